@@ -1,0 +1,1 @@
+"""Bundled sets, files and Yahoo, each read into a `Market`."""

@@ -1,0 +1,42 @@
+"""The six standard data sets of online portfolio selection. `sets/NOTICE` credits them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio._market import Market, from_relatives
+
+_FOLDER = Path(__file__).parent / "sets"
+ALIASES = {"nyse": "nyse-o"}
+SETS = {
+    "nyse-o": "36 NYSE stocks, 1962 to 1984, with sectors",
+    "nyse-n": "23 NYSE stocks, 1985 to 2010, with sectors",
+    "tse": "88 Toronto stocks, 1994 to 1998, undated",
+    "sp500": "25 of the largest S&P 500 stocks, 1998 to 2003, undated",
+    "msci": "24 MSCI country indices, 2006 to 2010, undated",
+    "djia": "30 Dow Jones stocks, 2001 to 2003, undated",
+}
+_SURVIVORS = (
+    "This data set holds only assets that lasted to its end, which flatters every strategy, and "
+    "most of all those that buy losers."
+)
+
+
+def load_set(name: str) -> Market:
+    """The bundled set with this name, a key of `SETS`."""
+    with np.load(_FOLDER / f"{name}.npz") as stored:
+        relatives, dates = stored["relatives"], pd.DatetimeIndex(stored["dates"]).as_unit("us")
+    if dates.empty:
+        assets = [f"{name}{column + 1:02d}" for column in range(relatives.shape[1])]
+        market = from_relatives(name, pd.DataFrame(relatives, columns=assets))
+        return replace(market, notices=(_SURVIVORS,))
+    labels = pd.read_csv(_FOLDER / "nyse-assets.csv")
+    labels = labels[labels["dataset"] == name].sort_values("column")
+    frame = pd.DataFrame(relatives, index=dates[1:], columns=list(labels["asset"]))
+    return replace(
+        from_relatives(name, frame, opening=dates[0]),
+        sectors=dict(zip(labels["asset"], labels["sector"], strict=True)),
+        notices=(_SURVIVORS,),
+    )
