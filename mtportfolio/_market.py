@@ -26,6 +26,8 @@ class Market:
         opening: The date of the opening prices, if known.
         sectors: Each asset's sector, if the source knows them.
         notices: What was assumed, dropped or looks wrong, a sentence each.
+        last_prices: Each asset's last known price, unadjusted if the source has both, or None if
+            the source holds returns.
     """
 
     name: str
@@ -34,6 +36,7 @@ class Market:
     opening: pd.Timestamp | None = None
     sectors: Mapping[str, str] | None = None
     notices: tuple[str, ...] = field(default=())
+    last_prices: pd.Series | None = None
 
     def __repr__(self) -> str:
         return f"<Market {self.name}: {len(self.assets)} assets, {self.periods} periods>"
