@@ -1,0 +1,1 @@
+"""Multitask online mirror descent, for any convex loss."""

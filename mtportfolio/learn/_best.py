@@ -1,0 +1,43 @@
+"""The fixed point of the simplex with the least log loss, with a certificate."""
+
+import numpy as np
+
+from mtportfolio._engine.jit import Array
+
+_CANDIDATES = 20
+_MOST_STEPS = 200
+
+
+def best_constant(payoffs: Array, tolerance: float = 1e-8) -> tuple[Array, float]:
+    """The u that maximises Σ_t ln⟨u, payoffs_t⟩, and the most by which that sum can fall short.
+
+    This is the constrained Newton method of Wang (2007). The certificate is the duality gap
+    T·ln(max_j mean_t(payoffs_tj / ⟨u, payoffs_t⟩)).
+    """
+    from scipy.optimize import nnls
+
+    periods, size = payoffs.shape
+    point = np.full(size, 1 / size)
+    if periods == 0:
+        return point, 0.0
+    if size > _CANDIDATES and payoffs.min() > 0:
+        point = np.eye(1, size, int(np.log(payoffs).sum(axis=0).argmax()))[0]
+    for step in range(_MOST_STEPS + 1):
+        growth = payoffs @ point
+        slope = (1 / growth) @ payoffs / periods
+        gap = max(0.0, periods * float(np.log(slope.max())))
+        if gap <= tolerance or step == _MOST_STEPS:
+            break
+        chosen = np.union1d(np.flatnonzero(point), np.argsort(slope)[-_CANDIDATES:])
+        # The quadratic model is ‖(Z − 2)·u‖² on the simplex, with Z the payoffs over the growth.
+        model = np.linalg.qr(payoffs[:, chosen] / growth[:, None] - 2, mode="r") / np.sqrt(periods)
+        system = np.vstack([model, np.ones(len(chosen))])
+        solution = nnls(system, np.eye(1, len(system), len(model))[0])[0]
+        move = -point
+        move[chosen] += solution / solution.sum()
+        change = payoffs @ move / growth
+        # Halve the step until the loss falls. A rise within rounding counts as none.
+        while change.min() <= -1 or np.log1p(change).mean() < -1e-15:
+            move, change = move / 2, change / 2
+        point = point + move
+    return point, gap

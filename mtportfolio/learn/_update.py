@@ -1,0 +1,141 @@
+"""The updates on the simplex: MT-EG, and MT-OGD in the form that portfolios use.
+
+Both keep a point y_i for each task, move it against h = A^(−1/2)·g, and play x = A^(−1/2)·y. Call
+`play_*` for the weights and the σ used, and later `learn_*` with the gradient and that same σ.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mtportfolio._engine.jit import Array, inlined, kernel
+from mtportfolio._engine.lanes import (
+    Real,
+    anywhere,
+    floats,
+    maximum,
+    minimum,
+    parameter,
+    sqrt,
+    where,
+    zeros,
+)
+from mtportfolio.learn._calibration import Calibration, calibrated, new_calibration, record
+from mtportfolio.learn._coupling import Coupling, couple, new_coupling
+from mtportfolio.learn._simplex import project, softmin
+
+AUTOMATIC = -1.0  # As σ it means calibrated, and as η adaptive.
+
+
+class Learner(NamedTuple):
+    """The state of N tasks on the d-simplex."""
+
+    sigma: Array  # One element
+    eta: Array  # One element
+    memory: Array  # N × d: the sums of the gradients (MT-EG), or the points y (MT-OGD)
+    squares: Array  # N: V, the sum of the squared sizes of h, which sets the adaptive rate
+    work: Array  # N × d
+    coupling: Coupling
+    calibration: Calibration
+
+
+def new_learner(
+    count: int,
+    size: int,
+    sigmas: Sequence[float],
+    etas: Sequence[float],
+    edges: Array | None,
+    lanes: bool,
+) -> Learner:
+    """A learner at the uniform point, with a σ and an η for each lane."""
+    memory = zeros((count, size), lanes)
+    floats(memory)[:] = 1 / size  # Equal sums of gradients are the uniform point too.
+    return Learner(
+        parameter(sigmas, lanes),
+        parameter(etas, lanes),
+        memory,
+        zeros(count, lanes),
+        zeros((count, size), lanes),
+        new_coupling(edges, size, lanes),
+        new_calibration(count, size, lanes),
+    )
+
+
+@inlined
+def _next_sigma(learner: Learner) -> Real:
+    sigma = learner.sigma[0]
+    if anywhere(sigma < 0.0):
+        return where(sigma < 0.0, calibrated(learner.calibration, learner.coupling), sigma)
+    return sigma
+
+
+@inlined
+def _rate(learner: Learner, task: int, radius: float) -> Real:
+    eta, square = learner.eta[0], learner.squares[task]
+    if anywhere(eta < 0.0):
+        return where(eta < 0.0, where(square > 0.0, sqrt(radius / square), 0.0), eta)
+    return eta
+
+
+@inlined
+def _take_in(learner: Learner, gradient: Array, sigma: Real) -> None:
+    """Centre each task's gradient in place, which moves no weight, and leave h in `work`."""
+    count, size = gradient.shape
+    for i in range(count):
+        total = 0.0
+        for j in range(size):
+            total += gradient[i, j] - gradient[i, 0]
+        mean = gradient[i, 0] + total * (1 / size)
+        for j in range(size):
+            gradient[i, j] -= mean
+    if anywhere(learner.sigma[0] < 0.0):
+        record(learner.calibration, learner.coupling, gradient)
+    couple(learner.coupling, sigma, gradient, learner.work)
+
+
+@kernel
+def play_eg(learner: Learner, out: Array) -> Real:
+    """y_i = softmax(−η_i·(A^(−1/2)·G)_i), with η_i = √(2 ln d / V_i) if it is adaptive."""
+    count, size = out.shape
+    sigma = _next_sigma(learner)
+    radius = 2 * math.log(size)
+    couple(learner.coupling, sigma, learner.memory, out)
+    for i in range(count):
+        softmin(out[i], _rate(learner, i, radius), out[i])
+    couple(learner.coupling, sigma, out, out)
+    return sigma
+
+
+@kernel
+def learn_eg(learner: Learner, gradient: Array, sigma: Real) -> None:
+    """Add the gradient to G, and the square of half the range of h_i to V_i."""
+    _take_in(learner, gradient, sigma)
+    count, size = gradient.shape
+    for i in range(count):
+        low = high = learner.work[i, 0]
+        for j in range(size):
+            learner.memory[i, j] += gradient[i, j]
+            low, high = minimum(low, learner.work[i, j]), maximum(high, learner.work[i, j])
+        learner.squares[i] += (high - low) * (high - low) * 0.25
+
+
+@kernel
+def play_ogd(learner: Learner, out: Array) -> Real:
+    """x = A^(−1/2)·y."""
+    sigma = _next_sigma(learner)
+    couple(learner.coupling, sigma, learner.memory, out)
+    return sigma
+
+
+@kernel
+def learn_ogd(learner: Learner, gradient: Array, sigma: Real) -> None:
+    """y_i ← Π(y_i − η_i·h_i), with η_i = 1/√(Σ‖h_i‖²) if it is adaptive."""
+    _take_in(learner, gradient, sigma)
+    count, size = gradient.shape
+    for i in range(count):
+        for j in range(size):
+            learner.squares[i] += learner.work[i, j] * learner.work[i, j]
+        eta = _rate(learner, i, 1.0)
+        for j in range(size):
+            learner.memory[i, j] -= eta * learner.work[i, j]
+        project(learner.memory[i])
