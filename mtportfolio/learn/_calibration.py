@@ -1,68 +1,106 @@
-"""σ² = Var_Δ of pilot portfolios, made from past gradients with their noise taken out."""
+"""σ² = Var_Δ of pilot portfolios, made from past gradients with their noise taken out.
+
+With n_i the turns that task i has had, and bars for means over its connected component:
+
+    e_i = g_i − (n_i/n̄)·ḡ        its departure from the pool, given how often it plays
+    D_i = Σ_t e_i,  W_i = Σ_t ‖e_i‖²
+    λ = max(0, 1 − Σ_i W_i / Σ_i ‖D_i‖²)        the part of the spread that is not noise
+    z_i = λ·D_i / √(W_i·ln(Nd)/d)        in units of about the largest of Nd noisy entries
+    pilot_i = softmax(−(the mean of z_i over past periods))
+
+A pilot is the way a task would lean away from the pool. It leaves the pooled gradient out, because
+Var_Δ compares ratios and a slot that every task has dropped would decide it.
+"""
 
 import math
 from typing import NamedTuple
 
 from mtportfolio._engine.jit import Array, kernel
 from mtportfolio._engine.lanes import Real, maximum, minimum, sqrt, where, zeros
-from mtportfolio.learn._coupling import Coupling
+from mtportfolio.learn._coupling import Coupling, couple
 from mtportfolio.learn._simplex import softmin
+
+# This much of ‖g‖² always counts as noise, so tasks that differ by rounding alone are pooled.
+_ROUNDING = 1e-12
 
 
 class Calibration(NamedTuple):
-    """What the rule remembers."""
+    """What the rule remembers, and its work space."""
 
-    totals: Array  # N × d
-    sums: Array  # The noise, and the sum over tasks of V
-    pilots: Array  # N × d
+    periods: Array  # One element: the periods in which any task had a gradient
+    turns: Array  # N × 1: n
+    departures: Array  # N × d: D
+    noise: Array  # N: W
+    tilts: Array  # N × d: the sum of z over periods
+    mean_turns: Array  # N × 1
+    work: Array  # N × d
 
 
 def new_calibration(count: int, size: int, lanes: bool) -> Calibration:
     """The state before any gradient."""
-    return Calibration(zeros((count, size), lanes), zeros(2, lanes), zeros((count, size), lanes))
+    column, table = (count, 1), (count, size)
+    shapes = (1, column, table, count, table, column, table)
+    return Calibration(*(zeros(shape, lanes) for shape in shapes))
 
 
 @kernel
 def record(state: Calibration, coupling: Coupling, gradient: Array) -> None:
-    """Take in one period's gradients, each centred over its slots."""
+    """Take in one period's gradients, each centred over its slots and zero for an idle task."""
     count, size = gradient.shape
-    for j in range(size):
-        mean = 0.0
-        for i in range(count):
-            mean += gradient[i, j] / count
-        for i in range(count):
-            state.totals[i, j] += gradient[i, j]
-            state.sums[0] += (gradient[i, j] - mean) * (gradient[i, j] - mean)
+    busy = 0.0
     for i in range(count):
-        low = high = gradient[i, 0]
+        square = 0.0
         for j in range(size):
-            low, high = minimum(low, gradient[i, j]), maximum(high, gradient[i, j])
-        state.sums[1] += (high - low) * (high - low) / 4
+            square += gradient[i, j] * gradient[i, j]
+        active = where(square > 0.0, 1.0, 0.0)
+        busy = maximum(busy, active)
+        state.turns[i, 0] += active
+        state.noise[i] += _ROUNDING * square
+    state.periods[0] += busy
+    pooled = 0.0 * state.periods[0]  # σ = 0, in the type of the arrays
+    couple(coupling, pooled, state.turns, state.mean_turns)
+    couple(coupling, pooled, gradient, state.work)
+    noise, spread = 0.0, 0.0
+    for i in range(count):
+        turns = state.turns[i, 0]
+        share = where(turns > 0.0, turns / state.mean_turns[i, 0], 0.0)
+        square, length = 0.0, 0.0
+        for j in range(size):
+            departure = gradient[i, j] - share * state.work[i, j]
+            state.departures[i, j] += departure
+            square += departure * departure
+            length += state.departures[i, j] * state.departures[i, j]
+        state.noise[i] += square
+        noise += state.noise[i]
+        spread += length
+    trust = busy * where(spread > noise, 1.0 - noise / spread, 0.0)
+    unit = math.log(count * size) / size
+    for i in range(count):
+        scale = where(state.noise[i] > 0.0, trust / sqrt(unit * state.noise[i]), 0.0)
+        for j in range(size):
+            state.tilts[i, j] += scale * state.departures[i, j]
+
+
+@kernel
+def widest_gap(points: Array, coupling: Coupling) -> Real:
+    """√Var_Δ of the rows. On a graph it is the largest over any task and its neighbours."""
+    count, size = points.shape
+    clique = len(coupling.edges) == 0
+    widest = 0.0
+    for i in range(1 if clique else count):
+        for j in range(size):
+            low = high = points[i, j]
+            for k in range(count):
+                if clique or coupling.edges[i, k] > 0:
+                    low, high = minimum(low, points[k, j]), maximum(high, points[k, j])
+            widest = maximum(widest, where(high > 0.0, (high - low) / high, 0.0))
+    return widest
 
 
 @kernel
 def calibrated(state: Calibration, coupling: Coupling) -> Real:
     """σ for the next period."""
-    totals, pilots = state.totals, state.pilots
-    count, size = totals.shape
-    spread = 0.0
-    for j in range(size):
-        mean = 0.0
-        for i in range(count):
-            mean += totals[i, j] / count
-        for i in range(count):
-            pilots[i, j] = mean
-            spread += (totals[i, j] - mean) * (totals[i, j] - mean)
-    trust = where(spread > state.sums[0], 1.0 - state.sums[0] / spread, 0.0)
-    eta = where(state.sums[1] > 0.0, sqrt(2 * math.log(size) * count / state.sums[1]), 0.0)
-    for i in range(count):
-        for j in range(size):
-            pilots[i, j] += trust * (totals[i, j] - pilots[i, j])
-        softmin(pilots[i], eta, pilots[i])
-    sigma = 0.0
-    for j in range(size):
-        low = high = pilots[0, j]
-        for i in range(count):
-            low, high = minimum(low, pilots[i, j]), maximum(high, pilots[i, j])
-        sigma = maximum(sigma, (high - low) / high)
-    return sigma
+    rate = 1.0 / maximum(state.periods[0], 1.0)
+    for i in range(len(state.tilts)):
+        softmin(state.tilts[i], rate, state.work[i])
+    return widest_gap(state.work, coupling)

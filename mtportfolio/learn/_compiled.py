@@ -1,0 +1,129 @@
+"""The kernels that the streaming learners and the theory call from Python."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mtportfolio._engine.jit import Array, entry
+from mtportfolio.learn._calibration import widest_gap
+from mtportfolio.learn._coupling import Coupling, couple
+from mtportfolio.learn._update import Learner, learn_eg, play_eg
+
+
+@entry
+def eg_play(learner: Learner, out: Array) -> float:
+    """Write every task's point to `out`, and give the σ used."""
+    return play_eg(learner, out)  # type: ignore[no-any-return]
+
+
+@entry
+def eg_learn(learner: Learner, gradient: Array, sigma: float) -> None:
+    """Take in every task's gradient, which is overwritten."""
+    learn_eg(learner, gradient, sigma)
+
+
+@entry
+def inverse_root(coupling: Coupling, sigma: float, source: Array, out: Array) -> None:
+    """out = A^(−1/2)·source."""
+    couple(coupling, sigma, source, out)
+
+
+@entry
+def relative_range(points: Array, coupling: Coupling) -> float:
+    """√Var_Δ."""
+    return widest_gap(points, coupling)  # type: ignore[no-any-return]
+
+
+class Ellipsoid(NamedTuple):
+    """MT-OGD on the clique, kept as θ = A·x so that a turn touches one row.
+
+    A projection scales every row. That is noted in `sums`, and a row catches up when it is used.
+    """
+
+    own: float  # 1/(1+b), so that x_i = own·θ_i + (1 − own)·θ̄
+    limit: float  # The most that xᵀAx may be, or a task's ‖x_i‖² at b = 0
+    eta: float  # Negative for the adaptive rate
+    rows: Array  # N × d: θ_i when it was last touched
+    stamps: Array  # N: the logarithm of the scale at that time
+    mean: Array  # d: θ̄
+    sums: Array  # The logarithm of the scale, Σ_i ‖θ_i‖², and Σ_t gᵀA⁻¹g
+    squares: Array  # N: each task's Σ_t ‖g‖², at b = 0
+    work: Array  # d
+
+
+def new_ellipsoid(count: int, size: int, own: float, limit: float, eta: float) -> Ellipsoid:
+    """The state at x = 0."""
+    shapes = ((count, size), count, size, 3, count, size)
+    return Ellipsoid(own, limit, eta, *(np.zeros(shape) for shape in shapes))
+
+
+@entry
+def ogd_play(state: Ellipsoid, tasks: Array, out: Array) -> None:
+    """Write the point of each of `tasks` to a row of `out`."""
+    for k, task in enumerate(tasks):
+        own = state.own * math.exp(state.sums[0] - state.stamps[task])
+        for j in range(len(state.mean)):
+            out[k, j] = own * state.rows[task, j] + (1 - state.own) * state.mean[j]
+
+
+@entry
+def _square(vector: Array) -> float:
+    total = 0.0
+    for value in vector:
+        total += value * value
+    return total
+
+
+@entry
+def _rate(state: Ellipsoid, squares: float) -> float:
+    if state.eta >= 0:
+        return state.eta
+    return math.sqrt(state.limit) / math.sqrt(squares) if squares > 0 else 0.0
+
+
+@entry
+def _learn_alone(state: Ellipsoid, task: int, gradient: Array) -> None:
+    row = state.rows[task]
+    state.squares[task] += _square(gradient)
+    eta = _rate(state, state.squares[task])
+    for j in range(len(row)):
+        row[j] -= eta * gradient[j]
+    length = _square(row)
+    if length > state.limit:
+        for j in range(len(row)):
+            row[j] *= math.sqrt(state.limit / length)
+
+
+@entry
+def ogd_learn(state: Ellipsoid, tasks: Array, gradients: Array) -> None:
+    """x ← x − η·A⁻¹g, scaled back onto the ellipsoid, in O(d) for each of `tasks`."""
+    if state.own == 1:
+        for k, task in enumerate(tasks):
+            _learn_alone(state, task, gradients[k])
+        return
+    count, size = state.rows.shape
+    pooled = (1 - state.own) * count
+    for j in range(size):
+        state.work[j] = 0
+        for k in range(len(tasks)):
+            state.work[j] += gradients[k, j] / count
+            state.sums[2] += state.own * gradients[k, j] * gradients[k, j]
+    state.sums[2] += pooled * _square(state.work)
+    eta = _rate(state, state.sums[2])
+    for k, task in enumerate(tasks):
+        scale = math.exp(state.sums[0] - state.stamps[task])
+        state.stamps[task] = state.sums[0]
+        for j in range(size):
+            before = scale * state.rows[task, j]
+            after = state.rows[task, j] = before - eta * gradients[k, j]
+            state.sums[1] += (after - before) * (after + before)
+    for j in range(size):
+        state.mean[j] -= eta * state.work[j]
+    length = state.own * state.sums[1] + pooled * _square(state.mean)
+    if length > state.limit:
+        scale = math.sqrt(state.limit / length)
+        state.sums[0] += math.log(scale)
+        state.sums[1] *= scale * scale
+        for j in range(size):
+            state.mean[j] *= scale
