@@ -1,12 +1,11 @@
 """The six standard data sets of online portfolio selection. `sets/NOTICE` credits them."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from mtportfolio._market import Market, from_relatives
+from mtportfolio.data_sources.panel import Panel
 
 _FOLDER = Path(__file__).parent / "sets"
 ALIASES = {"nyse": "nyse-o"}
@@ -24,19 +23,22 @@ _SURVIVORS = (
 )
 
 
-def load_set(name: str) -> Market:
+def read_set(name: str) -> Panel:
     """The bundled set with this name, a key of `SETS`."""
     with np.load(_FOLDER / f"{name}.npz") as stored:
         relatives, dates = stored["relatives"], pd.DatetimeIndex(stored["dates"]).as_unit("us")
     if dates.empty:
         assets = [f"{name}{column + 1:02d}" for column in range(relatives.shape[1])]
-        market = from_relatives(name, pd.DataFrame(relatives, columns=assets))
-        return replace(market, notices=(_SURVIVORS,))
+        frame = pd.DataFrame(relatives, columns=assets)
+        return Panel(name, frame, "relatives", notices=(_SURVIVORS,), trusted=True)
     labels = pd.read_csv(_FOLDER / "nyse-assets.csv")
     labels = labels[labels["dataset"] == name].sort_values("column")
-    frame = pd.DataFrame(relatives, index=dates[1:], columns=list(labels["asset"]))
-    return replace(
-        from_relatives(name, frame, opening=dates[0]),
+    return Panel(
+        name,
+        pd.DataFrame(relatives, index=dates[1:], columns=list(labels["asset"])),
+        "relatives",
+        opening=dates[0],
         sectors=dict(zip(labels["asset"], labels["sector"], strict=True)),
         notices=(_SURVIVORS,),
+        trusted=True,
     )

@@ -1,5 +1,6 @@
 """Any source as a `Market`."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -7,32 +8,118 @@ from pathlib import Path
 
 import pandas as pd
 
-from mtportfolio._market import Market, from_prices, from_relatives
+from mtportfolio._errors import InputError, listing, unknown
+from mtportfolio._market import Market
 from mtportfolio._options import Reading
-from mtportfolio.data_sources.bundled import ALIASES, SETS, load_set
+from mtportfolio.data_sources import checks
+from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
+from mtportfolio.data_sources.join import cut, join, last_prices
+from mtportfolio.data_sources.panel import Panel
 
 Source = str | PathLike[str] | pd.DataFrame
+_YAHOO = "yahoo:"
+_MOST_NOTICES = 20
 
 
 def is_named_source(text: str) -> bool:
     """Whether this is a bundled set or a Yahoo source, and so not a path."""
-    return text in SETS or text in ALIASES or text.startswith("yahoo:")
+    return text in SETS or text in ALIASES or text.lower().startswith(_YAHOO)
 
 
 def load_market(sources: Sequence[Source], reading: Reading, sectors: bool = True) -> Market:
     """Read the sources and join them. `sectors` is whether a costly look-up of them is wanted."""
-    first = sources[0]
-    if isinstance(first, str) and is_named_source(first):
-        return load_set(ALIASES.get(first, first))
-    frames = [
-        s if isinstance(s, pd.DataFrame) else pd.read_csv(s, index_col=0, parse_dates=True)
-        for s in sources
+    if not sources:
+        raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
+    whole = [panel for source in sources for panel in _read(source, reading, sectors)]
+    panels = [cut(panel, reading) for panel in whole]
+    notices = [notice for panel in panels for notice in panel.notices]
+    doubts = [
+        notice
+        for panel in panels
+        if not panel.trusted
+        for notice in checks.check_values(panel, reading.values is not None)
     ]
-    name = "data" if isinstance(first, pd.DataFrame) else Path(first).stem
-    table = pd.concat(frames, axis=1, sort=True).rename(columns=str)
-    table = table.loc[reading.start : reading.end]
-    if reading.values in (None, "prices"):
-        return replace(from_prices(name, table), last_prices=table.ffill().iloc[-1])
-    if reading.values != "relatives":
-        table = 1 + table / (100 if reading.values == "percent" else 1)
-    return from_relatives(name, table)
+    names = [_name(source) for source in sources]
+    market = join("+".join(names) if len(names) <= 3 else f"{names[0]}+{len(names) - 1}", panels)
+    if market.periods < 2:
+        raise _too_short(whole, market.periods, reading)
+    notices = [*_few(doubts), *_columns_used(panels), *_few(notices), *checks.mismatches(panels)]
+    if not all(panel.trusted for panel in panels):
+        trusted = {asset for panel in panels if panel.trusted for asset in panel.values.columns}
+        notices += checks.jumps(market, trusted)
+    known = {asset: sector for panel in panels for asset, sector in (panel.sectors or {}).items()}
+    if sectors and 0 < len(known) < len(market.assets):
+        lacking = listing((asset for asset in market.assets if asset not in known), 5)
+        notices.append(f"Sectors are not used, because none is known for {lacking}.")
+    return replace(
+        market,
+        sectors=known if len(known) == len(market.assets) else None,
+        notices=tuple(notices),
+        last_prices=last_prices(panels),
+    )
+
+
+def _read(source: Source, reading: Reading, sectors: bool) -> list[Panel]:
+    if isinstance(source, str) and is_named_source(source):
+        if not source.lower().startswith(_YAHOO):
+            return [read_set(ALIASES.get(source, source))]
+        from mtportfolio.data_sources.yahoo import read_yahoo
+
+        return [read_yahoo(source[len(_YAHOO) :], reading, sectors)]
+    from mtportfolio.data_sources import files
+
+    if isinstance(source, pd.DataFrame):
+        return [files.read_frame(source, reading)]
+    if not isinstance(source, str | PathLike):
+        kind = type(source).__name__
+        raise InputError(f"A source must be a name, a path or a DataFrame, not a {kind}.")
+    path = Path(os.path.expanduser(source))
+    if not os.fspath(source) or not (os.path.exists(path) or path.suffix or len(path.parts) > 1):
+        where = "(no such file exists, and tickers are written yahoo:AAPL,MSFT)"
+        raise unknown("data set", os.fspath(source), SETS, where)
+    if os.path.isdir(path):
+        return files.read_folder(path, reading)
+    return [files.read_file(path, reading)]
+
+
+def _name(source: Source) -> str:
+    if isinstance(source, pd.DataFrame):
+        return "data"
+    if isinstance(source, str) and is_named_source(source):
+        tickers = source.split(",")
+        short = source if len(tickers) <= 6 else f"{','.join(tickers[:3])}+{len(tickers) - 3}"
+        return ALIASES.get(source, short)
+    path = Path(os.path.abspath(source))
+    return path.name if path.is_dir() else path.stem
+
+
+def _too_short(panels: list[Panel], periods: int, reading: Reading) -> InputError:
+    places = listing((panel.place for panel in panels), 3)
+    remedy = "Give a longer history."
+    indexes = [panel.values.index for panel in panels if len(panel.values)]
+    if (reading.start or reading.end) and indexes:
+        first, last = min(i[0] for i in indexes), max(i[-1] for i in indexes)
+        remedy = f"The data runs from {first:%Y-%m-%d} to {last:%Y-%m-%d}: widen --start and --end."
+    return InputError(
+        f"{places}: too few rows with values. A backtest needs at least 2 returns (3 rows of "
+        f"prices), and this has {periods}. {remedy}"
+    )
+
+
+def _columns_used(panels: list[Panel]) -> list[str]:
+    places: dict[tuple[str, ...], list[str]] = {}
+    for panel in panels:
+        if panel.used:
+            places.setdefault(panel.used, []).append(panel.place)
+    return [
+        f"Used the column {' or '.join(used)} of {listing(where, 3)}."
+        for used, where in places.items()
+    ]
+
+
+def _few(notices: list[str]) -> list[str]:
+    distinct = list(dict.fromkeys(notices))
+    if len(distinct) <= _MOST_NOTICES:
+        return distinct
+    rest = f"{len(distinct) - _MOST_NOTICES:,} more notices about the files are not shown."
+    return [*distinct[:_MOST_NOTICES], rest]

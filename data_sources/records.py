@@ -1,30 +1,194 @@
 """The small tables that go with a market: groups, edges, holdings and weights."""
 
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from mtportfolio._errors import InputError
 from mtportfolio._options import Reading
+from mtportfolio.data_sources.arrange import Arrangement, table_mark, when
+from mtportfolio.data_sources.formats import open_grid
+from mtportfolio.data_sources.grid import Grid, excerpt
+from mtportfolio.data_sources.layouts import find_layout
+from mtportfolio.data_sources.names import key, spellings
+from mtportfolio.data_sources.numerals import decimal_mark, is_number, read_numbers
+from mtportfolio.data_sources.table import find_table
+
+_ASSET = "asset " + " ".join(name for name in spellings("asset") if name != "permno") + " permno"
+_GROUP = """group groups task tasks sector gicssector industry category region class assetclass
+    cluster account country gruppe sektor branche groupe secteur grupo gruppo settore 行业"""
+_A = "a from source taska groupa task1 group1 node1 u i"
+_B = "b to target taskb groupb task2 group2 node2 v j"
+_WEIGHT = "weight weights w strength similarity value gewicht poids peso"
+_SHARES = """shares quantity qty units sharesheld numberofshares position holding holdings amount
+    anzahl stück stückzahl quantité cantidad quantità quantidade"""
+_WORTH = "cash value marketvalue currentvalue amount balance"
+_CASH = re.compile(r"cash(balance|usd|eur|gbp|(and)?cash(investments|equivalents))?")
+_TOTAL = re.compile(r"(grand|account|sub)?totals?|summe?|gesamt")
+
+
+@dataclass(frozen=True)
+class _Records:
+    """The rows under a header, and the position of each column that was asked for and found."""
+
+    grid: Grid
+    rows: list[list[str]]
+    columns: dict[str, int]
+
+    def texts(self, name: str) -> list[str]:
+        cells = [row[self.columns[name]] for row in self.rows]
+        if not all(cells):
+            where = self.grid.where(cells.index(""))
+            raise InputError(f"{where}: the {name} is missing. Fill it in or delete the row.")
+        return cells
+
+    def amounts(self, name: str, decimal: str | None) -> NDArray[np.float64]:
+        column = self.columns[name]
+        mark = decimal_mark(self.grid, [column, *range(len(self.grid.columns))], decimal)
+        numbers = read_numbers(self.grid, column, name, mark)
+        return numbers.values / (100 if numbers.percent else 1)
+
+    def check(self, name: str, amounts: NDArray[np.float64]) -> None:
+        bad = ~(np.isfinite(amounts) & (amounts >= 0))
+        if bad.any():
+            row = int(bad.argmax())
+            raise InputError(
+                f"{self.grid.where(row)}: the {name} in {excerpt(self.rows[row])} must be a number "
+                "of 0 or more, not negative or missing. Correct it or delete the row."
+            )
+
+
+def _open(path: str | PathLike[str]) -> Grid:
+    return open_grid(Path(os.path.expanduser(path)))
+
+
+def _read(path: str | PathLike[str], wanted: Mapping[str, str], example: str) -> _Records:
+    """The records of a file. `wanted` spells each column's names; the first two are required."""
+    grid = _open(path)
+    above = grid.header or []
+    rows = above + grid.rows()
+    required = list(wanted)[:2]
+    ranks = {column: [key(name) for name in names.split()] for column, names in wanted.items()}
+    for at, header in enumerate(rows[:100]):  # noqa: B007
+        keys, columns = [key(cell) for cell in header], dict[str, int]()
+        for column, names in ranks.items():
+            found = (keys.index(name) for name in names if name in keys)
+            if (j := next((j for j in found if j not in columns.values()), None)) is not None:
+                columns[column] = j
+        if all(column in columns for column in required):
+            break
+    else:
+        first = next((row for row in rows if any(row)), [])
+        raise InputError(
+            f"{grid.place} needs a header with the columns {example}, but it begins "
+            f"{excerpt(first)}. Add the header or rename the columns."
+        )
+    kept = [i for i in range(at + 1, len(rows)) if not _is_aside(rows[i], header, columns)]
+    while kept and _is_footer(rows[kept[-1]], rows[kept[-1] - 1], columns[required[0]]):
+        kept.pop()
+    if not kept:
+        raise InputError(f"{grid.place} has no rows under its header. Add some: {example}.")
+    records = _Records(grid.pick(np.array(kept) - len(above)), [rows[i] for i in kept], columns)
+    last = max(j for j, cell in enumerate(header) if cell)
+    for i, row in enumerate(records.rows):
+        if any(row[last + 1 :]):
+            raise InputError(
+                f"{records.grid.where(i)}: {excerpt(row)} has more cells than the header. Put "
+                "quotes round a cell that contains the delimiter."
+            )
+    return records
+
+
+def _is_aside(row: list[str], header: list[str], columns: dict[str, int]) -> bool:
+    """Whether a row is blank, a comment, a row of units or the header again."""
+    cells = [row[j] for j in columns.values() if row[j]]
+    units = all(re.fullmatch(r"[(\[]\D*[)\]]", cell) for cell in cells)
+    return units or row == header or row[0].startswith(("# ", "```"))
+
+
+def _is_footer(row: list[str], previous: list[str], name_column: int) -> bool:
+    """Whether a last row is a total, or a sentence set apart from the table."""
+    cells = [cell for cell in row if cell]
+    words = [cell for cell in cells if not is_number(cell)]
+    if len(words) == 1 and _TOTAL.fullmatch(key(words[0])):
+        return words[0] in (row[0], row[name_column])
+    return len(cells) == 1 and cells[0].count(" ") >= (3 if any(previous) else 1)
+
+
+def read_members(path: str | PathLike[str]) -> dict[str, str]:
+    """Each asset's group, in the order of the rows."""
+    records = _read(path, {"asset": _ASSET, "group": _GROUP}, "asset,group")
+    members: dict[str, str] = {}
+    spelt: dict[str, str] = {}
+    pairs = zip(records.texts("asset"), records.texts("group"), strict=True)
+    for row, (asset, group) in enumerate(pairs):
+        if (other := spelt.setdefault(group.casefold().rstrip("."), group)) != group:
+            raise InputError(
+                f"{records.grid.where(row)}: the group {group!r} is spelt {other!r} above. Spell "
+                "it one way."
+            )
+        if members.setdefault(asset, group) != group:
+            raise InputError(
+                f"{records.grid.where(row)}: {asset} is in two groups, {members[asset]} and "
+                f"{group}. Keep it in one."
+            )
+    return members
 
 
 def read_groups(path: str | PathLike[str]) -> dict[str, list[str]]:
     """Each group's assets, in the order of the rows."""
-    table = pd.read_csv(path, dtype=str, keep_default_na=False)
-    return {str(g): list(rows["asset"]) for g, rows in table.groupby("group", sort=False)}
+    groups: dict[str, list[str]] = {}
+    for asset, group in read_members(path).items():
+        groups.setdefault(group, []).append(asset)
+    return groups
 
 
 def read_edges(path: str | PathLike[str]) -> list[tuple[str, str, float]]:
-    """The edges between tasks, with their weights."""
-    table = pd.read_csv(path, dtype=str, keep_default_na=False)
-    return [(row["a"], row["b"], float(row.get("weight", 1))) for _, row in table.iterrows()]
+    """The edges between tasks, with their weights, which are 1 if there is no such column."""
+    records = _read(path, {"task a": _A, "task b": _B, "weight": _WEIGHT}, "a,b,weight")
+    weights = np.ones(len(records.rows))
+    if "weight" in records.columns:
+        weights = records.amounts("weight", None)
+        records.check("weight", weights)
+    elif sum(all(map(is_number, cells)) for cells in zip(*records.rows, strict=True)) % 2:
+        raise InputError(f"{path}: a column of numbers has an unknown name. Call it weight.")
+    return list(
+        zip(records.texts("task a"), records.texts("task b"), weights.tolist(), strict=True)
+    )
 
 
 def read_holdings(path: str | PathLike[str], reading: Reading) -> pd.Series:
-    """The shares of each asset, and the amount of cash under "cash"."""
-    table = pd.read_csv(path, dtype=str, keep_default_na=False)
-    return pd.Series({"cash": 0.0, **dict(table.to_numpy()[:, :2])}).astype(float)
+    """The shares of each asset, summed over its lots, and the amount of cash under "cash"."""
+    records = _read(path, {"asset": _ASSET, "shares": _SHARES, "value": _WORTH}, "asset,shares")
+    assets = ["cash" if _CASH.fullmatch(key(name)) else name for name in records.texts("asset")]
+    amounts = records.amounts("shares", reading.decimal)
+    unstated = np.isnan(amounts) & (np.array(assets) == "cash")
+    if unstated.any() and "value" in records.columns:
+        amounts = np.where(unstated, records.amounts("value", reading.decimal), amounts)
+    records.check("amount", amounts)
+    holdings = pd.Series([*amounts, 0.0], index=[*assets, "cash"])
+    return holdings.groupby(level=0, sort=False).sum()
 
 
 def read_weights(path: str | PathLike[str], reading: Reading) -> pd.DataFrame:
-    """Portfolio weights, a row for each date or period."""
-    return pd.read_csv(path, index_col=0, parse_dates=True).sort_index()
+    """Portfolio weights from a wide or long table, with a row for each date or period."""
+    table = find_table(_open(path), reading.date_order)
+    layout = find_layout(table, Path(path).stem, ("weight",), None)
+    mark, weights = table_mark(table, layout, reading.decimal), Arrangement(table, layout)
+    for position, j in enumerate(layout.columns):
+        numbers = read_numbers(table.grid, j, table.header.names[j], mark)
+        weights.put(position, numbers.values / (100 if numbers.percent else 1))
+    frame = weights.frame()
+    for row, column in np.argwhere(np.isinf(frame.to_numpy()))[:1]:
+        raise InputError(
+            f"{path}: the weight of {frame.columns[column]} {when(frame.index, row)} is infinite. "
+            "Correct it."
+        )
+    return frame

@@ -1,0 +1,167 @@
+"""Refusing numbers that cannot be right, and pointing out those that look wrong."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mtportfolio._errors import InputError, listing
+from mtportfolio._market import Market
+from mtportfolio.data_sources.arrange import when
+from mtportfolio.data_sources.panel import Panel
+
+_FLOORS = {"prices": 0, "relatives": 0, "returns": -1, "percent": -100}
+_SAMPLE_ASSETS = 200
+_ENOUGH_ROWS = 10
+_JUMP = 1.8
+_MOST_JUMPS = 5
+
+
+def check_values(panel: Panel, stated: bool) -> list[str]:
+    """Refuse impossible numbers, and doubt those that are not of the kind `stated` or assumed."""
+    values = panel.values.to_numpy()
+    bad = (values <= _FLOORS[panel.kind]) | np.isinf(values)
+    if bad.any():
+        raise _impossible(panel, bad)
+    sample = values[:, :: max(1, values.shape[1] // _SAMPLE_ASSETS)]
+    sample = sample[:, np.count_nonzero(~np.isnan(sample), axis=0) >= 2]
+    doubt = _other_kind(sample, panel.kind) if sample.size else None
+    if doubt is None:
+        return []
+    likely, sure = doubt
+    message = (
+        f"{panel.place}: the numbers look like {likely}, not {panel.kind} (a typical one is "
+        f"{np.nanmedian(np.abs(sample)):.4g}). If so, give --values {likely}"
+    )
+    if sure and panel.kind != "prices":
+        raise InputError(f"{message}.")
+    if sure and not stated:
+        raise InputError(f"{message}. If not, give --values prices.")
+    return [f"{message}: otherwise the results mean nothing."]
+
+
+def _impossible(panel: Panel, bad: NDArray[np.bool_]) -> InputError:
+    row, column = np.unravel_index(bad.argmax(), bad.shape)
+    frame = panel.values
+    value = frame.to_numpy()[row, column]
+    line = None if panel.lines is None else panel.lines.get(frame.index[row])
+    place = panel.place if line is None else f"{panel.place}, line {line}"
+    noun = {"prices": "price", "relatives": "relative"}.get(panel.kind, "return")
+    rule = "A return must be above -100%" if noun == "return" else f"A {noun} must be above zero"
+    remedy = "Correct it, or leave the cell empty."
+    if np.isinf(value):
+        rule = "It must be finite"
+    elif not panel.place.startswith("Yahoo"):
+        other = "in percent" if panel.kind == "returns" else "returns"
+        option = "percent" if panel.kind == "returns" else "returns or --values percent"
+        remedy += f" If the numbers are {other}, give --values {option}." * (
+            panel.kind != "percent"
+        )
+    else:
+        remedy = "Leave the ticker out, or avoid the date with --start or --end."
+    return InputError(
+        f"{place}: {frame.columns[column]} has a {noun} of {value:.10g} "
+        f"{when(frame.index, row)}. {rule}. {remedy}"
+    )
+
+
+def _other_kind(sample: NDArray[np.float64], kind: str) -> tuple[str, bool] | None:
+    """The kind that the numbers look like, if it is another, and whether that is beyond doubt."""
+    with warnings.catch_warnings(action="ignore"):
+        middle = np.nanmedian(sample, axis=0)
+        # About 2 for independent draws, such as returns, and near 0 for a price's wandering.
+        roughness = np.nanmean(np.diff(sample, axis=0) ** 2, axis=0) / np.nanvar(sample, axis=0)
+    size, enough = np.nanmedian(np.abs(sample)), len(sample) >= _ENOUGH_ROWS
+    near_one = np.abs(middle - 1) < 0.1
+    level = "relatives" if near_one.all() else "prices"
+    positive = np.nanmin(sample, axis=0) > 0
+    if kind == "prices":
+        rough = near_one & (roughness > 0.8)
+        if np.all(sample[0] == 1):
+            return None
+        if rough.mean() >= 0.5:
+            return "relatives", bool(rough.all()) and len(sample) >= 3 * _ENOUGH_ROWS
+        small = (middle < 0.1) & (roughness > 0.8) & (np.nanstd(sample, axis=0) > middle / 4)
+        return ("returns", False) if small.mean() >= 0.5 else None
+    if kind == "relatives":
+        if (middle > 2).any() or np.median(middle) < 0.4:
+            return "prices", bool(np.median(middle) > 3 or enough)
+        return ("prices", False) if enough and (roughness < 0.3).mean() > 0.5 else None
+    if kind == "returns":
+        if (positive & (middle > 0.5)).any():
+            return level, bool(enough or (positive & (middle > 0.9)).all())
+        return ("percent", False) if size > 0.25 else None
+    if (positive & (middle > 20)).any() or (enough and positive.all() and size > 0.5):
+        return level, bool(enough and size > 20)
+    return ("returns", False) if enough and 0 < size < 0.03 else None
+
+
+def jumps(market: Market, trusted: set[str]) -> list[str]:
+    """Notices of moves that look like unapplied splits or changes of unit, the largest first."""
+    relatives = market.relatives.to_numpy()
+    odd = (relatives >= _JUMP) | (relatives <= 1 / _JUMP)
+    if market.dates is not None and spacing(market.dates) < 5:
+        odd |= (relatives > 0.65) & (relatives < 0.685)
+    odd[:, market.relatives.columns.isin(trusted)] = False
+    rows, columns = np.nonzero(odd)
+    moves = relatives[rows, columns]
+    if not (np.isfinite(moves) & (moves > 0)).all():
+        k = int((np.isfinite(moves) & (moves > 0)).argmin())
+        raise InputError(
+            f"{market.assets[columns[k]]} moves too far to compute with "
+            f"{when(market.relatives.index, rows[k])}. Correct its prices."
+        )
+    order = np.argsort(-np.abs(np.log(moves)), kind="stable")
+    notices = []
+    for k in order[:_MOST_JUMPS]:
+        factor = max(moves[k], 1 / moves[k])
+        cause = "a flip between pence and pounds" if 80 < factor < 125 else "an unapplied split"
+        notices.append(
+            f"{market.assets[columns[k]]} moves by {moves[k] - 1:+,.0%} "
+            f"{when(market.relatives.index, rows[k])}, which may be {cause} or a wrong price. It "
+            "was left as it is, and can flatter strategies that buy losers."
+        )
+    if len(rest := order[_MOST_JUMPS:]):
+        first = (
+            f"{market.assets[columns[k]]} {when(market.relatives.index, rows[k])}"
+            for k in rest[:10]
+        )
+        notices.append(f"{len(rest):,} more moves may be splits, such as {', '.join(first)}.")
+    return notices
+
+
+def spacing(dates: pd.Index) -> float:
+    """The usual number of days between rows."""
+    steps = np.diff(dates.to_numpy()) / np.timedelta64(1, "D")
+    return float(np.median(steps)) if len(steps) else 1.0
+
+
+def mismatches(panels: list[Panel]) -> list[str]:
+    """Notices of currencies, frequencies and spans of dates that do not belong together."""
+    notices = []
+    holders: dict[str, list[str]] = {}
+    for panel in panels:
+        for asset, currency in panel.currencies.items():
+            holders.setdefault(currency, []).append(asset)
+    if len(holders) > 1:
+        kinds = listing(f"{code} ({listing(assets, 3)})" for code, assets in holders.items())
+        notices.append(
+            f"Currencies are mixed: {kinds}. Nothing was converted, so the results leave out "
+            "moves in exchange rates."
+        )
+    dated = [panel for panel in panels if panel.dated and len(panel.values) > 1]
+    if len(dated) < 2:
+        return notices
+    steps = [spacing(panel.values.index) for panel in dated]
+    fine, coarse = dated[int(np.argmin(steps))], dated[int(np.argmax(steps))]
+    if max(steps) >= 4 * min(steps):
+        notices.append(
+            f"{coarse.place} has a row every {max(steps):g} days and {fine.place} every "
+            f"{min(steps):g}, so its assets have no price on most dates. Use one frequency."
+        )
+    early = min(dated, key=lambda panel: panel.values.index[-1])
+    late = max(dated, key=lambda panel: panel.values.index[0])
+    if early.values.index[-1] < late.values.index[0]:
+        notices.append(f"{early.place} ends before {late.place} begins: they share no date.")
+    return notices

@@ -1,0 +1,191 @@
+"""Prices and returns from users' files, folders and data frames."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from mtportfolio._errors import InputError, listing
+from mtportfolio._options import Reading
+from mtportfolio._progress import progress
+from mtportfolio.data_sources.arrange import Arrangement, table_mark
+from mtportfolio.data_sources.formats import SUFFIXES, frame_grid, open_grid
+from mtportfolio.data_sources.grid import Grid, clean
+from mtportfolio.data_sources.layouts import Layout, find_layout
+from mtportfolio.data_sources.limits import check_size
+from mtportfolio.data_sources.names import PRICES, key, role, with_role
+from mtportfolio.data_sources.numerals import currency_of, read_numbers
+from mtportfolio.data_sources.panel import Panel
+from mtportfolio.data_sources.table import Table, find_table
+
+_CRSP = {"permno", "prc", "dlyprc", "mthprc"}
+_CRSP_MISSING = (-44, -55, -66, -77, -88, -99)
+_FRENCH_MISSING = (-99.99, -999)
+_NOT_PRICES = {"readme", "license", "notice", "groups", "tasks", "sectors", "graph", "holdings"}
+
+
+def stem_of(path: Path) -> str:
+    """A file's name without its extensions."""
+    return clean(path.with_suffix("").stem if path.suffix.lower() == ".gz" else path.stem)
+
+
+def read_file(path: Path, reading: Reading) -> Panel:
+    """The numbers in a file."""
+    panel = _read(open_grid(path, reading.sheet), stem_of(path), reading)
+    pa.default_memory_pool().release_unused()
+    if panel.kind == "prices" and not panel.dated and reading.values is None:
+        raise InputError(
+            f"{path} has no column of dates. Add one, or say what its rows hold, oldest first, "
+            "with --values relatives, returns, percent or prices."
+        )
+    return panel
+
+
+def read_folder(folder: Path, reading: Reading) -> list[Panel]:
+    """The numbers in each file of a folder, in the order of their names."""
+    try:
+        entries = sorted(p for p in folder.iterdir() if not p.name.startswith((".", "~$")))
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {error.strerror}. Check it.") from None
+    paths = [
+        path
+        for path in entries
+        if path.suffix.lower() in SUFFIXES and path.stem.lower() not in _NOT_PRICES
+    ]
+    if not paths:
+        raise InputError(f"{folder} has no CSV, xlsx or Parquet file. Give the folder that has.")
+    check_size(str(folder), 1, len(paths))
+    panels, assets, rows = [], 0, 0
+    with progress("Reading", len(paths)) as advance:
+        for path in paths:
+            panels.append(read_file(path, reading))
+            assets, rows = assets + panels[-1].values.shape[1], max(rows, len(panels[-1].values))
+            check_size(str(folder), rows, assets)
+            advance(1)
+    if skipped := sorted(path.name for path in set(entries) - set(paths)):
+        notice = f"{folder}: these were not read as prices: {listing(skipped, 10)}."
+        panels[0] = replace(panels[0], notices=(notice, *panels[0].notices))
+    return panels
+
+
+def read_frame(frame: pd.DataFrame, reading: Reading) -> Panel:
+    """The numbers in a data frame, which is left as it is."""
+    return _read(frame_grid(frame, "The data frame"), "asset", reading)
+
+
+def _read(grid: Grid, stem: str, reading: Reading) -> Panel:
+    table = find_table(grid, reading.date_order)
+    names = table.header.names
+    crsp = bool(_CRSP & set(map(key, names.values()))) and bool(with_role(names, "return"))
+    layout = find_layout(table, stem, _roles(reading.values, crsp), reading.price_column)
+    mark = table_mark(table, layout, reading.decimal)
+    values, percents, currencies = Arrangement(table, layout), {}, {}
+    notices = [*table.notices, *layout.notices]
+    for position, j in enumerate(layout.columns):
+        numbers = read_numbers(table.grid, j, names[j], mark, crsp)
+        column = numbers.values
+        if table.in_percent or reading.values == "percent":
+            column = np.where(np.isin(column, _FRENCH_MISSING), np.nan, column)
+        if crsp and role(names[j]) == "return":
+            column = _crsp_returns(table, column, mark, notices)
+        values.put(position, column)
+        if np.nan_to_num(column).any():
+            percents[numbers.percent] = names[j]
+        if numbers.currency and layout.owners is None:
+            currencies[layout.assets[position]] = numbers.currency
+    kind = _kind(table, layout, percents, reading.values)
+    if kind != (reading.values or "prices"):
+        meaning = "returns in percent" if kind == "percent" else kind
+        notices.append(f"{grid.place}: the numbers were read as {meaning}, as the layout implies.")
+    return Panel(
+        grid.place,
+        values.frame(),
+        kind,
+        closes=_closes(table, layout, mark),
+        used=tuple(dict.fromkeys(names[j] for j in layout.columns if layout.chosen)),
+        lines=values.lines() if grid.header is None else None,
+        currencies=currencies | _stated_currencies(table, layout),
+        notices=tuple(notices),
+    )
+
+
+def _roles(values: str | None, crsp: bool) -> tuple[str, ...]:
+    """The kinds of column to look for, best first."""
+    if values == "relatives":
+        return ("relative", "return", *PRICES)
+    if values in ("returns", "percent") or (crsp and values is None):
+        return ("return", "relative", *PRICES)
+    return (*PRICES, "return", "relative")
+
+
+def _kind(table: Table, layout: Layout, percents: dict[bool, str], stated: str | None) -> str:
+    """What the numbers are. `percents` names a column with percent signs, and one without."""
+    place = table.grid.place
+    if len(percents) == 2:
+        raise InputError(
+            f"{place}: column {percents[True]} has percent signs and column {percents[False]} has "
+            "none. Write them all one way, or pick one with --price-column."
+        )
+    if True in percents:
+        if stated in ("prices", "relatives"):
+            raise InputError(
+                f"{place}: column {percents[True]} has percent signs, so it does not hold "
+                f"{stated}. Give --values percent."
+            )
+        return "percent"
+    if stated or not layout.chosen:
+        return stated or ("percent" if table.in_percent else "prices")
+    kinds = {_kind_named(table.header.names[j]) for j in layout.columns}
+    if len(kinds) > 1:
+        raise InputError(f"{place} mixes {' and '.join(sorted(kinds))}. Put them in two files.")
+    return kinds.pop()
+
+
+def _kind_named(name: str) -> str:
+    if role(name) == "return":
+        return "percent" if "%" in name or "percent" in name.lower() else "returns"
+    return "relatives" if role(name) == "relative" else "prices"
+
+
+def _crsp_returns(
+    table: Table, returns: NDArray[np.float64], mark: str, notices: list[str]
+) -> NDArray[np.float64]:
+    """CRSP's returns without its codes for missing ones, and with any returns on delisting."""
+    returns = np.where(np.isin(returns, _CRSP_MISSING), np.nan, returns)
+    for j in with_role(table.header.names, "delisting"):
+        last = read_numbers(table.grid, j, table.header.names[j], mark, codes=True).values
+        known = ~np.isnan(last) & ~np.isin(last, _CRSP_MISSING)
+        returns = np.where(known, (1 + np.nan_to_num(returns)) * (1 + last) - 1, returns)
+        notices.append(f"{table.grid.place}: the returns include those in DLRET on delisting.")
+    return returns
+
+
+def _closes(table: Table, layout: Layout, mark: str) -> pd.DataFrame | None:
+    if not layout.closes:
+        return None
+    closes = Arrangement(table, layout)
+    for position, j in enumerate(layout.columns):
+        if (k := layout.closes.get(j)) is not None:
+            closes.put(position, read_numbers(table.grid, k, table.header.names[k], mark).values)
+    return closes.frame()
+
+
+def _stated_currencies(table: Table, layout: Layout) -> dict[str, str]:
+    """The currencies in a column of their own, or in brackets after the columns' names."""
+    names, found = table.header.names, {}
+    if layout.owners is None:
+        for asset, j in zip(layout.assets, layout.columns, strict=True):
+            if currency := currency_of(names[j].partition("(")[2]):
+                found[asset] = currency
+    for j in with_role(names, "currency")[:1] if len(layout.columns) == 1 else []:
+        codes, texts = table.grid.texts(j)
+        each = np.full(len(layout.assets), codes[-1])
+        if layout.owners is not None:
+            each[layout.owners] = codes
+        found |= {
+            a: texts[code] for a, code in zip(layout.assets, each, strict=True) if texts[code]
+        }
+    return found

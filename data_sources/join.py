@@ -1,0 +1,120 @@
+"""Cutting panels to the dates asked for, and joining them into one market."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio._errors import InputError, listing
+from mtportfolio._market import Market, between, from_prices, from_relatives
+from mtportfolio._options import Reading
+from mtportfolio.data_sources.limits import check_size
+from mtportfolio.data_sources.panel import Panel
+
+
+def cut(panel: Panel, reading: Reading) -> Panel:
+    """The panel's rows from `--start` to `--end`, without those in which no asset has a value."""
+    frame, opening, notices = panel.values, panel.opening, panel.notices
+    keep = np.ones(len(frame), dtype=bool)
+    if reading.start or reading.end:
+        if not panel.dated:
+            raise InputError(f"{panel.place} has no dates. Leave out --start and --end.")
+        if reading.start:
+            keep &= frame.index >= pd.Timestamp(reading.start)
+        if reading.end:
+            keep &= frame.index <= pd.Timestamp(reading.end)
+    empty = keep & np.isnan(frame.to_numpy()).all(axis=1)
+    keep &= ~empty
+    first = int(keep.argmax())
+    if panel.dated and panel.kind != "prices" and first:
+        opening, empty[first - 1] = frame.index[first - 1], False
+    if empty.any() and keep.any():
+        notices += (f"{panel.place}: rows with no value at all were left out ({empty.sum():,}).",)
+    values = frame if keep.all() else frame[keep]
+    return replace(panel, values=values, opening=opening, notices=notices)
+
+
+def join(name: str, panels: list[Panel]) -> Market:
+    """The market of all the panels' assets, on every date that any of them has."""
+    _check_names(panels)
+    if not all(panel.dated for panel in panels):
+        if any(panel.dated for panel in panels):
+            undated = next(panel.place for panel in panels if not panel.dated)
+            raise InputError(f"{undated} has no dates to join it to the rest by. Run it alone.")
+        if len({(len(panel.values), panel.kind == "prices") for panel in panels}) > 1:
+            sizes = listing((f"{p.place}: {len(p.values):,} of {p.kind}" for p in panels), 5)
+            raise InputError(f"Undated sources must have the same rows ({sizes}). Add dates.")
+        panels = [replace(p, values=p.values.reset_index(drop=True)) for p in panels]
+    index = panels[0].values.index
+    for panel in panels[1:]:
+        index = index.union(panel.values.index)
+    check_size(name, len(index), sum(panel.values.shape[1] for panel in panels))
+    if all(panel.kind == "prices" for panel in panels):
+        if len(index) < 2:
+            return Market(name, pd.DataFrame(), np.zeros((1, 0), dtype=bool))
+        return from_prices(name, _side_by_side([panel.values for panel in panels], index))
+    if not len(index):
+        return Market(name, pd.DataFrame(), np.zeros((1, 0), dtype=bool))
+    if all(panel.kind != "prices" for panel in panels):
+        relatives = _side_by_side([_relatives(panel) for panel in panels], index)
+        openings = [p.opening for p in panels if p.opening is not None and p.opening < index[0]]
+        return from_relatives(name, relatives, max(openings, default=None))
+    return _prices_with_returns(name, panels, index)
+
+
+def _check_names(panels: list[Panel]) -> None:
+    places: dict[str, str] = {}
+    for panel in panels:
+        for asset in panel.values.columns:
+            if asset in places:
+                raise InputError(
+                    f"{asset} is in both {places[asset]} and {panel.place}. Rename it in one, or "
+                    "leave one out."
+                )
+            places[asset] = panel.place
+
+
+def _side_by_side(frames: list[pd.DataFrame], index: pd.Index) -> pd.DataFrame:
+    if len(frames) == 1:
+        return frames[0]
+    values = np.hstack([frame.reindex(index).to_numpy() for frame in frames])
+    return pd.DataFrame(values, index, [a for frame in frames for a in frame.columns], copy=False)
+
+
+def _relatives(panel: Panel) -> pd.DataFrame:
+    if panel.kind == "relatives":
+        return panel.values
+    return 1 + (panel.values / 100 if panel.kind == "percent" else panel.values)
+
+
+def _prices_with_returns(name: str, panels: list[Panel], index: pd.Index) -> Market:
+    padded = index.insert(0, index[0] - pd.Timedelta(days=1))
+    parts = [
+        from_prices(name, panel.values.reindex(padded))
+        if panel.kind == "prices"
+        else from_relatives(name, _relatives(panel).reindex(index))
+        for panel in panels
+    ]
+    relatives = _side_by_side([part.relatives for part in parts], parts[0].relatives.index)
+    market = Market(name, relatives, np.hstack([part.priced for part in parts]))
+    return between(market, 1, len(index)) if relatives.iloc[0].isna().all() else market
+
+
+def last_prices(panels: list[Panel]) -> pd.Series | None:
+    """Each asset's last price, unadjusted where the source has it, or None if none has prices."""
+    if all(panel.kind != "prices" for panel in panels):
+        return None
+    parts = []
+    for panel in panels:
+        frame = panel.values
+        prices = np.full(frame.shape[1], np.nan)
+        if panel.kind == "prices" and len(frame):
+            values, columns = frame.to_numpy(), np.arange(frame.shape[1])
+            rows = len(frame) - 1 - np.isnan(values[::-1]).argmin(axis=0)
+            prices = values[rows, columns]
+            if panel.closes is not None:
+                at = panel.closes.index.get_indexer(frame.index[rows])
+                closes = panel.closes.to_numpy()[at, columns]
+                prices = np.where((closes > 0) & np.isfinite(closes + prices), closes, prices)
+        parts.append(pd.Series(prices, frame.columns))
+    return pd.concat(parts)

@@ -1,0 +1,37 @@
+"""The largest input that is read."""
+
+from mtportfolio._errors import InputError
+
+MOST_ASSETS = 50_000
+MOST_ROWS = 200_000
+MOST_VALUES = 200_000_000
+MOST_FILE_BYTES = 4 * 10**9
+MOST_WORKBOOK_BYTES = 500 * 10**6
+
+
+def check_size(place: str, rows: int, assets: int) -> None:
+    """Refuse a market of this many dates and assets if it is past the limits."""
+    if assets > MOST_ASSETS or rows > MOST_ROWS or rows * assets > MOST_VALUES:
+        raise InputError(
+            f"{place} is too large: {assets:,} assets by {rows:,} rows. The limits are "
+            f"{MOST_ASSETS:,} assets, {MOST_ROWS:,} dates and {MOST_VALUES:,} values. Keep fewer "
+            "assets, or fewer dates and at most one row a day."
+        )
+
+
+def check_cells(place: str, rows: int, columns: int) -> None:
+    """Refuse a table, wide or long, that is past the limits, before it is read."""
+    if columns > MOST_ASSETS + 1 or rows * (columns - 1) > MOST_VALUES:
+        raise InputError(
+            f"{place} is too large: {columns:,} columns by {rows:,} rows. The limits are "
+            f"{MOST_ASSETS:,} assets and {MOST_VALUES:,} values. Keep fewer columns or rows."
+        )
+
+
+def check_bytes(place: str, size: int, most: int) -> None:
+    """Refuse a file of more than `most` bytes."""
+    if size > most:
+        raise InputError(
+            f"{place} is too large: it holds {size / 1e6:,.0f} MB and the limit is "
+            f"{most / 1e6:,.0f} MB. Keep fewer assets or dates, or save it as Parquet."
+        )

@@ -1,0 +1,85 @@
+"""What the columns of users' tables are called, and what each name means."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Within a role, an earlier name is preferred when a table has two.
+_SPELLINGS = {
+    "date": """date dates tradedate tradingdate pricedate datadate caldt dlycaldt mthcaldt datetime
+        timestamp dt observationdate asof asofdate datum handelstag fecha data dato päivämäärä tarih
+        дата 日期 交易日期 日付 날짜 일자 day month yyyymm yyyymmdd week year time""",
+    "period": "period periods t step round index no nr row obs n unnamed0",
+    "asset": """permno ticker tickers symbol symbols asset assets tic tickersymbol stocksymbol
+        instrument security stock code tscode stockcode secid securityid assetid ric isin cusip
+        sedol wkn gvkey id symbole símbolo simbolo kürzel aktie wertpapier titre titolo activo ativo
+        тикер 代码 股票代码 銘柄コード 종목코드 fund holding name company variable""",
+    "adjusted": """adjclose adjustedclose closeadj closeadjusted adjusted adjprice adjustedprice
+        adjustedclosingprice adjcloseprice adjustedcloseprice totalreturnindex schlusskursbereinigt
+        bereinigterschlusskurs adjschluss clôtureajustée coursdeclôtureajusté cierreajustado
+        fechamentoajustado chiusuraaggiustata 調整後終値 复权收盘价 수정종가""",
+    "close": """close closelast closeprice closingprice closing pxlast lastprice price prices prc
+        dlyprc mthprc prccd schluss schlusskurs zuletzt kurs preis clôture dernier cours prix cierre
+        último precio fechamento preço chiusura prezzo slot slotkoers koers zamknięcie ostatnio
+        stängningskurs kapanış şimdi закрытие цена 收盘 收盘价 收盤價 終値 종가""",
+    "level": "last nav settle value level px",
+    "return": "ret dlyret mthret totalreturn return returns dailyreturn monthlyreturn rendite",
+    "relative": "relative relatives pricerelative grossreturn",
+    "weight": "weight weights w targetweight allocation gewicht poids peso",
+    "currency": "currency ccy curcd währung devise moneda valuta",
+    "delisting": "dlret",
+    "other": """open high low volume vol dividends dividend stocksplits splits capitalgains change
+        chg changepercent openint openinterest per vwap turnover trades bid ask adjopen adjhigh
+        adjlow adjvolume divcash splitfactor dividendamount splitcoefficient prevclose previousclose
+        openprice highprice lowprice pxopen pxhigh pxlow pxvolume retx shrout cfacpr marketcap
+        repaired eröffnung erster hoch tief volumen umsatz ouverture ouv haut bas plushaut plusbas
+        variation apertura máximo mínimo var abertura máxima mínima massimo minimo otwarcie
+        najwyższy najniższy wolumen откр макс мин объём 开盘 开盘价 最高 最高价 最低 最低价 成交量
+        始値 高値 安値 出来高 시가 고가 저가 거래량""",
+}
+PRICES = ("adjusted", "close", "level")
+FIELDS = (*PRICES, "return", "relative", "delisting", "other")
+CURRENCY_CODES = "USD|EUR|GBP|GBp|GBX|JPY|CHF|CAD|AUD|HKD|CNY|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
+_UNIT = re.compile(rf"(?<=\S)\s*[(\[].*[)\]]$|[ _](in )?({CURRENCY_CODES})$")
+
+
+@lru_cache(maxsize=4096)
+def key(name: str) -> str:
+    """A column's name without its case, accents, punctuation and unit."""
+    letters = unicodedata.normalize("NFKD", _UNIT.sub("", name).casefold())
+    return "".join(filter(str.isalnum, letters))
+
+
+_KEYS = [(key(name), kind) for kind, names in _SPELLINGS.items() for name in names.split()]
+_ROLES = dict(_KEYS)
+_RANKS = {name: position for position, (name, _) in enumerate(_KEYS)}
+
+
+def role(name: str) -> str | None:
+    """What a column with this name holds, if the name is a known one."""
+    return _ROLES.get(key(name))
+
+
+def spellings(kind: str) -> list[str]:
+    """The names that have this role, best first."""
+    return _SPELLINGS[kind].split()
+
+
+def with_role(names: dict[int, str], *roles: str) -> list[int]:
+    """The columns that have one of these roles, best first."""
+    found = [j for j, name in names.items() if role(name) in roles]
+    return sorted(found, key=lambda j: (roles.index(role(names[j]) or ""), _RANKS[key(names[j])]))
+
+
+def asset_and_field(name: str) -> tuple[str, str] | None:
+    """The parts of a name such as `AAPL.Close`, `Adj Close_AAPL` or `('Close', 'AAPL')`."""
+    if role(name):
+        return None
+    cuts = [(name[: m.start()], name[m.end() :]) for m in re.finditer(r"[ ._,:|-]+", name)]
+    pairs = [
+        (asset.strip("()' "), field.strip("()' "))
+        for left, right in cuts
+        for asset, field in ((left, right), (right, left))
+    ]
+    known = [pair for pair in pairs if pair[0] and role(pair[1]) in FIELDS]
+    return max(known, key=lambda pair: len(pair[1]), default=None)

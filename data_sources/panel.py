@@ -1,0 +1,41 @@
+"""What every source is read into, before sources are cut, checked and joined."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The numbers of one source, as written.
+
+    Attributes:
+        place: The source, as messages name it.
+        values: A row for each date or period, oldest first, and a column for each asset.
+        kind: What the numbers are: prices, returns, percent or relatives.
+        closes: Unadjusted closes, for those assets whose `values` are adjusted.
+        used: The names of the columns that were picked from among others.
+        lines: The line of the source on which a date is written, where known.
+        opening: For returns, the date of the prices before the first of them, if known.
+        currencies: The currency of each asset that has a known one.
+        sectors: Each asset's sector, if the source knows them.
+        notices: What was assumed or left out.
+        trusted: Whether the numbers are known to be sound, and need no checks.
+    """
+
+    place: str
+    values: pd.DataFrame
+    kind: str
+    closes: pd.DataFrame | None = None
+    used: tuple[str, ...] = ()
+    lines: pd.Series | None = None
+    opening: pd.Timestamp | None = None
+    currencies: dict[str, str] = field(default_factory=dict)
+    sectors: dict[str, str] | None = None
+    notices: tuple[str, ...] = ()
+    trusted: bool = False
+
+    @property
+    def dated(self) -> bool:
+        """Whether the rows have dates."""
+        return isinstance(self.values.index, pd.DatetimeIndex)

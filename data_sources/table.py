@@ -1,0 +1,248 @@
+"""Finding the table in a grid: its header, its dates and where it ends."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtportfolio._errors import InputError
+from mtportfolio.data_sources import limits
+from mtportfolio.data_sources.dates import is_bare, is_date, read_dates
+from mtportfolio.data_sources.grid import Grid, excerpt
+from mtportfolio.data_sources.header import Header, read_header
+from mtportfolio.data_sources.names import role, with_role
+from mtportfolio.data_sources.numerals import is_number, is_word
+
+_TOP_ROWS = 100
+_SAMPLE_ROWS = 30
+_FRENCH = re.compile(r"-99[.,]99|returns.*percent|weight(ed)? returns|crsp database|mkt-rf", re.I)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of data in a source.
+
+    Attributes:
+        grid: Those rows alone.
+        header: The names of the columns, without the one that holds dates or periods.
+        times: Each row's day since 1970 or period number, or None if the rows are not labelled.
+        dated: Whether `times` holds days.
+        words: The columns that hold text, to judge by their first rows.
+        in_percent: Whether the text above the table announces returns in percent.
+        notices: What was assumed or left out.
+    """
+
+    grid: Grid
+    header: Header
+    times: NDArray[Any] | None
+    dated: bool
+    words: set[int]
+    in_percent: bool
+    notices: list[str]
+
+
+def find_table(grid: Grid, date_order: str | None) -> Table:
+    """The table among a grid's titles, blank rows and footers."""
+    if not len(grid) or not grid.columns:
+        raise InputError(f"{grid.place} has no rows of data. It needs a row for each date.")
+    known = grid.header or []
+    rows = known + grid.rows(0, _SAMPLE_ROWS if known else _TOP_ROWS)
+    column, start = _dated_start(rows) or (None, len(known) or _undated_start(grid, rows))
+    start = len(known) or start
+    sample = [row for row in rows[start : start + _SAMPLE_ROWS] if any(row)]
+    if column is not None:
+        sample = [row for row in sample if is_date(row[column])]
+    header = read_header(grid, rows[:start], sample, column)
+    in_percent = not known and any(_FRENCH.search(" ".join(row[:20])) for row in rows[:start])
+    body, notices = grid.pick(slice(start - len(known), None)), list(grid.notices)
+    times = None
+    if column is None:
+        body = body.pick(_filled_cells(body) > 0)
+        column = _period_column(body, header, sample)
+        times, dated = None if column is None else _periods(body, column), False
+    else:
+        codes, texts = body.texts(column)
+        if len(texts) > limits.MOST_ROWS:
+            limits.check_size(grid.place, len(texts), 1)
+        keep = np.array([is_date(text) for text in texts])[codes]
+        notices += _other_rows(body, keep, column, rows[:start], in_percent)
+        body, dated = body.pick(keep), True
+        times, assumed = read_dates(body, codes[keep], texts, date_order)
+        notices += assumed
+    header = header.without(column)
+    notices += _check_widths(body, header, column)
+    words = {
+        j
+        for j in header.names
+        if sum(is_word(row[j]) for row in sample) > sum(is_number(row[j]) for row in sample)
+    }
+    return Table(body, header, times, dated, words, in_percent, notices)
+
+
+def _dated_start(rows: list[list[str]]) -> tuple[int, int] | None:
+    """The column of dates and the first row of data."""
+    width = len(rows[0])
+    for i, row in enumerate(rows):
+        if sum(map(bool, row)) > 1 and is_date(row[0]) and not is_bare(row[0]):
+            break
+        for j in with_role(dict(enumerate(row)), "date", "period"):
+            below = [k for k in range(i + 1, len(rows)) if rows[k][j]]
+            dates = [k for k in below if is_date(rows[k][j])]
+            if len(dates) > len(below) / 2 and (
+                role(row[j]) == "date" or _spelt_out([rows[k][j] for k in dates])
+            ):
+                return j, _first_row(rows, j, i + 1, dates[0])
+    for j in dict.fromkeys([*range(min(width, 8)), width - 1]):
+        dates = [i for i, row in enumerate(rows) if is_date(row[j]) and sum(map(bool, row)) > 1]
+        first = next((i for i in dates if _has_number(rows[i], j)), None)
+        if first is None:
+            continue
+        while first - 1 in dates and not any(map(is_word, rows[first - 1][j + 1 :])):
+            first -= 1
+        cells = [rows[i][j] for i in dates]
+        unnamed = first > 0 and not rows[first - 1][j] and j in (0, width - 1)
+        ordered = (
+            j == 0 and len(cells[0]) in (6, 8) and cells in (sorted(cells), sorted(cells)[::-1])
+        )
+        below = sum(is_number(row[j]) or is_date(row[j]) for row in rows[first:])
+        if (_spelt_out(cells) and len(dates) > below / 2) or (
+            (unnamed or ordered) and len(dates) >= below
+        ):
+            return j, first
+    return None
+
+
+def _spelt_out(cells: list[str]) -> bool:
+    return not any(map(is_bare, cells)) or all(len(cell) == 8 for cell in cells)
+
+
+def _has_number(row: list[str], but: int) -> bool:
+    return any(is_number(cell) for j, cell in enumerate(row) if j != but)
+
+
+def _first_row(rows: list[list[str]], column: int, first: int, dated: int) -> int:
+    """The first dated row, or the row just above it if that holds data under a faulty date."""
+    above = dated - 1
+    faulty = (
+        above >= first and role(rows[above][column]) is None and _has_number(rows[above], column)
+    )
+    return above if faulty else dated
+
+
+def _undated_start(grid: Grid, rows: list[list[str]]) -> int:
+    for i, row in enumerate(rows):
+        if sum(is_date(cell) and not is_bare(cell) for cell in row[:50]) > 2:
+            raise InputError(
+                f"{grid.where(i)}: the dates run across the top. Transpose the table, so that it "
+                "has a row for each date."
+            )
+    numeric = [i for i, row in enumerate(rows) if any(map(is_number, row))]
+    if not numeric:
+        first = next((row for row in rows if any(row)), [])
+        raise InputError(
+            f"{grid.place} has no rows of data: it begins {excerpt(first)}. It needs a date and "
+            "numbers in each row, separated by commas, semicolons or tabs. If it was downloaded, "
+            "download it again."
+        )
+    words = Counter(sum(map(is_word, rows[i])) for i in numeric[-_SAMPLE_ROWS:]).most_common(1)
+    start = next(i for i in numeric if sum(map(is_word, rows[i])) <= words[0][0])
+    labels = [cell for cell in rows[start] if cell]
+    numbered = all(map(str.isdigit, labels)) and len(set(labels)) == len(labels) > 1
+    return start + (numbered and not any(map(any, rows[:start])))
+
+
+def _filled_cells(grid: Grid) -> NDArray[Any]:
+    counts = np.zeros(len(grid), dtype=np.int32)
+    for j in range(len(grid.columns) if len(grid) else 0):
+        counts += grid.filled(j)
+    return counts
+
+
+def _other_rows(
+    body: Grid, keep: NDArray[np.bool_], column: int, above: list[list[str]], one_table: bool
+) -> list[str]:
+    """Account for the rows without a date, and cut `keep` short where a second table starts."""
+    others = np.flatnonzero(~keep)
+    others = others[_filled_cells(body.pick(others)) > 0]
+    last = len(keep) - 1 - int(keep[::-1].argmax())
+    skipped = []
+    for i, row in zip(others, body.pick(others).rows() if len(others) else [], strict=True):
+        cell, numbers = row[column], _has_number(row, column)
+        if row in above and not one_table:
+            continue
+        lone = sum(map(bool, row)) == 1 or next(filter(None, row), "").startswith("#")
+        if one_table and i < last and not numbers and not cell[:1].isdigit():
+            keep[i:] = False
+            return [f"{body.where(i)}: only the first table was read, up to {excerpt(row)}."]
+        mistyped = re.match(r"\d+[-/.]|\d{4}", cell) or (numbers and re.search(r"\d", cell))
+        if mistyped or (i < last and not lone) or (numbers and body.header):
+            problem = f"{cell[:60]!r} is not a date" if cell else "the date is missing"
+            raise InputError(
+                f"{body.where(i)}: {problem}. Write it like 2024-01-31 or delete the row, and keep "
+                "one table in a file."
+            )
+        skipped.append(f"{body.where(i)}: {excerpt(row)} has no date and was left out")
+    more = f", as were {len(skipped) - 1:,} more such rows" if len(skipped) > 1 else ""
+    return [f"{skipped[0]}{more}."] if skipped else []
+
+
+def _period_column(body: Grid, header: Header, sample: list[list[str]]) -> int | None:
+    """The column that numbers the rows of an undated table."""
+    if not sample:
+        raise InputError(f"{body.place} has no rows of data. It needs a row for each date.")
+    named = with_role(header.names, "date", "period")
+    for j in named + ([] if 0 in header.names else [0]):
+        cells = [row[j] for row in sample]
+        if all(re.fullmatch(r"-?\d{1,9}", cell) for cell in cells):
+            if role(header.names.get(j, "t")) == "date" and max(map(len, cells)) > 4:
+                raise InputError(f"{body.where(0)}: {cells[0]!r} is not a date like 2024-01-31.")
+            return j
+        if role(header.names.get(j, "")) == "date":
+            row = next((i for i, cell in enumerate(cells) if not is_date(cell)), 0)
+            raise InputError(
+                f"{body.where(row)}, column {header.names[j]}: {cells[row][:60]!r} is not a date. "
+                "Write the dates like 2024-01-31."
+            )
+    return None
+
+
+def _periods(body: Grid, column: int) -> NDArray[Any]:
+    codes, texts = body.texts(column)
+    for code, text in enumerate(texts):
+        if not re.fullmatch(r"-?\d{1,9}", text):
+            raise InputError(
+                f"{body.where(int((codes == code).argmax()))}: {text[:60]!r} is not the number of "
+                "a period. Correct it or delete the row."
+            )
+    return np.array([int(text) for text in texts])[codes]
+
+
+def _check_widths(body: Grid, header: Header, time_column: int | None) -> list[str]:
+    """Refuse data under no name, which a stray delimiter causes, and report rows cut short."""
+    for j in set(range(len(body.columns))) - {*header.names, time_column}:
+        filled = body.filled(j)
+        if not filled.any():
+            continue
+        texts = body.texts(j)[1]
+        leads = j < min(header.names, default=0) or j == len(body.columns) - 1
+        counter = leads and filled.all() and all(map(str.isdigit, texts))
+        if counter and (j == 0 or len(texts) == len(body) == int(max(texts, key=int)) + 1):
+            continue
+        if time_column is None or any(map(is_number, texts)):
+            row = int(filled.argmax())
+            raise InputError(
+                f"{body.where(row)}: column {j + 1} holds {body.rows(row, row + 1)[0][j][:60]!r} "
+                "but has no name. Name it, or put quotes round numbers that contain the delimiter."
+            )
+    if body.delimiter and header.names:
+        short = np.asarray(body.column(max(header.names)).is_null())
+        if short.any():
+            return [
+                f"{body.where(int(short.argmax()))} has fewer cells than the header (rows like "
+                f"it: {short.sum():,}). The last cells were taken as empty: check that the file "
+                "is whole."
+            ]
+    return []
