@@ -30,12 +30,19 @@ def new_coupling(edges: Array | None, size: int, lanes: bool) -> Coupling:
     from scipy.sparse.csgraph import connected_components
 
     count = len(edges)
-    spectrum, basis = np.linalg.eigh((np.diag(edges.sum(axis=1)) - edges) / count)
-    spectrum = np.maximum(spectrum, np.finfo(float).tiny)
-    spectrum[: connected_components(edges > 0)[0]] = 0
-    return Coupling(
-        edges.astype(float, order="C"), spectrum, basis.T.copy(), zeros((count, size), lanes)
-    )
+    laplacian = (np.diag(edges.sum(axis=1)) - edges) / count
+    labels = connected_components(edges > 0)[1]
+    spectrum, basis = np.zeros(count), np.zeros((count, count))
+    # Each component is decomposed alone, so that not even rounding passes between them.
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        block = np.ix_(members, members)
+        # Lifting the constant vector above the rest keeps it apart from a very weak edge's.
+        lift = 3 * laplacian[block].max() / len(members)
+        values, vectors = np.linalg.eigh(laplacian[block] + lift)
+        spectrum[members[:-1]] = np.maximum(values[:-1], np.finfo(float).tiny)
+        basis[block] = vectors.T
+    return Coupling(edges.astype(float, order="C"), spectrum, basis, zeros((count, size), lanes))
 
 
 @kernel
@@ -58,10 +65,10 @@ def couple(coupling: Coupling, sigma: Real, source: Array, out: Array) -> None:
             total = 0.0
             for i in range(count):
                 total += coupling.basis[m, i] * source[i, j]
-            coupling.work[m, j] = gain * total
+            coupling.work[m, j] = (gain - 1.0) * total
     for i in range(count):
         for j in range(size):
-            total = 0.0
+            total = source[i, j]
             for m in range(count):
                 total += coupling.basis[m, i] * coupling.work[m, j]
             out[i, j] = total

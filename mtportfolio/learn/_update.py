@@ -25,6 +25,7 @@ from mtportfolio.learn._coupling import Coupling, couple, new_coupling
 from mtportfolio.learn._simplex import project, softmin
 
 AUTOMATIC = -1.0  # As σ it means calibrated, and as η adaptive.
+_FAINTEST = 1e-9
 
 
 class Learner(NamedTuple):
@@ -91,6 +92,15 @@ def _take_in(learner: Learner, gradient: Array, sigma: Real) -> None:
     if anywhere(learner.sigma[0] < 0.0):
         record(learner.calibration, learner.coupling, gradient)
     couple(learner.coupling, sigma, gradient, learner.work)
+    if len(learner.coupling.spectrum):
+        # Far along a graph h is rounding alone, which an adaptive rate would turn into a bet.
+        largest = 0.0
+        for i in range(count):
+            for j in range(size):
+                largest = maximum(largest, abs(gradient[i, j]))
+        floor = _FAINTEST * (1.0 - sigma) * largest
+        for i in range(count):
+            learner.squares[i] += floor * floor
 
 
 @kernel

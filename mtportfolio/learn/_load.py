@@ -1,0 +1,66 @@
+"""Resuming a learner from the file that its `save` wrote."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mtportfolio._errors import InputError
+from mtportfolio.learn._base import FORMAT, Learner
+from mtportfolio.learn._eg import MTEG
+from mtportfolio.learn._hedge import Hedge
+from mtportfolio.learn._inputs import Floats
+from mtportfolio.learn._mirror import MTOMD, MirrorMap
+from mtportfolio.learn._norms import MTOGD, MTPNorm
+
+_KINDS: dict[str, Callable[..., Learner]] = {"MTEG": MTEG, "MTOGD": MTOGD, "MTPNorm": MTPNorm}
+_DAMAGE = (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error)
+
+
+def load(path: str | os.PathLike[str], mirror: MirrorMap | None = None) -> Learner:
+    """The learner that was saved to `path`, which goes on exactly as the original would have.
+
+    A file holds no code, so an `MTOMD` needs its `mirror` again.
+    """
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            header = json.loads(str(archive["header"]))
+            if header["format"] != FORMAT:
+                raise InputError(
+                    f"{path} has format {header['format']!r}, and this version reads format "
+                    f"{FORMAT}. Load it with the version of mtportfolio that saved it."
+                )
+            learner = _make(header, archive, "", mirror)
+            for name, array in learner._arrays().items():
+                saved = archive[name]
+                if saved.shape != array.shape or not np.isfinite(saved).all():
+                    raise ValueError(name)
+                array[...] = saved
+            return learner
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except InputError:
+        raise
+    except _DAMAGE:
+        message = f"{path} is damaged or is not a saved learner. Give a file written by `save`."
+        raise InputError(message) from None
+
+
+def _make(
+    header: dict[str, Any], archive: Mapping[str, Floats], prefix: str, mirror: MirrorMap | None
+) -> Learner:
+    kind, settings = header["learner"], header["settings"]
+    if kind == "Hedge":
+        members = enumerate(header["members"])
+        return Hedge([_make(m, archive, f"{prefix}{k}.", mirror) for k, m in members], **settings)
+    count, size = header["shape"]
+    graph = archive.get(f"{prefix}graph")
+    if kind != "MTOMD":
+        return _KINDS[kind](count, size, graph=graph, **settings)
+    if mirror is None:
+        raise InputError("This learner has its own mirror map. Give it: load(path, mirror).")
+    return MTOMD(count, size, mirror, graph=graph, **settings)

@@ -1,0 +1,72 @@
+"""The interaction matrix A = I + bL, and the tuning that follows from it."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtportfolio.learn._compiled import inverse_root
+from mtportfolio.learn._coupling import new_coupling, sigma_of
+from mtportfolio.learn._inputs import Floats, Graph, edges_of
+
+
+def b_of(sigma: float) -> float:
+    """b = (1 − σ²)/σ²."""
+    return (1 - sigma**2) / sigma**2 if sigma**2 > 0 else math.inf
+
+
+def best_rate(divergence: Floats | float, squares: Floats | float) -> Floats:
+    """The η that minimises divergence/η + η·squares/2, or 0 while `squares` is 0."""
+    return np.asarray(np.sqrt(2 * divergence) / np.sqrt(np.where(squares > 0, squares, np.inf)))
+
+
+class Interaction:
+    """A graph of tasks, decomposed once. No matrix is made for the clique."""
+
+    def __init__(self, count: int, size: int, graph: Graph) -> None:
+        self.count = count
+        self.edges = edges_of(graph, count)
+        self.coupling = new_coupling(self.edges, size, lanes=False)
+
+    def inverse_root(self, b: float, rows: Floats) -> Floats:
+        """A^(−1/2)·rows."""
+        out = np.empty_like(rows)
+        inverse_root(self.coupling, sigma_of(b), rows, out)
+        return out
+
+    def root(self, b: float, rows: Floats) -> Floats:
+        """A^(1/2)·rows, for a finite b."""
+        return self.inverse_root(b, rows + b * self.laplacian(rows))
+
+    def laplacian(self, rows: Floats) -> Floats:
+        """L·rows."""
+        if self.edges is None:
+            moved = rows - rows[0]  # Equal rows then give exactly 0.
+            return np.asarray(moved - moved.mean(axis=0))
+        labels = self.components()
+        moved = rows - rows[np.unique(labels, return_index=True)[1][labels]]
+        degrees = self.edges.sum(axis=1)[:, None]
+        return np.asarray((degrees * moved - self.edges @ moved) / self.count)
+
+    def self_weight(self, b: float) -> float:
+        """max_i (A⁻¹)_ii."""
+        if self.edges is None:
+            return (1 + (self.count - 1) / (1 + b)) / self.count
+        spectrum = self.coupling.spectrum
+        gains = np.ones(self.count)
+        gains[spectrum > 0] = 1 / (1 + b * spectrum[spectrum > 0])
+        return float((gains @ self.coupling.basis**2).max())
+
+    def components(self) -> NDArray[np.intp]:
+        """The number of each task's connected component."""
+        if self.edges is None:
+            return np.zeros(self.count, np.intp)
+        from scipy.sparse.csgraph import connected_components
+
+        return np.asarray(connected_components(self.edges > 0)[1], np.intp)
+
+    def blocks(self, b: float) -> NDArray[np.intp]:
+        """Numbers for the sets of tasks that share one constraint and one adaptive rate."""
+        if b == 0:
+            return np.arange(self.count)
+        return self.components() if b == math.inf else np.zeros(self.count, np.intp)

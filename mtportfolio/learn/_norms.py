@@ -1,0 +1,143 @@
+"""The learners whose regulariser is half a squared norm: MT-OGD and the p-norm learner."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mtportfolio._options import check_number
+from mtportfolio.learn._base import Indices, Rate
+from mtportfolio.learn._compiled import new_ellipsoid, ogd_learn, ogd_play
+from mtportfolio.learn._inputs import Floats, Graph
+from mtportfolio.learn._mirror import Descent, MirrorMap
+from mtportfolio.learn._update import AUTOMATIC
+
+_LEAST_P = 1.02  # Nearer to 1, the powers in the link lose small coordinates to underflow.
+
+
+def _norms(rows: Floats, p: float) -> Floats:
+    top = np.abs(rows).max(axis=1)
+    return np.asarray(top * np.linalg.norm(rows / np.where(top > 0, top, 1)[:, None], p, axis=1))
+
+
+def _link(rows: Floats, p: float) -> Floats:
+    """The gradient of ½‖·‖_p² at each row."""
+    norms = _norms(rows, p)[:, None]
+    return np.asarray(
+        np.sign(rows) * norms * np.abs(rows / np.where(norms > 0, norms, 1)) ** (p - 1)
+    )
+
+
+def _onto_ball(dual: Floats, q: float, blocks: Indices, limits: Floats) -> Floats:
+    """Back to y, with each block's Σ‖y_i‖_p² cut to its limit: here the projection is a scaling."""
+    lengths = np.bincount(blocks, _norms(dual, q) ** 2)
+    return np.asarray(_link(dual, q) * np.sqrt(limits / np.maximum(lengths, limits))[blocks, None])
+
+
+def _ball_map(p: float, divergence: float, blocks: Indices) -> MirrorMap:
+    q, limits = p / (p - 1), 2 * divergence * np.bincount(blocks).astype(float)
+    to_primal = partial(_onto_ball, q=q, blocks=blocks, limits=limits)
+    return MirrorMap(partial(_link, p=p), to_primal, p - 1, partial(_norms, p=q))
+
+
+class MTOGD(Descent):
+    """Multitask online gradient descent: each task plays a point of R^d.
+
+        x ← x − η·A⁻¹·g, scaled back onto xᵀAx ≤ (N + b·σ²·(N−1))·radius²        A = I + bL
+
+    That ellipsoid holds every u with ‖u_i‖₂ ≤ radius and Var ≤ (σ·radius)², and also longer points,
+    which may be played. b is N unless it is given. At b = 0 each task has its own ball of that
+    radius, and at `math.inf` each connected component has one. On the clique a task's turn costs
+    O(d). `Tuned.lipschitz` bounds the Euclidean norm of a gradient.
+
+    >>> learner = MTOGD(2, 1, b=2, eta=0.3)
+    >>> learner.update([-1.0], task=0)
+    >>> learner.predict().ravel().round(4)
+    array([0.2, 0.1])
+    """
+
+    def __init__(
+        self,
+        n_tasks: int,
+        d: int,
+        *,
+        b: float | None = None,
+        sigma: float = 1.0,
+        radius: float = 1.0,
+        eta: Rate = "adaptive",
+        graph: Graph = None,
+    ) -> None:
+        super().__init__(n_tasks, d, b, sigma, radius, graph)
+        divergence = self._norm_divergence(euclidean=True)
+        self._start(_ball_map(2, divergence, self._blocks), divergence, eta)
+        rate = AUTOMATIC if self._eta == "adaptive" else self._eta
+        limit = 2 * float(self._divergences[0])
+        self._on_graph = graph is not None
+        self._clique = new_ellipsoid(*self._shape, 1 / (1 + self._b), limit, rate)
+
+    def _play(self, tasks: Indices) -> Floats:
+        if self._on_graph:
+            return super()._play(tasks)
+        out = np.empty((len(tasks), self.d))
+        ogd_play(self._clique, tasks, out)
+        return out
+
+    def _learn(self, tasks: Indices, gradients: Floats) -> None:
+        if self._on_graph:
+            super()._learn(tasks, gradients)
+        else:
+            ogd_learn(self._clique, tasks, gradients)
+
+    def _arrays(self) -> dict[str, Floats]:
+        if self._on_graph:
+            return super()._arrays()
+        kept = ("rows", "stamps", "mean", "sums", "squares")
+        return {name: getattr(self._clique, name) for name in kept}
+
+
+class MTPNorm(Descent):
+    """Multitask mirror descent with ψ = ½‖·‖_p², for comparators with ‖u_i‖_p ≤ radius.
+
+    By default p = min(2, 2 ln d/(2 ln d − 1)), which competes with the simplex at a cost of √(ln d)
+    and not √d. The points played are not on the simplex. b is N unless it is given.
+    `Tuned.lipschitz` bounds the largest entry of a gradient.
+
+    >>> learner = MTPNorm(2, 3, b=0, eta=0.5)
+    >>> learner.update([-1.0, 0.0, 0.0], task=1)
+    >>> learner.predict(1)
+    array([0.5, 0. , 0. ])
+    """
+
+    def __init__(
+        self,
+        n_tasks: int,
+        d: int,
+        *,
+        p: float | None = None,
+        b: float | None = None,
+        sigma: float = 1.0,
+        radius: float = 1.0,
+        eta: Rate = "adaptive",
+        graph: Graph = None,
+    ) -> None:
+        super().__init__(n_tasks, d, b, sigma, radius, graph)
+        if p is None:
+            q = max(2.0, 2 * math.log(d))
+            p = q / (q - 1)
+        check_number("p", p, _LEAST_P, 2)
+        self._p = float(p)
+        if graph is None or self._b in (0, math.inf):
+            divergence = self._norm_divergence(euclidean=False)
+        else:
+            # A graph's Var is Euclidean, and ‖·‖₂ ≤ ‖·‖_p ≤ d^(1/p − 1/2)·‖·‖₂.
+            divergence = d ** (2 / p - 1) * self._norm_divergence(euclidean=True)
+        self._start(_ball_map(self._p, divergence, self._blocks), divergence, eta, d ** (1 - 1 / p))
+
+    @property
+    def p(self) -> float:
+        """The p of the norm."""
+        return self._p
+
+    def _settings(self) -> dict[str, Any]:
+        return {"p": self._p, **super()._settings()}

@@ -1,0 +1,218 @@
+"""The quantities and bounds of multitask mirror descent, to be checked against a run.
+
+`u` has a row for each task. A bound is valid only under the conditions that its function states.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mtportfolio._errors import InputError, unknown
+from mtportfolio._options import check_number
+from mtportfolio.learn import _inputs
+from mtportfolio.learn._best import best_constant
+from mtportfolio.learn._compiled import relative_range
+from mtportfolio.learn._inputs import Floats, Graph, checked_b, numbers, positive, whole
+from mtportfolio.learn._matrix import Interaction, b_of
+
+__all__ = [
+    "Regret",
+    "descent_bound",
+    "in_range",
+    "largest_b",
+    "lower_bound",
+    "measured_regret",
+    "simultaneous_bound",
+    "squared_ranges",
+    "tuned_bound",
+    "variance",
+    "variance_delta",
+]
+
+_ROUNDING = 1e-12
+_BISECTIONS = 60
+
+
+def variance(u: ArrayLike, *, p: float = 2, graph: Graph = None) -> float:
+    """Var = Σ_i ‖u_i − ū‖_p² / (N−1), and 0 for one task. On a graph it is uᵀLu / (N−1)."""
+    rows = _inputs.points(u)
+    if p != math.inf:
+        check_number("p", p, 1)
+    if graph is not None and p != 2:
+        raise InputError("On a graph, Var is defined for the Euclidean norm alone. Leave p at 2.")
+    moved = Interaction(len(rows), rows.shape[1], graph).laplacian(rows)
+    terms = np.linalg.norm(moved, p, axis=1) ** 2 if graph is None else rows * moved
+    return max(0.0, float(terms.sum())) / max(len(rows) - 1, 1)
+
+
+def _non_negative(u: ArrayLike, graph: Graph) -> tuple[Floats, Interaction]:
+    rows = _inputs.points(u)
+    if rows.min() < -_ROUNDING:
+        raise InputError(
+            f"u holds {rows.min():g}. Give points of the simplex, with no entry below 0."
+        )
+    return np.maximum(rows, 0), Interaction(len(rows), rows.shape[1], graph)
+
+
+def variance_delta(u: ArrayLike, *, graph: Graph = None) -> float:
+    """Var_Δ = max_j ((max_i u_ij − min_i u_ij) / max_i u_ij)², with 0/0 = 0.
+
+    On a graph it is the largest Var_Δ of a task and its neighbours.
+    """
+    rows, tasks = _non_negative(u, graph)
+    return relative_range(rows, tasks.coupling) ** 2
+
+
+def _reaches(tasks: Interaction, b: float, rows: Floats) -> bool:
+    if b == math.inf:
+        return bool(np.abs(rows - tasks.inverse_root(b, rows)).max() <= _ROUNDING)
+    return bool(tasks.root(b, rows).min() >= -_ROUNDING)
+
+
+def in_range(u: ArrayLike, b: float, *, graph: Graph = None) -> bool:
+    """Whether A^(1/2)·u ≥ 0, so that MT-EG with this b can play u and its bounds cover u."""
+    rows, tasks = _non_negative(u, graph)
+    return _reaches(tasks, checked_b(b), rows)
+
+
+def largest_b(u: ArrayLike, *, graph: Graph = None) -> float:
+    """The largest b that has u in range. Every smaller b has too.
+
+    On the clique σ = max_ij (1 − u_ij/ū_j). On a graph σ is found by bisection.
+    """
+    rows, tasks = _non_negative(u, graph)
+    if _reaches(tasks, math.inf, rows):
+        return math.inf
+    if graph is None:
+        used = rows[:, rows.any(axis=0)]
+        return b_of(float((1 - used / used.mean(axis=0)).max()))
+    low, high = 0.0, 1.0
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        low, high = (low, middle) if _reaches(tasks, b_of(middle), rows) else (middle, high)
+    return b_of(high)
+
+
+def descent_bound(
+    n_tasks: int,
+    b: float,
+    eta: float,
+    divergence: float,
+    squared_gradients_sum: float,
+    *,
+    convexity: float = 1.0,
+    graph: Graph = None,
+) -> float:
+    """divergence/η + η·max_i (A⁻¹)_ii·Σ_t ‖g_t‖²_* / (2λ), for a fixed η and one task a turn.
+
+    `divergence` is B_ψ(A^(1/2)·u, A^(1/2)·x₁), and ψ is λ = `convexity`-strongly convex.
+    """
+    check_number("divergence", divergence, 0)
+    check_number("squared_gradients_sum", squared_gradients_sum, 0)
+    eta, convexity = positive("eta", eta), positive("convexity", convexity)
+    weight = Interaction(whole("n_tasks", n_tasks), 1, graph).self_weight(checked_b(b))
+    return divergence / eta + eta * weight * squared_gradients_sum / (2 * convexity)
+
+
+def tuned_bound(
+    learner: str,
+    n_tasks: int,
+    turns: int,
+    *,
+    sigma: float = 1.0,
+    lipschitz: float = 1.0,
+    radius: float = 1.0,
+    d: int | None = None,
+) -> float:
+    """The paper's bound for a tuned learner on the clique, with one task in each turn.
+
+    `learner` is "mt-eg" or "p-norm", which need `d` and cover comparators on the simplex, or
+    "mt-ogd", "any-norm" or "independent-ogd", which cover those no longer than `radius`.
+    """
+    check_number("sigma", sigma, 0, 1)
+    count, radius = whole("n_tasks", n_tasks), positive("radius", radius)
+    scale = positive("lipschitz", lipschitz) * math.sqrt(whole("turns", turns))
+    shared = 1 + sigma**2 * (count - 1)
+    on_simplex = {"mt-eg": 2 * shared, "p-norm": 16 * math.e * shared}
+    in_ball = {"mt-ogd": 2 * shared, "any-norm": 8 * shared, "independent-ogd": count}
+    if learner in on_simplex:
+        return scale * math.sqrt(on_simplex[learner] * math.log(whole("d", d)))
+    if learner in in_ball:
+        return scale * radius * math.sqrt(in_ball[learner])
+    raise unknown("learner", learner, [*on_simplex, *in_ball])
+
+
+def lower_bound(
+    n_tasks: int, turns: int, *, sigma: float = 1.0, lipschitz: float = 1.0, radius: float = 1.0
+) -> float:
+    """The regret that some sequence forces on any algorithm. An easier one may cost far less."""
+    return (
+        tuned_bound("mt-ogd", n_tasks, turns, sigma=sigma, lipschitz=lipschitz, radius=radius) / 4
+    )
+
+
+def squared_ranges(gradients: ArrayLike, b: float, *, graph: Graph = None) -> float:
+    """Σ_t Σ_i (max_j h_tij − min_j h_tij)² with h = A^(−1/2)·g, from T × N × d gradients."""
+    periods, b = numbers("gradients", gradients, 3), checked_b(b)
+    tasks = Interaction(whole("N", periods.shape[1]), whole("d", periods.shape[2]), graph)
+    return float(sum((np.ptp(tasks.inverse_root(b, g), axis=1) ** 2).sum() for g in periods))
+
+
+def simultaneous_bound(n_tasks: int, d: int, eta: float, squared_ranges_sum: float) -> float:
+    """N·ln d/η + η·`squared_ranges`/8: MT-EG's bound however many tasks play at once.
+
+    It needs a fixed η and b, each gradient before the next prediction, and u `in_range`.
+    """
+    check_number("squared_ranges_sum", squared_ranges_sum, 0)
+    divergence, eta = whole("n_tasks", n_tasks) * math.log(whole("d", d)), positive("eta", eta)
+    return divergence / eta + eta * squared_ranges_sum / 8
+
+
+@dataclass(frozen=True, eq=False)
+class Regret:
+    """Log loss beyond each task's best fixed point of the simplex, found in hindsight.
+
+    `gap` is the certificate: the true regret is between `total` and `total + gap`.
+    """
+
+    total: float
+    gap: float
+    per_task: Floats
+    best: Floats
+
+
+def measured_regret(payoffs: Sequence[ArrayLike], played: Sequence[ArrayLike]) -> Regret:
+    """The multitask regret under the loss −ln⟨x, payoff⟩.
+
+    Both arguments hold a table for each task, with a row for each of its turns and d columns.
+    """
+    if len(payoffs) != len(played) or len(payoffs) == 0:
+        raise InputError(
+            f"There are {len(payoffs)} tables of payoffs and {len(played)} of points played. Give "
+            "one of each for every task."
+        )
+    regrets, gaps, bests = [], [], []
+    size = numbers("payoffs[0]", payoffs[0], 2).shape[1]
+    for i, (one, other) in enumerate(zip(payoffs, played, strict=True)):
+        table, x = numbers(f"payoffs[{i}]", one, 2), numbers(f"played[{i}]", other, 2)
+        if table.shape != x.shape or table.shape[1] != whole("d", size):
+            raise InputError(
+                f"Task {i} has payoffs of shape {table.shape} and points of shape {x.shape}. Give "
+                f"both a row for each turn and {size} columns."
+            )
+        if (x < -_ROUNDING).any() or (np.abs(x.sum(axis=1) - 1) > 1e-6).any():
+            raise InputError(f"played[{i}] is off the simplex. Give rows of weights that sum to 1.")
+        growth = (table * x).sum(axis=1)
+        if (table < 0).any() or (growth <= 0).any():
+            raise InputError(
+                f"The log loss of task {i} is not finite. Payoffs must be 0 or more, and the point "
+                "played must be paid something in every turn."
+            )
+        best, gap = best_constant(table)
+        regrets.append(np.log(table @ best / growth).sum())
+        gaps.append(gap)
+        bests.append(best)
+    return Regret(float(sum(regrets)), sum(gaps), np.array(regrets), np.array(bests))
