@@ -115,8 +115,8 @@ def jumps(market: Market, trusted: set[str]) -> list[str]:
     order = np.argsort(-np.abs(np.log(moves)), kind="stable")
     notices = []
     for k in order[:_MOST_JUMPS]:
-        factor = max(moves[k], 1 / moves[k])
-        cause = "a flip between pence and pounds" if 80 < factor < 125 else "an unapplied split"
+        hundredfold = 80 < moves[k] < 125 or 0.008 < moves[k] < 0.0125
+        cause = "a flip between pence and pounds" if hundredfold else "an unapplied split"
         notices.append(
             f"{market.assets[columns[k]]} moves by {moves[k] - 1:+,.0%} "
             f"{when(market.relatives.index, rows[k])}, which may be {cause} or a wrong price. It "
@@ -129,6 +129,21 @@ def jumps(market: Market, trusted: set[str]) -> list[str]:
         )
         notices.append(f"{len(rest):,} more moves may be splits, such as {', '.join(first)}.")
     return notices
+
+
+def holes(market: Market) -> list[str]:
+    """A notice of the longest stretch without any row, if it could be a mistyped date."""
+    if market.dates is None:
+        return []
+    dates = market.dates if market.opening is None else market.dates.insert(0, market.opening)
+    steps = np.diff(dates.to_numpy()) / np.timedelta64(1, "D")
+    k = int(steps.argmax())
+    if steps[k] < max(45, 10 * np.median(steps)):
+        return []
+    return [
+        f"There is no row between {dates[k]:%Y-%m-%d} and {dates[k + 1]:%Y-%m-%d}, so that counts "
+        "as one period. Check those dates."
+    ]
 
 
 def spacing(dates: pd.Index) -> float:

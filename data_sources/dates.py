@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections.abc import Callable
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import Any
@@ -44,6 +45,7 @@ _THREE_PARTS = re.compile(r"(\d{1,4}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{1,4})\.?")
 _BARE = re.compile(r"(\d+)(\.0*)?|\d{5}[.,]\d+|\d\.\d*e\+04")
 _NOT_A_DATE: Readings = (None, None, None)
 _EXCEL_ZERO, _UNIX_ZERO = date(1899, 12, 30), date(1970, 1, 1)
+_YEAR_LAST = -1
 _FIRST_YEAR, _LAST_YEAR = 1700, 2400
 
 
@@ -73,6 +75,8 @@ def readings(text: str) -> Readings:
         return _NOT_A_DATE
     text = _FILLER.sub("", _TIME.sub("", text).lower())
     text = re.sub(r" ?[年月년월] ?", "-", text).strip(" ,-日일")
+    if re.fullmatch(r"[12]\d([,.' ]\d{3}){2}", text):  # YYYYMMDD, formatted as a number
+        text = re.sub(r"\D", "", text)
     if bare := _BARE.fullmatch(text):
         return _from_digits(bare[1] or str(int(float(text.replace(",", ".")))))
     if match := _THREE_PARTS.fullmatch(text):
@@ -118,22 +122,53 @@ def is_date(text: str) -> bool:
     return any(readings(text))
 
 
+@lru_cache(maxsize=1 << 16)
+def _facts(text: str) -> tuple[int, ...]:
+    """A date's ordinal in each order or 0, its form, and the hour if it has a time zone.
+
+    The form is the count of digits for a plain number, `_YEAR_LAST` for 1/2/2024, and otherwise 0.
+    """
+    bare = len(re.split("[.,]", text)[0]) if is_bare(text) else 0
+    form = _YEAR_LAST if re.match(r"\d\d? ?[-/.] ?\d\d? ?[-/.]", text) else bare
+    hour = re.search(r"[T ](\d\d):00(:00)?(Z|[-+]\d)", text)
+    days = (day.toordinal() if day else 0 for day in readings(text))
+    return (*days, form, int(hour[1]) if hour else -1)
+
+
 def read_dates(
     grid: Grid, codes: Positions, texts: list[str], order: str | None
 ) -> tuple[NDArray[Any], list[str]]:
     """The day of each row, whose cell is `texts[code]`, and notices of what was assumed."""
     used = np.flatnonzero(np.bincount(codes, minlength=len(texts)))
-    cells = [texts[code] for code in used]
-    table = np.array([[day.toordinal() if day else 0 for day in readings(t)] for t in cells])
-    days = dict(zip(ORDERS, table.T, strict=True))
+    cells = [texts[code] for code in used.tolist()]
+    *ordinals, forms, hours = np.array([_facts(cell) for cell in cells]).T
 
     def at(position: Any) -> str:
         row = int((codes == used[position]).argmax())
         return f"{grid.where(row)}: the date {cells[position]!r}"
 
-    sizes = np.array([len(re.split("[.,]", cell)[0]) * is_bare(cell) for cell in cells])
-    if (odd := np.isin(sizes, (4, 6)) != np.isin(sizes[0], (4, 6))).any():
-        raise InputError(f"{at(odd.argmax())} is unlike {cells[0]!r}. Write all dates one way.")
+    # A spreadsheet that converts only some of a column's dates has swapped their days and months.
+    families = np.where(np.isin(forms, (4, 6, _YEAR_LAST)), forms, 0)
+    if (odd := families != families[0]).any():
+        raise InputError(
+            f"{at(odd.argmax())} is written unlike {cells[0]!r}. Check that day and month were not "
+            "swapped in some rows, and write all the dates one way."
+        )
+    days, notices = _in_order(dict(zip(ORDERS, ordinals, strict=True)), cells, order, at)
+    if forms[0] not in (0, 6, 8, _YEAR_LAST) or not re.search(r"\d{4}|^\d\d\D\d{3}", cells[0]):
+        notices.append(f"{at(0)} was read as {date.fromordinal(days[0])}, and the rest likewise.")
+    if set(hours.tolist()) == {0, 23}:
+        notices.append(f"{at(hours.argmax())} was read as midnight in summer time, the next day.")
+        days = days + (hours == 23)
+    by_code = np.zeros(len(texts), dtype=np.int32)
+    by_code[used] = days - _UNIX_ZERO.toordinal()
+    return by_code[codes], notices
+
+
+def _in_order(
+    days: dict[str, NDArray[Any]], cells: list[str], order: str | None, at: Callable[[Any], str]
+) -> tuple[NDArray[Any], list[str]]:
+    """The ordinals in the one order that fits all the cells, and any notice."""
     fits = [name for name in ([order] if order else ORDERS) if days[name].all()]
     if not fits:
         best = order or max(ORDERS, key=lambda name: np.count_nonzero(days[name]))
@@ -142,26 +177,20 @@ def read_dates(
             f"{'--date-order gives' if order else 'the other dates have'}. Correct it, or "
             "change --date-order."
         )
-    notices = []
     if len(fits) > 1 and "ymd" in fits:
-        named = any(re.search("[A-Za-z]{3}", _TIME.sub("", cell)) for cell in cells[:1])
+        named = re.search("[A-Za-z]{3}", _TIME.sub("", cells[0]))
         if named or _step(days[fits[0]]) <= 7 < 300 <= _step(days["ymd"]):
             fits.remove("ymd")
     doubt = np.flatnonzero(np.any([days[name] != days[fits[0]] for name in fits], axis=0))
-    if len(doubt) and fits == ["dmy", "mdy"] and re.match(r"\d+\. ?\d+\.", cells[doubt[0]]):
-        notices.append(f"{at(doubt[0])} was read day first. --date-order mdy changes that.")
-    elif len(doubt):
-        meanings = dict.fromkeys(f"{date.fromordinal(days[o][doubt[0]]):%d %B %Y}" for o in fits)
-        raise InputError(
-            f"{at(doubt[0])} could be {' or '.join(meanings)}, and no other row settles the order "
-            f"of day and month. Give {' or '.join(f'--date-order {name}' for name in fits)}."
-        )
-    chosen = days[fits[0]]
-    if sizes[0] not in (0, 4, 6, 8) or not (sizes[0] or re.search(r"\d{4}", cells[0])):
-        notices.append(f"{at(0)} was read as {date.fromordinal(chosen[0])}, and the rest likewise.")
-    by_code = np.zeros(len(texts), dtype=np.int32)
-    by_code[used] = chosen - _UNIX_ZERO.toordinal()
-    return by_code[codes], notices
+    if not len(doubt):
+        return days[fits[0]], []
+    if fits == ["dmy", "mdy"] and re.match(r"\d+\. ?\d+\.", cells[doubt[0]]):
+        return days["dmy"], [f"{at(doubt[0])} was read day first. --date-order mdy changes that."]
+    meanings = dict.fromkeys(f"{date.fromordinal(days[name][doubt[0]]):%d %B %Y}" for name in fits)
+    raise InputError(
+        f"{at(doubt[0])} could be {' or '.join(meanings)}, and no other row settles the order "
+        f"of day and month. Give {' or '.join(f'--date-order {name}' for name in fits)}."
+    )
 
 
 def _step(days: NDArray[Any]) -> float:

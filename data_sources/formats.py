@@ -53,7 +53,8 @@ def _delimited(path: Path) -> Grid:
     _check_text(path, "".join(line[:200] for line in sample).strip())
     delimiter, width = _shape(sample)
     rows = len(sample)
-    if path.stat().st_size > limits.MOST_VALUES:
+    # Counting the lines is far quicker than reading them, but not worth it well below the limit.
+    if path.stat().st_size / len(sample[-1]) * width > limits.MOST_VALUES / 2:
         with pa.input_stream(path) as stream:
             rows = sum(block.count(b"\n") for block in iter(lambda: stream.read(1 << 20), b""))
     limits.check_cells(str(path), rows - 1, width)
@@ -68,8 +69,10 @@ def _delimited(path: Path) -> Grid:
     names = [str(j) for j in range(width)]
     source: Any = path
     if path.stat().st_size < _BLOCK_BYTES:
-        with pa.input_stream(path) as stream:
-            source = io.BytesIO((stream.read().decode("utf-8-sig") + "\n").encode())
+        with pa.input_stream(path) as stream:  # Arrow refuses a lone line that has no end
+            content = pa.BufferOutputStream()
+            content.write(stream.read() + b"\n")
+        source = pa.BufferReader(content.getvalue())
     table = pyarrow.csv.read_csv(
         source,
         pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),

@@ -9,7 +9,7 @@ from mtportfolio.data_sources.names import FIELDS, PRICES, asset_and_field, role
 from mtportfolio.data_sources.numerals import CURRENCY, is_number
 
 _MOST_ROWS = 5
-_UNIT = re.compile(rf"[(\[].*[)\]]|%|(in )?({CURRENCY})")
+UNIT = re.compile(rf"[(\[]\D*[)\]]|[-%]|(in )?({CURRENCY})|units|shares|kg|pcs")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def read_header(
     def merit(i: int) -> tuple[bool, int, int]:
         names = {rows[i][j] for j in used if rows[i][j]}
         labelled = date_column is not None and role(rows[i][date_column]) in ("date", "asset")
-        units = all(map(_UNIT.fullmatch, names))
+        units = all(map(UNIT.fullmatch, names))
         return labelled and len(names) > len(used) / 2, 0 if units else len(names), i
 
     row = rows[max(range(len(rows)), key=merit)] if rows else []
@@ -59,10 +59,11 @@ def read_header(
                 "Date,AAPL,MSFT."
             )
         return Header({j: f"{k + 1:02d}" for k, j in enumerate(used)}, written=False)
-    if grid.header is None and all(is_number(n) and not n.isdigit() for n in names.values()):
+    fractions = sum(is_number(name) and not name.isdigit() for name in names.values())
+    if grid.header is None and 2 * fractions >= len(names):
         raise InputError(
-            f"{grid.place}: the row {excerpt(row)} has neither names nor a date. Correct it, so "
-            "that a header comes first and each row below it has a date."
+            f"{grid.place}: the row {excerpt(row)} is neither a header nor a sound row of data. "
+            "Correct it, and put a row of names first."
         )
     return _joined_names(names) or Header(names)
 
@@ -93,7 +94,7 @@ def _two_rows(rows: list[list[str]], columns: list[int], date_column: int | None
         merged = at < other and len(cells(other)) > len(cells(at))
         if not merged:
             return None
-    if not labelled(other) and all(map(_UNIT.fullmatch, cells(other))):
+    if not labelled(other) and any(map(UNIT.fullmatch, cells(other))):
         return None
     upper, lower = sorted((at, other))
     spread, last = {}, ""

@@ -1,14 +1,17 @@
 """Which columns of a table hold the numbers wanted, and whose they are."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from mtportfolio._errors import InputError, listing, unknown
-from mtportfolio.data_sources.grid import Positions
+from mtportfolio.data_sources.dates import is_bare, is_date, readings
+from mtportfolio.data_sources.grid import Positions, excerpt
 from mtportfolio.data_sources.names import FIELDS, key, role, with_role
 from mtportfolio.data_sources.numerals import is_number
+from mtportfolio.data_sources.owners import asset_column, row_owners
 from mtportfolio.data_sources.table import Table
 
 
@@ -39,7 +42,7 @@ def find_layout(table: Table, stem: str, roles: Sequence[str], stated: str | Non
     if table.header.assets:
         return _by_asset_and_field(table, roles, stated)
     numeric = {j: name for j, name in names.items() if j not in table.words}
-    label = _asset_column(table)
+    label = asset_column(table)
     if label is not None or stated or _is_one_asset(numeric, roles):
         fields = {j: name for j, name in names.items() if j != label}
         numeric.pop(-1 if label is None else label, None)
@@ -48,27 +51,64 @@ def find_layout(table: Table, stem: str, roles: Sequence[str], stated: str | Non
             [column] = numeric
         if column is None:
             raise _no_column(table, fields, roles)
-        owners, assets = (None, [stem]) if label is None else _owners(table, label)
+        owners, assets = (None, [stem]) if label is None else row_owners(table, label)
         return Layout(assets, [column], owners, _closes(fields, column))
-    ignored = [j for j in table.words if not any(map(is_number, table.grid.texts(j)[1]))]
+    return _wide(table, stem)
+
+
+def _wide(table: Table, stem: str) -> Layout:
+    names, grid = table.header.names, table.grid
+    ignored = [j for j in names if _is_no_asset(table, j)]
     columns = [j for j in names if j not in ignored]
-    if not columns or (ignored and not table.dated):
-        j = min(ignored, default=0)
+    for j in ignored:
+        first = grid.pick(slice(1)).texts(j)[1][0]
+        if not table.dated and j in table.words and re.search(r"\d", first):
+            raise InputError(
+                f"{grid.where(0)}, column {names[j]}: {first[:60]!r} is neither a number nor a "
+                "date. Write dates like 2024-01-31, or delete the column."
+            )
+        if table.dated:
+            _check_same_dates(table, j)
+    if not columns:
         raise InputError(
-            f"{table.grid.where(0)}: column {names.get(j, j + 1)} holds "
-            f"{table.grid.rows(0, 1)[0][j][:60]!r}, which is neither a number nor a date like "
-            "2024-01-31. The table needs a column of dates and a column of numbers for each asset."
+            f"{grid.place} has no column of numbers: its first row is {excerpt(grid.rows(0, 1)[0])}"
+            ". It needs a column of prices for each asset."
         )
     notices = []
     if ignored:
-        left_out = listing((names[j] for j in sorted(ignored)), 10)
-        notices.append(
-            f"{table.grid.place}: columns that hold no numbers were ignored: {left_out}."
-        )
+        left_out = listing((names[j] for j in ignored), 10)
+        notices.append(f"{grid.place}: these columns were not taken for assets: {left_out}.")
     assets = [names[j] for j in columns]
     if not table.header.written:
         assets = [stem + name for name in assets] if len(assets) > 1 else [stem]
     return Layout(assets, columns, chosen=False, notices=tuple(notices))
+
+
+def _is_no_asset(table: Table, j: int) -> bool:
+    """Whether a wide table's column holds text, or whole numbers such as years or volumes."""
+    name = table.header.names[j]
+    if j in table.words:
+        return not any(map(is_number, table.grid.texts(j)[1]))
+    could_be_ticker = name.isupper() and key(name) not in ("date", "year", "volume")
+    if could_be_ticker or not (role(name) in ("date", "period") or key(name) == "volume"):
+        return False
+    return key(name) == "volume" or all(t.isdigit() for t in table.grid.texts(j)[1] if t)
+
+
+def _check_same_dates(table: Table, j: int) -> None:
+    """Refuse a second column of dates that differs from the first, as terminals export them."""
+    assert table.times is not None
+    codes, texts = table.grid.texts(j)
+    if not all(is_date(text) and not (is_bare(text) and len(text) < 5) for text in texts if text):
+        return
+    days = np.array([readings(text) for text in texts], dtype="datetime64[D]")[codes]
+    differs = ~(days == table.times.astype("datetime64[D]")[:, None]).any(axis=1)
+    differs &= ~np.isnat(days).all(axis=1)
+    if differs.any():
+        raise InputError(
+            f"{table.grid.where(int(differs.argmax()))}: column {j + 1} has another date than the "
+            "row's first. Keep one column of dates, or give each asset a file of its own."
+        )
 
 
 def _is_one_asset(numeric: dict[int, str], roles: Sequence[str]) -> bool:
@@ -127,7 +167,8 @@ def _by_asset_and_field(table: Table, roles: Sequence[str], stated: str | None) 
     owned: dict[str, dict[int, str]] = {}
     for j, name in table.header.names.items():
         owned.setdefault(table.header.assets[j], {})[j] = name
-    columns, closes = {}, {}
+    columns: dict[int, str] = {}
+    closes: dict[int, int] = {}
     for asset, fields in owned.items():
         column = _choose(table, fields, roles, stated)
         if column is None:
@@ -138,59 +179,3 @@ def _by_asset_and_field(table: Table, roles: Sequence[str], stated: str | None) 
         closes |= _closes(fields, column)
     order = sorted(columns)
     return Layout([columns[j] for j in order], order, closes=closes)
-
-
-def _asset_column(table: Table) -> int | None:
-    """The column that says whose each row is, if the table is long."""
-    names, top = table.header.names, table.grid.pick(slice(1000))
-    if table.times is None:
-        return None
-    times = table.times
-    repeats = len(np.unique(times[:200_000])) <= 0.75 * len(times[:200_000])
-    valued = bool(with_role(names, *FIELDS[:-1], "weight"))
-    for j in with_role(names, "asset"):
-        texts = top.texts(j)[1]
-        whole = all(text.isdigit() or not is_number(text) for text in texts)
-        if whole and any(texts) and (repeats or (valued and (j in table.words or len(texts) < 9))):
-            return j
-    free = [j for j in sorted(table.words) if role(names[j]) is None]
-    return free[0] if repeats and free and len(names) - len(free) <= 1 + 9 * valued else None
-
-
-def _owners(table: Table, label: int) -> tuple[Positions, list[str]]:
-    """Each row's asset, as a position in the list of names."""
-    grid = table.grid
-    codes, texts = grid.texts(label)
-    seen: dict[str, int] = {}
-    positions = np.zeros(len(texts), dtype=np.int32)
-    assets: list[str] = []
-    for code in np.flatnonzero(np.bincount(codes, minlength=len(texts))):
-        text = texts[code]
-        positions[code] = seen.setdefault(text.casefold().rstrip("."), len(assets))
-        if positions[code] == len(assets):
-            assets.append(text)
-        if not text or assets[positions[code]] != text:
-            problem = f"{text!r} is spelt {assets[positions[code]]!r} elsewhere"
-            raise InputError(
-                f"{grid.where(int((codes == code).argmax()))}, column {table.header.names[label]}: "
-                f"{problem if text else 'the name is missing'}. Give each asset one name."
-            )
-    owners = positions[codes]
-    tickers = [j for j, name in table.header.names.items() if key(name) == "ticker"]
-    if key(table.header.names[label]) == "permno" and tickers:
-        assets = _latest_tickers(table, tickers[0], owners, assets)
-    return owners, assets
-
-
-def _latest_tickers(table: Table, column: int, owners: Positions, ids: list[str]) -> list[str]:
-    """Names for securities whose tickers change and are reused: the last, made unique by the id."""
-    assert table.times is not None
-    codes, texts = table.grid.texts(column)
-    rows = np.argsort(table.times, kind="stable")
-    rows = rows[np.array([bool(text) for text in texts])[codes[rows]]]
-    last = np.full(len(ids), -1)
-    np.maximum.at(last, owners[rows], np.arange(len(rows)))
-    tickers = [texts[codes[rows[k]]] if k >= 0 else id_ for k, id_ in zip(last, ids, strict=True)]
-    distinct, counts = np.unique(tickers, return_counts=True)
-    shared = set(distinct[counts > 1])
-    return [f"{t}-{id_}" if t in shared else t for t, id_ in zip(tickers, ids, strict=True)]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
 from mtportfolio.data_sources.join import cut, join, last_prices
 from mtportfolio.data_sources.panel import Panel
 
-Source = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 _YAHOO = "yahoo:"
 _MOST_NOTICES = 20
 
@@ -46,7 +47,7 @@ def load_market(sources: Sequence[Source], reading: Reading, sectors: bool = Tru
     notices = [*_few(doubts), *_columns_used(panels), *_few(notices), *checks.mismatches(panels)]
     if not all(panel.trusted for panel in panels):
         trusted = {asset for panel in panels if panel.trusted for asset in panel.values.columns}
-        notices += checks.jumps(market, trusted)
+        notices += checks.jumps(market, trusted) + checks.holes(market)
     known = {asset: sector for panel in panels for asset, sector in (panel.sectors or {}).items()}
     if sectors and 0 < len(known) < len(market.assets):
         lacking = listing((asset for asset in market.assets if asset not in known), 5)

@@ -85,9 +85,9 @@ def decimal_mark(grid: Grid, columns: Sequence[int], stated: str | None) -> str:
         if _is_typed(cells):
             continue
         cells = _bare(cells.cast(pa.string()).fill_null(""))
-        point, comma = (_matches(cells, _PLAIN[mark]) for mark in ".,")
-        points = (point & ~comma & ~_matches(cells, _TRUE_NUMBER)).sum()
-        commas = (comma & ~point).sum()
+        written = ~_matches(cells, _TRUE_NUMBER)
+        point, comma = (written & _matches(cells, _PLAIN[mark]) for mark in ".,")
+        points, commas = (point & ~comma).sum(), (comma & ~point).sum()
         if points or commas:
             return "." if points >= commas else ","
         either = point & comma & _matches(cells, ".*,.*" if grid.delimiter == "," else ".*[.,].*")

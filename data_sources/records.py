@@ -16,6 +16,7 @@ from mtportfolio._options import Reading
 from mtportfolio.data_sources.arrange import Arrangement, table_mark, when
 from mtportfolio.data_sources.formats import open_grid
 from mtportfolio.data_sources.grid import Grid, excerpt
+from mtportfolio.data_sources.header import UNIT
 from mtportfolio.data_sources.layouts import find_layout
 from mtportfolio.data_sources.names import key, spellings
 from mtportfolio.data_sources.numerals import decimal_mark, is_number, read_numbers
@@ -27,7 +28,7 @@ _GROUP = """group groups task tasks sector gicssector industry category region c
 _A = "a from source taska groupa task1 group1 node1 u i"
 _B = "b to target taskb groupb task2 group2 node2 v j"
 _WEIGHT = "weight weights w strength similarity value gewicht poids peso"
-_SHARES = """shares quantity qty units sharesheld numberofshares position holding holdings amount
+_SHARES = """shares quantity qty units sharesheld numberofshares position holding holdings
     anzahl stück stückzahl quantité cantidad quantità quantidade"""
 _WORTH = "cash value marketvalue currentvalue amount balance"
 _CASH = re.compile(r"cash(balance|usd|eur|gbp|(and)?cash(investments|equivalents))?")
@@ -109,7 +110,7 @@ def _read(path: str | PathLike[str], wanted: Mapping[str, str], example: str) ->
 def _is_aside(row: list[str], header: list[str], columns: dict[str, int]) -> bool:
     """Whether a row is blank, a comment, a row of units or the header again."""
     cells = [row[j] for j in columns.values() if row[j]]
-    units = all(re.fullmatch(r"[(\[]\D*[)\]]", cell) for cell in cells)
+    units = all(map(UNIT.fullmatch, cells))
     return units or row == header or row[0].startswith(("# ", "```"))
 
 

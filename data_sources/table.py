@@ -1,7 +1,6 @@
 """Finding the table in a grid: its header, its dates and where it ends."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +9,14 @@ from numpy.typing import NDArray
 
 from mtportfolio._errors import InputError
 from mtportfolio.data_sources import limits
-from mtportfolio.data_sources.dates import is_bare, is_date, read_dates
+from mtportfolio.data_sources.dates import is_date, read_dates
 from mtportfolio.data_sources.grid import Grid, excerpt
 from mtportfolio.data_sources.header import Header, read_header
 from mtportfolio.data_sources.names import role, with_role
 from mtportfolio.data_sources.numerals import is_number, is_word
+from mtportfolio.data_sources.start import SAMPLE_ROWS, dated_start, has_number, undated_start
 
 _TOP_ROWS = 100
-_SAMPLE_ROWS = 30
 _FRENCH = re.compile(r"-99[.,]99|returns.*percent|weight(ed)? returns|crsp database|mkt-rf", re.I)
 
 
@@ -49,10 +48,10 @@ def find_table(grid: Grid, date_order: str | None) -> Table:
     if not len(grid) or not grid.columns:
         raise InputError(f"{grid.place} has no rows of data. It needs a row for each date.")
     known = grid.header or []
-    rows = known + grid.rows(0, _SAMPLE_ROWS if known else _TOP_ROWS)
-    column, start = _dated_start(rows) or (None, len(known) or _undated_start(grid, rows))
+    rows = known + grid.rows(0, SAMPLE_ROWS if known or len(grid.columns) > 2000 else _TOP_ROWS)
+    column, start = dated_start(rows) or (None, len(known) or undated_start(grid, rows))
     start = len(known) or start
-    sample = [row for row in rows[start : start + _SAMPLE_ROWS] if any(row)]
+    sample = [row for row in rows[start : start + SAMPLE_ROWS] if any(row)]
     if column is not None:
         sample = [row for row in sample if is_date(row[column])]
     header = read_header(grid, rows[:start], sample, column)
@@ -60,7 +59,9 @@ def find_table(grid: Grid, date_order: str | None) -> Table:
     body, notices = grid.pick(slice(start - len(known), None)), list(grid.notices)
     times = None
     if column is None:
-        body = body.pick(_filled_cells(body) > 0)
+        codes, texts = body.texts(0)
+        comments = np.array([text.startswith(("```", "# ")) for text in texts], dtype=bool)
+        body = body.pick((_filled_cells(body) > 0) & ~comments[codes])
         column = _period_column(body, header, sample)
         times, dated = None if column is None else _periods(body, column), False
     else:
@@ -74,84 +75,13 @@ def find_table(grid: Grid, date_order: str | None) -> Table:
         notices += assumed
     header = header.without(column)
     notices += _check_widths(body, header, column)
-    words = {
-        j
-        for j in header.names
-        if sum(is_word(row[j]) for row in sample) > sum(is_number(row[j]) for row in sample)
-    }
+    words = {j for j in header.names if _mostly_words([row[j] for row in sample])}
     return Table(body, header, times, dated, words, in_percent, notices)
 
 
-def _dated_start(rows: list[list[str]]) -> tuple[int, int] | None:
-    """The column of dates and the first row of data."""
-    width = len(rows[0])
-    for i, row in enumerate(rows):
-        if sum(map(bool, row)) > 1 and is_date(row[0]) and not is_bare(row[0]):
-            break
-        for j in with_role(dict(enumerate(row)), "date", "period"):
-            below = [k for k in range(i + 1, len(rows)) if rows[k][j]]
-            dates = [k for k in below if is_date(rows[k][j])]
-            if len(dates) > len(below) / 2 and (
-                role(row[j]) == "date" or _spelt_out([rows[k][j] for k in dates])
-            ):
-                return j, _first_row(rows, j, i + 1, dates[0])
-    for j in dict.fromkeys([*range(min(width, 8)), width - 1]):
-        dates = [i for i, row in enumerate(rows) if is_date(row[j]) and sum(map(bool, row)) > 1]
-        first = next((i for i in dates if _has_number(rows[i], j)), None)
-        if first is None:
-            continue
-        while first - 1 in dates and not any(map(is_word, rows[first - 1][j + 1 :])):
-            first -= 1
-        cells = [rows[i][j] for i in dates]
-        unnamed = first > 0 and not rows[first - 1][j] and j in (0, width - 1)
-        ordered = (
-            j == 0 and len(cells[0]) in (6, 8) and cells in (sorted(cells), sorted(cells)[::-1])
-        )
-        below = sum(is_number(row[j]) or is_date(row[j]) for row in rows[first:])
-        if (_spelt_out(cells) and len(dates) > below / 2) or (
-            (unnamed or ordered) and len(dates) >= below
-        ):
-            return j, first
-    return None
-
-
-def _spelt_out(cells: list[str]) -> bool:
-    return not any(map(is_bare, cells)) or all(len(cell) == 8 for cell in cells)
-
-
-def _has_number(row: list[str], but: int) -> bool:
-    return any(is_number(cell) for j, cell in enumerate(row) if j != but)
-
-
-def _first_row(rows: list[list[str]], column: int, first: int, dated: int) -> int:
-    """The first dated row, or the row just above it if that holds data under a faulty date."""
-    above = dated - 1
-    faulty = (
-        above >= first and role(rows[above][column]) is None and _has_number(rows[above], column)
-    )
-    return above if faulty else dated
-
-
-def _undated_start(grid: Grid, rows: list[list[str]]) -> int:
-    for i, row in enumerate(rows):
-        if sum(is_date(cell) and not is_bare(cell) for cell in row[:50]) > 2:
-            raise InputError(
-                f"{grid.where(i)}: the dates run across the top. Transpose the table, so that it "
-                "has a row for each date."
-            )
-    numeric = [i for i, row in enumerate(rows) if any(map(is_number, row))]
-    if not numeric:
-        first = next((row for row in rows if any(row)), [])
-        raise InputError(
-            f"{grid.place} has no rows of data: it begins {excerpt(first)}. It needs a date and "
-            "numbers in each row, separated by commas, semicolons or tabs. If it was downloaded, "
-            "download it again."
-        )
-    words = Counter(sum(map(is_word, rows[i])) for i in numeric[-_SAMPLE_ROWS:]).most_common(1)
-    start = next(i for i in numeric if sum(map(is_word, rows[i])) <= words[0][0])
-    labels = [cell for cell in rows[start] if cell]
-    numbered = all(map(str.isdigit, labels)) and len(set(labels)) == len(labels) > 1
-    return start + (numbered and not any(map(any, rows[:start])))
+def _mostly_words(cells: list[str]) -> bool:
+    others = [cell for cell in cells if not is_number(cell)]
+    return sum(map(is_word, others)) > len(cells) - len(others)
 
 
 def _filled_cells(grid: Grid) -> NDArray[Any]:
@@ -169,8 +99,10 @@ def _other_rows(
     others = others[_filled_cells(body.pick(others)) > 0]
     last = len(keep) - 1 - int(keep[::-1].argmax())
     skipped = []
-    for i, row in zip(others, body.pick(others).rows() if len(others) else [], strict=True):
-        cell, numbers = row[column], _has_number(row, column)
+    for i, row in zip(
+        others.tolist(), body.pick(others).rows() if len(others) else [], strict=True
+    ):
+        cell, numbers = row[column], has_number(row, column)
         if row in above and not one_table:
             continue
         lone = sum(map(bool, row)) == 1 or next(filter(None, row), "").startswith("#")
@@ -194,6 +126,7 @@ def _period_column(body: Grid, header: Header, sample: list[list[str]]) -> int |
     if not sample:
         raise InputError(f"{body.place} has no rows of data. It needs a row for each date.")
     named = with_role(header.names, "date", "period")
+    named = [j for j in named if header.names[j] not in ("T", "N")]  # these are tickers too
     for j in named + ([] if 0 in header.names else [0]):
         cells = [row[j] for row in sample]
         if all(re.fullmatch(r"-?\d{1,9}", cell) for cell in cells):

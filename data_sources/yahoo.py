@@ -78,7 +78,7 @@ def _tickers(text: str) -> tuple[list[str], dict[str, str] | None]:
 
 def _is_current(history: History, reading: Reading) -> bool:
     covered = reading.end is not None and pd.Timestamp(reading.end) <= history.through
-    return covered or yahoo_client.now() < history.expires
+    return bool(covered or yahoo_client.now() < history.expires)
 
 
 def _histories(

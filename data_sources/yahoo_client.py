@@ -91,7 +91,8 @@ def _bars(stock: Any, period: str) -> pd.DataFrame:
             _bars(stock, "1d")  # only this request passes on Yahoo's reason
             raise
         reason = getattr(error, "yahoo_reason", None) or ""
-        if re.search("internal|server|unavailable|time.?out", reason, re.I):
+        answered = reason or stock.history_metadata.get("instrumentType")
+        if not answered or re.search("internal|server|unavailable|time.?out", reason, re.I):
             raise
         raise UnknownTickerError(stock.ticker) from None
     return bars
