@@ -28,7 +28,7 @@ def check_values(panel: Panel, stated: bool) -> list[str]:
     sample = sample[:, np.count_nonzero(~np.isnan(sample), axis=0) >= 2]
     doubt = _other_kind(sample, panel.kind) if sample.size else None
     if doubt is None:
-        return []
+        return _one_assets_bars(panel)
     likely, sure = doubt
     message = (
         f"{panel.place}: the numbers look like {likely}, not {panel.kind} (a typical one is "
@@ -39,6 +39,26 @@ def check_values(panel: Panel, stated: bool) -> list[str]:
     if sure and not stated:
         raise InputError(f"{message}. If not, give --values prices.")
     return [f"{message}: otherwise the results mean nothing."]
+
+
+def _one_assets_bars(panel: Panel) -> list[str]:
+    """A notice if four neighbouring columns behave as an open, a high, a low and a close."""
+    values = panel.values.to_numpy()
+    if panel.kind != "prices" or panel.used or values.shape[1] > 12:
+        return []
+    for first in range(values.shape[1] - 3):
+        four = values[:, first : first + 4]
+        four = four[~np.isnan(four).any(axis=1)]
+        highest, lowest = four.max(axis=1, keepdims=True), four.min(axis=1, keepdims=True)
+        high, low = (four == highest).all(axis=0), (four == lowest).all(axis=0)
+        distinct = high.any() and low.any() and not (high & low).any()
+        if len(four) >= _ENOUGH_ROWS and distinct and np.median(highest / lowest) < 1.1:
+            names = listing(panel.values.columns[first : first + 4])
+            return [
+                f"{panel.place}: {names} were taken for four assets, but look like the open, high, "
+                "low and close of one. If so, name the close with --price-column."
+            ]
+    return []
 
 
 def _impossible(panel: Panel, bad: NDArray[np.bool_]) -> InputError:

@@ -1,5 +1,6 @@
 """Prices and returns from users' files, folders and data frames."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from mtportfolio.data_sources.table import Table, find_table
 _CRSP = {"permno", "prc", "dlyprc", "mthprc"}
 _CRSP_MISSING = (-44, -55, -66, -77, -88, -99)
 _FRENCH_MISSING = (-99.99, -999)
+_RETURN = re.compile(r"(?i)(?<![a-z])ret(urns?)?(?![a-z]|.*index)")
 _NOT_PRICES = {"readme", "license", "notice", "groups", "tasks", "sectors", "graph", "holdings"}
 
 
@@ -145,8 +147,8 @@ def _kind(table: Table, layout: Layout, percents: dict[bool, str], stated: str |
 
 
 def _kind_named(name: str) -> str:
-    if role(name) == "return":
-        return "percent" if "%" in name or "percent" in name.lower() else "returns"
+    if role(name) == "return" or (not role(name) and _RETURN.search(name)):
+        return "percent" if re.search("(?i)%|percent|pct", name) else "returns"
     return "relatives" if role(name) == "relative" else "prices"
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from mtportfolio._errors import InputError, listing, unknown
 from mtportfolio.data_sources.dates import is_bare, is_date, readings
 from mtportfolio.data_sources.grid import Positions, excerpt
-from mtportfolio.data_sources.names import FIELDS, key, role, with_role
+from mtportfolio.data_sources.names import FIELDS, asset_and_field, key, role, with_role
 from mtportfolio.data_sources.numerals import is_number
 from mtportfolio.data_sources.owners import asset_column, row_owners
 from mtportfolio.data_sources.table import Table
@@ -58,7 +58,8 @@ def find_layout(table: Table, stem: str, roles: Sequence[str], stated: str | Non
 
 def _wide(table: Table, stem: str) -> Layout:
     names, grid = table.header.names, table.grid
-    ignored = [j for j in names if _is_no_asset(table, j)]
+    written = set(names.values())
+    ignored = [j for j in names if _is_no_asset(table, j) or _is_extra(names[j], written)]
     columns = [j for j in names if j not in ignored]
     for j in ignored:
         first = grid.pick(slice(1)).texts(j)[1][0]
@@ -89,10 +90,17 @@ def _is_no_asset(table: Table, j: int) -> bool:
     name = table.header.names[j]
     if j in table.words:
         return not any(map(is_number, table.grid.texts(j)[1]))
-    could_be_ticker = name.isupper() and key(name) not in ("date", "year", "volume")
-    if could_be_ticker or not (role(name) in ("date", "period") or key(name) == "volume"):
+    could_be_ticker = name.isupper() and key(name) not in ("date", "year", "volume", "id")
+    counts = role(name) in ("date", "period", "asset") or key(name) in ("volume", "")
+    if could_be_ticker or not counts:
         return False
     return key(name) == "volume" or all(t.isdigit() for t in table.grid.texts(j)[1] if t)
+
+
+def _is_extra(name: str, names: set[str]) -> bool:
+    """Whether a column is another's volume, return or the like: `AAPL Volume` beside `AAPL`."""
+    asset, kind = asset_and_field(name) or ("", "")
+    return asset in names and role(kind) in ("return", "other") and len(kind) > 4
 
 
 def _check_same_dates(table: Table, j: int) -> None:

@@ -40,12 +40,12 @@ _SPELLINGS = {
 PRICES = ("adjusted", "close", "level")
 FIELDS = (*PRICES, "return", "relative", "delisting", "other")
 CURRENCY_CODES = "USD|EUR|GBP|GBp|GBX|JPY|CHF|CAD|AUD|HKD|CNY|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
-_UNIT = re.compile(rf"(?<=\S)\s*[(\[].*[)\]]$|[ _](in )?({CURRENCY_CODES})$")
+_UNIT = re.compile(rf"^\d\. |(?<=\S)\s*[(\[](?![Aa]dj).*[)\]]$|[ _](in )?({CURRENCY_CODES})$")
 
 
 @lru_cache(maxsize=4096)
 def key(name: str) -> str:
-    """A column's name without its case, accents, punctuation and unit."""
+    """A column's name without its case, accents, punctuation, numbering and unit."""
     letters = unicodedata.normalize("NFKD", _UNIT.sub("", name).casefold())
     return "".join(filter(str.isalnum, letters))
 

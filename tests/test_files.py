@@ -100,6 +100,7 @@ TABLES = {
     "row numbers": PRICES.reset_index().to_csv(),
     "notes": PRICES.assign(Notes="checked").to_csv(),
     "calendar columns": PRICES.assign(Year=2024, Dates=DAYS, Volume=100).to_csv(),
+    "extras": PRICES.assign(**{"NA Volume": 5, "id": range(15), "#": range(15)}).to_csv(),
     "dates last": PRICES.assign(Date=DAYS).to_csv(index=False),
     "R": wide().removeprefix("Date,"),
     "quantmod": FIELDS.set_axis([f"{a}.{f}" for f, a in FIELDS], axis=1).to_csv(),
@@ -135,6 +136,8 @@ def test_tables(read, name):
         ("Data,Otwarcie,Najwyzszy,Zamkniecie", "{d},{x},{x},{p}", "Zamkniecie"),
         ("Fecha;Último;Apertura;% var.", "{d};{p};{x};1%", "Último"),
         ("Date,Close,SMA20,RSI,Signal", "{d},{p},{x},50,1", "Close"),
+        ("date,1. open,4. close,5. adjusted close", "{d},{x},{x},{p}", "5. adjusted close"),
+        ("Date,Close,Close (adjusted)", "{d},{x},{p}", "Close (adjusted)"),
         ("Date,NAV", "{d},{p}", "NAV"),
     ],
 )
@@ -189,6 +192,7 @@ def test_crsp(read):
     ("table", "values"),
     [
         (RELATIVES, "relatives"),
+        ((100 * RELATIVES - 100).stack().rename("ret_pct").rename_axis(["date", "tic"]), None),
         (RELATIVES - 1, "returns"),
         (PRICES.pct_change(), "returns"),
         (100 * (RELATIVES - 1), "percent"),
