@@ -1,7 +1,50 @@
-"""Backtest portfolios with multitask exponentiated gradient."""
+"""Backtest portfolios with multitask exponentiated gradient.
 
+The public API is the names in `__all__` here and in `mtportfolio.learn`. Everything else may change.
+"""
+
+from importlib import import_module
 from pkgutil import extend_path
+from typing import TYPE_CHECKING, Any
+
+from mtportfolio._errors import InputError, StrategyError
+from mtportfolio._version import VERSION
 
 # Python started in the checkout's root finds this folder first. The installed copy supplies
 # `strategies`, `data_sources` and `reports`.
 __path__ = extend_path(__path__, __name__)
+__version__ = VERSION
+
+if TYPE_CHECKING:
+    from mtportfolio._analysis.orders import Orders
+    from mtportfolio._api import backtest, check, compare, load, open_run, orders, sweep
+    from mtportfolio._market import Market
+    from mtportfolio._results import Comparison, Result, Sweep
+
+__all__ = [
+    "Comparison",
+    "InputError",
+    "Market",
+    "Orders",
+    "Result",
+    "StrategyError",
+    "Sweep",
+    "backtest",
+    "check",
+    "compare",
+    "load",
+    "open_run",
+    "orders",
+    "sweep",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import pandas and numba only when they are used, so that `--help` is quick."""
+    if name in __all__:
+        return getattr(import_module("mtportfolio._api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

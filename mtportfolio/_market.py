@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,7 @@ class Market:
     sectors: Mapping[str, str] | None = None
     notices: tuple[str, ...] = field(default=())
     last_prices: pd.Series | None = None
+    _origin: Mapping[str, Any] = field(default_factory=dict)  # The options that loaded it
 
     def __repr__(self) -> str:
         return f"<Market {self.name}: {len(self.assets)} assets, {self.periods} periods>"

@@ -4,12 +4,26 @@ This module is imported for `--help`, so it uses the standard library alone.
 """
 
 import math
+import os
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import datetime
 from numbers import Integral, Real
 from typing import Any
 
 from mtportfolio._errors import InputError, unknown
+
+DEFAULT_SOURCE = "nyse-o"
+DEFAULT_STRATEGIES = ("mt-eg", "it-eg", "st-eg", "buy-and-hold")
+DEFAULT_BENCHMARK = "buy-and-hold"
+DEFAULT_FOLDS = 10
+FROM_PYTHON = "<given from Python>"  # Stands for a value that a file cannot hold.
+MOST_FEE_BPS = 2000
+MOST_LAG = 1000
+# The two kinds of strategy that name a file.
+OWN_FILE = re.compile(r"(?P<path>.+?\.py)(:(?P<name>\w*)(:(?P<rest>.*))?)?")
+TABLE_FILE = re.compile(r"(?!.*\.py:)(?P<path>.+\.(csv|tsv|txt|xlsx|parquet))", re.IGNORECASE)
 
 
 def option(default: Any, metavar: str, text: str, choices: tuple[str, ...] = ()) -> Any:
@@ -33,6 +47,25 @@ def check_number(
             return
     limits = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
     raise InputError(f"{name} must be a {'whole ' * whole}number {limits}, not {value!r}.")
+
+
+def iso_date(name: str, value: object) -> str | None:
+    """A date, a timestamp or its text, as YYYY-MM-DD."""
+    try:
+        return None if value is None else datetime.fromisoformat(str(value)).date().isoformat()
+    except ValueError:
+        raise InputError(f"{name} must be a date such as 2010-01-31, not {value!r}.") from None
+
+
+def plain(value: Any) -> Any:
+    """A value as a config file holds it."""
+    if isinstance(value, str | bool | int | float | None):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else FROM_PYTHON
 
 
 def _check_choices(options: Any) -> None:
@@ -68,19 +101,16 @@ class Reading:
     def __post_init__(self) -> None:
         _check_choices(self)
         for name in ("start", "end"):
-            value = getattr(self, name)
-            if value is None:
-                continue
-            try:
-                day = date.fromisoformat(str(value)[:10])
-            except ValueError:
-                message = f"{flag(name)} must be a date such as 2010-01-31, not {value!r}."
-                raise InputError(message) from None
-            object.__setattr__(self, name, day.isoformat())
+            object.__setattr__(self, name, iso_date(flag(name), getattr(self, name)))
         if self.start and self.end and self.start > self.end:
             raise InputError(f"--start {self.start} is after --end {self.end}. Swap them.")
         if self.offline and self.refresh:
             raise InputError("--offline and --refresh contradict each other. Give one of them.")
+
+
+_NUMBERS = {"lag": int, "delist_after": int} | dict.fromkeys(
+    ("fee_bps", "cash_rate", "delist_haircut", "periods_per_year"), float
+)
 
 
 @dataclass(frozen=True)
@@ -124,8 +154,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         _check_choices(self)
-        check_number("--fee-bps", self.fee_bps, 0, 2000)
-        check_number("--lag", self.lag, 0, 1000, whole=True)
+        check_number("--fee-bps", self.fee_bps, 0, MOST_FEE_BPS)
+        check_number("--lag", self.lag, 0, MOST_LAG, whole=True)
         check_number("--cash-rate (0.03 is 3% a year)", self.cash_rate, -0.5, 0.99)
         check_number("--delist-after", self.delist_after, 1, 1e9, whole=True)
         check_number("--delist-haircut (0.3 is 30%)", self.delist_haircut, 0, 1)
@@ -139,5 +169,44 @@ class Settings:
             raise unknown("schedule", self.rebalance, choices, "for --rebalance")
         slots = self.add_slot if isinstance(self.add_slot, list | tuple) else [self.add_slot]
         object.__setattr__(self, "add_slot", tuple(slots))
-        object.__setattr__(self, "fee_bps", float(self.fee_bps))
-        object.__setattr__(self, "lag", int(self.lag))
+        for name, kind in _NUMBERS.items():
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, kind(value))
+
+    @property
+    def wants_sectors(self) -> bool:
+        """Whether the tasks may be the source's sectors."""
+        return self.tasks is None or (isinstance(self.tasks, str) and self.tasks == "sectors")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where many runs are made."""
+
+    threads: int | None = option(None, "COUNT", "How many cores to use. By default all.")
+    scheduler: str | None = option(None, "ADDRESS", "Run on the Dask cluster at this address.")
+
+    def __post_init__(self) -> None:
+        if self.threads is not None:
+            check_number("--threads", self.threads, 1, 1024, whole=True)
+
+
+@dataclass(frozen=True)
+class Broker:
+    """How a run is replayed with real money, in vectorbt."""
+
+    capital: float | None = option(
+        None, "AMOUNT", "Replay with this much money in whole shares, and export the orders."
+    )
+    fixed_fee: float = option(0.0, "AMOUNT", "With --capital, a further fee on each order.")
+    slippage_bps: float = option(0.0, "BPS", "With --capital, how much worse each price is.")
+
+    def __post_init__(self) -> None:
+        check_number("--fixed-fee", self.fixed_fee, 0)
+        check_number("--slippage-bps", self.slippage_bps, 0, MOST_FEE_BPS)
+        if self.capital is not None:
+            check_number("--capital", self.capital, 1, 1e15)
+        elif self.fixed_fee or self.slippage_bps:
+            raise InputError(
+                "--fixed-fee and --slippage-bps apply to a replay. Give --capital too."
+            )

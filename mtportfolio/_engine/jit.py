@@ -30,7 +30,7 @@ _OPTIONS = {
 }
 
 
-def _cache_folder() -> str:
+def _cache_folder() -> Path:
     """A folder named after the kernels' sources.
 
     numba notices an edit only in the file of the cached function, not in the kernels it calls.
@@ -45,10 +45,10 @@ def _cache_folder() -> str:
     digest = hashlib.sha256(b"".join(text for text in sources if b"_engine.jit" in text))
     digest.update(Path(__file__).read_bytes())
     base = os.environ.get("MTPORTFOLIO_CACHE") or platformdirs.user_cache_dir("mtportfolio")
-    return str(Path(base, "kernels", digest.hexdigest()[:16]))
+    return Path(base, "kernels", digest.hexdigest()[:16])
 
 
-_CACHE = _cache_folder()
+KERNELS = _cache_folder()
 
 
 def kernel(function: F) -> F:
@@ -62,13 +62,13 @@ def inlined(function: F) -> F:
 
 
 def template(function: F) -> F:
-    """Copy a kernel that takes kernels as arguments into its callers, so they can be cached."""
+    """Copy a kernel into its callers before typing: it takes kernels, or returns a view."""
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def entry(function: F) -> F:
     """Compile a kernel that Python calls, and keep it on disk. Kernels may call it too."""
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE  # type: ignore[attr-defined]
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(KERNELS)  # type: ignore[attr-defined]
     try:
         return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
     finally:

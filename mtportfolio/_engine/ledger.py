@@ -3,7 +3,7 @@
 Each function works on one account's weights, with its cash last, as floats or lanes.
 """
 
-from mtportfolio._engine.jit import Array, inlined
+from mtportfolio._engine.jit import Array, entry, inlined
 from mtportfolio._engine.lanes import Real, anywhere, copysign, fma, where
 from mtportfolio._engine.tape import FROZEN, TRADABLE
 
@@ -48,6 +48,12 @@ def trade(held: Array, target: Array, status: Array, fee: float) -> tuple[Real, 
         held[j] = where(status[j] == TRADABLE, target[j] * budget, kept) * rescale
     held[cash] = where(invests, chosen_cash, free - cost) * rescale
     return cost, traded
+
+
+@entry
+def trade_once(held: Array, target: Array, status: Array, fee: float) -> tuple[float, float]:
+    """`trade`, for Python to call."""
+    return trade(held, target, status, fee)
 
 
 @inlined

@@ -30,7 +30,7 @@ class Book(NamedTuple):
     growth: Array  # periods: the total value's growth after fees
     turnover: Array  # periods: purchases plus sales, per unit of the total value
     account_growth: Array  # periods × accounts, or one row if weights are not recorded
-    weights: Array  # lanes recorded × periods × assets, per unit of the total value
+    weights: Array  # lanes recorded × periods × columns, after trading, per unit of the total value
 
 
 def new_book(tape: Tape, lanes: bool, recorded: int) -> Book:
@@ -47,7 +47,7 @@ def new_book(tape: Tape, lanes: bool, recorded: int) -> Book:
         zeros(periods, lanes),
         zeros(periods, lanes),
         zeros((periods if recorded else 1, len(sizes)), lanes),
-        np.empty((recorded, periods, width - len(sizes))),
+        np.empty((recorded, periods, width)),
     )
 
 
@@ -68,11 +68,12 @@ def settle(book: Book, tape: Tape, t: int, target: Array) -> None:
     total = 0.0
     for a in range(len(shares)):
         low, high = tape.edges[a], tape.edges[a + 1]
-        held, columns = book.held[low:high], tape.columns[low:high]
+        held = book.held[low:high]
         for k in range(len(book.weights)):
-            share, row = lane(shares[a] * account_growth[a] / invested, k), book.weights[k, t]
-            for j in range(len(held) - 1):
-                row[np.uint64(columns[j])] = share * lane(held[j], k)
+            share = lane(shares[a] * account_growth[a] / invested, k)
+            row = book.weights[k, t][low:high]
+            for j in range(len(held)):
+                row[j] = share * lane(held[j], k)
         account_growth[a] *= drift(held, relatives[low:high])
         shares[a] *= account_growth[a]
         total += shares[a]

@@ -1,0 +1,5 @@
+"""`python -m mtportfolio`."""
+
+from mtportfolio.cli import main
+
+main()

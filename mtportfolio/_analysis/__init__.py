@@ -1,0 +1,1 @@
+"""What is worked out from runs: metrics, evidence, audits, checks and sweeps."""

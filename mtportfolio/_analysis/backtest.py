@@ -1,0 +1,162 @@
+"""A backtest, and the further runs that its table and its report ask for."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio._analysis.evidence import deflated_sharpe, intervals
+from mtportfolio._analysis.measure import describe, figures_of, track_of
+from mtportfolio._analysis.sharing import concentration, sharing
+from mtportfolio._analysis.trials import Trials
+from mtportfolio._engine.arena import Arena
+from mtportfolio._engine.jit import Array
+from mtportfolio._engine.metrics import Metrics, metrics_of
+from mtportfolio._engine.protocol import Choice, Detail, Trace, run_all
+from mtportfolio._errors import InputError, listing
+from mtportfolio._prepare import task_notices
+from mtportfolio._record import Record, Summary, Track, jsonable
+from mtportfolio.strategies._table import Table
+
+# Beyond this many periods × assets, a report leaves out the sections that need further runs.
+MOST_STUDIED = 8_000_000
+
+
+class Backtest:
+    """Some strategies on one arena. Whatever needs another run waits until it is asked for."""
+
+    def __init__(
+        self,
+        arena: Arena,
+        choices: Sequence[Choice],
+        benchmark: Choice,
+        traces: Sequence[Trace] | None = None,
+    ) -> None:
+        if not choices:
+            raise InputError("No strategy was given. `mtportfolio list` shows them.")
+        self.arena, self.choices, self.benchmark = arena, list(choices), benchmark
+        self.large = arena.market.relatives.size > MOST_STUDIED
+        self.traces: dict[str, Trace] = {}
+        self.tracks: dict[str, Track] = {}
+        self.figures: dict[str, Summary] = {}
+        for choice, trace in zip(
+            choices, traces or run_all(arena, choices, Detail.WEIGHTS), strict=True
+        ):
+            self.traces[choice.label] = trace
+            self.tracks[choice.label] = track_of(choice, trace, arena)
+            self.figures[choice.label] = figures_of(choice, trace, arena)
+            if self.large:
+                self.figures[choice.label] |= concentration(trace, arena)
+                trace.weights = None  # The track has them.
+
+    @cached_property
+    def trials(self) -> Trials:
+        """The runs at other fees and lags."""
+        traces = dict(self.traces)
+        if self.benchmark.label not in traces:
+            traces[self.benchmark.label] = run_all(self.arena, [self.benchmark], Detail.RETURNS)[0]
+        return Trials(self.arena, self.benchmark, traces)
+
+    @property
+    def context(self) -> pd.DataFrame:
+        """The growth of the benchmark and of cash."""
+        market, benchmark = self.arena.market, self.trials.traces[self.benchmark.label]
+        growth = {"benchmark": benchmark.growth, "cash": self.arena.cash}
+        return pd.DataFrame(growth)[: market.periods].set_axis(market.relatives.index)
+
+    @property
+    def metrics(self) -> dict[str, Metrics]:
+        """Each strategy's metrics, with the moments that the evidence needs."""
+        return {label: metrics_of(trace, self.arena) for label, trace in self.traces.items()}
+
+    def _add(self, entries: Sequence[Summary]) -> None:
+        for figures, more in zip(self.figures.values(), entries, strict=True):
+            figures |= more
+
+    def add_no_lag(self) -> None:
+        """Add each strategy's idealised wealth."""
+        outcomes = self.trials.outcomes(self.choices, self.trials.fee, 0)
+        self._add([{"no_lag_wealth": outcome["final_wealth"]} for outcome in outcomes])
+
+    def add_costs(self) -> None:
+        """Add the break-even fee, and the result at the other of lags 0 and 1."""
+        trials = self.trials
+        others = trials.outcomes(self.choices, trials.fee, int(trials.lag == 0))
+        self._add(
+            [
+                {"other_lag": other, "break_even_fee_bps": trials.break_even(choice)}
+                if choice.label != self.benchmark.label
+                else {"other_lag": other, "break_even_fee_bps": None}
+                for choice, other in zip(self.choices, others, strict=True)
+            ]
+        )
+
+    def add_study(self) -> None:
+        """Add what only a report shows."""
+        if self.large:
+            return
+        self._add(self.trials.ladders(self.choices))
+        self._add([concentration(trace, self.arena) for trace in self.traces.values()])
+        shared = sharing(self.choices, self.arena)
+        self._add([shared.get(label, {}) for label in self.figures])
+
+    def record(self, studied: bool) -> Record:
+        """The results, with all that a report shows if `studied`."""
+        self.add_no_lag()
+        notices = notices_of(self.choices, self.arena)
+        if studied and self.large:
+            notices.append(
+                f"With over {MOST_STUDIED:,} periods × assets, the report leaves out the runs at "
+                "other fees, lags and values of b. `mtportfolio sweep` makes them."
+            )
+        elif studied:
+            self.add_study()
+            self.add_costs()
+        summary = describe(self.arena, "backtest", self.benchmark.label, notices)
+        summary["strategies"] = {label: dict(figures) for label, figures in self.figures.items()}
+        record = Record(summary, self.tracks, self.context)
+        if studied:
+            add_evidence(record, self.metrics)
+        return Record(jsonable(summary), record.tracks, record.context)
+
+
+def notices_of(choices: Sequence[Choice], arena: Arena) -> list[str]:
+    """What a reader should know about these strategies."""
+    notices = task_notices(arena) if any(choice.strategy.multitask for choice in choices) else []
+    if tables := [choice.label for choice in choices if isinstance(choice.strategy, Table)]:
+        notices.append(
+            f"Each row of {listing(tables)} is held during the period that ends on its date, "
+            "whatever the lag. If it was made with that period's prices, the result is look-ahead."
+        )
+    return notices
+
+
+def excess_of(record: Record) -> Array:
+    """Each strategy's log growth over the benchmark's, in each period."""
+    benchmark = record.context["benchmark"].to_numpy()
+    return np.asarray(np.log(record.growth.to_numpy()) - np.log(benchmark)[:, None])
+
+
+def add_evidence(record: Record, metrics: dict[str, Metrics]) -> None:
+    """Add each strategy's edge, its interval and its deflated Sharpe ratio to the summary."""
+    summary, excess = record.summary, excess_of(record)
+    entries, years = summary["strategies"], summary["years"]
+    trials = [metrics[label].sharpe for label, entry in entries.items() if not entry["hindsight"]]
+    ends = intervals(excess, years)
+    for (label, entry), total, (low, high) in zip(
+        entries.items(), excess.sum(0), ends, strict=True
+    ):
+        entry |= {
+            "edge": total / years,
+            "edge_low": None,
+            "edge_high": None,
+            "deflated_sharpe": None,
+        }
+        if entry["hindsight"]:
+            continue
+        entry["deflated_sharpe"] = deflated_sharpe(
+            metrics[label], trials, summary["periods"], summary["periods_per_year"]
+        )
+        if label != summary["benchmark"]:
+            entry |= {"edge_low": low, "edge_high": high}

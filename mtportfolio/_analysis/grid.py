@@ -1,0 +1,108 @@
+"""The grid of a sweep."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio._engine.protocol import Parameter, Strategy
+from mtportfolio._errors import InputError, listing, unknown
+from mtportfolio._options import MOST_FEE_BPS, MOST_LAG
+
+MOST_CELLS = 2_000_000
+# What a trader cannot choose. A grid may vary them, but no selection is made among them.
+CONDITIONS = {
+    "fee_bps": Parameter(0, "", high=MOST_FEE_BPS),
+    "lag": Parameter(0, "", high=MOST_LAG, whole=True),
+}
+_MULTITASK = {"b": "0,0.3,1,3,10,30,inf", "eta": "0.1,0.3,1,3,10"}
+
+Axes = Mapping[str, str | Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Values for each key. Cells are numbered with the last key changing fastest."""
+
+    axes: dict[str, list[Any]]
+    texts: dict[str, str]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of values of each key."""
+        return tuple(map(len, self.axes.values()))
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    def cells(self, numbers: Iterable[int]) -> list[dict[str, Any]]:
+        """The values in these cells."""
+        places = np.unravel_index(list(numbers), self.shape)
+        columns = [
+            [axis[k] for k in ks] for axis, ks in zip(self.axes.values(), places, strict=True)
+        ]
+        return [dict(zip(self.axes, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def table(self) -> pd.DataFrame:
+        """A row for each cell. A key with a word among its values, other than inf, is all text."""
+        columns = {}
+        places = np.unravel_index(np.arange(len(self)), self.shape)
+        for (key, values), place in zip(self.axes.items(), places, strict=True):
+            numbers = [math.inf if value == "inf" else value for value in values]
+            worded = any(isinstance(value, str) for value in numbers)
+            columns[key] = np.array([str(value) for value in values] if worded else numbers)[place]
+        return pd.DataFrame(columns)
+
+
+def axes_from(options: Iterable[str]) -> dict[str, str]:
+    """The axes that `--grid` options give."""
+    axes: dict[str, str] = {}
+    for text in options:
+        key, equals, values = text.partition("=")
+        if not equals or key.strip() in axes:
+            raise InputError(
+                f"--grid {text} must be key=v1,v2,... or key=LOW:HIGH:COUNT, once for each key."
+            )
+        axes[key.strip()] = values
+    return axes
+
+
+def grid_of(strategy: Strategy, axes: Axes) -> Grid:
+    """The checked grid. With no axes a multitask strategy gets one over b and η."""
+    known = {**strategy.parameters, **CONDITIONS}
+    if not axes and strategy.multitask:
+        axes = {key: values for key, values in _MULTITASK.items() if key in known}
+    if not axes:
+        raise InputError(f"Give --grid KEY=VALUES, with a key from: {listing(known)}.")
+    values: dict[str, list[Any]] = {}
+    texts = {}
+    for typed, given in axes.items():
+        key = typed.replace("-", "_")
+        if key not in known:
+            raise unknown("parameter", typed, known, f"in the grid for {strategy.name}")
+        items = _spread(typed, given) if isinstance(given, str) else list(given)
+        if not items or len(items) * math.prod(map(len, values.values())) > MOST_CELLS:
+            raise InputError(f"A grid has 1 to {MOST_CELLS:,} cells. Change the values of {typed}.")
+        name = f"{typed} in the grid"
+        values[key] = list(dict.fromkeys(known[key].read(item, name) for item in items))
+        texts[key] = given if isinstance(given, str) else ",".join(map(str, values[key]))
+    return Grid(values, texts)
+
+
+def _spread(key: str, text: str) -> list[Any]:
+    if ":" not in text:
+        return [item.strip() for item in text.split(",")]
+    try:
+        low, high, count, *scale = text.split(":")
+        ends, space = (float(low), float(high)), {(): np.linspace, ("log",): np.geomspace}
+        if not 1 <= int(count) <= MOST_CELLS or not np.isfinite(ends).all():
+            raise ValueError
+        return list(space[tuple(scale)](*ends, int(count)).tolist())  # type: ignore[operator]
+    except (ValueError, KeyError):
+        raise InputError(
+            f"--grid {key}={text} must be LOW:HIGH:COUNT, or LOW:HIGH:COUNT:log with LOW above 0, "
+            f"and a COUNT from 1 to {MOST_CELLS:,}."
+        ) from None

@@ -1,0 +1,122 @@
+"""The weights to trade into next, and the whole shares that come nearest them."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio._analysis.backtest import notices_of
+from mtportfolio._analysis.measure import asset_weights, describe
+from mtportfolio._engine.arena import Arena
+from mtportfolio._engine.jit import Array
+from mtportfolio._engine.ledger import trade_once
+from mtportfolio._engine.protocol import Choice, Detail, run_all
+from mtportfolio._engine.tape import FROZEN, TRADABLE
+from mtportfolio._errors import InputError, listing, unknown
+from mtportfolio._record import Summary, jsonable
+
+CASH = "cash"
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What to hold next.
+
+    Attributes:
+        weights: The weight of each asset. The rest is cash.
+        trades: Given holdings, a row for each asset: its `price`, the shares `held`, the shares to
+            `trade` (negative to sell), their `value`, the `fee`, and the shares held `after`.
+        summary: All of it as plain data, with the notices and the cash before and after.
+    """
+
+    weights: pd.Series
+    trades: pd.DataFrame | None
+    summary: Summary
+
+
+def orders(arena: Arena, choice: Choice, holdings: pd.Series | None) -> Orders:
+    """Replay the history, and carry it on with prices standing still until the lag has passed."""
+    if choice.hindsight:
+        raise InputError(f"{choice.label} uses hindsight, so it has no orders. Name another.")
+    trace = run_all(arena, [choice], Detail.WEIGHTS)[0]
+    weights = pd.Series(asset_weights(trace)[-1], arena.market.assets, name=choice.label)
+    notices = [*notices_of([choice], arena), *_timing_notices(arena)]
+    about = describe(arena, "orders", "", notices)
+    kept = ("format", "kind", "version", "market", "fingerprint", "end", "options", "notices")
+    summary = {key: about[key] for key in kept} | {
+        "strategy": choice.label,
+        "for": arena.when(arena.length - 1),
+        "weights": weights.to_dict(),
+        "cash_weight": round(max(0.0, 1 - weights.sum()), 12),
+    }
+    trades = None
+    if holdings is not None:
+        trades, cash = _trades(arena, weights, holdings)
+        traded = trades[trades["trade"] != 0]
+        summary |= {
+            "trades": traded.rename_axis("asset").reset_index().to_dict("records"),
+            "fees": trades["fee"].sum(),
+            "cash_before": cash,
+            "cash_after": cash - trades["value"].sum() - trades["fee"].sum(),
+        }
+    return Orders(weights, trades, jsonable(summary))
+
+
+def _timing_notices(arena: Arena) -> list[str]:
+    market, notices = arena.market, []
+    if market.dates is not None:
+        last = market.dates[-1].date()
+        if np.busday_count(last, date.today()) > arena.clock.trading_days + 1:
+            age = (date.today() - last).days
+            notices.append(f"The last price is stale: it is of {last}, {age:,} days ago.")
+    if stale := list(market.relatives.columns[~market.priced[-1]]):
+        notices.append(
+            f"These have no price on the last date, so are not traded: {listing(stale)}."
+        )
+    if not arena.whole.trades[-1]:
+        notices.append("No rebalance is due then, so these are the drifted weights.")
+    return notices
+
+
+def _trades(arena: Arena, weights: pd.Series, holdings: pd.Series) -> tuple[pd.DataFrame, float]:
+    market, fee = arena.market, arena.whole.fee
+    if market.last_prices is None or market.last_prices.isna().all():
+        raise InputError(f"Trades in shares need prices, and {market.name} holds only returns.")
+    if not holdings.index.is_unique or not (np.isfinite(holdings) & (holdings >= 0)).all():
+        raise InputError("The holdings must name each asset once, with a number of 0 or more.")
+    cash, shares = float(holdings.get(CASH, 0)), holdings.drop(CASH, errors="ignore")
+    for asset in shares.index.difference(market.assets):
+        raise unknown("asset", asset, market.assets, "in the holdings")
+    held = shares.reindex(market.assets, fill_value=0).to_numpy(float)
+    prices = market.last_prices.reindex(market.assets).fillna(0).to_numpy()
+    if priceless := list(weights.index[(prices == 0) & ((weights > 0) | (held > 0))]):
+        raise InputError(
+            f"Trades in shares need prices, and there are none for {listing(priceless)}."
+        )
+    values = np.append(held * prices, cash)
+    if (total := values.sum()) == 0:
+        raise InputError("The holdings are worth nothing. Add a row `cash` with the amount.")
+    status = np.where(np.append(market.priced[-1], True), TRADABLE, FROZEN).astype(np.int8)
+    target, after = np.append(weights, max(0.0, 1 - weights.sum())), values / total
+    cost, _ = trade_once(after, target, status, fee)
+    change = after[:-1] * (1 - cost) * total - values[:-1]
+    ideal = np.divide(change, prices, out=np.zeros_like(change), where=prices > 0)
+    trade = _affordable(ideal, held, prices, cash, fee)
+    table = {
+        "price": prices,
+        "held": held,
+        "trade": trade.astype(np.int64),
+        "value": trade * prices,
+    }
+    table |= {"fee": fee * np.abs(trade) * prices, "after": held + trade}
+    return pd.DataFrame(table, market.assets), cash
+
+
+def _affordable(ideal: Array, held: Array, prices: Array, cash: float, fee: float) -> Array:
+    """The nearest whole shares, cut back where they most exceed the ideal until they are paid for."""
+    least = np.where(ideal == 0, 0, -np.floor(held))
+    trade: Array = np.maximum(np.round(ideal), least)
+    while cash - (trade * prices).sum() - (fee * np.abs(trade) * prices).sum() < 0:
+        trade[np.where(trade > least, (trade - ideal) * prices, -np.inf).argmax()] -= 1
+    return trade + 0.0

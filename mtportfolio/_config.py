@@ -1,0 +1,100 @@
+"""A run as a TOML file, whose keys are the command line's options."""
+
+import os
+import shlex
+import tomllib
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from mtportfolio._errors import InputError, unknown
+from mtportfolio._options import (
+    FROM_PYTHON,
+    OWN_FILE,
+    TABLE_FILE,
+    Broker,
+    Reading,
+    Settings,
+    flag,
+    plain,
+)
+from mtportfolio._version import VERSION
+
+FORMAT = 1
+_ABOUT = ("format", "version", "fingerprint", "base")
+_STRATEGIES = ("strategy", "add_slot", "benchmark")
+_PATHS = ("graph", "holdings", "out")
+
+Recipe = dict[str, Any]
+
+
+def as_toml(recipe: Recipe, fingerprint: str | list[str]) -> str:
+    """The config that repeats a run. Paths stay as typed, and `base` says where they start."""
+    import tomli_w
+
+    about = dict(zip(_ABOUT, (FORMAT, VERSION, fingerprint, os.getcwd()), strict=True))
+    return tomli_w.dumps(about | {key: item for key, item in recipe.items() if item is not None})
+
+
+def as_command(kind: str, recipe: Recipe, usual: Recipe) -> str | None:
+    """The command that repeats a run, without the usual values, if a command can."""
+    usual = usual | {
+        f.name: plain(f.default) for c in (Reading, Settings, Broker) for f in fields(c)
+    }
+    words = ["mtportfolio", kind]
+    for key, value in recipe.items():
+        if value is None or value == usual.get(key):
+            continue
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, list | dict) or item == FROM_PYTHON:
+                return None
+            text = f"{item:.15g}" if isinstance(item, float) else str(item)
+            name = [] if key == "sources" else ["-s" if key == "strategy" else flag(key)]
+            words += name if item is True else [*name, text]
+    return shlex.join(words)
+
+
+def read(path: Path, valid: Iterable[str]) -> Recipe:
+    """The options in a config file, with its paths made usable from here."""
+    try:
+        found = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path} cannot be read as TOML in UTF-8: {cause}.") from None
+    aliases = {"source": "sources", "strategies": "strategy"}
+    config = {aliases.get(key, key.replace("-", "_")): value for key, value in found.items()}
+    if config.get("format", FORMAT) not in range(1, FORMAT + 1):
+        raise InputError(
+            f"{path} has format {config['format']!r}, and this mtportfolio reads up to {FORMAT}. "
+            "Upgrade mtportfolio."
+        )
+    known = sorted(valid)
+    for key, value in config.items():
+        if key not in (*known, *_ABOUT):
+            raise unknown("option", key, known, f"in {path}")
+        if value == FROM_PYTHON or (isinstance(value, list) and FROM_PYTHON in value):
+            raise InputError(f"{key} in {path} was given from Python. Name a file there instead.")
+    base = path.parent / str(config.get("base", ""))
+    if base.resolve() == Path.cwd().resolve():
+        return config
+    return {key: _moved(key, value, base) for key, value in config.items()}
+
+
+def _moved(key: str, value: Any, base: Path) -> Any:
+    from mtportfolio._tasks import is_rule
+    from mtportfolio.data_sources.load import is_named_source
+
+    if isinstance(value, list):
+        return [_moved(key, item, base) for item in value]
+    if not isinstance(value, str):
+        return value
+    if key == "sources" and value.startswith("yahoo:@") and (base / value[7:]).is_file():
+        return f"yahoo:@{base / value[7:]}"
+    is_path = (
+        key in _PATHS
+        or (key == "sources" and not is_named_source(value))
+        or (key == "tasks" and not is_rule(value))
+        or (key in _STRATEGIES and (OWN_FILE.fullmatch(value) or TABLE_FILE.fullmatch(value)))
+    )
+    return os.path.join(base, os.path.expanduser(value)) if is_path else value

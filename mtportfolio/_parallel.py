@@ -1,0 +1,74 @@
+"""Running many jobs on shared data: on this machine's cores, or on a Dask cluster."""
+
+import os
+import pickle
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any, TypeVar
+
+from mtportfolio._errors import InputError
+from mtportfolio._options import Workers
+from mtportfolio._version import VERSION
+
+Shared = TypeVar("Shared")
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 60
+
+
+def run_jobs(
+    work: Callable[[Shared, Job], Outcome], shared: Shared, jobs: Sequence[Job], workers: Workers
+) -> Iterator[tuple[int, Outcome]]:
+    """Yield each job's position and `work(shared, job)`, as they finish."""
+    if workers.scheduler:
+        yield from _on_cluster(work, shared, jobs, workers.scheduler)
+        return
+    # Kernels release the interpreter's lock, so threads use every core and share the data.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ThreadPoolExecutor(workers.threads or cores)
+    try:
+        futures = {pool.submit(work, shared, job): position for position, job in enumerate(jobs)}
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _unpack(version: str, packed: bytes) -> Any:
+    if version != VERSION:
+        raise InputError(f"A worker has mtportfolio {VERSION}, not {version}. Install the same.")
+    return pickle.loads(packed)
+
+
+def _on_cluster(
+    work: Callable[[Shared, Job], Outcome], shared: Shared, jobs: Sequence[Job], address: str
+) -> Iterator[tuple[int, Outcome]]:
+    try:
+        import cloudpickle
+        import distributed
+    except ImportError:
+        raise InputError(
+            '--scheduler needs Dask. In the checkout: pip install ".[cluster]"'
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
+        ) from None
+    with client, warnings.catch_warnings():
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:
+            message = f"The scheduler has no workers. Start some with `dask worker {address}`."
+            raise InputError(message) from None
+        # The data goes once, as a task. Scattered data would be lost with the worker that held it.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        data = client.submit(_unpack, VERSION, cloudpickle.dumps(shared), pure=False)
+        futures = [client.submit(work, data, job, pure=False) for job in jobs]
+        positions = {future.key: position for position, future in enumerate(futures)}
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield positions[future.key], future.result()
+            future.release()

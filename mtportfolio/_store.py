@@ -1,0 +1,104 @@
+"""Saving results into a run folder, and opening them again."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from mtportfolio._errors import InputError
+from mtportfolio._folder import write_csv, write_json
+from mtportfolio._record import FORMAT, Contest, Record, Summary, Surface, Track
+
+Saved = Record | Contest | Surface
+
+
+def save(saved: Saved, folder: Path) -> None:
+    """Write everything but the report and the config. Names never become paths."""
+    write_json(saved.summary, folder / "summary.json")
+    if isinstance(saved, Contest):
+        tables = []
+        for number, (market, record) in enumerate(saved.records.items(), 1):
+            _save_tables(record, folder / "data" / f"market-{number}")
+            table = _wealth_table(record)
+            if len(saved.records) > 1:
+                table.insert(table.shape[1], "market", market, allow_duplicates=True)
+            tables.append(table)
+        write_csv(pd.concat(tables, ignore_index=True), folder / "wealth.csv")
+        write_csv(pd.DataFrame(saved.summary["leaderboard"]), folder / "leaderboard.csv")
+        return
+    record = saved.record if isinstance(saved, Surface) else saved
+    _save_tables(record, folder / "data")
+    write_csv(_wealth_table(record), folder / "wealth.csv")
+    if isinstance(saved, Surface):
+        saved.cells.to_parquet(folder / "data" / "cells.parquet")
+        _write_cells(saved.cells, folder / "cells.csv")
+
+
+def _wealth_table(record: Record) -> pd.DataFrame:
+    wealth = record.wealth(record.growth)
+    dated = isinstance(wealth.index, pd.DatetimeIndex)
+    dates = wealth.index.strftime("%Y-%m-%d") if dated else wealth.index.astype(str)
+    wealth.insert(0, "date", dates, allow_duplicates=True)
+    return wealth
+
+
+def _write_cells(cells: pd.DataFrame, path: Path) -> None:
+    from pyarrow import csv
+
+    # Arrow is many times quicker than pandas here, and the only text is our own words.
+    csv.write_csv(pa.Table.from_pandas(cells, preserve_index=False), path)
+
+
+def _save_tables(record: Record, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    record.context.to_parquet(folder / "context.parquet")
+    for number, track in enumerate(record.tracks.values(), 1):
+        for field in fields(track):
+            if (table := getattr(track, field.name)) is not None:
+                path = folder / f"{number}-{field.name}.parquet"
+                table.to_parquet(path, use_dictionary=False, write_statistics=False)
+
+
+def load(folder: Path) -> Saved:
+    """Open a run folder of this or any earlier format."""
+    try:
+        summary = json.loads((folder / "summary.json").read_bytes())
+        if summary["format"] > FORMAT:
+            raise InputError(
+                f"{folder} has format {summary['format']}, and this mtportfolio reads up to "
+                f"{FORMAT}. Upgrade mtportfolio."
+            )
+        data = folder / "data"
+        if summary["kind"] == "compare":
+            records = {
+                market: _load_record(part, data / f"market-{number}")
+                for number, (market, part) in enumerate(summary["markets"].items(), 1)
+            }
+            return Contest(summary, records)
+        record = _load_record(summary, data)
+        if summary["kind"] == "sweep":
+            return Surface(summary, pd.read_parquet(data / "cells.parquet"), record)
+        return record
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise InputError(
+            f"{folder} is not a whole run folder ({type(error).__name__}: {error}). Give a folder "
+            "that backtest, compare or sweep wrote."
+        ) from None
+
+
+def _load_record(summary: Summary, folder: Path) -> Record:
+    tracks = {}
+    for number, label in enumerate(summary["strategies"], 1):
+        paths = {field: folder / f"{number}-{field.name}.parquet" for field in fields(Track)}
+        tracks[label] = Track(
+            **{
+                field.name: pd.read_parquet(path)
+                for field, path in paths.items()
+                if path.exists() or field.default is not None
+            }
+        )
+    return Record(summary, tracks, pd.read_parquet(folder / "context.parquet"))

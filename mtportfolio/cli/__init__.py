@@ -1,0 +1,38 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+from typing import Any
+
+import click
+
+from mtportfolio._errors import InputError
+from mtportfolio._version import VERSION
+from mtportfolio.cli._shared import say
+from mtportfolio.cli.download import download
+from mtportfolio.cli.runs import backtest, compare, sweep
+from mtportfolio.cli.tools import catalogue, check, orders, report
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            say(f"Error: {error}")
+            sys.exit(2)
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            sys.exit(130)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[backtest, compare, sweep, report, orders, check, download, catalogue],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(VERSION, prog_name="mtportfolio")
+def main() -> None:
+    """Backtest portfolios with multitask exponentiated gradient and the classic strategies."""

@@ -1,0 +1,207 @@
+"""Options and steps that several commands share."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from mtportfolio import _config
+from mtportfolio._errors import InputError
+from mtportfolio._options import DEFAULT_BENCHMARK, DEFAULT_SOURCE, Reading, Settings, flag
+from mtportfolio._text import for_terminal
+
+if TYPE_CHECKING:
+    from mtportfolio._market import Market
+    from mtportfolio._results import Comparison, Result, Sweep
+
+T = TypeVar("T")
+Options = dict[str, Any]
+Decorator = Callable[[Any], Any]
+_TYPES: dict[str, Any] = dict.fromkeys(("PERIODS", "COUNT"), int) | dict.fromkeys(
+    ("BPS", "RATE", "FRACTION", "NUMBER", "AMOUNT"), float
+)
+_INLINE = ("tasks", "graph")  # A config file may hold these as a table or as rows.
+SOURCES = (
+    "A SOURCE is a bundled data set (see `mtportfolio list`), a file, a folder of files, or "
+    "yahoo:AAPL,MSFT,XOM."
+)
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    """One decorator that adds these parameters in this order."""
+
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def options_of(kind: Any, **defaults: Any) -> Decorator:
+    """An option for each field of a dataclass in `_options`."""
+    made = []
+    for field in fields(kind):
+        about, default = field.metadata, defaults.get(field.name, field.default)
+        made.append(
+            click.option(
+                flag(field.name),
+                default=default,
+                is_flag=not about["metavar"],
+                multiple=default == (),
+                type=click.UNPROCESSED if field.name in _INLINE else _TYPES.get(about["metavar"]),
+                metavar="|".join(about["choices"]) or about["metavar"] or None,
+                help=about["help"],
+                show_default=bool(default),
+            )
+        )
+    return stacked(*made)
+
+
+def pick(kind: Callable[..., T], options: Options) -> T:
+    """The dataclass of those options that are its fields."""
+    return kind(**{field.name: options[field.name] for field in fields(kind)})  # type: ignore[arg-type]
+
+
+def _use_config(context: click.Context, _: click.Parameter, path: str | None) -> None:
+    """Make a config file's values the defaults, so that typed options win."""
+    if path is None:
+        return
+    group: Any = context.find_root().command
+    valid = {
+        str(parameter.name)
+        for command in group.commands.values()
+        for parameter in command.params
+        if any(other.name == "config" for other in command.params)
+    }
+    config = _config.read(Path(path).expanduser(), valid - {"config"})
+    if isinstance(grid := config.get("grid"), dict):
+        config["grid"] = [
+            f"{key}={','.join(map(str, axis)) if isinstance(axis, list) else axis}"
+            for key, axis in grid.items()
+        ]
+    context.default_map, context.meta["fingerprint"] = {}, config.get("fingerprint")
+    for parameter in context.command.params:
+        if (name := str(parameter.name)) not in config:
+            continue
+        value, many = config[name], parameter.multiple or parameter.nargs == -1
+        if many:
+            value = [str(item) for item in (value if isinstance(value, list) else [value])]
+        elif not isinstance(value, list | dict):
+            value = str(value)
+        elif name not in _INLINE:
+            raise InputError(f"{name} in {path} takes one value, not {value!r}.")
+        context.default_map[name] = value
+
+
+sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+config_option = click.option(
+    "--config",
+    metavar="FILE",
+    is_eager=True,
+    expose_value=False,
+    callback=_use_config,
+    help="A TOML file with any of these options. Typed options win.",
+)
+json_option = click.option("--json", is_flag=True, help="Print the summary as JSON, and no table.")
+open_option = click.option("--open", is_flag=True, help="Show the report in a browser.")
+market_options = stacked(options_of(Settings), options_of(Reading))
+run_options = stacked(
+    click.option(
+        "--benchmark",
+        default=DEFAULT_BENCHMARK,
+        show_default=True,
+        metavar="STRATEGY",
+        help="What edges are measured against.",
+    ),
+    click.option("--out", metavar="DIR", help="The run folder. By default a new one under runs/."),
+    json_option,
+    click.option("--no-report", is_flag=True, help="Skip the report and the runs only it needs."),
+    open_option,
+    config_option,
+)
+
+
+def strategy_option(text: str) -> Decorator:
+    """`-s`, with what this command does with it."""
+    forms = "NAME[:key=value,...], FILE.py:NAME or a file of weights."
+    return click.option(
+        "-s", "--strategy", multiple=True, metavar="STRATEGY", help=f"{forms} {text}"
+    )
+
+
+def read_market(sources: Iterable[str], options: Options) -> "Market":
+    """The market of these sources, or the default one."""
+    reading, settings = pick(Reading, options), pick(Settings, options)
+    from mtportfolio._api import read
+
+    return read(list(sources) or [DEFAULT_SOURCE], reading, settings.wants_sectors)
+
+
+def trading(options: Options) -> Any:
+    """The options that the Python API takes as keywords."""
+    return vars(pick(Settings, options))
+
+
+def say(text: str) -> None:
+    """Write a line on standard error."""
+    click.echo(for_terminal(text), err=True)
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Keep users' prints off standard output, and say so when compiling starts."""
+    from numba.core import event
+
+    class Listener(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                say("Compiling. It takes up to a minute, and is kept for later runs.")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()), redirect_stdout(sys.stderr):
+        yield
+
+
+def show(summary: dict[str, Any], options: Options) -> None:
+    """Print the notices, and the summary as a table or as JSON."""
+    from mtportfolio._folder import as_json
+    from mtportfolio.reports.terminal import describe
+
+    for notice in summary["notices"]:
+        say(f"Notice: {notice}")
+    click.echo(as_json(summary) if options["json"] else describe(summary))
+
+
+def open_page(path: Path) -> None:
+    """Show a page in the user's browser."""
+    import webbrowser
+
+    if not webbrowser.open(path.resolve().as_uri()):
+        say(f"No browser could be started. Open {path} yourself.")
+
+
+def run_and_save(run: Callable[[], "Result | Comparison | Sweep"], options: Options) -> None:
+    """Check the run folder, make the run, save it and show it."""
+    from mtportfolio._folder import choose
+
+    if options["open"] and options["no_report"]:
+        raise InputError("--open shows the report, which --no-report skips. Give one of them.")
+    choose(options["out"], "")
+    with working():
+        result = run()
+        result._expect(click.get_current_context().meta.get("fingerprint"))
+        folder = result.save(options["out"], report=not options["no_report"])
+    show(result.summary, options)
+    say(f"Saved in {folder}" if options["no_report"] else f"Report: {folder / 'report.html'}")
+    if options["open"]:
+        open_page(folder / "report.html")

@@ -1,0 +1,47 @@
+"""How figures are written, in the terminal and on pages. A missing figure is a dash."""
+
+import math
+
+Number = float | None
+
+
+def _written(value: Number, form: str) -> str:
+    if value is None or math.isnan(value):
+        return "-"
+    text = format(value, ".2e" if abs(value) >= 1e12 else form)
+    return text.lstrip("+-") if not text.strip("+-0.%") else text
+
+
+def wealth(value: Number) -> str:
+    """A multiple of the stake, to four figures or so."""
+    size = abs(value or 0)
+    form = (
+        ".2e"
+        if size >= 1e6 or 0 < size < 1e-3
+        else ",.0f"
+        if size >= 1e3
+        else ".2f"
+        if size >= 10
+        else ".3f"
+    )
+    return _written(value, form)
+
+
+def percent(value: Number) -> str:
+    """A fraction in percent."""
+    return _written(value, ",.1%")
+
+
+def points(value: Number) -> str:
+    """An annual log growth in points, with its sign."""
+    return _written(None if value is None else 100 * value, "+,.1f")
+
+
+def fixed(value: Number, digits: int = 2) -> str:
+    """A plain number."""
+    return _written(value, f",.{digits}f")
+
+
+def amount(value: Number) -> str:
+    """A sum of money, or a price."""
+    return fixed(value, 2 if value is None or not 0 < abs(value) < 0.1 else 4)

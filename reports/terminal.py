@@ -1,0 +1,272 @@
+"""Summaries as plain text for a terminal."""
+
+import io
+import textwrap
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from mtportfolio._record import Summary
+from mtportfolio._text import for_terminal
+from mtportfolio.reports.numbers import amount, fixed, percent, points, wealth
+
+_RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+_WIDTH = 100
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
+    """A table that is as wide as it needs to be, so that no figure is ever cut short."""
+    table = Table(box=_RULED, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for position, name in enumerate(header):
+        table.add_column(Text(name), justify="left" if position < left else "right")
+    for row in rows:
+        table.add_row(*(Text(for_terminal(cell)) for cell in row))
+    file = io.StringIO()
+    Console(file=file, width=10_000, color_system=None, force_jupyter=False).print(table)
+    return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
+
+
+def _note(text: str) -> str:
+    return textwrap.fill(for_terminal(text), _WIDTH)
+
+
+def _name(label: str, entry: Summary) -> str:
+    return label + " (hindsight)" * entry["hindsight"]
+
+
+def _terms(options: Summary) -> str:
+    when = options["rebalance"]
+    schedule = {"every": "every period"}.get(
+        when, when if isinstance(when, str) else f"every {when} periods"
+    )
+    lag = f"lag {options['lag']}" + " (idealised)" * (options["lag"] == 0)
+    cash = f", cash earns {options['cash_rate']:.2%} a year" * (options["cash_rate"] != 0)
+    return f"Fee {options['fee_bps']:g} bp a side, {lag}, rebalancing {schedule}{cash}."
+
+
+def _heading(summary: Summary) -> str:
+    span = f"{summary['start']} to {summary['end']}" if summary["start"] else "undated"
+    assets, tasks = len(summary["assets"]), len(summary["tasks"])
+    return _note(
+        f"{summary['market']}: {assets:,} asset{'s' * (assets > 1)}, {tasks:,} task"
+        f"{'s' * (tasks > 1)}, {summary['periods']:,} periods ({span}), "
+        f"{summary['periods_per_year']:.4g} a year."
+    )
+
+
+def _group(entry: Summary) -> str:
+    group = entry["largest_group"]
+    return f"{group['name']} {group['share']:.0%}" if group else "-"
+
+
+def _backtest(summary: Summary) -> list[str]:
+    entries = summary["strategies"]
+    header = [
+        "Strategy",
+        "Final\nwealth",
+        "No lag\n(idealised)",
+        "Largest\ngroup",
+        "CAGR",
+        "Vola-\ntility",
+    ]
+    header += ["Sharpe", "Max\ndrawdown", "Turnover\na year", "Fees\npaid"]
+    rows = (
+        [
+            *(
+                _name(label, e),
+                wealth(e["final_wealth"]),
+                wealth(e.get("no_lag_wealth")),
+                _group(e),
+            ),
+            *(percent(e["cagr"]), percent(e["volatility"]), fixed(e["sharpe"])),
+            *(percent(e["max_drawdown"]), fixed(e["turnover"], 1), wealth(e["fees_paid"])),
+        ]
+        for label, e in entries.items()
+    )
+    parts = [
+        f"{_heading(summary)}\n{_terms(summary['options'])}",
+        _table(header, rows),
+        _note(
+            "Wealth and fees are per unit staked. No lag trades at the very close it has just "
+            "seen, which nobody can. Largest group is its share of the final wealth."
+        ),
+    ]
+    if audits := {label: e["audit"] for label, e in entries.items() if "audit" in e}:
+        header = ["Audit in vectorbt", "Final wealth", "Largest relative difference"]
+        rows = ([k, wealth(a["final_wealth"]), f"{a['difference']:.1e}"] for k, a in audits.items())
+        parts.append(_table(header, rows))
+    if replays := {label: e["with_capital"] for label, e in entries.items() if "with_capital" in e}:
+        header = ["In whole shares", "Capital", "Final value", "Final wealth", "Orders", "Fees"]
+        rows = (
+            [
+                *(label, amount(r["capital"]), amount(r["final_value"])),
+                *(wealth(r["final_wealth"]), f"{r['orders']:,}", amount(r["fees"])),
+            ]
+            for label, r in replays.items()
+        )
+        parts.append(_table(header, rows))
+    return parts
+
+
+def _interval(entry: Summary) -> str:
+    if entry["edge_low"] is None:
+        return "-"
+    return f"{points(entry['edge_low'])} to {points(entry['edge_high'])}"
+
+
+def _break_even(entry: Summary) -> str:
+    fee = entry["break_even_fee_bps"]
+    return fixed(fee, 0) if fee is not None else ">1000" if entry["edge"] > 1e-9 else "-"
+
+
+def _ranked(entries: Summary) -> list[tuple[str, Summary]]:
+    return sorted(entries.items(), key=lambda item: item[1]["rank"] or len(entries) + 1)
+
+
+def _luck(p_value: float | None, benchmark: str) -> str:
+    if p_value is None:
+        return "No test of luck applies."
+    verdict = "hard to put down to" if p_value < 0.05 else "within reach of"
+    shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
+    return f"SPA test: p {shown}. The best lead over {benchmark} is {verdict} luck."
+
+
+def _compare(summary: Summary) -> list[str]:
+    markets, benchmark = summary["markets"], summary["benchmark"]
+    parts = [_terms(summary["options"])]
+    header = [
+        "#",
+        "Strategy",
+        "Final\nwealth",
+        "Edge",
+        "95% interval",
+        "Sharpe",
+        "Deflated\nSharpe",
+    ]
+    header += ["Break-even\nfee, bp", f"Edge at\nlag {int(summary['options']['lag'] == 0)}"]
+    for market in markets.values():
+        rows = (
+            [
+                *(str(e["rank"] or "-"), _name(label, e), wealth(e["final_wealth"])),
+                *(points(e["edge"]), _interval(e), fixed(e["sharpe"]), fixed(e["deflated_sharpe"])),
+                *(_break_even(e), points(e["other_lag"]["edge"])),
+            ]
+            for label, e in _ranked(market["strategies"])
+        )
+        luck = _note(_luck(market["spa_p_value"], benchmark))
+        parts.append(f"{_heading(market)}\n{_table(header, rows, left=2)}\n{luck}")
+    if len(markets) > 1:
+        rows = (
+            [
+                *(str(e["rank"] or "-"), _name(label, e), points(e["mean_edge"])),
+                *(points(market["strategies"][label]["edge"]) for market in markets.values()),
+            ]
+            for label, e in _ranked(summary["strategies"])
+        )
+        header = ["#", "Strategy", "Mean edge", *map(for_terminal, markets)]
+        parts.append("All markets\n" + _table(header, rows, left=2))
+    note = (
+        f"Edge is annual log growth over {benchmark}, in points. Deflated Sharpe is the chance that "
+        "the true Sharpe ratio beats the best that luck would give this many strategies."
+    )
+    return [*parts, _note(note)]
+
+
+def _cell(cell: Summary) -> str:
+    texts = {
+        key: f"{value:.6g}" if isinstance(value, float) else value for key, value in cell.items()
+    }
+    return ", ".join(f"{key}={text}" for key, text in texts.items())
+
+
+def _sweep(summary: Summary) -> list[str]:
+    header = ["After the first fold", "Final\nwealth", "CAGR", "Sharpe", "Deflated\nSharpe", "Edge"]
+    rows = (
+        [
+            *(_name(label, e), wealth(e["final_wealth"]), percent(e["cagr"]), fixed(e["sharpe"])),
+            *(fixed(e["deflated_sharpe"]), points(e["edge"]), _interval(e)),
+        ]
+        for label, e in summary["strategies"].items()
+    )
+    choices = ([choice["from"], _cell(choice["cell"])] for choice in summary["selections"])
+    return [
+        _note(f"{summary['strategy']}: {summary['cells']:,} cells, {summary['folds']} folds.")
+        + f"\n{_heading(summary)}\n{_terms(summary['options'])}",
+        _table([*header, "95% interval"], rows),
+        _table(["From", "Walk-forward held"], choices, left=2),
+        _note(
+            f"The result is the walk-forward one. The best cell ({_cell(summary['hindsight_best']['cell'])}) "
+            f"is known only with hindsight. Edge is annual log growth over {summary['benchmark']}, "
+            f"in points. Sharpe ratios are deflated for {summary['trials']:,} trials."
+        ),
+    ]
+
+
+def _orders(summary: Summary) -> list[str]:
+    held = sorted(summary["weights"].items(), key=lambda item: -item[1])
+    rows = [[asset, f"{weight:.2%}"] for asset, weight in held if weight > 0]
+    rows += [["(cash)", f"{summary['cash_weight']:.2%}"]] * (summary["cash_weight"] > 0)
+    title = (
+        f"{summary['strategy']} on {summary['market']}: the weights to hold for {summary['for']}."
+    )
+    parts = [f"{_note(title)}\n{_terms(summary['options'])}", _table(["Asset", "Weight"], rows)]
+    if "trades" in summary:
+        rows = [
+            [
+                *("buy" if row["trade"] > 0 else "sell", row["asset"], f"{abs(row['trade']):,}"),
+                *(amount(row["price"]), amount(abs(row["value"])), amount(row["fee"])),
+            ]
+            for row in sorted(summary["trades"], key=lambda row: row["value"])
+        ]
+        header = ["Order", "Asset", "Shares", "Last price", "Value", "Fee"]
+        parts.append(_table(header, rows, left=2) if rows else "No trade is needed.")
+        parts.append(
+            f"Fees {amount(summary['fees'])}. At these prices cash goes from "
+            f"{amount(summary['cash_before'])} to {amount(summary['cash_after'])}."
+        )
+    return parts
+
+
+def _check(summary: Summary) -> list[str]:
+    rows = ([name, test["result"], test["detail"]] for name, test in summary["tests"].items())
+    verdict = "No fault was found in" if summary["passed"] else "There is a fault in"
+    return [
+        _table(["Test", "Result", "Detail"], rows, left=3),
+        _note(f"{verdict} {summary['strategy']}."),
+    ]
+
+
+def _list(summary: Summary) -> list[str]:
+    lines = ["Strategies"]
+    for name, entry in summary["strategies"].items():
+        lines.append(f"  {_name(name, entry):<24}{entry['about']}")
+        details = [entry["paper"]] * bool(entry["paper"])
+        for key, one in entry["parameters"].items():
+            words = [word for word in one["words"] if word != one["default"]]
+            others = f" (or a number, {', '.join(words)})" if words else ""
+            details.append(f"{_cell({key: one['default']})}{others}: {one['about']}")
+        lines += [f"{'':<28}{detail}" for detail in details]
+    universes = ([f"yahoo:@{name}", about] for name, about in summary["universes"].items())
+    return [
+        _table(["Data set", "Contents"], summary["data_sets"].items(), left=2),
+        _table(["Universe", "Contents"], universes, left=2),
+        "\n".join(lines),
+    ]
+
+
+_KINDS: Mapping[str, Callable[[Summary], list[str]]] = {
+    "backtest": _backtest,
+    "compare": _compare,
+    "sweep": _sweep,
+    "orders": _orders,
+    "check": _check,
+    "list": _list,
+}
+
+
+def describe(summary: Summary) -> str:
+    """Any command's summary, as text."""
+    return "\n\n".join(_KINDS[summary["kind"]](summary))

@@ -1,0 +1,179 @@
+"""Users' own strategies, in plain Python. `docs/strategies.md` gives the contract."""
+
+import copy
+import inspect
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio._engine.arena import Arena
+from mtportfolio._engine.jit import Array
+from mtportfolio._engine.loop import simulate
+from mtportfolio._engine.protocol import Detail, Parameter, Strategy, Trace, each_cell, run_once
+from mtportfolio._engine.tape import Tape
+from mtportfolio._errors import InputError, StrategyError, listing, unknown
+from mtportfolio.strategies._table import targets_of
+
+_ONE_AT_A_TIME = threading.RLock()  # Users' code may share a random generator, or any other state.
+
+
+class _Free(Parameter):
+    """A keyword argument of a user's strategy, which has no stated range."""
+
+    def read(self, value: object, name: str) -> Any:
+        for kind in (int, float):
+            try:
+                return kind(str(value))
+            except ValueError:
+                continue
+        return {"true": True, "false": False}.get(str(value).lower(), value)
+
+
+def _cause(error: BaseException, file: str) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [
+        f" ({frame.filename}, line {frame.lineno})" for frame in frames if frame.filename == file
+    ]
+    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
+
+
+@dataclass(frozen=True)
+class _File:
+    """A strategy in a file. Each run executes the file afresh, so no run sees another's state."""
+
+    path: Path
+    source: bytes
+    name: str
+
+    def __call__(self) -> Any:
+        module = ModuleType("_mtportfolio_own")
+        module.__file__ = str(self.path)
+        sys.modules[module.__name__] = module
+        if (folder := str(self.path.parent.absolute())) not in sys.path:
+            sys.path.append(folder)
+        try:
+            exec(compile(self.source, self.path, "exec"), vars(module))
+        except (Exception, SystemExit) as error:
+            cause = _cause(error, str(self.path))
+            raise StrategyError(f"{self.path} could not be loaded: {cause}") from error
+        found = {name: value for name, value in vars(module).items() if callable(value)}
+        if self.name not in found:
+            own = (name for name, value in found.items() if value.__module__ == module.__name__)
+            raise unknown("strategy", self.name, own, f"in {self.path}")
+        return found[self.name]
+
+
+class _Player:
+    """Shows a function the past, and turns its answers into targets."""
+
+    def __init__(
+        self, label: str, function: Callable[..., Any], cell: dict[str, Any], arena: Arena
+    ):
+        self.label, self.function, self.cell, self.arena = label, function, cell, arena
+        self.wants_held = "held" in inspect.signature(function).parameters
+        self.assets = pd.Index(arena.market.assets)
+        self.columns = arena.whole.columns[:-1]
+        # Rows are written only once they are known, so no view of this array leads to the future.
+        self.buffer = np.full(arena.market.relatives.shape, np.nan)
+        self.past = pd.DataFrame(self.buffer, arena.market.relatives.index, self.assets, copy=False)
+        self.seen = 0
+
+    def observe(self, tape: Tape, s: int, played: Array) -> None:
+        self.buffer[s] = self.arena.market.relatives.to_numpy()[s] - 1
+        self.seen = s + 1
+
+    def decide(self, tape: Tape, t: int, held: Array, out: Array) -> None:
+        if not tape.trades[t]:
+            return
+        answer = self._ask(t, held) if self.seen else None
+        if answer is None:
+            out[:] = held if t else tape.columns >= 0
+            return
+        if isinstance(answer, Mapping):
+            answer = pd.Series(answer)
+        if isinstance(answer, pd.Series) and not answer.index.equals(self.assets):
+            if strangers := [name for name in answer.index if name not in self.assets]:
+                where = f"in the weights of {self.label} for {self.arena.when(t)}"
+                raise StrategyError(str(unknown("asset", strangers[0], self.assets, where)))
+            answer = answer.groupby(level=0).sum(skipna=False).reindex(self.assets, fill_value=0)
+        try:
+            weights = np.asarray(answer, dtype=float)
+        except (TypeError, ValueError):
+            weights = np.empty(0)
+        if weights.shape != self.assets.shape:
+            raise StrategyError(
+                f"{self.label} did not give one number for each of the {len(self.assets)} assets "
+                f"for {self.arena.when(t)}. Return a Series, a dict, an array or None."
+            )
+        out[:] = targets_of(weights[None], self.arena, self.label, lambda _: self.arena.when(t))[0]
+
+    def _ask(self, t: int, held: Array) -> Any:
+        arguments = dict(self.cell)
+        if self.wants_held:
+            weights = np.empty(len(self.assets))
+            weights[self.columns] = held[:-1]
+            arguments["held"] = pd.Series(weights, self.assets)
+        try:
+            return self.function(self.past.iloc[: self.seen], **arguments)
+        except (Exception, SystemExit) as error:
+            code = getattr(self.function, "__code__", None) or getattr(
+                type(self.function).__call__, "__code__", None
+            )
+            cause = _cause(error, code.co_filename if code else "")
+            raise StrategyError(f"{self.label} failed for {self.arena.when(t)}: {cause}") from error
+
+
+def _loop(player: _Player, tape: Tape, book: Any) -> None:
+    simulate.py_func(_Player.observe, _Player.decide, player, tape, book)  # type: ignore[attr-defined]
+
+
+def _strategy(label: str, fresh: Callable[[], Any], source: bytes | None) -> Strategy:
+    def run(arena: Arena, detail: Detail, /, **cell: Any) -> Trace:
+        with _ONE_AT_A_TIME:
+            function = fresh()
+            if inspect.isclass(function):
+                try:
+                    function, cell = function(**cell), {}
+                except Exception as error:
+                    raise StrategyError(f"{label} could not be made: {error!r}") from error
+            if not callable(function):
+                raise StrategyError(f"{label} needs a method __call__(self, returns).")
+            return run_once(_loop, _Player(label, function, cell, arena), arena.whole, detail)
+
+    with _ONE_AT_A_TIME:
+        function = fresh()
+    arguments = list(inspect.signature(function).parameters.values())
+    parameters = {
+        argument.name: _Free(argument.default, "")
+        for argument in arguments[not inspect.isclass(function) :]
+        if argument.name != "held"
+        and argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
+    }
+    if bare := [name for name, one in parameters.items() if one.default is inspect.Parameter.empty]:
+        raise InputError(
+            f"{label} is given only `returns` and `held`. Give a default to: {listing(bare)}."
+        )
+    return Strategy(label, "Your own strategy", "", each_cell(run), parameters, source=source)
+
+
+def from_file(path: str, name: str) -> Strategy:
+    """The function or class with this name in a Python file."""
+    file = Path(path).expanduser()
+    try:
+        source = file.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    return _strategy(f"{path}:{name}", _File(file, source, name), source)
+
+
+def from_callable(label: str, function: Callable[..., Any]) -> Strategy:
+    """A function, a class, or an object, of which each run gets a copy."""
+    return _strategy(label, lambda: copy.deepcopy(function), None)

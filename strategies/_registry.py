@@ -1,0 +1,100 @@
+"""From what a user types, or passes from Python, to a strategy with its parameters."""
+
+import copyreg
+import importlib
+import os
+import pkgutil
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from mtportfolio import strategies
+from mtportfolio._engine.protocol import Choice, Hindsight, Strategy, defaults
+from mtportfolio._errors import InputError, unknown
+from mtportfolio._options import OWN_FILE, TABLE_FILE, Reading
+from mtportfolio.data_sources.records import read_weights
+from mtportfolio.strategies._own import from_callable, from_file
+from mtportfolio.strategies._table import from_table
+
+Spec = str | os.PathLike[str] | Callable[..., Any] | pd.DataFrame
+Specs = Spec | Iterable[Spec] | Mapping[str, Spec]
+
+
+@cache
+def shipped() -> dict[str, Strategy]:
+    """Every strategy in this package: the multitask ones first, and hindsight last."""
+    names = [module.name for module in pkgutil.iter_modules(strategies.__path__)]
+    modules = [importlib.import_module(f"{strategies.__name__}.{n}") for n in names if n[0] != "_"]
+    found = [strategy for module in modules for strategy in module.STRATEGIES]
+    found.sort(key=lambda strategy: (not strategy.multitask, isinstance(strategy, Hindsight)))
+    return {strategy.name: strategy for strategy in found}
+
+
+def _named(name: str) -> Strategy:
+    if name not in shipped():
+        raise unknown("strategy", name, [*shipped(), "FILE.py:NAME", "a file of weights"])
+    return shipped()[name]
+
+
+def _by_name(strategy: Strategy) -> Any:
+    """Send a shipped strategy to another process by its name, so its compiled code is found."""
+    if shipped().get(strategy.name) is strategy:
+        return _named, (strategy.name,)
+    return strategy.__reduce_ex__(2)
+
+
+copyreg.pickle(Strategy, _by_name)
+copyreg.pickle(Hindsight, _by_name)
+
+
+def choose(spec: Spec, label: str | None = None, reading: Reading | None = None) -> Choice:
+    """The strategy that a spec names."""
+    if isinstance(spec, pd.DataFrame):
+        return defaults(from_table(label or "weights", spec))
+    if callable(spec):
+        return defaults(
+            from_callable(label or getattr(spec, "__name__", type(spec).__name__), spec)
+        )
+    if not isinstance(spec, str | os.PathLike):
+        raise InputError(f"A strategy must be a name, a function or a DataFrame, not {spec!r}.")
+    text = os.fspath(spec)
+    if TABLE_FILE.fullmatch(text):
+        table = from_table(text, read_weights(text, reading or Reading()))
+        return Choice(label or text, table, {}, text)
+    if own := OWN_FILE.fullmatch(text):
+        strategy, rest = from_file(own["path"], own["name"] or ""), own["rest"] or ""
+    else:
+        name, _, rest = text.partition(":")
+        strategy = _named(name.strip())
+    given: dict[str, Any] = {}
+    for item in filter(str.strip, rest.split(",")):
+        key, equals, value = (part.strip() for part in re.split("(=|$)", item, maxsplit=1))
+        if not equals or key in given:
+            raise InputError(f"Write each parameter once, as key=value, not {item!r} in {text!r}.")
+        given[key] = value_of(strategy, key, value)
+    return Choice(label or text, strategy, {**defaults(strategy).cell, **given}, text)
+
+
+def value_of(strategy: Strategy, key: str, value: object) -> Any:
+    """A checked value for one of a strategy's parameters."""
+    if key not in strategy.parameters:
+        raise unknown("parameter", key, strategy.parameters, f"for {strategy.name}")
+    return strategy.parameters[key].read(value, f"{key} of {strategy.name}")
+
+
+def choose_all(specs: Specs, reading: Reading | None = None) -> list[Choice]:
+    """The strategies that one spec, a list of them or a mapping from labels to them names."""
+    if isinstance(specs, Mapping):
+        return [choose(spec, str(label), reading) for label, spec in specs.items()]
+    if isinstance(specs, str | pd.DataFrame) or not isinstance(specs, Iterable):
+        return [choose(specs, None, reading)]
+    choices: dict[str, Choice] = {}
+    for spec in specs:
+        choice = choose(spec, None, reading)
+        if choice.label in choices and not isinstance(spec, str):
+            raise InputError(f"Two strategies are called {choice.label!r}. Label them in a dict.")
+        choices[choice.label] = choice
+    return list(choices.values())

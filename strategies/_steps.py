@@ -1,0 +1,83 @@
+"""Steps that several strategies share. A column counts as listed unless it is ABSENT."""
+
+from typing import Any
+
+import numpy as np
+
+from mtportfolio._engine.jit import Array, inlined
+from mtportfolio._engine.lanes import fma, where
+from mtportfolio._engine.ledger import dot
+from mtportfolio._engine.tape import ABSENT, Tape
+from mtportfolio.learn._simplex import project
+
+FLAT = 1e-12  # Returns this close together differ by rounding alone.
+
+
+def uniform(tape: Tape) -> Array:
+    """Equal weights on what is listed at the start."""
+    listed = tape.status[0] != ABSENT
+    return np.asarray(listed / max(listed.sum(), 1))
+
+
+@inlined
+def ignore(state: Any, tape: Tape, s: int, played: Array) -> None:
+    """The `observe` of a strategy that learns nothing."""
+
+
+@inlined
+def follow(state: Any, tape: Tape, t: int, held: Array, out: Array) -> None:
+    """The `decide` of a strategy that keeps its own `target`."""
+    for j in range(len(out)):
+        out[j] = state.target[j]
+
+
+@inlined
+def gradient(played: Array, relatives: Array, status: Array, out: Array) -> None:
+    """The gradient −r/⟨x, r⟩ of the log loss, with x renormalised over what is listed.
+
+    What is not listed is taken to earn the portfolio's own return, so it keeps its standing.
+    """
+    growth, mass = 0.0, 0.0
+    for j in range(len(out)):
+        weight = where(status[j] == ABSENT, 0.0, played[j])
+        growth = fma(weight, relatives[j], growth)
+        mass += weight
+    scale = where(growth > 0.0, -mass / growth, -1.0)
+    for j in range(len(out)):
+        out[j] = where(status[j] == ABSENT, -1.0, relatives[j] * scale)
+
+
+@inlined
+def centre(values: Array, status: Array, out: Array) -> float:
+    """out = the values less their mean over what is listed, and 0 elsewhere. Return ‖out‖²."""
+    total, count = 0.0, 0.0
+    for j in range(len(out)):
+        total += where(status[j] == ABSENT, 0.0, values[j])
+        count += where(status[j] == ABSENT, 0.0, 1.0)
+    mean, square = total / count, 0.0
+    for j in range(len(out)):
+        out[j] = where(status[j] == ABSENT, 0.0, values[j] - mean)
+        square += out[j] * out[j]
+    return square
+
+
+@inlined
+def shift(target: Array, size: float, direction: Array, status: Array) -> None:
+    """target = Π(target + size·direction), on the simplex of what is listed."""
+    listed = 0
+    for j in range(len(target)):
+        target[j] = where(status[j] == ABSENT, -np.inf, target[j] + size * direction[j])
+        listed += status[j] != ABSENT
+    if listed:
+        project(target)
+    else:
+        for j in range(len(target)):
+            target[j] = 0.0
+
+
+@inlined
+def reach(target: Array, forecast: Array, epsilon: float, status: Array, work: Array) -> None:
+    """The passive-aggressive step: the least move that makes ⟨target, forecast⟩ ≥ ε, projected."""
+    shortfall = max(0.0, epsilon - dot(target, forecast))
+    square = centre(forecast, status, work)
+    shift(target, shortfall / square if square > FLAT**2 else 0.0, work, status)

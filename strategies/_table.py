@@ -1,0 +1,94 @@
+"""Weights that were made elsewhere, and the check of any weights that a user gives."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio._engine.arena import Arena
+from mtportfolio._engine.jit import Array
+from mtportfolio._engine.protocol import Detail, Strategy, Trace, each_cell
+from mtportfolio._engine.replay import HOLD, replay
+from mtportfolio._errors import InputError, StrategyError, unknown
+
+_SLACK = 1e-3  # Room for weights that were rounded when they were saved.
+_ROUNDING = 1e-9
+
+
+class Table(Strategy):
+    """A table of weights. Nothing shows whether it was made from the past alone."""
+
+
+def targets_of(weights: Array, arena: Arena, label: str, when: Callable[[int], str]) -> Array:
+    """Check rows of weights in the market's order, and put them in the tape's, with cash."""
+    totals = weights @ np.ones(weights.shape[1])
+    if not (lowest := weights.min()) >= -_ROUNDING or not np.isfinite(totals).all():
+        row, column = np.argwhere(~np.isfinite(weights) | (weights < -_ROUNDING))[0]
+        raise StrategyError(
+            f"{label} gave {arena.market.assets[column]} the weight {weights[row, column]:g} for "
+            f"{when(row)}. Weights must be numbers of 0 or more."
+        )
+    wrong = (totals > 1 + _SLACK) | ((totals < 1 - _SLACK) & (not arena.settings.cash))
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise StrategyError(
+            f"The weights of {label} for {when(row)} sum to {totals[row]:.6g}. They must sum to 1, "
+            "or with --cash to at most 1."
+        )
+    targets = weights.take(arena.whole.columns, axis=1)
+    targets[:, -1] = np.maximum(1 - totals, 0)
+    return np.maximum(targets, 0) if lowest < 0 else targets
+
+
+def from_table(label: str, table: pd.DataFrame) -> Strategy:
+    """Each row is held during its period. Without a row the account drifts, at first in cash."""
+    table = table.rename(columns=str) if table.columns.dtype != "str" else table
+    if isinstance(table.index, pd.DatetimeIndex) and table.index.tz is not None:
+        table = table.tz_localize(None)
+    for kind, names in (("asset", table.columns), ("row", table.index)):
+        if not names.is_unique:
+            twice = names[names.duplicated()][0]
+            raise InputError(f"{label} has the {kind} {twice} twice. Keep one.")
+    if not table.index.is_monotonic_increasing:
+        table = table.sort_index()
+
+    def run(arena: Arena, detail: Detail) -> Trace:
+        weights, index = _aligned(table, arena, label)
+        tape, labels = arena.whole, arena.labels
+        rows = index.searchsorted(labels, side="right") - 1
+        if rows[arena.market.periods - 1] < 0:
+            raise InputError(f"{label} has no weights before the market ends. Check its dates.")
+        targets = targets_of(weights, arena, label, lambda row: str(index[row]).split()[0])
+        # A row is traded at the first rebalance on or after its date.
+        targets, fresh = targets[np.maximum(rows, 0)], np.zeros(len(rows), bool)
+        fresh[tape.trades] = np.diff(rows[tape.trades], prepend=-1) > 0
+        targets[~fresh, 0] = HOLD
+        return replay(tape, targets, detail)
+
+    return Table(label, "A table of weights", "", each_cell(run), source=None)
+
+
+def _aligned(table: pd.DataFrame, arena: Arena, label: str) -> tuple[Array, pd.Index]:
+    """The table's rows that are not blank, with a column for each of the market's assets."""
+    market = arena.market
+    if list(table.columns) != market.assets:
+        strangers = [name for name in table.columns if name not in market.relatives.columns]
+        if strangers := [name for name in strangers if name.lower() != "cash"]:
+            raise unknown("asset", strangers[0], market.assets, f"in {label}")
+        table = table.reindex(columns=market.assets)
+    try:
+        weights, index = table.to_numpy(dtype=float), table.index
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{label} must hold only numbers: {error}.") from None
+    dated = isinstance(index, pd.DatetimeIndex)
+    if dated != (market.dates is not None) or not (dated or index.dtype.kind == "i"):
+        wanted = "period numbers, from 1" if market.dates is None else "dates"
+        raise InputError(
+            f"The rows of {label} must be labelled with {wanted}, as the market's are."
+        )
+    if not dated and len(index) and index[0] < 1:
+        raise InputError(f"{label} has a period {index[0]}. Periods are numbered from 1.")
+    if (blank := np.isnan(weights)).any():
+        filled = ~blank.all(axis=1)
+        weights, index = np.where(blank, 0, weights)[filled], index[filled]
+    return weights, index.normalize().as_unit("us") if dated else index

@@ -1,0 +1,102 @@
+"""Robust median reversion (Huang, Zhou, Li, Hoi and Zhou, 2013).
+
+OLMAR's step, with the L1-median of the last price vectors in place of their mean. Prices are
+rebased to 1 after the first period, so assets that have grown most come to decide the median.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mtportfolio._engine.jit import Array, entry, inlined, kernel
+from mtportfolio._engine.ledger import dot
+from mtportfolio._engine.loop import Book, simulate
+from mtportfolio._engine.protocol import (
+    Parameter,
+    Strategy,
+    on_one_account,
+)
+from mtportfolio._engine.tape import ABSENT, Tape
+from mtportfolio.strategies._steps import (
+    follow,
+    reach,
+    uniform,
+)
+from mtportfolio.strategies.olmar import WINDOW
+
+_MOST_STEPS = 200
+_TOLERANCE = 1e-9
+
+
+class _RMR(NamedTuple):
+    epsilon: float
+    target: Array
+    prices: Array  # window × columns, in a ring
+    forecast: Array
+    work: Array
+
+
+@kernel
+def _l1_median(points: Array, median: Array, pull: Array) -> None:
+    """The point with the least summed distance to the rows, by Vardi and Zhang (2000)."""
+    for j in range(len(median)):
+        median[j] = 0.0
+        for k in range(len(points)):
+            median[j] += points[k, j] / len(points)
+    for _ in range(_MOST_STEPS):
+        closeness, coincident = 0.0, 0.0
+        pull[:] = 0.0
+        for k in range(len(points)):
+            square = 0.0
+            for j in range(len(median)):
+                square += (points[k, j] - median[j]) ** 2
+            if square <= 1e-30:
+                coincident += 1.0
+                continue
+            weight = 1 / math.sqrt(square)
+            closeness += weight
+            for j in range(len(median)):
+                pull[j] += weight * (points[k, j] - median[j])
+        force = math.sqrt(dot(pull, pull))
+        if force <= coincident:
+            return
+        step = (1 - coincident / force) / closeness
+        for j in range(len(median)):
+            median[j] += step * pull[j]
+        if step * force <= _TOLERANCE * math.sqrt(dot(median, median)):
+            return
+
+
+@inlined
+def _observe(state: _RMR, tape: Tape, s: int, played: Array) -> None:
+    window, forecast = len(state.prices), state.forecast
+    prices, before = state.prices[s % window], state.prices[(s - 1) % window]
+    for j in range(len(prices)):
+        prices[j] = before[j] * tape.relatives[s, j] if s and tape.status[s, j] != ABSENT else 1.0
+        forecast[j] = tape.relatives[s, j]
+    if s >= window:
+        _l1_median(state.prices, forecast, state.work)
+        for j in range(len(prices)):
+            forecast[j] /= prices[j]
+    reach(state.target, forecast, state.epsilon, tape.status[s + 1], state.work)
+
+
+@entry
+def _loop(state: _RMR, tape: Tape, book: Book) -> None:
+    simulate(_observe, follow, state, tape, book)
+
+
+def _start(tape: Tape, epsilon: float, window: int) -> _RMR:
+    width = len(tape.columns)
+    return _RMR(epsilon, uniform(tape), np.ones((window, width)), np.ones(width), np.ones(width))
+
+
+RMR = Strategy(
+    "rmr",
+    "Reversion to a robust median of prices",
+    "Huang, Zhou, Li, Hoi and Zhou (2013)",
+    on_one_account(_start, _loop),
+    {"epsilon": Parameter(5.0, "the forecast growth that it aims for"), "window": WINDOW},
+)
+STRATEGIES = [RMR]
