@@ -77,7 +77,8 @@ def _minimise(state: _ONS, status: Array) -> None:
         multiplier, point = _solve_face(state, size), state.factor[size]
         step, leaving = 1.0, -1
         for k in range(size):
-            if point[k] < 0 and (room := target[free[k]] / (target[free[k]] - point[k])) < step:
+            room = target[free[k]] / (target[free[k]] - point[k]) if point[k] < 0 else 1.0
+            if room < step:
                 step, leaving = room, k
         for k in range(size):
             target[free[k]] = max(0.0, target[free[k]] + step * (point[k] - target[free[k]]))
