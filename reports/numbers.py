@@ -45,3 +45,16 @@ def fixed(value: Number, digits: int = 2) -> str:
 def amount(value: Number) -> str:
     """A sum of money, or a price."""
     return fixed(value, 2 if value is None or not 0 < abs(value) < 0.1 else 4)
+
+
+def from_log(log: float, value: Number = None) -> str:
+    """Wealth from its logarithm, even beyond the range of a float. `value` is it, if known."""
+    if abs(log) < 700:
+        return wealth(math.exp(log) if value is None else value)
+    power, rest = divmod(round(log / math.log(10), 3), 1)
+    return f"{10**rest:.2f}e{power:+.0f}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    """A count with its noun."""
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -1,0 +1,35 @@
+"""Who won: the headline table and the wealth curves."""
+
+from mtportfolio.reports.blocks import Block, Chart, Table, switch
+from mtportfolio.reports.tables import HEADLINE, strategy_table
+from mtportfolio.reports.thinning import Floats
+from mtportfolio.reports.verdict import verdict
+from mtportfolio.reports.view import View, wealth_scale
+
+
+def headline(view: View) -> Table:
+    """Every strategy's main figures."""
+    return strategy_table(view, "headline", "", HEADLINE)
+
+
+def _chart(view: View, logs: dict[str, Floats], name: str, title: str, unit: str) -> Chart:
+    drawn, axis = wealth_scale(logs.values(), unit)
+    curves = [view.curve(label, drawn(log), ",.4~g") for label, log in logs.items()]
+    return Chart(name, title, view.over_time(curves, axis, height=380), scales="type" in axis)
+
+
+def wealth_charts(view: View) -> list[Block]:
+    """Wealth, as it is and over the benchmark's."""
+    base, against = view.logs[view.benchmark], view.name(view.benchmark)
+    own = _chart(view, view.logs, "wealth", "Wealth after fees", "Wealth per unit staked")
+    if len(view.logs) == 1:
+        return [own]
+    ratios = {label: log - base for label, log in view.logs.items()}
+    title, unit = f"Wealth against {against}", "Multiple of the benchmark's wealth"
+    relative = _chart(view, ratios, "relative_wealth", title, unit)
+    return switch("Wealth", {"Absolute": [own], "Against the benchmark": [relative]}, named=False)
+
+
+def outcome(view: View) -> list[Block]:
+    """The first section of a backtest."""
+    return [*verdict(view), headline(view), *wealth_charts(view)]

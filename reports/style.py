@@ -1,0 +1,122 @@
+"""The palette, and the look of every chart. A chart is a plain dict, as plotly.js takes it."""
+
+import html
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+Spec = dict[str, Any]
+
+INK, MUTED, RULE, GRID = "#1b2330", "#596374", "#b9c0cb", "#eceef2"
+FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", Arial, sans-serif'
+# Okabe and Ito's colours without the yellow, then three of Paul Tol's. Both sets are made for
+# colour-blind readers.
+PALETTE = (
+    *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"),
+    *("#332288", "#999933", "#882255"),
+)
+BENCHMARK = "#4a4f57"
+DASHES = ("solid", "dash", "dashdot", "longdash", "longdashdot")
+SEQUENTIAL = [[0, "#f7fafd"], [0.15, "#c6def0"], [0.5, "#3d93c6"], [1, "#08305c"]]
+DIVERGING = [[0, "#b84a00"], [0.25, "#f0b27a"], [0.5, "#f7f7f7"], [0.75, "#86bbdc"], [1, "#005a91"]]
+_KEPT = {"mt-eg": 0, "it-eg": 1, "st-eg": 2}
+
+
+class Look(NamedTuple):
+    """How a line is drawn."""
+
+    color: str
+    dash: str = "solid"
+
+
+def look(position: int) -> Look:
+    """The palette's colours in turn, and then again with dashes."""
+    turn, place = divmod(position, len(PALETTE))
+    return Look(PALETTE[place], DASHES[turn % len(DASHES)])
+
+
+def looks(
+    labels: Iterable[str], benchmark: str = "", hindsight: Iterable[str] = ()
+) -> dict[str, Look]:
+    """A look for each strategy. The paper's three keep theirs, and only hindsight is dotted."""
+    labels, dotted = list(dict.fromkeys(labels)), set(hindsight)
+    places = {label: _KEPT[label] for label in labels if label in _KEPT}
+    free = (place for place in range(len(labels) + len(_KEPT)) if place not in places.values())
+    found = {}
+    for label in labels:
+        if label == benchmark and label not in places:
+            one = Look(BENCHMARK)
+        else:
+            one = look(places[label] if label in places else next(free))
+        found[label] = one._replace(dash="dot") if label in dotted else one
+    return found
+
+
+def text(value: object, most: int = 200) -> str:
+    """Text for a chart, where Plotly would otherwise read tags, entities and TeX."""
+    whole = str(value)
+    if len(whole) > most:
+        whole = f"{whole[: most // 2]}…{whole[-(most // 2 - 1) :]}"
+    return html.escape(whole, quote=False).replace("$", "&#36;")
+
+
+def axis(title: str = "", **more: Any) -> Spec:
+    """An axis with its title, which should name the unit."""
+    return {
+        "title": {"text": title, "standoff": 8, "font": {"size": 12, "color": MUTED}},
+        "automargin": True,
+        "gridcolor": GRID,
+        "zerolinecolor": RULE,
+    } | more
+
+
+def names_axis(names: Iterable[object], title: str = "", **more: Any) -> Spec:
+    """An axis whose positions 0, 1, ... are names, which may repeat or look like numbers."""
+    labels = [text(name, 26) for name in names]
+    ticks = {"tickvals": list(range(len(labels))), "ticktext": labels, "tickfont": {"size": 11}}
+    return axis(title, showgrid=False, zeroline=False, **ticks) | more
+
+
+def line(name: str, x: Any, y: Any, style: Look, hover: str = ".4~g", **more: Any) -> Spec:
+    """A curve. Curves of one name are shown and hidden together, all over a page."""
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": text(name),
+        "x": x,
+        "y": y,
+        "line": {"color": style.color, "dash": style.dash, "width": 1.6},
+        "hovertemplate": f"%{{x}}: %{{y:{hover}}}<extra>%{{fullData.name}}</extra>",
+    } | more
+
+
+def rule(value: float, upright: bool = False) -> Spec:
+    """A line across the whole chart, for `shapes`."""
+    along, across = "yx" if upright else "xy"
+    return {
+        "type": "line",
+        f"{along}ref": "paper",
+        **{f"{along}0": 0, f"{along}1": 1, f"{across}0": value, f"{across}1": value},
+        "line": {"color": MUTED, "width": 1, "dash": "dot"},
+        "layer": "below",
+    }
+
+
+def colorbar(title: str, form: str) -> Spec:
+    """A slim key for a heat map."""
+    heading = {"text": title, "side": "right", "font": {"size": 12, "color": MUTED}}
+    return {"title": heading, "tickformat": form, "thickness": 9, "outlinewidth": 0, "xpad": 4}
+
+
+def figure(data: Iterable[Spec], x: Mapping[str, Any], y: Mapping[str, Any], **more: Any) -> Spec:
+    """A whole chart, from its traces and axes. `more` goes into the layout."""
+    layout = {
+        "xaxis": x,
+        "yaxis": y,
+        "height": 320,
+        "margin": {"l": 8, "r": 12, "t": 12, "b": 8},
+        "font": {"family": FONT, "size": 12, "color": INK},
+        "paper_bgcolor": "#fff",
+        "plot_bgcolor": "#fff",
+        "hoverlabel": {"namelength": -1},
+    }
+    return {"data": list(data), "layout": layout | more}

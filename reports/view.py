@@ -1,0 +1,153 @@
+"""One market's results as a page shows them: names, looks, the time axis and how much to draw."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio._record import Record, Summary
+from mtportfolio.reports import style
+from mtportfolio.reports.blocks import Cell
+from mtportfolio.reports.style import Look, Spec
+from mtportfolio.reports.thinning import Floats, outline
+
+MOST_SHOWN = 8  # With more curves than this, a chart starts with some of them hidden.
+_POINTS = 32_000  # In all the curves of one kind on a page
+_LARGEST_LOG = 600.0
+
+
+@dataclass(frozen=True)
+class View:
+    """A record on a page. `share` is the part of the page's room for data that it may use."""
+
+    record: Record
+    looks: Mapping[str, Look]
+    share: float = 1.0
+
+    @property
+    def summary(self) -> Summary:
+        """The record's summary."""
+        return self.record.summary
+
+    @property
+    def benchmark(self) -> str:
+        """The benchmark's label. It need not be among the strategies."""
+        return str(self.summary["benchmark"])
+
+    @cached_property
+    def entries(self) -> dict[str, Summary]:
+        """Each strategy's figures, from the highest final wealth down, and then hindsight."""
+        entries = self.summary["strategies"].items()
+        return dict(
+            sorted(entries, key=lambda item: (item[1]["hindsight"], -item[1]["log_wealth"]))
+        )
+
+    @cached_property
+    def contenders(self) -> list[str]:
+        """The strategies that somebody could have held, best first."""
+        return [label for label, entry in self.entries.items() if not entry["hindsight"]]
+
+    @cached_property
+    def learners(self) -> list[str]:
+        """The multitask strategies, MT-EG first."""
+        labels = [k for k, track in self.record.tracks.items() if "sigma" in track.periods]
+        return sorted(labels, key=lambda label: self.entries[label]["strategy"] != "mt-eg")
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Every strategy, in the order of menus: the learners, then the rest as they ended."""
+        return list(dict.fromkeys([*self.learners, *self.entries]))
+
+    @cached_property
+    def shown(self) -> set[str]:
+        """The curves that charts start with."""
+        if len(self.entries) <= MOST_SHOWN:
+            return {*self.entries, self.benchmark}
+        return {*self.contenders[:4], *self.learners[:1], self.benchmark}
+
+    @cached_property
+    def logs(self) -> dict[str, Floats]:
+        """Log wealth from the opening on, of each strategy and the benchmark."""
+        growth = {label: self.record.tracks[label].periods["growth"] for label in self.labels}
+        growth.setdefault(self.benchmark, self.record.context["benchmark"])
+        return {k: np.append(0, np.log(one.to_numpy()).cumsum()) for k, one in growth.items()}
+
+    @property
+    def dated(self) -> bool:
+        """Whether the periods have dates."""
+        return isinstance(self.record.context.index, pd.DatetimeIndex)
+
+    @cached_property
+    def times(self) -> np.ndarray[Any, Any]:
+        """The opening and the end of each period. An unknown opening is a period before the first."""
+        ends = self.record.context.index.to_numpy()
+        if not self.dated:
+            return np.append(ends[0] - 1, ends)
+        ends = ends.astype("datetime64[D]")
+        opening = self.summary["opening"] or ends[0] - (ends[-1] - ends[0]) // max(1, len(ends) - 1)
+        return np.append(np.datetime64(opening, "D"), ends)
+
+    @property
+    def points(self) -> int:
+        """The most points of a strategy's curve."""
+        return max(60, min(6000, int(_POINTS * self.share / len(self.logs))))
+
+    def is_hindsight(self, label: str) -> bool:
+        """Whether nobody could have held this strategy, or this benchmark."""
+        if label in self.entries:
+            return bool(self.entries[label]["hindsight"])
+        return bool(self.summary.get("benchmark_hindsight"))
+
+    def name(self, label: str) -> str:
+        """A strategy's name in sentences, menus and legends."""
+        return label + " (hindsight)" * self.is_hindsight(label)
+
+    def cell(self, label: str) -> Cell:
+        """A strategy's name in a table."""
+        return Cell(label, tag="hindsight" * self.is_hindsight(label), look=self.looks[label])
+
+    def when(self, time: Any) -> str:
+        """A date, or the number of a period."""
+        return f"{pd.Timestamp(time):%Y-%m-%d}" if self.dated else f"period {time:,}"
+
+    def time_axis(self) -> Spec:
+        """The axis of dates or periods."""
+        if self.dated:
+            return style.axis(type="date", hoverformat="%Y-%m-%d", showgrid=False, ticks="outside")
+        return style.axis("Period", hoverformat=",.0f", showgrid=False, zeroline=False)
+
+    def line(self, label: str, x: Any, y: Any, hover: str, **more: Any) -> Spec:
+        """A strategy's line, in its own look."""
+        hidden = {} if label in self.shown else {"visible": "legendonly"}
+        return style.line(self.name(label), x, y, self.looks[label], hover, **hidden | more)
+
+    def curve(self, label: str, values: Floats, hover: str) -> Spec:
+        """A strategy's values up to the last period, thinned."""
+        kept = outline(values, self.points)
+        return self.line(label, self.times[-len(values) :][kept], values[kept], hover)
+
+    def over_time(self, curves: Iterable[Spec], y: Spec, **more: Any) -> Spec:
+        """A chart of curves. If none is thinned, the pointer reads them all at once."""
+        curves = list(curves)
+        if len(self.times) <= self.points and len(curves) <= MOST_SHOWN:
+            more["hovermode"] = "x unified"
+            for curve in curves:
+                template = curve["hovertemplate"]
+                curve["hovertemplate"] = template.removeprefix("%{x}: ").split("<extra>")[0]
+        return style.figure(curves, self.time_axis(), y, **more)
+
+
+def wealth_scale(logs: Iterable[Floats], title: str) -> tuple[Any, Spec]:
+    """How to draw log wealth: a function and its axis. Beyond a float's range, as powers of ten."""
+    if max(np.abs(one).max() for one in logs) < _LARGEST_LOG:
+        return np.exp, wealth_axis(title)
+    return (lambda log: log / math.log(10)), style.axis(f"{title}, as a power of ten")
+
+
+def wealth_axis(title: str = "Wealth per unit staked") -> Spec:
+    """A log axis whose ticks are written out."""
+    return style.axis(title, type="log", tickformat=",~g")
