@@ -1,6 +1,6 @@
 """Backtest portfolios with multitask exponentiated gradient.
 
-The public API is the names in `__all__` here and in `mtportfolio.learn`. Everything else may change.
+The public API is the names in `__all__` here and in `mtportfolio.learn`. The rest may change.
 """
 
 from importlib import import_module

@@ -169,8 +169,8 @@ def _compare(summary: Summary) -> list[str]:
         header = ["#", "Strategy", "Mean edge", *map(for_terminal, markets)]
         parts.append("All markets\n" + _table(header, rows, left=2))
     note = (
-        f"Edge is annual log growth over {benchmark}, in points. Deflated Sharpe is the chance that "
-        "the true Sharpe ratio beats the best that luck would give this many strategies."
+        f"Edge is annual log growth over {benchmark}, in points. Deflated Sharpe is the chance "
+        "that the true Sharpe ratio beats the best that luck would give this many strategies."
     )
     return [*parts, _note(note)]
 
@@ -191,6 +191,7 @@ def _sweep(summary: Summary) -> list[str]:
         ]
         for label, e in summary["strategies"].items()
     )
+    best = _cell(summary["hindsight_best"]["cell"])
     choices = ([choice["from"], _cell(choice["cell"])] for choice in summary["selections"])
     return [
         _note(f"{summary['strategy']}: {summary['cells']:,} cells, {summary['folds']} folds.")
@@ -198,7 +199,7 @@ def _sweep(summary: Summary) -> list[str]:
         _table([*header, "95% interval"], rows),
         _table(["From", "Walk-forward held"], choices, left=2),
         _note(
-            f"The result is the walk-forward one. The best cell ({_cell(summary['hindsight_best']['cell'])}) "
+            f"The result is the walk-forward one. The best cell ({best}) "
             f"is known only with hindsight. Edge is annual log growth over {summary['benchmark']}, "
             f"in points. Sharpe ratios are deflated for {summary['trials']:,} trials."
         ),

@@ -1,4 +1,4 @@
-"""What MT-EG and MT-OGD share as portfolios: tasks that weight slots, and accounts that blend them."""
+"""What MT-EG and MT-OGD share as portfolios: tasks weight slots, and accounts blend them."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from mtportfolio._engine.protocol import (
     Trace,
     traces_of,
 )
-from mtportfolio._engine.replay import blend
+from mtportfolio._engine.replay import replay
 from mtportfolio._engine.tape import ABSENT, Tape
 from mtportfolio.learn._coupling import sigma_of
 from mtportfolio.learn._update import AUTOMATIC, Learner, new_learner
@@ -83,11 +83,11 @@ def allocate(state: Multitask, tape: Tape, t: int, out: Array) -> None:
             target[0], target[1] = 1.0, 0.0
             continue
         mix = x[state.tasks[a] + state.turns[t]]
-        rest, weights = mix[slots.direct :], slots.weights[:, low:high]
+        rest, weights = mix[slots.direct :], slots.weights.values[low:high]
         for j in range(len(target)):
             total = mix[j] if j < slots.direct else 0.0
             for k in range(len(rest)):
-                total = fma(rest[k], weights[k, j], total)
+                total = fma(rest[k], weights[j, k], total)
             target[j] = total
     close_slots(slots, tape, t)
     for m in range(len(state.recorded) if t % state.stride == 0 else 0):
@@ -153,7 +153,8 @@ def _run_mixture(loop: Callable[..., None], arena: Arena, eta: float, detail: De
     parts = _run_lanes(loop, arena, MIXTURE, [eta] * len(MIXTURE), max(detail, Detail.WEIGHTS))
     kept = np.log1p(-arena.grouped.fee * np.array([part.turnover for part in parts]))
     shares = softmax(_opening(np.array([part.growth for part in parts])) + kept, axis=0)
-    trace = blend(arena.grouped, zip(shares, parts, strict=True), detail)
+    targets = sum(share[:, None] * part.weights for share, part in zip(shares, parts, strict=True))
+    trace = replay(arena.grouped, targets, detail)
     if detail and (learnt := [part.learning for part in parts if part.learning]):
         first = learnt[0]
         wealth = _opening(np.array([part.account_growth for part in parts]))[:, :: first.stride]

@@ -76,7 +76,7 @@ class _Player:
 
     def __init__(
         self, label: str, function: Callable[..., Any], cell: dict[str, Any], arena: Arena
-    ):
+    ) -> None:
         self.label, self.function, self.cell, self.arena = label, function, cell, arena
         self.wants_held = "held" in inspect.signature(function).parameters
         self.assets = pd.Index(arena.market.assets)

@@ -44,7 +44,7 @@ def remember(history: History, tape: Tape, s: int) -> None:
 
 @kernel
 def measure(history: History, lookback: int, volatility: bool, out: Array) -> None:
-    """The sum, or the standard deviation, of recent log returns. It is ∞ where there are too few."""
+    """The sum, or the standard deviation, of recent log returns. ∞ stands for too few."""
     levels, counts, rows = history.levels, history.counts, len(history.levels)
     stop = history.seen[0]
     start = max(stop - lookback, 0)
@@ -114,19 +114,20 @@ def rank(scores: Array, ages: Array, status: Array, lookback: int, order: Array)
 
 
 @inlined
-def deal(scores: Array, order: Array, count: int, buckets: Array, low: int) -> None:
-    """Share `count` ranked assets among equal buckets, in the columns from `low` on.
+def deal(scores: Array, ranked: Array, size: int, buckets: Array, out: Array) -> None:
+    """Share the ranked assets among `size` equal buckets. Column k of `out` gets buckets[k].
 
-    Each asset covers 1/count of the unit interval. Tied ones share their joint interval equally.
+    Each of n assets covers 1/n of the unit interval. Tied ones share their joint interval equally.
     """
-    size, start = len(buckets), 0
+    count, start = len(ranked), 0
     while start < count:
         stop = start + 1
-        while stop < count and scores[order[stop]] - scores[order[stop - 1]] <= _TIE:
+        while stop < count and scores[ranked[stop]] - scores[ranked[stop - 1]] <= _TIE:
             stop += 1
         unit = 1.0 / (count * (stop - start))
-        for k in range(size):
-            overlap = max(min(stop * size, (k + 1) * count) - max(start * size, k * count), 0)
+        for k in range(len(buckets)):
+            low, high = buckets[k] * count, (buckets[k] + 1) * count
+            share = max(min(stop * size, high) - max(start * size, low), 0) * unit
             for i in range(start, stop):
-                buckets[k, np.uint64(low) + order[i]] = overlap * unit
+                out[ranked[np.uint64(i)], k] = share
         start = stop

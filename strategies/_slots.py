@@ -2,6 +2,7 @@
 
 In order they are the task's assets themselves (for `position`), the slots of the menu, the added
 strategies, and cash. Only the current weights of a slot are kept, except for added strategies.
+The slots lie side by side in lanes, so one step of the ledger trades many styles.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio._engine.arena import Arena
-from mtportfolio._engine.jit import Array, entry, inlined
+from mtportfolio._engine.jit import Array, inlined, kernel
+from mtportfolio._engine.lanes import WIDTH, Real, floats, where, zeros
 from mtportfolio._engine.ledger import dot, drift, trade
 from mtportfolio._engine.protocol import Detail, run_all
 from mtportfolio._engine.tape import TRADABLE, Tape
@@ -19,67 +21,87 @@ from mtportfolio.strategies._scores import History, deal, measure, new_history, 
 
 
 class Sorter(NamedTuple):
-    """The buckets of every score."""
+    """What sorts the assets into the menu's buckets."""
 
     history: History
     lookbacks: Array  # scores
     volatility: Array  # scores
+    firsts: Array  # Score m feeds the slots from firsts[m] up to firsts[m + 1].
+    size: int  # Buckets for each score
+    buckets: Array  # menu
     values: Array  # columns
     orders: Array  # scores × columns: each account's assets, sorted
-    buckets: Array  # scores × buckets × columns
+
+
+class Sheet(NamedTuple):
+    """A table with a column for each slot, seen both as blocks of lanes and as floats."""
+
+    blocks: Array
+    values: Array
 
 
 class Slots(NamedTuple):
-    """The slots of every account."""
+    """The slots of every account. The sheets leave out the `direct` ones."""
 
     direct: int  # How many slots are single assets
-    traded: bool
+    traded: int  # How many blocks are paper-traded
     sorter: Sorter
-    sources: Array  # menu × 2: the score and the bucket
-    speeds: Array  # menu
+    speeds: Sheet  # One row
+    aims: Sheet  # columns: each slot's bucket
+    goal: Array  # columns
+    weights: Sheet  # columns: after trading
+    growth: Sheet  # accounts: over the current period
     added_weights: Array  # added × periods × columns
     added_returns: Array  # added × periods × accounts
-    weights: Array  # (slots − direct) × columns, after trading
-    goal: Array  # columns
     returns: Array  # ring × accounts × slots
     status: Array  # ring × accounts × slots: ABSENT for a single asset that is not listed
+
+
+def _sheet(rows: int, slots: int) -> Sheet:
+    blocks = zeros((rows, -(-slots // WIDTH)), True)
+    return Sheet(blocks, floats(blocks).reshape(rows, blocks.shape[1] * WIDTH))
 
 
 def new_slots(arena: Arena, detail: Detail) -> tuple[Slots, list[str]]:
     """The slots of an arena, and their names."""
     tape, menu = arena.grouped, menu_of(arena.settings.slots, arena.clock)
     width, accounts = len(tape.columns), len(tape.edges) - 1
-    names = _position_names(arena) if arena.settings.slots == "position" else []
-    direct = len(names)
-    names += [slot.name for slot in menu.slots] + [choice.label for choice in arena.added]
-    if not names:
+    direct = _position_names(arena) if arena.settings.slots == "position" else []
+    rest = [slot.name for slot in menu.slots] + [choice.label for choice in arena.added]
+    if not direct + rest:
         raise InputError("--slots none leaves nothing to choose from. Give --add-slot STRATEGY.")
-    names += ["cash"] * arena.settings.cash
-    weights = np.zeros((len(names) - direct, width))
-    weights[:, tape.edges[1:] - 1] = 1
+    rest += ["cash"] * arena.settings.cash
+    speeds, weights = _sheet(1, len(rest)), _sheet(width, len(rest))
+    speeds.values[0, : len(menu.slots)] = [slot.speed for slot in menu.slots]
+    weights.values[tape.edges[1:] - 1] = 1
     within = np.arange(width) - np.repeat(tape.edges[:-1], np.diff(tape.edges))
     sorter = Sorter(
         new_history(tape, max((score.lookback for score in menu.scores), default=1)),
         np.array([score.lookback for score in menu.scores], np.int64),
         np.array([score.volatility for score in menu.scores], bool),
+        np.searchsorted([slot.score for slot in menu.slots], range(len(menu.scores) + 1)),
+        menu.buckets,
+        np.array([slot.bucket for slot in menu.slots], np.int64),
         np.zeros(width),
         np.tile(within.astype(np.uint64), (len(menu.scores), 1)),
-        np.zeros((len(menu.scores), menu.buckets, width)),
     )
-    ring = (arena.length if detail == Detail.SLOTS else tape.lag + 1, accounts, len(names))
+    traded, spare = divmod(len(menu.slots) * menu.traded, WIDTH)
+    assert not spare, "The styles must fill whole blocks."
+    ring = (arena.length if detail == Detail.SLOTS else tape.lag + 1, accounts, len(direct + rest))
     slots = Slots(
-        direct,
-        menu.traded,
+        len(direct),
+        traded,
         sorter,
-        np.array([(slot.score, slot.bucket) for slot in menu.slots], np.int64).reshape(-1, 2),
-        np.array([slot.speed for slot in menu.slots], float),
-        *_run_added(arena),
+        speeds,
+        _sheet(width, len(rest)) if traded else weights,
+        zeros(width, True),
         weights,
-        np.zeros(width),
+        _sheet(accounts, len(rest)),
+        *_run_added(arena),
         np.ones(ring),
         np.full(ring, TRADABLE, np.int8),
     )
-    return slots, names
+    return slots, direct + rest
 
 
 def _position_names(arena: Arena) -> list[str]:
@@ -112,76 +134,75 @@ def _run_added(arena: Arena) -> tuple[Array, Array]:
 
 
 @inlined
-def _fill_buckets(sorter: Sorter, tape: Tape, t: int) -> None:
+def _fill_buckets(sorter: Sorter, tape: Tape, t: int, out: Array) -> None:
+    """Write each slot's bucket, which is cash for an account with nothing to trade."""
     if t > tape.lag:
         remember(sorter.history, tape, t - 1 - tape.lag)
     for m in range(len(sorter.lookbacks)):
-        lookback, buckets = sorter.lookbacks[m], sorter.buckets[m]
+        lookback, first, stop = sorter.lookbacks[m], sorter.firsts[m], sorter.firsts[m + 1]
         measure(sorter.history, lookback, sorter.volatility[m], sorter.values)
-        for k in range(len(buckets)):
-            for j in range(buckets.shape[1]):
-                buckets[k, j] = 0.0
         for a in range(len(tape.edges) - 1):
-            low, high = tape.edges[a], tape.edges[a + 1] - 1
-            scores, order = sorter.values[low:high], sorter.orders[m][low:high]
-            ages, status = sorter.history.ages[low:high], tape.status[t][low:high]
-            deal(scores, order, rank(scores, ages, status, lookback, order), buckets, low)
+            low, cash = tape.edges[a], tape.edges[a + 1] - 1
+            scores, order = sorter.values[low:cash], sorter.orders[m][low:cash]
+            ages, status = sorter.history.ages[low:cash], tape.status[t][low:cash]
+            count = rank(scores, ages, status, lookback, order)
+            part = out[low:, first:stop]
+            deal(scores, order[:count], sorter.size, sorter.buckets[first:stop], part)
+            for k in range(stop - first):
+                part[cash - low, k] = count == 0
+                for i in range(count, len(order)):
+                    part[order[i], k] = 0.0
 
 
 @inlined
-def _aim(held: Array, bucket: Array, status: Array, speed: float, goal: Array) -> None:
+def _aim(held: Array, bucket: Array, status: Array, speed: Real, goal: Array) -> None:
     """The target `speed` of the way from `held` to the bucket, or all the way from nothing."""
     invested = 0.0
     for j in range(len(held) - 1):
-        invested += held[j] if status[j] == TRADABLE else 0.0
-    pull = speed * invested if invested > 0 else 1.0
+        invested += where(status[j] == TRADABLE, held[j], 0.0)
+    pull = where(invested > 0.0, speed * invested, 1.0)
     for j in range(len(held) - 1):
         goal[j] = (1.0 - speed) * held[j] + pull * bucket[j]
     goal[len(held) - 1] = 0.0
 
 
-@entry
+@kernel
 def open_slots(slots: Slots, tape: Tape, t: int) -> None:
     """Set the slots' weights for period t, from the past alone."""
-    menu, returns = len(slots.speeds), slots.returns[t % len(slots.returns)]
+    menu = len(slots.sorter.buckets)
     if menu:
-        _fill_buckets(slots.sorter, tape, t)
+        _fill_buckets(slots.sorter, tape, t, slots.aims.values)
     for k in range(len(slots.added_weights)):
         for j in range(len(tape.columns)):
-            slots.weights[menu + k, j] = slots.added_weights[k, t, j]
-    for k in range(menu):
-        weights = slots.weights[k]
-        bucket = slots.sorter.buckets[slots.sources[k, 0], slots.sources[k, 1]]
-        for a in range(len(returns)):
+            slots.weights.values[j, menu + k] = slots.added_weights[k, t, j]
+    for block in range(slots.traded):
+        for a in range(len(tape.edges) - 1):
             low, high = tape.edges[a], tape.edges[a + 1]
-            held, status = weights[low:high], tape.status[t][low:high]
-            if slots.traded:
-                goal = slots.goal[low:high] if tape.trades[t] else held
-                if tape.trades[t]:
-                    _aim(held, bucket[low:high], status, slots.speeds[k], goal)
-                returns[a, slots.direct + k] = 1.0 - trade(held, goal, status, tape.fee)[0]
-            else:
-                part, total = bucket[low:high], 0.0
-                for j in range(len(held)):
-                    held[j] = part[j]
-                    total += part[j]
-                held[len(held) - 1] = total == 0
+            held, status = slots.weights.blocks[low:high, block], tape.status[t][low:high]
+            speed = slots.speeds.blocks[0, block]
+            goal = slots.goal[low:high] if tape.trades[t] else held
+            if tape.trades[t]:
+                _aim(held, slots.aims.blocks[low:high, block], status, speed, goal)
+            slots.growth.blocks[a, block] = 1.0 - trade(held, goal, status, tape.fee)[0]
 
 
-@entry
+@kernel
 def close_slots(slots: Slots, tape: Tape, t: int) -> None:
     """Carry the slots through period t, and keep their returns for when the lag has passed."""
-    menu, row = len(slots.speeds), t % len(slots.returns)
+    menu, row = len(slots.sorter.buckets), t % len(slots.returns)
     for a in range(len(tape.edges) - 1):
         low, high = tape.edges[a], tape.edges[a + 1]
         relatives, returns = tape.relatives[t][low:high], slots.returns[row, a]
+        for block in range(slots.weights.blocks.shape[1]):
+            held = slots.weights.blocks[low:high, block]
+            if block < slots.traded:
+                slots.growth.blocks[a, block] *= drift(held, relatives)
+            else:
+                slots.growth.blocks[a, block] = dot(held, relatives)
+        for k in range(len(slots.added_returns)):
+            slots.growth.values[a, menu + k] = slots.added_returns[k, t, a]
         for j in range(min(slots.direct, high - low)):
             returns[j], slots.status[row, a, j] = relatives[j], tape.status[t, low + j]
-        for k in range(len(slots.weights)):
-            held = slots.weights[k][low:high]
-            if k < menu and slots.traded:
-                returns[slots.direct + k] *= drift(held, relatives)
-            elif menu <= k < menu + len(slots.added_returns):
-                returns[slots.direct + k] = slots.added_returns[k - menu, t, a]
-            else:
-                returns[slots.direct + k] = dot(held, relatives)
+        rest = returns[slots.direct :]
+        for k in range(len(rest)):
+            rest[k] = slots.growth.values[a, k]

@@ -8,7 +8,7 @@ import pandas as pd
 from mtportfolio._engine.arena import Arena
 from mtportfolio._engine.jit import Array
 from mtportfolio._engine.protocol import Detail, Strategy, Trace, each_cell
-from mtportfolio._engine.replay import HOLD, replay
+from mtportfolio._engine.replay import HOLD, as_targets, replay
 from mtportfolio._errors import InputError, StrategyError, unknown
 
 _SLACK = 1e-3  # Room for weights that were rounded when they were saved.
@@ -35,9 +35,7 @@ def targets_of(weights: Array, arena: Arena, label: str, when: Callable[[int], s
             f"The weights of {label} for {when(row)} sum to {totals[row]:.6g}. They must sum to 1, "
             "or with --cash to at most 1."
         )
-    targets = weights.take(arena.whole.columns, axis=1)
-    targets[:, -1] = np.maximum(1 - totals, 0)
-    return np.maximum(targets, 0) if lowest < 0 else targets
+    return as_targets(np.maximum(weights, 0) if lowest < 0 else weights, arena.whole)
 
 
 def from_table(label: str, table: pd.DataFrame) -> Strategy:

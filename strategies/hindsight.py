@@ -1,4 +1,4 @@
-"""Benchmarks chosen with the whole market in view. The choice ignores fees, and the run pays them."""
+"""Benchmarks chosen with the whole market in view. The choice ignores fees; the run pays them."""
 
 import numpy as np
 

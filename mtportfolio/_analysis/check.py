@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mtportfolio._analysis.measure import asset_weights
 from mtportfolio._engine.arena import Arena
 from mtportfolio._engine.jit import Array
 from mtportfolio._engine.protocol import Choice, Detail, run_all
@@ -27,7 +26,7 @@ Verdict = tuple[str, str]
 
 
 def _weights(arena: Arena, choice: Choice) -> Array:
-    return asset_weights(run_all(arena, [choice], Detail.WEIGHTS)[0])[: arena.market.periods]
+    return run_all(arena, [choice], Detail.WEIGHTS)[0].asset_weights()[: arena.market.periods]
 
 
 def _with(arena: Arena, relatives: Array, priced: Array | None = None) -> Arena:

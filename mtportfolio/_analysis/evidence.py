@@ -68,7 +68,7 @@ def deflated_sharpe(
 
 
 def spa_p_value(excess: Array, resamples: int = RESAMPLES) -> float:
-    """Hansen's (2005) consistent p-value that no column of excess log returns has a positive mean."""
+    """Hansen's (2005) consistent p-value that no column has a positive mean."""
     from arch.bootstrap import SPA
 
     distinct = excess[:, np.ptp(excess, axis=0) > _SAME]

@@ -16,13 +16,6 @@ from mtportfolio._record import FORMAT, Summary, Track
 from mtportfolio._version import VERSION
 
 
-def asset_weights(trace: Trace) -> Array:
-    """A run's weights over the whole tape, with the market's assets as columns."""
-    assert trace.weights is not None
-    columns = trace.tape.columns
-    return trace.weights.take(np.argsort(columns)[len(trace.tape.edges) - 1 :], axis=1)
-
-
 def has_accounts(choice: Choice, arena: Arena) -> bool:
     """Whether each group is an account of its own."""
     return choice.strategy.multitask and not arena.tasks.turns
@@ -31,7 +24,7 @@ def has_accounts(choice: Choice, arena: Arena) -> bool:
 def track_of(choice: Choice, trace: Trace, arena: Arena) -> Track:
     """The tables of a run that was recorded with its weights."""
     periods, index = arena.market.periods, arena.market.relatives.index
-    assets, weights, learnt = arena.market.relatives.columns, asset_weights(trace), trace.learning
+    assets, weights, learnt = arena.market.relatives.columns, trace.asset_weights(), trace.learning
     series = {"growth": trace.growth[:periods], "turnover": trace.turnover[:periods]}
     task_growth = slot_weights = None
     if has_accounts(choice, arena) and trace.account_growth is not None:

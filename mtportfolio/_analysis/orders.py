@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio._analysis.backtest import notices_of
-from mtportfolio._analysis.measure import asset_weights, describe
+from mtportfolio._analysis.measure import describe
 from mtportfolio._engine.arena import Arena
 from mtportfolio._engine.jit import Array
 from mtportfolio._engine.ledger import trade_once
@@ -40,7 +40,7 @@ def orders(arena: Arena, choice: Choice, holdings: pd.Series | None) -> Orders:
     if choice.hindsight:
         raise InputError(f"{choice.label} uses hindsight, so it has no orders. Name another.")
     trace = run_all(arena, [choice], Detail.WEIGHTS)[0]
-    weights = pd.Series(asset_weights(trace)[-1], arena.market.assets, name=choice.label)
+    weights = pd.Series(trace.asset_weights()[-1], arena.market.assets, name=choice.label)
     notices = [*notices_of([choice], arena), *_timing_notices(arena)]
     about = describe(arena, "orders", "", notices)
     kept = ("format", "kind", "version", "market", "fingerprint", "end", "options", "notices")
@@ -114,7 +114,7 @@ def _trades(arena: Arena, weights: pd.Series, holdings: pd.Series) -> tuple[pd.D
 
 
 def _affordable(ideal: Array, held: Array, prices: Array, cash: float, fee: float) -> Array:
-    """The nearest whole shares, cut back where they most exceed the ideal until they are paid for."""
+    """The nearest whole shares, cut back where they are furthest over until they are paid for."""
     least = np.where(ideal == 0, 0, -np.floor(held))
     trade: Array = np.maximum(np.round(ideal), least)
     while cash - (trade * prices).sum() - (fee * np.abs(trade) * prices).sum() < 0:

@@ -1,4 +1,4 @@
-"""What learning and sharing did for a multitask strategy, and where any strategy's gain came from."""
+"""What learning and sharing did for a multitask strategy, and where a gain came from."""
 
 import numpy as np
 

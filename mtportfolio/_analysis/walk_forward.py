@@ -8,13 +8,13 @@ import pandas as pd
 from mtportfolio._analysis.backtest import Backtest, add_evidence, notices_of
 from mtportfolio._analysis.evidence import deflated_sharpe
 from mtportfolio._analysis.grid import CONDITIONS, Grid
-from mtportfolio._analysis.measure import asset_weights, describe
+from mtportfolio._analysis.measure import describe
 from mtportfolio._clock import clock_of
 from mtportfolio._engine.arena import Arena
 from mtportfolio._engine.jit import Array
 from mtportfolio._engine.metrics import HEADLINE, metrics_of
 from mtportfolio._engine.protocol import Choice, Detail, Hindsight, Strategy, Trace, run_all
-from mtportfolio._engine.replay import replay
+from mtportfolio._engine.replay import as_targets, replay
 from mtportfolio._engine.tape import TRADABLE
 from mtportfolio._market import between
 from mtportfolio._record import Record, Surface, jsonable
@@ -28,10 +28,8 @@ def _follow(arena: Arena, weights: Array, start: int) -> Trace:
     whole = arena.whole
     status, trades = whole.status[start:].copy(), whole.trades[start:].copy()
     status[:, -1], trades[0] = TRADABLE, True  # It holds whatever cash the cell holds.
-    targets = weights[start:].take(whole.columns, axis=1)
-    targets[:, -1] = np.maximum(1 - targets[:, :-1].sum(axis=1), 0)
     tape = whole._replace(relatives=whole.relatives[start:], status=status, trades=trades)
-    return replay(tape, targets, Detail.WEIGHTS)
+    return replay(tape, as_targets(weights[start:], tape), Detail.WEIGHTS)
 
 
 def select(
@@ -63,7 +61,7 @@ def select(
     stitched = np.zeros((arena.length, len(arena.market.assets)))
     for number, first in [*zip(chosen, switches, strict=True), (best, arena.length)]:
         trace = run_all(arena, [choice.varied(grid.cells([number])[0])], Detail.WEIGHTS)[0]
-        weights = asset_weights(trace)
+        weights = trace.asset_weights()
         stitched[first:] = weights[first:]
 
     start = int(switches[0])

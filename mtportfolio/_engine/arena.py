@@ -56,13 +56,16 @@ class Arena:
         return pd.DatetimeIndex(self.days[1:].astype("datetime64[D]"), name="date").as_unit("us")
 
     @cached_property
+    def spans(self) -> Array:
+        """The length in years of each period on a tape."""
+        if self.days is None:
+            return np.full(self.length, 1 / self.clock.periods_per_year)
+        return np.diff(self.days) / DAYS_A_YEAR
+
+    @cached_property
     def cash(self) -> Array:
         """The growth of cash in each period on a tape."""
-        if self.days is None:
-            years = np.full(self.length, 1 / self.clock.periods_per_year)
-        else:
-            years = np.diff(self.days) / DAYS_A_YEAR
-        return np.exp(np.log1p(self.settings.cash_rate) * years)
+        return np.asarray(np.exp(np.log1p(self.settings.cash_rate) * self.spans))
 
     @cached_property
     def whole(self) -> Tape:

@@ -49,6 +49,12 @@ class Trace:
     account_growth: Array | None = None
     learning: Learning | None = None
 
+    def asset_weights(self) -> Array:
+        """The weights, with the market's assets as columns."""
+        assert self.weights is not None
+        columns = np.argsort(self.tape.columns)[len(self.tape.edges) - 1 :]
+        return self.weights.take(columns, axis=1)
+
 
 @dataclass(frozen=True)
 class Parameter:

@@ -1,6 +1,4 @@
-"""The ledger for weights that are already known, and for blends of finished runs."""
-
-from collections.abc import Iterable
+"""The ledger for weights that are already known."""
 
 import numpy as np
 
@@ -24,10 +22,8 @@ def replay(tape: Tape, targets: Array, detail: Detail) -> Trace:
     return run_once(_loop, np.require(targets, float, ["C", "W"]), tape, detail)
 
 
-def blend(tape: Tape, parts: Iterable[tuple[Array, Trace]], detail: Detail) -> Trace:
-    """Hold a mix of paper-traded runs, each with its share in every period, and pay the net trade."""
-    targets = np.zeros_like(tape.relatives)
-    for shares, trace in parts:
-        assert trace.weights is not None
-        targets += shares[:, None] * trace.weights
-    return replay(tape, targets, detail)
+def as_targets(weights: Array, tape: Tape) -> Array:
+    """Rows of weights on the market's assets, for a tape with one account. The rest is cash."""
+    targets = weights.take(tape.columns, axis=1)
+    targets[:, -1] = np.maximum(1 - weights @ np.ones(weights.shape[1]), 0)
+    return targets

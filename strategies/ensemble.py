@@ -1,0 +1,108 @@
+"""Buy and hold, until other strategies have earned a place beside it.
+
+Members are paper-traded through the ledger. With S_k member k's log growth over buy and hold after
+fees, and V the members' mean sum of squares of those excess returns, Hedge gives it the share
+
+    prior_k·exp(4·S_k/√V), normalised        the prior being 0.9 for buy and hold
+
+The account holds that mix and pays only for its net trade. A floor limits the members' total share
+to 10 times the cushion by which wealth exceeds that of buy and hold less 1.8 points a year, counted
+over two years at least. So wealth stays above the floor unless the mix trails buy and hold by a
+tenth within one rebalance. The price is a slow start on a market that does reverse.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mtportfolio._engine.arena import Arena
+from mtportfolio._engine.jit import Array, entry
+from mtportfolio._engine.loop import Book, settle
+from mtportfolio._engine.protocol import (
+    Detail,
+    Strategy,
+    Trace,
+    defaults,
+    each_cell,
+    run_all,
+    run_once,
+)
+from mtportfolio._engine.replay import as_targets
+from mtportfolio._engine.tape import Tape
+from mtportfolio.strategies import mt_eg, olmar, ons, passive, rmr, tco
+
+_PRIOR = 0.9
+_RATE = 4.0
+_ALLOWANCE = 0.018  # Log growth a year
+_LEAST_YEARS = 2
+_MULTIPLE = 10.0
+_MOST_FOR_ONS = 100  # With more assets ONS would take most of the time, so it is left out.
+_MEMBERS = (
+    *map(defaults, (tco.TCO1, olmar.OLMAR, rmr.RMR)),
+    *(defaults(tco.TCO2).varied({"window": window}) for window in (5, 10, 20)),
+    defaults(mt_eg.STRATEGIES[0]),  # The member that shares what it learns across groups
+)
+
+
+class _Ensemble(NamedTuple):
+    passive: Array  # periods × columns: the weights of buy and hold
+    active: Array  # periods × columns: the members' mix
+    wanted: Array  # periods: Hedge's share for that mix
+    floor: Array  # periods: the log wealth to stay above, before each
+    target: Array
+
+
+@entry
+def _loop(state: _Ensemble, tape: Tape, book: Book) -> None:
+    log_wealth = 0.0
+    for t in range(len(tape.relatives)):
+        cushion = -math.expm1(state.floor[t] - log_wealth)
+        share = max(0.0, min(state.wanted[t], _MULTIPLE * cushion))
+        for j in range(len(state.target)):
+            state.target[j] = (1 - share) * state.passive[t, j] + share * state.active[t, j]
+        settle(book, tape, t, state.target)
+        log_wealth += math.log(book.growth[t])
+
+
+def _known(values: Array, lag: int) -> Array:
+    """Sums down the rows, over the periods that are known before each."""
+    sums = np.zeros_like(values)
+    sums[lag + 1 :] = values[: -lag - 1].cumsum(axis=0)
+    return sums
+
+
+def _run(arena: Arena, detail: Detail) -> Trace:
+    from scipy.special import expit, logsumexp, softmax
+
+    tape = arena.whole
+    choices = [defaults(passive.BUY_AND_HOLD), *_MEMBERS]
+    choices += [defaults(ons.ONS)] * (len(arena.market.assets) <= _MOST_FOR_ONS)
+    held, *members = run_all(arena, choices, Detail.WEIGHTS)
+    excess = np.log(np.column_stack([member.growth / held.growth for member in members]))
+    noise = np.sqrt(_known(np.square(excess).mean(axis=1, keepdims=True), tape.lag))
+    scores = _RATE * _known(excess, tape.lag) / np.where(noise > 1e-12, noise, np.inf)
+    odds = logsumexp(scores, axis=1) + math.log((1 - _PRIOR) / len(members) / _PRIOR)
+    active = np.zeros((arena.length, len(arena.market.assets)))
+    for share, member in zip(softmax(scores, axis=1).T, members, strict=True):
+        active += share[:, None] * member.asset_weights()
+    years = np.maximum(arena.spans.cumsum() - arena.spans, _LEAST_YEARS)
+    state = _Ensemble(
+        as_targets(held.asset_weights(), tape),
+        as_targets(active, tape),
+        expit(odds),
+        _known(np.log(held.growth), 0) - _ALLOWANCE * years,
+        np.zeros(len(tape.columns)),
+    )
+    return run_once(_loop, state, tape, detail)
+
+
+STRATEGIES = [
+    Strategy(
+        "ensemble",
+        "Buy and hold, joined by reversal strategies and mt-eg as they prove themselves",
+        "",
+        each_cell(_run),
+        sees_fees=True,
+    )
+]
