@@ -4,6 +4,7 @@ In each period one slot of a task pays (1−a) + a·d and the rest pay 1−a. Sl
 chance ((1−a) + a·d·u_j)/d, which makes u the portfolio of the greatest expected log growth.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ _BLOCK = 32  # Payoffs are multiplied over this many periods before their logari
 
 
 class Outcome(NamedTuple):
-    """Regret against u, with a row for each task: calibrated first, then each of `SIGMAS`."""
+    """Regret against u, with a row for each task: calibrated first, then each fixed σ."""
 
     realised: Array
     expected: Array  # Each period's regret is averaged over its draw: the same mean, less noise.
@@ -30,14 +31,14 @@ class Outcome(NamedTuple):
 
 @entry
 def _play(
-    learner: Learner, winners: Array, work: Array, products: Array, logs: Array, sigmas: Array
+    learner: Learner, winners: Array, work: Array, products: Array, logs: Array, played: Array
 ) -> None:
     """Sum the log of what each slot would have paid (layer 0), and of what was paid (layer 1)."""
     periods, count = winners.shape
     size = work.shape[1]
     for t in range(periods):
         sigma = play_eg(learner, work)
-        sigmas[0] += sigma / periods
+        played[0] += sigma / periods
         for i in range(count):
             winner = winners[t, i]
             for j in range(size):
@@ -64,7 +65,13 @@ def best_portfolios(rng: np.random.Generator, base: Array, count: int, spread: f
     return best
 
 
-def simulate(rng: np.random.Generator, best: Array, periods: int, turns: bool = False) -> Outcome:
+def simulate(
+    rng: np.random.Generator,
+    best: Array,
+    periods: int,
+    turns: bool = False,
+    sigmas: Sequence[float] = SIGMAS,
+) -> Outcome:
     """One run. With `turns` one task plays in each period, the k-th with chance ∝ 1/k."""
     count, size = best.shape
     payoffs = 1 - STAKE + STAKE * size * best
@@ -74,15 +81,15 @@ def simulate(rng: np.random.Generator, best: Array, periods: int, turns: bool = 
         shares = 1 / np.arange(1, count + 1)
         active = rng.choice(count, (periods, 1), p=shares / shares.sum())
         winners[active != np.arange(count)] = _IDLE
-    learner = new_learner(count, size, [AUTOMATIC, *SIGMAS], [AUTOMATIC], None, True)
+    learner = new_learner(count, size, [AUTOMATIC, *sigmas], [AUTOMATIC], None, True)
     products, logs = zeros((2, count, size), True), zeros((2, count, size), True)
     floats(products)[:] = 1
-    sigmas = zeros(1, True)
-    _play(learner, winners, zeros((count, size), True), products, logs, sigmas)
-    would_pay, paid = floats(logs)[..., : 1 + len(SIGMAS)]
+    played = zeros(1, True)
+    _play(learner, winners, zeros((count, size), True), products, logs, played)
+    would_pay, paid = floats(logs)[..., : 1 + len(sigmas)]
     wins = np.stack([(winners == j).sum(axis=0) for j in range(size)], axis=1)
     ideal = np.log(payoffs)[..., None]
     realised = (wins[..., None] * ideal - paid).sum(axis=1)
     missed = wins.sum(axis=1)[:, None, None] * ideal - would_pay
     expected = (payoffs[..., None] / size * missed).sum(axis=1)
-    return Outcome(realised, expected, float(floats(sigmas)[0, 0]))
+    return Outcome(realised, expected, float(floats(played)[0, 0]))
