@@ -1,6 +1,6 @@
 """What a page is made of. All text in these is plain, and is escaped when it is rendered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mtportfolio.reports.style import Look, Spec
@@ -8,7 +8,7 @@ from mtportfolio.reports.style import Look, Spec
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph. Its `tone` is "plain", "lead", "note", "warning" or "code"."""
+    """A paragraph. Its `tone` is "plain", "lead", "note", "warning", "heading" or "code"."""
 
     text: str
     tone: str = "plain"
@@ -50,6 +50,7 @@ class Cell:
         tag: A word of caution, such as "hindsight".
         look: The line that stands for this row in charts.
         span: An interval's low end, its estimate, its high end and zero, from 0 to 1 of a bar.
+        sign: 1 or -1 for a gain or a loss that is beyond noise.
     """
 
     text: str
@@ -57,6 +58,7 @@ class Cell:
     tag: str = ""
     look: Look | None = None
     span: tuple[float, float, float, float] | None = None
+    sign: int = 0
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Row:
-    """Blocks side by side, where there is room."""
+    """Blocks side by side, where there is room. If `lopsided`, the first of two is the wider."""
 
     blocks: Sequence["Block"]
+    lopsided: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ class Section:
     short: str = ""
 
 
-def switch(label: str, options: dict[str, Sequence[Block]], named: bool = True) -> list[Block]:
+def switch(label: str, options: Mapping[str, Sequence[Block]], named: bool = True) -> list[Block]:
     """A switch between the options that have something to show, if any has."""
     filled = {name: blocks for name, blocks in options.items() if blocks}
     return [Switch(label, filled, named)] if filled else []

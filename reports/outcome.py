@@ -3,7 +3,6 @@
 from mtportfolio.reports.blocks import Block, Chart, Table, switch
 from mtportfolio.reports.tables import HEADLINE, strategy_table
 from mtportfolio.reports.thinning import Floats
-from mtportfolio.reports.verdict import verdict
 from mtportfolio.reports.view import View, wealth_scale
 
 
@@ -28,8 +27,3 @@ def wealth_charts(view: View) -> list[Block]:
     title, unit = f"Wealth against {against}", "Multiple of the benchmark's wealth"
     relative = _chart(view, ratios, "relative_wealth", title, unit)
     return switch("Wealth", {"Absolute": [own], "Against the benchmark": [relative]}, named=False)
-
-
-def outcome(view: View) -> list[Block]:
-    """The first section of a backtest."""
-    return [*verdict(view), headline(view), *wealth_charts(view)]

@@ -1,13 +1,25 @@
 """The report of one or more runs: a page, its figures, or a display for a notebook."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from mtportfolio._record import Contest, Record, Surface
 from mtportfolio.reports import style
-from mtportfolio.reports.blocks import Section, switch
-from mtportfolio.reports.outcome import headline, outcome
-from mtportfolio.reports.page import figures_in, page, templates
+from mtportfolio.reports.blocks import Block, Section, Text, switch
+from mtportfolio.reports.contest import across_markets
+from mtportfolio.reports.costs import costs
+from mtportfolio.reports.holdings import holdings
+from mtportfolio.reports.inputs import inputs, terms
+from mtportfolio.reports.learning import learning
+from mtportfolio.reports.notebook import display
+from mtportfolio.reports.numbers import counted
+from mtportfolio.reports.outcome import headline, wealth_charts
+from mtportfolio.reports.overlay import overlay
+from mtportfolio.reports.page import figures_in, page
+from mtportfolio.reports.risk import risk
+from mtportfolio.reports.surface import caveat, grid
+from mtportfolio.reports.verdict import verdict
 from mtportfolio.reports.view import View
 
 if TYPE_CHECKING:
@@ -16,37 +28,116 @@ if TYPE_CHECKING:
 Saved = Record | Contest | Surface
 
 
-def _views(runs: Sequence[Saved]) -> list[View]:
-    records = [
-        record
-        for run in runs
-        for record in (
-            run.records.values()
-            if isinstance(run, Contest)
-            else [run.record if isinstance(run, Surface) else run]
-        )
+class _Panel(NamedTuple):
+    """One market of one run."""
+
+    run: Saved
+    view: View
+
+
+def _records(run: Saved) -> list[Record]:
+    if isinstance(run, Contest):
+        return list(run.records.values())
+    return [run.record if isinstance(run, Surface) else run]
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Names that repeat get their place in the list."""
+    while repeated := {name for name, count in Counter(names).items() if count > 1}:
+        names = [f"{name} #{k}" if name in repeated else name for k, name in enumerate(names, 1)]
+    return list(names)
+
+
+def _panels(runs: Sequence[Saved], names: Sequence[str]) -> dict[str, _Panel]:
+    summaries = [record.summary for run in runs for record in _records(run)]
+    entries = [item for summary in summaries for item in summary["strategies"].items()]
+    looks = style.looks(
+        [*(label for label, _ in entries), *(summary["benchmark"] for summary in summaries)],
+        summaries[0]["benchmark"],
+        [label for label, entry in entries if entry["hindsight"]],
+    )
+    titles, panels = [], []
+    for name, run in zip(names, runs, strict=True):
+        for record in _records(run):
+            market, several = record.summary["market"], len(_records(run)) > 1
+            titles.append(market if len(runs) == 1 else f"{name}, {market}" if several else name)
+            panels.append(_Panel(run, View(record, looks, 1 / len(summaries))))
+    return dict(zip(_distinct(titles), panels, strict=True))
+
+
+def _summary(panel: _Panel) -> list[Block]:
+    more = caveat(panel.run.summary) if isinstance(panel.run, Surface) else []
+    return [*verdict(panel.view, more), headline(panel.view)]
+
+
+def _sections(runs: Sequence[Saved], names: Sequence[str]) -> list[Section]:
+    panels, several = _panels(runs, names), len(runs) > 1
+    views = {name: panel.view for name, panel in panels.items()}
+
+    def each(build: Callable[[_Panel], list[Block]]) -> list[Block]:
+        options = {name: build(panel) for name, panel in panels.items()}
+        if len(panels) == 1:
+            return next(iter(options.values()))
+        return switch("Run" if several else "Market", options)
+
+    def result(panel: _Panel) -> list[Block]:
+        where = [Text(" · ".join(terms(panel.view.summary)), "note")] * (len(panels) > 1)
+        return [*where, *_summary(panel), *wealth_charts(panel.view)]
+
+    looks = next(iter(views.values())).looks
+    boards = {
+        name: across_markets(run.summary, looks)
+        for name, run in zip(names, runs, strict=True)
+        if isinstance(run, Contest)
+    }
+    board = switch("Comparison", boards) if several else next(iter(boards.values()), [])
+    cells = each(lambda panel: grid(panel.run) if isinstance(panel.run, Surface) else [])
+    went_in = each(lambda panel: inputs(panel.view, panel.run.summary.get("command")))
+    return [
+        Section("runs", "How do the runs compare?", overlay(views) if several else [], "Runs"),
+        Section("markets", "Who won across the markets?", board, "Markets"),
+        Section("result", "Who won, and is it real?", each(result), "Result"),
+        Section("grid", "How much do the parameters matter?", cells, "Grid"),
+        Section("trading", "Would it survive trading?", each(lambda p: costs(p.view)), "Trading"),
+        Section("risk", "What was the risk?", each(lambda p: risk(p.view)), "Risk"),
+        Section(
+            "learning",
+            "What did learning and sharing do?",
+            each(lambda p: learning(p.view)),
+            "Learning",
+        ),
+        Section("holdings", "What did it hold?", each(lambda p: holdings(p.view)), "Holdings"),
+        Section("inputs", "What went in?", went_in, "Inputs"),
     ]
-    labels = [k for record in records for k in (*record.tracks, record.summary["benchmark"])]
-    looks = style.looks(labels, records[0].summary["benchmark"])
-    return [View(record, looks, 1 / len(records)) for record in records]
 
 
-def _sections(runs: Sequence[Saved]) -> list[Section]:
-    options = {view.summary["market"]: outcome(view) for view in _views(runs)}
-    return [Section("result", "Who won, and is it real?", switch("Market", dict(options), False))]
+def _title(run: Saved) -> str:
+    summary = run.summary
+    if isinstance(run, Surface):
+        return f"Sweep of {summary['strategy']} on {summary['market']}"
+    if isinstance(run, Record):
+        return f"Backtest on {summary['market']}"
+    where = summary["market"] or counted(len(run.records), "market")
+    return f"{counted(len(summary['strategies']), 'strategy', 'strategies')} on {where}"
 
 
 def render(runs: Sequence[Saved], names: Sequence[str] | None = None) -> str:
-    """One offline HTML page."""
-    return page("Report", [], _sections(runs))
+    """One offline HTML page. Several runs are overlaid, under their `names`."""
+    names = _distinct(names or [f"run {number}" for number in range(1, len(runs) + 1)])
+    if len(runs) == 1:
+        return page(_title(runs[0]), terms(runs[0].summary), _sections(runs, names))
+    return page(f"{len(runs)} runs side by side", names, _sections(runs, names))
 
 
 def figures(run: Saved) -> dict[str, "Figure"]:
-    """Each chart of the run's page, by name."""
-    return figures_in(_sections([run]))
+    """Each chart of the run's page, by a name such as `wealth` or `weights/mt-eg`."""
+    return figures_in(_sections([run], [""]))
 
 
 def notebook_html(run: Saved) -> str:
-    """A compact display for a notebook."""
-    template = templates().from_string('{% from "blocks.html" import table %}{{ table(one) }}')
-    return template.render(one=headline(_views([run])[0]))
+    """A compact display for a notebook, with no script."""
+    first, *others = _panels([run], [""]).values()
+    title, facts = _title(run), terms(run.summary)
+    if others:
+        return display(title, facts, across_markets(run.summary, first.view.looks), None)
+    return display(title, facts, _summary(first), first.view)

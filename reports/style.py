@@ -14,6 +14,11 @@ PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"),
     *("#332288", "#999933", "#882255"),
 )
+# Tol's muted colours, for groups, so that a group is not taken for a strategy
+GROUPS = (
+    *("#332288", "#cc6677", "#117733", "#aa4499", "#88ccee", "#ddcc77"),
+    *("#882255", "#44aa99", "#999933"),
+)
 BENCHMARK = "#4a4f57"
 DASHES = ("solid", "dash", "dashdot", "longdash", "longdashdot")
 SEQUENTIAL = [[0, "#f7fafd"], [0.15, "#c6def0"], [0.5, "#3d93c6"], [1, "#08305c"]]

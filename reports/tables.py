@@ -103,6 +103,7 @@ BREAK_EVEN = Field(
     make=_break_even,
 )
 HEADLINE = (
+    Field("Rank", "rank", lambda rank: fixed(rank, 0)),
     FINAL,
     Field(
         "No lag (idealised)",

@@ -1,5 +1,7 @@
 """Fewer points for long curves, so that a page stays small."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -21,6 +23,11 @@ def outline(values: Floats, most: int) -> Places:
     return np.unique(np.concatenate([[0, count - 1], starts + highest, starts + lowest]))
 
 
+def spaced(count: int, most: int) -> Places:
+    """At most `most` evenly spaced places, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
 def stretches(count: int, most: int) -> Places:
     """The edges of at most `most` stretches of rows, of nearly equal length."""
     parts = min(count, most)
@@ -29,5 +36,5 @@ def stretches(count: int, most: int) -> Places:
 
 def means(table: pd.DataFrame, edges: Places) -> Floats:
     """Each stretch's mean row. Only one stretch is read at a time, as the table may be huge."""
-    pairs = zip(edges[:-1], edges[1:], strict=True)
+    pairs = pairwise(edges)
     return np.array([table.iloc[start:stop].to_numpy().mean(axis=0) for start, stop in pairs])

@@ -1,12 +1,15 @@
 """The sentences at the top of a page. They claim no more than the summary's figures show."""
 
+from collections.abc import Sequence
+
 from mtportfolio._record import Summary
 from mtportfolio.reports.blocks import Block, Bullets, Text
+from mtportfolio.reports.inputs import SURVIVORSHIP
 from mtportfolio.reports.numbers import counted, from_log, points, wealth
 from mtportfolio.reports.tables import SAME
 from mtportfolio.reports.view import View
 
-_GRAVE = ("surviv", "lasted to its end", "look-ahead")
+_GRAVE = (*SURVIVORSHIP, "look-ahead")
 
 
 def ended(view: View, label: str) -> str:
@@ -127,13 +130,13 @@ def cautions(summary: Summary) -> list[Block]:
     return [Text(" ".join(grave), "warning")] if grave else []
 
 
-def verdict(view: View) -> list[Block]:
+def verdict(view: View, more: Sequence[str] = ()) -> list[Block]:
     """Who won, whether it could be noise, and how MT-EG did."""
     rivals = [label for label in view.contenders if label != view.benchmark]
     found = []
     if rivals:
         first = " ".join(filter(None, [evidence(view, rivals[0]), _selection(view, rivals)]))
         found = [first, _multitask(view), _fragility(view, rivals[0])]
-    sentences = [sentence for sentence in found if sentence]
+    sentences = [sentence for sentence in (*found, *more) if sentence]
     bullets: list[Block] = [Bullets(sentences)] if sentences else []
     return [Text(_winner(view), "lead"), *bullets, *cautions(view.summary)]

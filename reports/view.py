@@ -70,11 +70,16 @@ class View:
         return {*self.contenders[:4], *self.learners[:1], self.benchmark}
 
     @cached_property
-    def logs(self) -> dict[str, Floats]:
-        """Log wealth from the opening on, of each strategy and the benchmark."""
+    def growth(self) -> pd.DataFrame:
+        """Each period's growth, of each strategy and the benchmark."""
         growth = {label: self.record.tracks[label].periods["growth"] for label in self.labels}
         growth.setdefault(self.benchmark, self.record.context["benchmark"])
-        return {k: np.append(0, np.log(one.to_numpy()).cumsum()) for k, one in growth.items()}
+        return pd.DataFrame(growth)
+
+    @cached_property
+    def logs(self) -> dict[str, Floats]:
+        """Their log wealth, from the opening on."""
+        return {k: np.append(0, np.log(one.to_numpy()).cumsum()) for k, one in self.growth.items()}
 
     @property
     def dated(self) -> bool:

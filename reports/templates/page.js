@@ -75,6 +75,9 @@
     }
   }
 
+  // A heat map writes its figures in its cells only where they fit.
+  const cramped = (trace, plot) => trace.meta?.cell_width * trace.x?.length > plot.clientWidth - 130;
+
   function draw(plot) {
     if (!plot.spec) {
       plot.spec = unpack(charts[plot.dataset.chart]);
@@ -90,7 +93,7 @@
     for (const button of buttons) {
       button.ariaPressed = isShown(data.find((trace) => trace.name === button.dataset.curve));
     }
-    const traces = data.map((trace, k) => ({ ...trace, visible: visible[k] }));
+    const traces = data.map((trace, k) => ({ ...trace, visible: visible[k], ...(cramped(trace, plot) && { texttemplate: "" }) }));
     Plotly.react(plot, traces, { ...structuredClone(layout), width: plot.clientWidth }, config);
   }
 

@@ -1,0 +1,86 @@
+"""Would it survive trading: other fees and lags, turnover, and where the gain came from."""
+
+from mtportfolio._record import Summary
+from mtportfolio.reports import style
+from mtportfolio.reports.blocks import Block, Chart, Row
+from mtportfolio.reports.numbers import Number, amount, fixed, wealth
+from mtportfolio.reports.style import Spec
+from mtportfolio.reports.tables import BREAK_EVEN, FINAL, Field, share_of, strategy_table
+from mtportfolio.reports.view import View, wealth_axis
+
+
+def _tiny(value: Number) -> str:
+    return "-" if value is None else f"{value:.1e}"
+
+
+_COSTS = (
+    BREAK_EVEN,
+    Field(
+        "Turnover a year",
+        "turnover",
+        lambda value: fixed(value, 1),
+        "Turnover is purchases plus sales, in multiples of the account.",
+    ),
+    Field("Fees paid", "fees_paid", wealth, "Fees paid are per unit first staked."),
+    share_of("Gain from top asset", "top_asset"),
+    share_of(
+        "Gain from top group",
+        "top_group",
+        "Shares are of the gain before fees, and pass 100% where the rest lost money.",
+    ),
+)
+_AUDIT = (
+    FINAL,
+    Field("In vectorbt", "audit.final_wealth", wealth, "vectorbt replays the same trades."),
+    Field("Largest relative difference", "audit.difference", _tiny),
+)
+_WHOLE_SHARES = (
+    Field("Capital", "with_capital.capital", amount),
+    Field("Final value", "with_capital.final_value", amount),
+    Field("Final wealth", "with_capital.final_wealth", wealth),
+    Field("Orders", "with_capital.orders", lambda value: fixed(value, 0)),
+    Field("Fees", "with_capital.fees", amount),
+)
+
+
+def _ladder(view: View, key: str, step: str, title: str) -> Spec:
+    """Final wealth at each fee or lag, with the run's own marked."""
+    ladders: dict[str, list[Summary]] = {label: view.entries[label][key] for label in view.labels}
+    steps = [rung[step] for rung in ladders[view.labels[0]]]
+    curves = [
+        view.line(
+            label, steps, [rung["final_wealth"] for rung in rungs], ",.4~g", mode="lines+markers"
+        )
+        for label, rungs in ladders.items()
+    ]
+    ticks = ["0 (idealised)" if (step, one) == ("lag", 0) else f"{one:g}" for one in steps]
+    x = style.axis(title, tickvals=steps, ticktext=ticks, showgrid=False, zeroline=False)
+    own = style.rule(view.summary["options"][step], upright=True)
+    return style.figure(curves, x, wealth_axis("Final wealth per unit staked"), shapes=[own])
+
+
+def costs(view: View) -> list[Block]:
+    """The section on trading."""
+    blocks: list[Block] = [strategy_table(view, "costs", "", _COSTS)]
+    first, options = view.entries[view.labels[0]], view.summary["options"]
+    if first.get("by_fee"):
+        lag = f"lag {options['lag']}" + " (idealised)" * (options["lag"] == 0)
+        fees = Chart(
+            "by_fee",
+            f"At other fees, with {lag}",
+            _ladder(view, "by_fee", "fee_bps", "Fee, bp of each purchase and sale"),
+            "A basis point (bp) is 0.01%. The upright line is this run.",
+        )
+        lags = Chart(
+            "by_lag",
+            f"At other lags, with a fee of {options['fee_bps']:g} bp",
+            _ladder(view, "by_lag", "lag", "Lag, periods"),
+            "The lag is the wait between the last price seen and the trade.",
+        )
+        blocks.append(Row([fees, lags]))
+    if first.get("audit"):
+        blocks.append(strategy_table(view, "audit", "An independent audit", _AUDIT))
+    if first.get("with_capital"):
+        title = "In whole shares, with the broker's costs"
+        blocks.append(strategy_table(view, "with_capital", title, _WHOLE_SHARES))
+    return blocks

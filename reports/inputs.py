@@ -1,0 +1,100 @@
+"""What went in: the data, the terms of trading, the notices and the command."""
+
+from mtportfolio._record import Summary
+from mtportfolio.reports.blocks import Block, Bullets, Facts, Text
+from mtportfolio.reports.numbers import counted
+from mtportfolio.reports.view import View
+
+SURVIVORSHIP = ("survivor", "lasted to its end")  # Words by which such notices are known
+_MOST_NAMES = 60
+
+
+def span(summary: Summary) -> str:
+    """The dates of a market, if it has any, and its length."""
+    periods = counted(summary["periods"], "period")
+    if summary["start"]:
+        return f"{summary['start']} to {summary['end']}, {periods}"
+    return f"{periods}, undated"
+
+
+def lag(options: Summary) -> str:
+    """The lag, which is idealised if there is none."""
+    return f"{options['lag']}" + " (idealised)" * (options["lag"] == 0)
+
+
+def schedule(options: Summary) -> str:
+    """When the accounts trade."""
+    when = options["rebalance"]
+    if when in ("every", 1):
+        return "every period"
+    return when if isinstance(when, str) else f"every {when} periods"
+
+
+def terms(summary: Summary) -> list[str]:
+    """The conditions of a run, for the head of its page."""
+    options, found = summary["options"], []
+    if summary["market"] is not None:
+        assets, tasks = len(summary["assets"]), len(summary["tasks"])
+        found = [f"{counted(assets, 'asset')}, {counted(tasks, 'task')}", span(summary)]
+    found += [f"Fee {options['fee_bps']:g} bp a side", f"Lag {lag(options)}"]
+    found += [f"Rebalanced {schedule(options)}", f"Benchmark {summary['benchmark']}"]
+    return found + [f"Cash earns {options['cash_rate']:.2%} a year"] * (options["cash_rate"] != 0)
+
+
+def _names(names: list[str]) -> str:
+    rest = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {rest:,} more" * (rest > 0)
+
+
+def _tasks(summary: Summary) -> str:
+    how, count = summary["options"]["tasks"], counted(len(summary["tasks"]), "task")
+    if summary["turns"]:
+        return f"{count} that take turns by {summary['turns']} on one account"
+    return f"{count}, from {how}" if isinstance(how, str) else f"{count}, as given"
+
+
+def inputs(view: View, command: str | None) -> list[Block]:
+    """The last section. `command` repeats the run, if a command can."""
+    summary, options = view.summary, view.summary["options"]
+    graph = "every task with every other" if options["graph"] is None else "along a given graph"
+    facts = [
+        ("Market", f"{summary['market']}, {counted(len(summary['assets']), 'asset')}"),
+        ("Span", f"{span(summary)}; {summary['periods_per_year']:.4g} periods a year"),
+        ("Tasks", _tasks(summary)),
+        *[("Slots", ", ".join(map(str, [options["slots"], *options["add_slot"]])))]
+        * bool(view.learners),
+        *[("Sharing", graph)] * bool(view.learners),
+        ("Fee", f"{options['fee_bps']:g} bp of each purchase and sale, the first included"),
+        ("Lag", f"{lag(options)}: the periods between the last price seen and the trade"),
+        ("Rebalancing", schedule(options)),
+        ("Cash", f"earns {options['cash_rate']:.2%} a year"),
+        (
+            "Delisting",
+            f"after {counted(options['delist_after'], 'period')} with no price, at a loss of "
+            f"{options['delist_haircut']:.0%}",
+        ),
+        ("Benchmark", view.name(view.benchmark)),
+        ("Data fingerprint", summary["fingerprint"][:16]),
+        ("Run with", f"mtportfolio {summary['version']}"),
+    ]
+    groups = {"All": summary["assets"]} if summary["turns"] else summary["tasks"]
+    parameters = [
+        (view.name(label), ", ".join(f"{key}={value}" for key, value in one["parameters"].items()))
+        for label, one in view.entries.items()
+        if one["parameters"]
+    ]
+    notices = list(summary["notices"])
+    if not any(word in notice.lower() for notice in notices for word in SURVIVORSHIP):
+        notices.append(
+            "Survivorship cannot be checked from the data. If assets that failed are missing from "
+            "it, every result here is too high."
+        )
+    blocks: list[Block] = [
+        Facts(facts),
+        Facts([(name, _names(assets)) for name, assets in groups.items()], "The assets"),
+        *[Facts(parameters, "The strategies' parameters")] * bool(parameters),
+        Bullets(notices, "Notices"),
+    ]
+    if command is None:
+        return [*blocks, Text("Some inputs came from Python, so no command repeats this run.")]
+    return [*blocks, Text("To repeat the run", "heading"), Text(command, "code")]
