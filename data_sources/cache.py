@@ -1,17 +1,14 @@
 """Downloaded prices on disk: a file for each ticker, only ever replaced whole."""
 
 import json
-import os
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
-import platformdirs
 import pyarrow as pa
+
+from mtportfolio._disk import cache_root, replacing
 
 FORMAT = 1
 _TIMES = ("fetched", "expires", "through")
@@ -42,25 +39,12 @@ class History:
 
 def folder() -> Path:
     """Where prices are cached."""
-    root = os.environ.get("MTPORTFOLIO_CACHE") or platformdirs.user_cache_dir("mtportfolio")
-    return Path(os.path.expanduser(root)) / "prices" / f"v{FORMAT}"
+    return cache_root() / "prices" / f"v{FORMAT}"
 
 
 def _path(ticker: str, suffix: str) -> Path:
     # The prefix keeps tickers such as CON and PRN apart from Windows' devices.
     return folder() / f"yahoo-{quote(ticker, safe='')}.{suffix}"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which then takes the place of `path` in one step."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix.lower()}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def load_history(ticker: str) -> History | None:

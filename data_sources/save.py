@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from mtportfolio._disk import replacing
 from mtportfolio._errors import InputError
-from mtportfolio.data_sources.cache import replacing
 from mtportfolio.data_sources.names import asset_and_field, role
 
 _WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {

@@ -85,7 +85,7 @@ def _moved(key: str, value: Any, base: Path) -> Any:
     from mtportfolio._tasks import is_rule
     from mtportfolio.data_sources.load import is_named_source
 
-    if isinstance(value, list):
+    if isinstance(value, list) and key != "graph":
         return [_moved(key, item, base) for item in value]
     if not isinstance(value, str):
         return value

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -75,18 +74,6 @@ def writing(folder: Path) -> Iterator[Path]:
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"{folder} cannot be written: {cause}. Give another --out.") from None
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which then takes the place of `path` in one step."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix.lower()}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def as_json(summary: dict[str, Any]) -> str:

@@ -3,7 +3,7 @@
 import os
 import pickle
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, TypeVar
 
@@ -19,19 +19,23 @@ _WORKER_SECONDS = 60
 
 
 def run_jobs(
-    work: Callable[[Shared, Job], Outcome], shared: Shared, jobs: Sequence[Job], workers: Workers
-) -> Iterator[tuple[int, Outcome]]:
-    """Yield each job's position and `work(shared, job)`, as they finish."""
+    work: Callable[[Shared, Job], Outcome],
+    shared: Shared,
+    jobs: Sequence[Job],
+    workers: Workers,
+    done: Callable[[Job, Outcome], None],
+) -> None:
+    """Call `done(job, work(shared, job))` for each job, on this machine, as soon as it finishes."""
     if workers.scheduler:
-        yield from _on_cluster(work, shared, jobs, workers.scheduler)
+        _on_cluster(work, shared, jobs, workers.scheduler, done)
         return
     # Kernels release the interpreter's lock, so threads use every core and share the data.
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pool = ThreadPoolExecutor(workers.threads or cores)
     try:
-        futures = {pool.submit(work, shared, job): position for position, job in enumerate(jobs)}
+        futures = [pool.submit(lambda job: done(job, work(shared, job)), job) for job in jobs]
         for future in as_completed(futures):
-            yield futures.pop(future), future.result()
+            future.result()
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -43,8 +47,12 @@ def _unpack(version: str, packed: bytes) -> Any:
 
 
 def _on_cluster(
-    work: Callable[[Shared, Job], Outcome], shared: Shared, jobs: Sequence[Job], address: str
-) -> Iterator[tuple[int, Outcome]]:
+    work: Callable[[Shared, Job], Outcome],
+    shared: Shared,
+    jobs: Sequence[Job],
+    address: str,
+    done: Callable[[Job, Outcome], None],
+) -> None:
     try:
         import cloudpickle
         import distributed
@@ -67,8 +75,6 @@ def _on_cluster(
         # The data goes once, as a task. Scattered data would be lost with the worker that held it.
         warnings.filterwarnings("ignore", "Sending large graph")
         data = client.submit(_unpack, VERSION, cloudpickle.dumps(shared), pure=False)
-        futures = [client.submit(work, data, job, pure=False) for job in jobs]
-        positions = {future.key: position for position, future in enumerate(futures)}
+        futures = {client.submit(work, data, job, pure=False): job for job in jobs}
         for future in distributed.as_completed(futures, loop=client.loop):
-            yield positions[future.key], future.result()
-            future.release()
+            done(futures.pop(future), future.result())

@@ -1,6 +1,8 @@
 """Saving results into a run folder, and opening them again."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 
@@ -61,16 +63,37 @@ def _save_tables(record: Record, folder: Path) -> None:
                 table.to_parquet(path, use_dictionary=False, write_statistics=False)
 
 
-def load(folder: Path) -> Saved:
-    """Open a run folder of this or any earlier format."""
+@contextmanager
+def _opening(folder: Path) -> Iterator[None]:
     try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise InputError(
+            f"{folder} is not a whole run folder ({type(error).__name__}: {error}). Give a folder "
+            "that backtest, compare or sweep wrote."
+        ) from None
+
+
+def load_summary(folder: Path) -> Summary:
+    """The summary of a run folder of this or any earlier format."""
+    with _opening(folder):
         summary = json.loads((folder / "summary.json").read_bytes())
         if summary["format"] > FORMAT:
             raise InputError(
-                f"{folder} has format {summary['format']}, and this mtportfolio reads up to "
-                f"{FORMAT}. Upgrade mtportfolio."
+                f"{folder} has a {summary['kind']} of format {summary['format']}, and this "
+                f"mtportfolio reads up to {FORMAT}. Upgrade mtportfolio."
             )
-        data = folder / "data"
+        return summary
+
+
+def load(folder: Path) -> Saved:
+    """Open a backtest, a comparison or a sweep."""
+    summary, data = load_summary(folder), folder / "data"
+    with _opening(folder):
+        if summary["kind"] == "experiment":
+            raise InputError(f"{folder} is an experiment, and all of it is in its summary.json.")
         if summary["kind"] == "compare":
             records = {
                 market: _load_record(part, data / f"market-{number}")
@@ -81,13 +104,6 @@ def load(folder: Path) -> Saved:
         if summary["kind"] == "sweep":
             return Surface(summary, pd.read_parquet(data / "cells.parquet"), record)
         return record
-    except InputError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
-        raise InputError(
-            f"{folder} is not a whole run folder ({type(error).__name__}: {error}). Give a folder "
-            "that backtest, compare or sweep wrote."
-        ) from None
 
 
 def _load_record(summary: Summary, folder: Path) -> Record:

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mtportfolio.reports import style
+from mtportfolio.reports import console, style
 from mtportfolio.reports.blocks import Block, Bullets, Cell, Chart, Column, Section, Table, Text
 from mtportfolio.reports.numbers import fixed
 from mtportfolio.reports.page import page
 from mtportfolio.reports.style import Look, Spec
-from mtportfolio.reports.terminal import _note, _table
 
 Part = dict[str, Any]  # A summary, or one of its charts or series.
 
@@ -123,13 +122,13 @@ def render(summary: Part) -> str:
 
 def describe(summary: Part) -> str:
     """The tables and the findings."""
-    parts = [_note(f"{summary['title']}. {', '.join(_facts(summary))}. {summary['about']}")]
+    parts = [console.note(f"{summary['title']}. {', '.join(_facts(summary))}. {summary['about']}")]
     for chart in summary["charts"]:
         table = _figures(chart)
         rows = (
             [cell.text + f" ({cell.tag})" * bool(cell.tag) for cell in row] for row in table.rows
         )
-        drawn = _table([column.title for column in table.columns], rows)
+        drawn = console.table([column.title for column in table.columns], rows)
         measure = f" ({chart['y_label'].lower()})" * (chart["rows"] == "all")
         parts.append(f"{chart['title']}{measure}\n{drawn}")
     bullets = textwrap.TextWrapper(100, "- ", "  ", break_on_hyphens=False)

@@ -1,36 +1,11 @@
 """Summaries as plain text for a terminal."""
 
-import io
-import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from collections.abc import Callable, Mapping
 
 from mtportfolio._record import Summary
 from mtportfolio._text import for_terminal
+from mtportfolio.reports.console import note, table
 from mtportfolio.reports.numbers import amount, fixed, percent, points, wealth
-
-_RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
-_WIDTH = 100
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
-    """A table that is as wide as it needs to be, so that no figure is ever cut short."""
-    table = Table(box=_RULED, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for position, name in enumerate(header):
-        table.add_column(Text(name), justify="left" if position < left else "right")
-    for row in rows:
-        table.add_row(*(Text(for_terminal(cell)) for cell in row))
-    file = io.StringIO()
-    Console(file=file, width=10_000, color_system=None, force_jupyter=False).print(table)
-    return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
-
-
-def _note(text: str) -> str:
-    return textwrap.fill(for_terminal(text), _WIDTH)
 
 
 def _name(label: str, entry: Summary) -> str:
@@ -50,7 +25,7 @@ def _terms(options: Summary) -> str:
 def _heading(summary: Summary) -> str:
     span = f"{summary['start']} to {summary['end']}" if summary["start"] else "undated"
     assets, tasks = len(summary["assets"]), len(summary["tasks"])
-    return _note(
+    return note(
         f"{summary['market']}: {assets:,} asset{'s' * (assets > 1)}, {tasks:,} task"
         f"{'s' * (tasks > 1)}, {summary['periods']:,} periods ({span}), "
         f"{summary['periods_per_year']:.4g} a year."
@@ -88,8 +63,8 @@ def _backtest(summary: Summary) -> list[str]:
     )
     parts = [
         f"{_heading(summary)}\n{_terms(summary['options'])}",
-        _table(header, rows),
-        _note(
+        table(header, rows),
+        note(
             "Wealth and fees are per unit staked. No lag trades at the very close it has just "
             "seen, which nobody can. Largest group is its share of the final wealth."
         ),
@@ -97,7 +72,7 @@ def _backtest(summary: Summary) -> list[str]:
     if audits := {label: e["audit"] for label, e in entries.items() if "audit" in e}:
         header = ["Audit in vectorbt", "Final wealth", "Largest relative difference"]
         rows = ([k, wealth(a["final_wealth"]), f"{a['difference']:.1e}"] for k, a in audits.items())
-        parts.append(_table(header, rows))
+        parts.append(table(header, rows))
     if replays := {label: e["with_capital"] for label, e in entries.items() if "with_capital" in e}:
         header = ["In whole shares", "Capital", "Final value", "Final wealth", "Orders", "Fees"]
         rows = (
@@ -107,7 +82,7 @@ def _backtest(summary: Summary) -> list[str]:
             ]
             for label, r in replays.items()
         )
-        parts.append(_table(header, rows))
+        parts.append(table(header, rows))
     return parts
 
 
@@ -156,8 +131,8 @@ def _compare(summary: Summary) -> list[str]:
             ]
             for label, e in _ranked(market["strategies"])
         )
-        luck = _note(_luck(market["spa_p_value"], benchmark))
-        parts.append(f"{_heading(market)}\n{_table(header, rows, left=2)}\n{luck}")
+        luck = note(_luck(market["spa_p_value"], benchmark))
+        parts.append(f"{_heading(market)}\n{table(header, rows, left=2)}\n{luck}")
     if len(markets) > 1:
         rows = (
             [
@@ -167,12 +142,12 @@ def _compare(summary: Summary) -> list[str]:
             for label, e in _ranked(summary["strategies"])
         )
         header = ["#", "Strategy", "Mean edge", *map(for_terminal, markets)]
-        parts.append("All markets\n" + _table(header, rows, left=2))
-    note = (
+        parts.append("All markets\n" + table(header, rows, left=2))
+    legend = (
         f"Edge is annual log growth over {benchmark}, in points. Deflated Sharpe is the chance "
         "that the true Sharpe ratio beats the best that luck would give this many strategies."
     )
-    return [*parts, _note(note)]
+    return [*parts, note(legend)]
 
 
 def _cell(cell: Summary) -> str:
@@ -194,11 +169,11 @@ def _sweep(summary: Summary) -> list[str]:
     best = _cell(summary["hindsight_best"]["cell"])
     choices = ([choice["from"], _cell(choice["cell"])] for choice in summary["selections"])
     return [
-        _note(f"{summary['strategy']}: {summary['cells']:,} cells, {summary['folds']} folds.")
+        note(f"{summary['strategy']}: {summary['cells']:,} cells, {summary['folds']} folds.")
         + f"\n{_heading(summary)}\n{_terms(summary['options'])}",
-        _table([*header, "95% interval"], rows),
-        _table(["From", "Walk-forward held"], choices, left=2),
-        _note(
+        table([*header, "95% interval"], rows),
+        table(["From", "Walk-forward held"], choices, left=2),
+        note(
             f"The result is the walk-forward one. The best cell ({best}) "
             f"is known only with hindsight. Edge is annual log growth over {summary['benchmark']}, "
             f"in points. Sharpe ratios are deflated for {summary['trials']:,} trials."
@@ -213,7 +188,7 @@ def _orders(summary: Summary) -> list[str]:
     title = (
         f"{summary['strategy']} on {summary['market']}: the weights to hold for {summary['for']}."
     )
-    parts = [f"{_note(title)}\n{_terms(summary['options'])}", _table(["Asset", "Weight"], rows)]
+    parts = [f"{note(title)}\n{_terms(summary['options'])}", table(["Asset", "Weight"], rows)]
     if "trades" in summary:
         rows = [
             [
@@ -223,7 +198,7 @@ def _orders(summary: Summary) -> list[str]:
             for row in sorted(summary["trades"], key=lambda row: row["value"])
         ]
         header = ["Order", "Asset", "Shares", "Last price", "Value", "Fee"]
-        parts.append(_table(header, rows, left=2) if rows else "No trade is needed.")
+        parts.append(table(header, rows, left=2) if rows else "No trade is needed.")
         parts.append(
             f"Fees {amount(summary['fees'])}. At these prices cash goes from "
             f"{amount(summary['cash_before'])} to {amount(summary['cash_after'])}."
@@ -235,8 +210,8 @@ def _check(summary: Summary) -> list[str]:
     rows = ([name, test["result"], test["detail"]] for name, test in summary["tests"].items())
     verdict = "No fault was found in" if summary["passed"] else "There is a fault in"
     return [
-        _table(["Test", "Result", "Detail"], rows, left=3),
-        _note(f"{verdict} {summary['strategy']}."),
+        table(["Test", "Result", "Detail"], rows, left=3),
+        note(f"{verdict} {summary['strategy']}."),
     ]
 
 
@@ -252,8 +227,8 @@ def _list(summary: Summary) -> list[str]:
         lines += [f"{'':<28}{detail}" for detail in details]
     universes = ([f"yahoo:@{name}", about] for name, about in summary["universes"].items())
     return [
-        _table(["Data set", "Contents"], summary["data_sets"].items(), left=2),
-        _table(["Universe", "Contents"], universes, left=2),
+        table(["Data set", "Contents"], summary["data_sets"].items(), left=2),
+        table(["Universe", "Contents"], universes, left=2),
         "\n".join(lines),
     ]
 

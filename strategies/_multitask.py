@@ -50,7 +50,7 @@ class Multitask(NamedTuple):
 @template
 def point(state: Multitask, t: int) -> Array:
     """Where x is kept for period t."""
-    return state.played[t % len(state.played)]  # type: ignore[no-any-return]
+    return state.played[t % len(state.played)]
 
 
 @kernel
@@ -154,7 +154,7 @@ def _run_mixture(loop: Callable[..., None], arena: Arena, eta: float, detail: De
     kept = np.log1p(-arena.grouped.fee * np.array([part.turnover for part in parts]))
     shares = softmax(_opening(np.array([part.growth for part in parts])) + kept, axis=0)
     targets = sum(share[:, None] * part.weights for share, part in zip(shares, parts, strict=True))
-    trace = replay(arena.grouped, targets, detail)
+    trace = replay(arena.grouped, np.asarray(targets), detail)
     if detail and (learnt := [part.learning for part in parts if part.learning]):
         first = learnt[0]
         wealth = _opening(np.array([part.account_growth for part in parts]))[:, :: first.stride]

@@ -6,7 +6,9 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -29,11 +31,11 @@ class _Free(Parameter):
     """A keyword argument of a user's strategy, which has no stated range."""
 
     def read(self, value: object, name: str) -> Any:
+        if isinstance(value, float) and value.is_integer() and isinstance(self.default, int):
+            return int(value)  # An evenly spaced grid is made of floats.
         for kind in (int, float):
-            try:
+            with suppress(ValueError):
                 return kind(str(value))
-            except ValueError:
-                continue
         return {"true": True, "false": False}.get(str(value).lower(), value)
 
 
@@ -135,19 +137,22 @@ def _loop(player: _Player, tape: Tape, book: Any) -> None:
     simulate.py_func(_Player.observe, _Player.decide, player, tape, book)  # type: ignore[attr-defined]
 
 
-def _strategy(label: str, fresh: Callable[[], Any], source: bytes | None) -> Strategy:
-    def run(arena: Arena, detail: Detail, /, **cell: Any) -> Trace:
-        with _ONE_AT_A_TIME:
-            function = fresh()
-            if inspect.isclass(function):
-                try:
-                    function, cell = function(**cell), {}
-                except Exception as error:
-                    raise StrategyError(f"{label} could not be made: {error!r}") from error
-            if not callable(function):
-                raise StrategyError(f"{label} needs a method __call__(self, returns).")
-            return run_once(_loop, _Player(label, function, cell, arena), arena.whole, detail)
+def _run(
+    label: str, fresh: Callable[[], Any], arena: Arena, detail: Detail, /, **cell: Any
+) -> Trace:
+    with _ONE_AT_A_TIME:
+        function = fresh()
+        if inspect.isclass(function):
+            try:
+                function, cell = function(**cell), {}
+            except Exception as error:
+                raise StrategyError(f"{label} could not be made: {error!r}") from error
+        if not callable(function):
+            raise StrategyError(f"{label} needs a method __call__(self, returns).")
+        return run_once(_loop, _Player(label, function, cell, arena), arena.whole, detail)
 
+
+def _strategy(label: str, fresh: Callable[[], Any], source: bytes | None) -> Strategy:
     with _ONE_AT_A_TIME:
         function = fresh()
     arguments = list(inspect.signature(function).parameters.values())
@@ -157,11 +162,12 @@ def _strategy(label: str, fresh: Callable[[], Any], source: bytes | None) -> Str
         if argument.name != "held"
         and argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
     }
-    if bare := [name for name, one in parameters.items() if one.default is inspect.Parameter.empty]:
+    if bare := [a.name for a in arguments if a.name in parameters and a.default is a.empty]:
         raise InputError(
             f"{label} is given only `returns` and `held`. Give a default to: {listing(bare)}."
         )
-    return Strategy(label, "Your own strategy", "", each_cell(run), parameters, source=source)
+    run = each_cell(partial(_run, label, fresh))
+    return Strategy(label, "Your own strategy", "", run, parameters, source=source)
 
 
 def from_file(path: str, name: str) -> Strategy:

@@ -7,7 +7,7 @@ import pkgutil
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -19,8 +19,8 @@ from mtportfolio.data_sources.records import read_weights
 from mtportfolio.strategies._own import from_callable, from_file
 from mtportfolio.strategies._table import from_table
 
-Spec = str | os.PathLike[str] | Callable[..., Any] | pd.DataFrame
-Specs = Spec | Iterable[Spec] | Mapping[str, Spec]
+Spec: TypeAlias = str | os.PathLike[str] | Callable[..., Any] | pd.DataFrame
+Specs: TypeAlias = Spec | Iterable[Spec] | Mapping[str, Spec]
 
 
 @cache

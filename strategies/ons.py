@@ -61,7 +61,7 @@ def _solve_face(state: _ONS, size: int) -> float:
         point[i] /= factor[i, i]
         for k in range(i):
             point[k] -= point[i] * factor[i, k]
-    return multiplier  # type: ignore[no-any-return]
+    return multiplier
 
 
 @kernel

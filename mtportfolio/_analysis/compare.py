@@ -77,9 +77,12 @@ def compare(
     jobs = [(m, k) for m in range(len(arenas)) for k in range(len(choices))]
     entries = {}
     with progress("Comparing", len(jobs)) as advance:
-        for position, entry in run_jobs(_enter, field, jobs, workers):
-            entries[jobs[position]] = entry
+
+        def done(job: tuple[int, int], entry: _Entry) -> None:
+            entries[job] = entry
             advance(1)
+
+        run_jobs(_enter, field, jobs, workers, done)
     records = {
         name: _record(arena, field, [entries[m, k] for k in range(len(choices))], notices)
         for m, (name, arena) in enumerate(zip(names, arenas, strict=True))

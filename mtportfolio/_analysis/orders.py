@@ -101,8 +101,9 @@ def _trades(arena: Arena, weights: pd.Series, holdings: pd.Series) -> tuple[pd.D
     target, after = np.append(weights, max(0.0, 1 - weights.sum())), values / total
     cost, _ = trade_once(after, target, status, fee)
     change = after[:-1] * (1 - cost) * total - values[:-1]
-    ideal = np.divide(change, prices, out=np.zeros_like(change), where=prices > 0)
-    trade = _affordable(ideal, held, prices, cash, fee)
+    tradable = market.priced[-1] & (prices > 0)
+    ideal = np.divide(change, prices, out=np.zeros_like(change), where=tradable)
+    trade = _affordable(ideal, np.where(tradable, -np.floor(held), 0), prices, cash, fee)
     table = {
         "price": prices,
         "held": held,
@@ -113,9 +114,8 @@ def _trades(arena: Arena, weights: pd.Series, holdings: pd.Series) -> tuple[pd.D
     return pd.DataFrame(table, market.assets), cash
 
 
-def _affordable(ideal: Array, held: Array, prices: Array, cash: float, fee: float) -> Array:
+def _affordable(ideal: Array, least: Array, prices: Array, cash: float, fee: float) -> Array:
     """The nearest whole shares, cut back where they are furthest over until they are paid for."""
-    least = np.where(ideal == 0, 0, -np.floor(held))
     trade: Array = np.maximum(np.round(ideal), least)
     while cash - (trade * prices).sum() - (fee * np.abs(trade) * prices).sum() < 0:
         trade[np.where(trade > least, (trade - ideal) * prices, -np.inf).argmax()] -= 1

@@ -75,7 +75,7 @@ def _regrets(choices: list[Choice], arena: Arena) -> list[Summary | None]:
         turns = tasks.turn_of(arena.days[1:])[:periods]
         streams = [(turns == i, 0) for i in range(len(tasks.groups))]
     else:
-        accounts = np.flatnonzero(np.diff(arena.grouped.edges) > 2)
+        accounts = np.flatnonzero(np.diff(arena.grouped.edges) > 2).tolist()
         streams = [(np.ones(periods, bool), account) for account in accounts]
     payoffs = [returns[rows, account] for rows, account in streams]
     found: list[Summary | None] = []

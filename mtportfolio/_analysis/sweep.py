@@ -12,13 +12,13 @@ import pandas as pd
 
 from mtportfolio._analysis.grid import CONDITIONS, Grid
 from mtportfolio._analysis.walk_forward import select
+from mtportfolio._disk import cache_root, replacing
 from mtportfolio._engine.arena import Arena
 from mtportfolio._engine.jit import KERNELS, Array
 from mtportfolio._engine.lanes import WIDTH
 from mtportfolio._engine.metrics import HEADLINE, headline, metrics_of
 from mtportfolio._engine.protocol import Choice, Detail, run_all
 from mtportfolio._errors import InputError
-from mtportfolio._folder import replacing
 from mtportfolio._market import fingerprint
 from mtportfolio._options import Workers, check_number
 from mtportfolio._parallel import run_jobs
@@ -64,7 +64,7 @@ def _checkpoints(plan: _Plan) -> Path | None:
         (settings, arena.tasks.groups, arena.tasks.turns, edges, plan.grid.texts, len(plan.stops)),
         [(choice.strategy.name, choice.strategy.source, choice.cell) for choice in choices],
     )
-    return KERNELS.parent.parent / "sweeps" / hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+    return cache_root() / "sweeps" / hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 def sweep(
@@ -87,23 +87,23 @@ def sweep(
     chunks = [order[start : start + size].tolist() for start in range(0, len(grid), size)]
     values = np.empty((len(grid), len(HEADLINE) + folds))
     folder, waiting = _checkpoints(plan), []
-    for number, chunk in enumerate(chunks):
-        if folder and (saved := folder / f"{number}.npy").exists():
+    for chunk in chunks:
+        if folder and (saved := folder / f"{chunk[0]}.npy").exists():
             values[chunk] = np.load(saved)
         else:
-            waiting.append(number)
-    resumed = len(grid) - sum(len(chunks[number]) for number in waiting)
+            waiting.append(chunk)
+    resumed = len(grid) - sum(map(len, waiting))
     with progress("Sweeping", len(grid)) as advance:
-        advance(resumed)
-        for position, rows in run_jobs(_run_chunk, plan, [chunks[n] for n in waiting], workers):
-            values[chunks[waiting[position]]] = rows
+
+        def done(chunk: list[int], rows: Array) -> None:
+            values[chunk] = rows
             if folder:
-                with (
-                    replacing(folder / f"{waiting[position]}.npy") as draft,
-                    draft.open("wb") as file,
-                ):
-                    np.save(file, rows)
-            advance(len(rows))
+                with replacing(folder / f"{chunk[0]}.npy") as draft:
+                    np.save(draft, rows)
+            advance(len(chunk))
+
+        advance(resumed)
+        run_jobs(_run_chunk, plan, waiting, workers, done)
     names = [*HEADLINE, *(f"fold_{k + 1}" for k in range(folds))]
     cells = pd.concat([table, pd.DataFrame(values, columns=names)], axis=1)
     notices = [f"Took up {resumed:,} finished cells of an interrupted sweep."] * (resumed > 0)

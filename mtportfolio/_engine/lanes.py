@@ -18,7 +18,7 @@ import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.typeconv import Conversion
+from numba.core.typeconv.castgraph import Conversion
 
 from mtportfolio._engine.jit import Array, inlined
 
@@ -42,11 +42,11 @@ class _Vector(types.Type):
 _LANES, _MASK = _Vector("lanes"), _Vector("mask")
 
 
-@extending.register_model(_Vector)  # type: ignore[untyped-decorator]
+@extending.register_model(_Vector)
 class _Model(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Vector) -> None:
         element = _DOUBLE if kind == _LANES else ir.IntType(1)
-        super().__init__(manager, kind, ir.VectorType(element, WIDTH))
+        super().__init__(manager, kind, ir.VectorType(element, WIDTH))  # type: ignore[no-untyped-call]
 
 
 class _LaneArray(np.ndarray[Any, Any]):
@@ -115,7 +115,7 @@ def _common(*kinds: types.Type) -> types.Type:
 
 
 def _operator(function: Emit, emit: Emit, takes: _Vector = _LANES, gives: _Vector = _LANES) -> None:
-    @extending.type_callable(function)  # type: ignore[untyped-decorator]
+    @extending.type_callable(function)
     def typing(context: Any) -> Emit:
         def typer(a: Any, b: Any = None) -> Any:
             kinds = [a] if b is None else [a, b]

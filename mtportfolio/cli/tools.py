@@ -74,14 +74,16 @@ def report(runs: tuple[str, ...], **options: Any) -> None:
     """Rebuild the report from saved runs, overlaying several."""
     from datetime import datetime
 
-    from mtportfolio._folder import replacing
-    from mtportfolio._store import load
+    from mtportfolio._disk import replacing
+    from mtportfolio._store import load, load_summary
+    from mtportfolio.reports import experiments
     from mtportfolio.reports.report import render
 
     folders = [Path(run).expanduser() for run in runs]
-    page = render(
-        [load(folder) for folder in folders], [folder.resolve().name for folder in folders]
-    )
+    if len(folders) == 1 and (summary := load_summary(folders[0])).get("kind") == "experiment":
+        page = experiments.render(summary)
+    else:
+        page = render(list(map(load, folders)), [folder.resolve().name for folder in folders])
     path = folders[0] if len(runs) == 1 else Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}.html")
     path = Path(options["out"]).expanduser() if options["out"] else path
     if path.is_dir() or not path.suffix:

@@ -14,7 +14,7 @@ from mtportfolio.learn._update import Learner, learn_eg, play_eg
 @entry
 def eg_play(learner: Learner, out: Array) -> float:
     """Write every task's point to `out`, and give the σ used."""
-    return play_eg(learner, out)  # type: ignore[no-any-return]
+    return play_eg(learner, out)
 
 
 @entry
@@ -32,7 +32,7 @@ def inverse_root(coupling: Coupling, sigma: float, source: Array, out: Array) ->
 @entry
 def relative_range(points: Array, coupling: Coupling) -> float:
     """√Var_Δ."""
-    return widest_gap(points, coupling)  # type: ignore[no-any-return]
+    return widest_gap(points, coupling)
 
 
 class Ellipsoid(NamedTuple):

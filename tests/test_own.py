@@ -1,0 +1,184 @@
+"""Users' own strategies and tables, and the check of them."""
+
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from markets import GROUPS, HONEST, cli, final, gapped, prices
+
+import mtportfolio
+from mtportfolio import StrategyError
+
+FILE = """
+calls = []
+
+def best(returns, days=3):
+    print("thinking")
+    return {returns.tail(days).mean().idxmax(): 1.0}
+
+def counting(returns):
+    calls.append(1)
+    return {returns.columns[len(calls) % 9]: 1}
+
+class Steady:
+    def __init__(self, asset="A"):
+        self.asset = asset
+
+    def __call__(self, returns, held):
+        return {self.asset: 1} if held[self.asset] < 0.9 else None
+
+def broken(returns):
+    return 1 / (len(returns) - 5) * 0 + returns.iloc[-1] * 0 + 1 / 9
+"""
+
+
+@pytest.fixture
+def files(scratch):
+    (scratch / "mine.py").write_text(FILE)
+    prices().to_csv("prices.csv")
+
+
+@pytest.mark.parametrize("lag", [0, 2])
+def test_a_strategy_sees_only_the_past(lag):
+    table, seen = prices(20), []
+
+    def spy(returns):
+        root = returns.to_numpy()
+        while root.base is not None:
+            root = root.base
+        seen.append((returns.copy(), np.isfinite(root).sum()))
+
+    mtportfolio.backtest(table, spy, lag=lag)
+    assert [len(past) for past, _ in seen] == list(range(1, 21))
+    for past, reachable in seen:
+        np.testing.assert_allclose(past, table.pct_change().iloc[1 : len(past) + 1])
+        assert reachable == past.size
+
+
+def test_a_strategy_cannot_spoil_the_past():
+    def vandal(returns):
+        winner = returns.sum().idxmax()
+        returns.iloc[:, :] = 0
+        return {winner: 1}
+
+    assert final(prices(), vandal) == final(prices(), lambda returns: {returns.sum().idxmax(): 1})
+
+
+def test_a_file_from_the_command_line(files):
+    done = cli("backtest", "prices.csv", "-s", "mine.py:best:days=5", "--json", "--no-report")
+    table = prices()
+    winners = table.pct_change().rolling(5, min_periods=1).mean().shift(2).iloc[3:].idxmax(axis=1)
+    weights = pd.get_dummies(winners, dtype=float).reindex(table.index[1:], columns=table.columns)
+    weights.iloc[:1] = 1 / 9
+    wealth = json.loads(done.stdout)["strategies"]["mine.py:best:days=5"]["final_wealth"]
+    assert wealth == pytest.approx(final(table, weights), rel=1e-9)
+
+
+def test_each_run_starts_afresh(files):
+    assert final(prices(), "mine.py:counting") == final(prices(), "mine.py:counting")
+    result = mtportfolio.backtest(prices(), "mine.py:Steady:asset=C")
+    assert result.weights().iloc[-1]["C"] == pytest.approx(1)
+    assert mtportfolio.backtest(prices(), tasks=GROUPS, add_slot="mine.py:best").weights().size
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("mine.py:broken", ["mine.py:broken", "2021-01-13", "ZeroDivisionError", "line 20"]),
+        ("mine.py:missing", ["'missing'", "best, counting"]),
+        ("mine.py:best:weeks=2", ["'weeks'", "days"]),
+        ("nowhere.py:best", ["nowhere.py", "cannot be read"]),
+    ],
+)
+def test_faults_in_a_file_are_named(files, spec, words):
+    done = cli("backtest", "prices.csv", "-s", spec)
+    assert done.exit_code == 2
+    assert all(word in done.stderr for word in words), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ({"A": 0.5}, "sum to 0.5"),
+        ({"A": 1.5, "B": -0.5}, "B the weight -0.5"),
+        ({"A": np.nan}, "A the weight nan"),
+        ({"Z": 1}, "Unknown asset 'Z'"),
+        ([0.5, 0.5], "each of the 9 assets"),
+        ("all in", "each of the 9 assets"),
+    ],
+)
+def test_bad_weights_name_the_strategy_and_the_date(answer, message):
+    with pytest.raises(StrategyError, match=message) as caught:
+        mtportfolio.backtest(prices(), {"mine": lambda returns: answer})
+    assert "mine" in str(caught.value)
+    assert "2021-01-07" in str(caught.value)
+
+
+def test_a_table_of_a_runs_weights_repeats_it(files):
+    result = mtportfolio.backtest(prices(), "olmar")
+    result.weights().to_csv("weights.csv")
+    assert final(prices(), "weights.csv") == pytest.approx(result.wealth.iloc[-1, 0], rel=1e-9)
+
+
+def test_a_sparse_table_drifts_between_its_rows():
+    table = prices(20)
+    rows = pd.DataFrame(
+        {"A": [0.5, 0], "B": [0.5, 1]}, pd.to_datetime(["2021-01-09", "2021-01-20"])
+    )
+    first = (table.loc["2021-01-19"] / table.loc["2021-01-08"])[["A", "B"]].mean()
+    second = table["B"].iloc[-1] / table.loc["2021-01-19", "B"]
+    assert final(table, rows, fee_bps=0) == pytest.approx(first * second)
+
+
+def failures(strategy, table=None):
+    results = mtportfolio.check(strategy, prices(120) if table is None else table)["result"]
+    return list(results.index[results == "failed"])
+
+
+@pytest.mark.parametrize("name", [*HONEST, "mt-eg:b=mixture"])
+def test_every_shipped_strategy_passes(name):
+    for table in (prices(120), gapped()):
+        assert set(mtportfolio.check(name, table)["result"]) == {"passed"}
+
+
+@pytest.mark.parametrize("name", ["bcrp", "best-asset"])
+def test_hindsight_is_caught(name):
+    assert failures(name) == ["look-ahead"]
+
+
+def test_a_strategy_that_digs_for_the_future_is_caught():
+    def digger(returns):
+        market = sys._getframe(1).f_locals["self"].arena.market
+        return {market.relatives.iloc[min(len(returns), market.periods - 1)].idxmax(): 1}
+
+    assert "look-ahead" in failures(digger)
+
+
+def test_a_strategy_with_its_own_copy_of_the_data_is_caught():
+    future = prices(120).pct_change().shift(-1)
+    assert failures(lambda returns: {future.fillna(0).loc[returns.index[-1]].idxmax(): 1}) == [
+        "foresight"
+    ]
+
+
+def test_a_table_dated_a_day_early_is_caught():
+    winners = pd.get_dummies(prices(120).pct_change().iloc[1:].idxmax(axis=1), dtype=float)
+    assert failures(winners) == ["foresight"]
+    assert failures(winners.shift().iloc[1:]) == []
+
+
+def test_other_faults_are_caught():
+    assert failures(lambda returns: np.random.default_rng().dirichlet(np.ones(9))) == ["repeatable"]
+    assert failures(lambda returns: np.ones(9)) == ["valid weights"]
+    assert failures(lambda returns: (1 + returns.iloc[-1]) / (1 + returns.iloc[-1]).sum()) == [
+        "gaps"
+    ]
+
+
+def test_the_command_exits_with_1_on_a_fault(files):
+    assert cli("check", "mine.py:best", "prices.csv").exit_code == 0
+    done = cli("check", "mine.py:broken", "prices.csv", "--json")
+    assert done.exit_code == 1
+    assert json.loads(done.stdout)["tests"]["valid weights"]["result"] == "failed"
