@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from mtportfolio import _config, _folder, _store
@@ -96,21 +97,20 @@ def _fingerprint(summary: Summary) -> Any:
     return summary["fingerprint"] or [part["fingerprint"] for part in summary["markets"].values()]
 
 
-def _table(entries: Summary, columns: tuple[str, ...]) -> pd.DataFrame:
-    rows = [[entry[column] for column in columns] for entry in entries.values()]
-    return pd.DataFrame(rows, pd.Index(list(entries), name="strategy"), columns, float)
-
-
 class Result(_Run[Record]):
     """A backtest. Where a method takes a strategy's label, the default is the first strategy."""
 
     def __init__(self, source: Record | Backtest, recipe: _config.Recipe | None = None) -> None:
         super().__init__(source if isinstance(source, Record) else None, recipe)
         self._backtest = source if isinstance(source, Backtest) else None
-        self._tracks, self._studied = source.tracks, False
+        self._source, self._studied = source, False
         self._entries = (
             source.summary["strategies"] if isinstance(source, Record) else source.figures
         )
+
+    @property
+    def _tracks(self) -> dict[str, Track]:
+        return self._source.tracks
 
     def _data(self, studied: bool = False) -> Record:
         if self._backtest is not None and (self._made is None or studied > self._studied):
@@ -130,8 +130,10 @@ class Result(_Run[Record]):
     @property
     def metrics(self) -> pd.DataFrame:
         """A row for each strategy, with `hindsight` marking those that nobody could have held."""
-        marks = [entry["hindsight"] for entry in self._entries.values()]
-        return _table(self._entries, HEADLINE).assign(hindsight=marks)
+        entries, index = self._entries.values(), pd.Index(list(self._entries), name="strategy")
+        table = {key: np.array([entry[key] for entry in entries], float) for key in HEADLINE}
+        table["hindsight"] = np.array([entry["hindsight"] for entry in entries])
+        return pd.DataFrame(table, index, copy=False)
 
     @property
     def returns(self) -> pd.DataFrame:

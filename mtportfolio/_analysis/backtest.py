@@ -37,18 +37,20 @@ class Backtest:
             raise InputError("No strategy was given. `mtportfolio list` shows them.")
         self.arena, self.choices, self.benchmark = arena, list(choices), benchmark
         self.large = arena.market.relatives.size > MOST_STUDIED
-        self.traces: dict[str, Trace] = {}
-        self.tracks: dict[str, Track] = {}
-        self.figures: dict[str, Summary] = {}
-        for choice, trace in zip(
-            choices, traces or run_all(arena, choices, Detail.WEIGHTS), strict=True
-        ):
-            self.traces[choice.label] = trace
-            self.tracks[choice.label] = track_of(choice, trace, arena)
-            self.figures[choice.label] = figures_of(choice, trace, arena)
+        found = zip(choices, traces or run_all(arena, choices, Detail.WEIGHTS), strict=True)
+        self.traces = {choice.label: trace for choice, trace in found}
+        self.figures = {c.label: figures_of(c, self.traces[c.label], arena) for c in choices}
+
+    @cached_property
+    def tracks(self) -> dict[str, Track]:
+        """Each strategy's labelled tables."""
+        tracks = {}
+        for choice, trace in zip(self.choices, self.traces.values(), strict=True):
+            tracks[choice.label] = track_of(choice, trace, self.arena)
             if self.large:
-                self.figures[choice.label] |= concentration(trace, arena)
+                self.figures[choice.label] |= concentration(trace, self.arena)
                 trace.weights = None  # The track has them.
+        return tracks
 
     @cached_property
     def trials(self) -> Trials:
@@ -103,6 +105,7 @@ class Backtest:
 
     def record(self, studied: bool) -> Record:
         """The results, with all that a report shows if `studied`."""
+        tracks = self.tracks
         self.add_no_lag()
         notices = notices_of(self.choices, self.arena)
         if studied and self.large:
@@ -115,7 +118,7 @@ class Backtest:
             self.add_costs()
         summary = describe(self.arena, "backtest", self.benchmark.label, notices)
         summary["strategies"] = {label: dict(figures) for label, figures in self.figures.items()}
-        record = Record(summary, self.tracks, self.context)
+        record = Record(summary, tracks, self.context)
         if studied:
             add_evidence(record, self.metrics)
         return Record(jsonable(summary), record.tracks, record.context)

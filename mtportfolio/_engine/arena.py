@@ -9,7 +9,7 @@ import pandas as pd
 
 from mtportfolio._clock import Clock, Days, coming_days, schedule
 from mtportfolio._engine.jit import Array
-from mtportfolio._engine.tape import ABSENT, TRADABLE, Gaps, Tape, fill, lay_out
+from mtportfolio._engine.tape import ABSENT, TRADABLE, Gaps, Tape, lay_out, mark_gaps
 from mtportfolio._market import DAYS_A_YEAR, Market, only
 from mtportfolio._options import Settings
 from mtportfolio._tasks import Tasks
@@ -104,24 +104,19 @@ class Arena:
     def _tape(self, accounts: list[list[str]]) -> Tape:
         settings, position = self.settings, {a: j for j, a in enumerate(self.market.assets)}
         edges, columns = lay_out([np.array([position[a] for a in part]) for part in accounts])
-        tape = Tape(
-            np.empty((self.length, len(columns))),
-            np.empty((self.length + 1, len(columns)), np.int8),
-            schedule(settings.rebalance, self.length, None if self.days is None else self.days[1:]),
-            edges,
-            columns,
-            settings.fee_bps / 10_000,
-            settings.lag,
+        market, cash = self.market, edges[1:] - 1
+        relatives = np.empty((self.length, len(columns)))
+        market.relatives.to_numpy().take(columns, 1, relatives[: market.periods], mode="clip")
+        relatives[market.periods :], relatives[:, cash] = 1, self.cash[:, None]
+        status = np.full((self.length + 1, len(columns)), TRADABLE, np.int8)
+        status[:, cash] = TRADABLE if settings.cash else ABSENT
+        trades = schedule(
+            settings.rebalance, self.length, None if self.days is None else self.days[1:]
         )
-        cash_status = TRADABLE if settings.cash else ABSENT
-        gaps = Gaps(settings.delist_after, settings.delist_haircut, cash_status)
-        relatives, priced = _frozen(self.market.relatives.to_numpy()), _frozen(self.market.priced)
-        fill(tape, relatives, priced, self.cash, gaps, np.empty_like(columns))
+        tape = Tape(
+            relatives, status, trades, edges, columns, settings.fee_bps / 10_000, settings.lag
+        )
+        if not market.priced.all():
+            gaps = Gaps(settings.delist_after, settings.delist_haircut)
+            mark_gaps(tape, np.array(market.priced, order="C"), gaps, np.zeros_like(columns))
         return tape
-
-
-def _frozen(array: Array) -> Array:
-    """A read-only view in row order, so that one compiled signature serves every market."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view

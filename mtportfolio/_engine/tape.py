@@ -29,11 +29,10 @@ class Tape(NamedTuple):
 
 
 class Gaps(NamedTuple):
-    """The rules for missing prices and for cash."""
+    """The rules for missing prices."""
 
     delist_after: int
     haircut: float
-    cash_status: int
 
 
 def lay_out(accounts: list[Array]) -> tuple[Array, Array]:
@@ -44,26 +43,23 @@ def lay_out(accounts: list[Array]) -> tuple[Array, Array]:
 
 
 @entry
-def fill(
-    tape: Tape, relatives: Array, priced: Array, cash: Array, gaps: Gaps, waits: Array
-) -> None:
-    """Fill a tape from a market. Prices stand still in the periods beyond the market's end."""
-    known, width = len(relatives), len(tape.columns)
-    waits[:] = gaps.delist_after
+def mark_gaps(tape: Tape, priced: Array, gaps: Gaps, waits: Array) -> None:
+    """Apply the rules for missing prices. What is unpriced at the market's end stays so."""
     for t in range(len(tape.status)):
-        prices, status = priced[min(t, known)], tape.status[t]
-        moves, row = relatives[min(max(t - 1, 0), known - 1)], tape.relatives[max(t - 1, 0)]
-        for j in range(width):
-            column = tape.columns[j]
-            if column < 0:
-                row[j], status[j] = cash[max(t - 1, 0)], gaps.cash_status
-            elif prices[np.uint64(column)]:
-                row[j] = (
-                    moves[np.uint64(column)] if waits[j] < gaps.delist_after and t <= known else 1.0
+        prices = priced[min(t, len(priced) - 1)]
+        for j in range(len(tape.columns)):
+            if tape.columns[j] < 0:
+                continue
+            listed = t > 0 and waits[j] < gaps.delist_after
+            if prices[tape.columns[j]]:
+                waits[j] = 0
+                if t > 0 and not listed:
+                    tape.relatives[t - 1, j] = 1.0
+                continue
+            waits[j] = waits[j] + 1 if listed else gaps.delist_after
+            tape.status[t, j] = FROZEN if waits[j] < gaps.delist_after else ABSENT
+            if t > 0:
+                given_up = listed and waits[j] == gaps.delist_after
+                tape.relatives[t - 1, j] = (
+                    max(1 - gaps.haircut, _LEAST_RELATIVE) if given_up else 1.0
                 )
-                waits[j], status[j] = 0, TRADABLE
-            else:
-                waits[j] += 1
-                given_up = waits[j] == gaps.delist_after
-                row[j] = max(1.0 - gaps.haircut, _LEAST_RELATIVE) if given_up else 1.0
-                status[j] = FROZEN if waits[j] < gaps.delist_after else ABSENT
