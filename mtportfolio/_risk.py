@@ -56,7 +56,8 @@ def _years(index: pd.Index, per_year: float) -> pd.Index:
 
 def yearly_returns(growth: pd.DataFrame, per_year: float) -> pd.DataFrame:
     """Each year's return. A period counts where it ends, and undated years are numbered from 1."""
-    return growth.groupby(_years(growth.index, per_year)).prod() - 1
+    with np.errstate(over="ignore"):
+        return growth.groupby(_years(growth.index, per_year)).prod() - 1
 
 
 def partial_years(index: pd.Index, opening: object, per_year: float) -> list[int]:
@@ -71,7 +72,8 @@ def partial_years(index: pd.Index, opening: object, per_year: float) -> list[int
 
 def monthly_returns(growth: pd.Series) -> pd.DataFrame:
     """Dated returns, with a row for each year and a column for each month from 1 to 12."""
-    months = growth.groupby([growth.index.year, growth.index.month]).prod() - 1
+    with np.errstate(over="ignore"):
+        months = growth.groupby([growth.index.year, growth.index.month]).prod() - 1
     return months.unstack().reindex(columns=range(1, 13))
 
 

@@ -8,6 +8,7 @@ from mtportfolio.reports.numbers import counted, points
 from mtportfolio.reports.style import Look
 from mtportfolio.reports.tables import SAME
 from mtportfolio.reports.verdict import cautions, luck
+from mtportfolio.reports.view import benchmark_of
 
 
 def _clear(entry: Summary) -> int:
@@ -30,7 +31,7 @@ def _record_of(summary: Summary, label: str) -> str:
 
 
 def _sentences(summary: Summary, ranked: list[str]) -> list[Block]:
-    entries, benchmark = summary["strategies"], summary["benchmark"]
+    entries, benchmark = summary["strategies"], benchmark_of(summary)
     if not ranked:
         return [Text("Every strategy here uses hindsight, so none is ranked.", "lead")]
     best, found = ranked[0], []
@@ -77,8 +78,8 @@ def across_markets(summary: Summary, looks: Mapping[str, Look]) -> list[Block]:
     columns = [Column("Strategy", numeric=False), Column("Rank", "rank")]
     columns += [Column("Mean edge", "mean_edge"), Column("Worst edge", "worst_edge")]
     note = (
-        f"Edge is annual log growth over {summary['benchmark']}, in percentage points. It is shaded "
-        "and bold where its 95% interval leaves out zero, which luck alone does one time in twenty."
+        f"Edge is annual log growth over {benchmark_of(summary)}, in percentage points. It is "
+        "bold where its 95% interval leaves out zero, which luck alone does one time in twenty."
     )
     notices = [notice for market in markets.values() for notice in market["notices"]]
     return [

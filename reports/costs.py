@@ -21,7 +21,12 @@ _COSTS = (
         lambda value: fixed(value, 1),
         "Turnover is purchases plus sales, in multiples of the account.",
     ),
-    Field("Fees paid", "fees_paid", wealth, "Fees paid are per unit first staked."),
+    Field(
+        "Fees paid",
+        "fees_paid",
+        lambda paid: fixed(paid, 3) if (paid or 0) < 1 else wealth(paid),
+        "Fees paid are per unit first staked.",
+    ),
     share_of("Gain from top asset", "top_asset"),
     share_of(
         "Gain from top group",
@@ -53,7 +58,7 @@ def _ladder(view: View, key: str, step: str, title: str) -> Spec:
         )
         for label, rungs in ladders.items()
     ]
-    ticks = ["0 (idealised)" if (step, one) == ("lag", 0) else f"{one:g}" for one in steps]
+    ticks = ["0<br>(idealised)" if (step, one) == ("lag", 0) else f"{one:g}" for one in steps]
     x = style.axis(title, tickvals=steps, ticktext=ticks, showgrid=False, zeroline=False)
     own = style.rule(view.summary["options"][step], upright=True)
     return style.figure(curves, x, wealth_axis("Final wealth per unit staked"), shapes=[own])

@@ -18,6 +18,10 @@ _TASK_VIEWS = 600  # On a page
 _MOST_COLUMNS, _LEAST_COLUMNS = 120, 12
 _MOST_ROWS, _MOST_TASK_ROWS = 40, 20
 _NOTHING = 1e-9
+_STYLES = (
+    "Losers and winners are the lowest and highest third of a task by return over that many days, "
+    "and calmest and wildest by volatility. A slow slot moves only part of the way in each period."
+)
 
 
 def _largest(values: Floats, most: int) -> np.ndarray[Any, Any]:
@@ -84,11 +88,13 @@ def _by_task(view: View, track: Track, held: pd.DataFrame, edges: Any) -> list[B
         if len(tasks) > 1 and not view.summary["turns"]:
             part = held[tasks[task]]
             part = part.div(part.sum(axis=1), axis=0)
-            title = f"{task}, by asset, as shares of what the task held"
+            title = f"{task}, by asset, within the task"
             charts.append(_map(view, "task_weights", title, part, edges, "asset", _MOST_TASK_ROWS))
         options[task] = [Row(charts)]
     some = f"The page has room for {len(options)} of the {len(tasks):,} tasks."
-    return switch("Task", options) + [Text(some, "note")] * (len(options) < len(tasks))
+    notes = [some] * (len(options) < len(tasks))
+    notes += [_STYLES] * (view.summary["options"]["slots"] == "styles")
+    return [*switch("Task", options), *(Text(note, "note") for note in notes)]
 
 
 def _next(view: View, label: str) -> list[Block]:

@@ -3,7 +3,7 @@
 from mtportfolio._record import Summary
 from mtportfolio.reports.blocks import Block, Bullets, Facts, Text
 from mtportfolio.reports.numbers import counted
-from mtportfolio.reports.view import View
+from mtportfolio.reports.view import View, benchmark_of
 
 SURVIVORSHIP = ("survivor", "lasted to its end")  # Words by which such notices are known
 _MOST_NAMES = 60
@@ -37,7 +37,7 @@ def terms(summary: Summary) -> list[str]:
         assets, tasks = len(summary["assets"]), len(summary["tasks"])
         found = [f"{counted(assets, 'asset')}, {counted(tasks, 'task')}", span(summary)]
     found += [f"Fee {options['fee_bps']:g} bp a side", f"Lag {lag(options)}"]
-    found += [f"Rebalanced {schedule(options)}", f"Benchmark {summary['benchmark']}"]
+    found += [f"Rebalanced {schedule(options)}", f"Benchmark {benchmark_of(summary)}"]
     return found + [f"Cash earns {options['cash_rate']:.2%} a year"] * (options["cash_rate"] != 0)
 
 
@@ -53,8 +53,8 @@ def _tasks(summary: Summary) -> str:
     return f"{count}, from {how}" if isinstance(how, str) else f"{count}, as given"
 
 
-def inputs(view: View, command: str | None) -> list[Block]:
-    """The last section. `command` repeats the run, if a command can."""
+def inputs(view: View, run: Summary) -> list[Block]:
+    """The last section. `run` is the summary of the whole run, which may have other markets."""
     summary, options = view.summary, view.summary["options"]
     graph = "every task with every other" if options["graph"] is None else "along a given graph"
     facts = [
@@ -63,7 +63,7 @@ def inputs(view: View, command: str | None) -> list[Block]:
         ("Tasks", _tasks(summary)),
         *[("Slots", ", ".join(map(str, [options["slots"], *options["add_slot"]])))]
         * bool(view.learners),
-        *[("Sharing", graph)] * bool(view.learners),
+        *[("Sharing", graph)] * bool(view.learners and len(summary["tasks"]) > 1),
         ("Fee", f"{options['fee_bps']:g} bp of each purchase and sale, the first included"),
         ("Lag", f"{lag(options)}: the periods between the last price seen and the trade"),
         ("Rebalancing", schedule(options)),
@@ -83,7 +83,9 @@ def inputs(view: View, command: str | None) -> list[Block]:
         for label, one in view.entries.items()
         if one["parameters"]
     ]
-    notices = list(summary["notices"])
+    local = tuple(one for market in run.get("markets", {}).values() for one in market["notices"])
+    general = [one for one in run["notices"] if not one.endswith(local)]
+    notices = list(dict.fromkeys(summary["notices"] + general))
     if not any(word in notice.lower() for notice in notices for word in SURVIVORSHIP):
         notices.append(
             "Survivorship cannot be checked from the data. If assets that failed are missing from "
@@ -95,6 +97,6 @@ def inputs(view: View, command: str | None) -> list[Block]:
         *[Facts(parameters, "The strategies' parameters")] * bool(parameters),
         Bullets(notices, "Notices"),
     ]
-    if command is None:
+    if (command := run.get("command")) is None:
         return [*blocks, Text("Some inputs came from Python, so no command repeats this run.")]
     return [*blocks, Text("To repeat the run", "heading"), Text(command, "code")]

@@ -101,6 +101,8 @@ def _sigma(view: View) -> Chart:
         curves.append(curve | {"visible": True})
     axis = style.axis("← shared · alone →", range=[-0.04, 1.04], **_sigma_ticks(", "))
     note = "A calibrated σ is estimated in each period, from the past alone."
+    if any(view.entries[label]["parameters"].get("b") == "mixture" for label in view.learners):
+        note += " A mixture's is the mean over its accounts, weighted by their wealth."
     return Chart("sigma", "σ and b over time", view.over_time(curves, axis), note)
 
 
@@ -127,7 +129,7 @@ def _along_b(view: View, label: str) -> list[Block]:
     b = entry["parameters"].get("b")
     own = {
         **{"type": "scatter", "mode": "markers", "hovertemplate": hover},
-        "name": style.text(f"{label}, {b}" if b in ("calibrated", "mixture") else label),
+        "name": style.text(label + ", calibrated" * (b == "calibrated")),
         "x": [view.record.tracks[label].periods["sigma"].mean()],
         "y": [entry["final_wealth"]],
         "marker": {"color": view.looks[label].color, "size": 12},
@@ -191,6 +193,8 @@ def learning(view: View) -> list[Block]:
     """The section on the multitask strategies, if there are any."""
     if not view.learners:
         return []
+    if not _shares(view) and "equal_slots_wealth" not in view.entries[view.learners[0]]:
+        return _task_table(view)
     fields = [one for one in _FIELDS if _shares(view) or one.key not in ("sigma", "b")]
     blocks: list[Block] = [
         *_sentences(view, view.learners[0]),

@@ -13,7 +13,7 @@ from mtportfolio.reports.blocks import Block, Cell, Chart, Column, Table, Text
 from mtportfolio.reports.style import Look, Spec
 from mtportfolio.reports.tables import CAGR, DRAWDOWN, EDGE, FINAL, INTERVAL, SHARPE
 from mtportfolio.reports.thinning import Floats, outline
-from mtportfolio.reports.view import MOST_SHOWN, View, wealth_scale
+from mtportfolio.reports.view import MOST_SHOWN, View, benchmark_of, wealth_scale
 
 Views = Mapping[str, View]
 _POINTS = 32_000
@@ -25,7 +25,7 @@ _CONDITIONS: dict[str, Callable[[Summary], str]] = {
     "Fee": lambda summary: f"{summary['options']['fee_bps']:g} bp",
     "Lag": lambda summary: inputs.lag(summary["options"]),
     "Rebalancing": lambda summary: inputs.schedule(summary["options"]),
-    "Benchmark": lambda summary: summary["benchmark"],
+    "Benchmark": benchmark_of,
 }
 
 
@@ -92,12 +92,12 @@ def _table(views: Views) -> Table:
 
 def _figure(views: Views, values: Callable[[View, str], Floats], form: str, y: Spec) -> Spec:
     dated = all(view.dated for view in views.values())
-    count = sum(len(view.labels) for view in views.values())
+    count = sum(len(view.logs) for view in views.values())
     curves = []
     for number, (run, view) in enumerate(views.items()):
         x: Any = view.times if dated else np.linspace(0, view.summary["years"], len(view.times))
         first = {*(view.learners or view.contenders or view.labels)[:1], view.benchmark}
-        for label in view.labels:
+        for label in view.logs:
             own = values(view, label)
             kept = outline(own, max(60, min(2000, _POINTS // count)))
             name = f"{view.name(label)} · {_name(run, view)}"

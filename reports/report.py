@@ -20,7 +20,7 @@ from mtportfolio.reports.page import figures_in, page
 from mtportfolio.reports.risk import risk
 from mtportfolio.reports.surface import caveat, grid
 from mtportfolio.reports.verdict import verdict
-from mtportfolio.reports.view import View
+from mtportfolio.reports.view import MOST_SHOWN, View, is_hindsight
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -51,11 +51,11 @@ def _distinct(names: Sequence[str]) -> list[str]:
 def _panels(runs: Sequence[Saved], names: Sequence[str]) -> dict[str, _Panel]:
     summaries = [record.summary for run in runs for record in _records(run)]
     entries = [item for summary in summaries for item in summary["strategies"].items()]
-    looks = style.looks(
-        [*(label for label, _ in entries), *(summary["benchmark"] for summary in summaries)],
-        summaries[0]["benchmark"],
-        [label for label, entry in entries if entry["hindsight"]],
-    )
+    if len(dict(entries)) > len(style.PALETTE):  # The plain lines go to the leaders.
+        entries.sort(key=lambda item: (item[1]["hindsight"], -(item[1]["cagr"] or 0)))
+    labels = [*(label for label, _ in entries), *(one["benchmark"] for one in summaries)]
+    dotted = [label for label in labels if any(is_hindsight(one, label) for one in summaries)]
+    looks = style.looks(labels, summaries[0]["benchmark"], dotted)
     titles, panels = [], []
     for name, run in zip(names, runs, strict=True):
         for record in _records(run):
@@ -65,9 +65,9 @@ def _panels(runs: Sequence[Saved], names: Sequence[str]) -> dict[str, _Panel]:
     return dict(zip(_distinct(titles), panels, strict=True))
 
 
-def _summary(panel: _Panel) -> list[Block]:
+def _verdict(panel: _Panel) -> list[Block]:
     more = caveat(panel.run.summary) if isinstance(panel.run, Surface) else []
-    return [*verdict(panel.view, more), headline(panel.view)]
+    return verdict(panel.view, more)
 
 
 def _sections(runs: Sequence[Saved], names: Sequence[str]) -> list[Section]:
@@ -82,7 +82,14 @@ def _sections(runs: Sequence[Saved], names: Sequence[str]) -> list[Section]:
 
     def result(panel: _Panel) -> list[Block]:
         where = [Text(" · ".join(terms(panel.view.summary)), "note")] * (len(panels) > 1)
-        return [*where, *_summary(panel), *wealth_charts(panel.view)]
+        table, charts = [headline(panel.view)], wealth_charts(panel.view)
+        long = len(panel.view.entries) > MOST_SHOWN
+        return [
+            *where,
+            *_verdict(panel),
+            *(charts if long else table),
+            *(table if long else charts),
+        ]
 
     looks = next(iter(views.values())).looks
     boards = {
@@ -92,7 +99,7 @@ def _sections(runs: Sequence[Saved], names: Sequence[str]) -> list[Section]:
     }
     board = switch("Comparison", boards) if several else next(iter(boards.values()), [])
     cells = each(lambda panel: grid(panel.run) if isinstance(panel.run, Surface) else [])
-    went_in = each(lambda panel: inputs(panel.view, panel.run.summary.get("command")))
+    went_in = each(lambda panel: inputs(panel.view, panel.run.summary))
     return [
         Section("runs", "How do the runs compare?", overlay(views) if several else [], "Runs"),
         Section("markets", "Who won across the markets?", board, "Markets"),
@@ -140,4 +147,4 @@ def notebook_html(run: Saved) -> str:
     title, facts = _title(run), terms(run.summary)
     if others:
         return display(title, facts, across_markets(run.summary, first.view.looks), None)
-    return display(title, facts, _summary(first), first.view)
+    return display(title, facts, [*_verdict(first), headline(first.view)], first.view)

@@ -71,7 +71,7 @@ def _returns_map(table: pd.DataFrame, columns: Sequence[str], rows: Sequence[str
     trace = {
         **{"type": "heatmap", "x": list(columns), "z": values, "xgap": 1, "ygap": 1},
         **{"colorscale": style.DIVERGING, "zmin": -reach, "zmax": reach, "hoverongaps": False},
-        "colorbar": style.colorbar("Return after fees", "+~%"),
+        "colorbar": style.colorbar("Return", "~%"),
         "hovertemplate": "%{y}, %{x}: %{z:+.1%}<extra></extra>",
     }
     if len(columns) <= 32:
@@ -97,25 +97,23 @@ def _yearly(view: View) -> list[Block]:
     if not view.dated:
         notes.append(f"With no dates, a year is {view.summary['periods_per_year']:g} periods.")
     spec = _returns_map(table.T, years, [view.name(label) for label in table])
-    return [Chart("yearly_returns", "Returns by year", spec, " ".join(notes))]
+    return [Chart("yearly_returns", "Returns by year, after fees", spec, " ".join(notes))]
 
 
 def _monthly(view: View, label: str) -> list[Block]:
     if not view.dated or view.summary["periods_per_year"] < 11:
         return []
     table = _risk.monthly_returns(view.growth[label])
-    spec = _returns_map(table, calendar.month_abbr[1:], [str(year) for year in table.index])
+    months, years = calendar.month_abbr[1:], [str(year) for year in table.index]
+    long = len(years) > len(months)
+    spec = _returns_map(table.T, years, months) if long else _returns_map(table, months, years)
     note = "A period counts in the month in which it ends. The first and last may be partial."
     return [Chart("monthly_returns", f"Returns of {view.name(label)} by month", spec, note)]
 
 
 def risk(view: View) -> list[Block]:
     """The section on risk."""
-    each: dict[str, Sequence[Block]] = {
-        view.name(label): [Row(blocks)]
-        for label in view.labels
-        if (blocks := _worst(view, label) + _monthly(view, label))
-    }
+    each = {view.name(label): _monthly(view, label) + _worst(view, label) for label in view.labels}
     return [
         strategy_table(view, "risk", "", (_VOLATILITY, SHARPE, DRAWDOWN)),
         _drawdowns(view),

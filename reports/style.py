@@ -66,12 +66,10 @@ def text(value: object, most: int = 200) -> str:
 
 def axis(title: str = "", **more: Any) -> Spec:
     """An axis with its title, which should name the unit."""
-    return {
-        "title": {"text": title, "standoff": 8, "font": {"size": 12, "color": MUTED}},
-        "automargin": True,
-        "gridcolor": GRID,
-        "zerolinecolor": RULE,
-    } | more
+    found = {"automargin": True, "gridcolor": GRID, "zerolinecolor": RULE, "ticklabelstandoff": 4}
+    if title:
+        found["title"] = {"text": title, "standoff": 8, "font": {"size": 12, "color": MUTED}}
+    return found | {"ticks": ""} | more
 
 
 def names_axis(names: Iterable[object], title: str = "", **more: Any) -> Spec:
@@ -118,10 +116,14 @@ def figure(data: Iterable[Spec], x: Mapping[str, Any], y: Mapping[str, Any], **m
         "xaxis": x,
         "yaxis": y,
         "height": 320,
-        "margin": {"l": 8, "r": 12, "t": 12, "b": 8},
+        "margin": {"l": 60, "r": 12, "t": 12, "b": 48 if "title" in x else 28},
         "font": {"family": FONT, "size": 12, "color": INK},
         "paper_bgcolor": "#fff",
         "plot_bgcolor": "#fff",
         "hoverlabel": {"namelength": -1},
     }
-    return {"data": list(data), "layout": layout | more}
+    # What comes first in the legend is drawn last, on top.
+    return {
+        "data": sorted(data, key=lambda trace: -trace.get("legendrank", 0)),
+        "layout": layout | more,
+    }

@@ -22,6 +22,7 @@ _METRICS = {
     "turnover": ("Turnover", ",.1f"),
 }
 _UNITS = {"max_drawdown": "Max drawdown", "turnover": "Turnover a year", "sharpe": "Sharpe ratio"}
+_BOX = "The box marks the cell that grew most at this run's fee and lag. It is not a result."
 _CONDITIONS = ("fee_bps", "lag")
 _MOST_SIDE, _MOST_POINTS, _MOST_CELLS, _MOST_SLICES = 300, 4000, 120_000, 60
 
@@ -147,14 +148,14 @@ def _charts(surface: Surface) -> list[Block]:
         cube[places] = cells[metric].replace([np.inf, -np.inf], np.nan)
         charts: dict[str, Sequence[Block]] = {}
         for at in slices:
-            values, here = cube[..., *at], best[:count] if tuple(best[count:]) == at else None
+            values, here = cube.T[at[::-1]].T, best[:count] if tuple(best[count:]) == at else None
             if count == 1:
                 spec = _line(drawn[0], values, metric, here)
             else:
                 spec = _heat_map(drawn, values, metric, here)
             name = ", ".join(f"{key.name}={key.labels[k]}" for key, k in zip(rest, at, strict=True))
             heading = f"{_UNITS.get(metric, title)} of each cell, in hindsight"
-            note = "The box marks the cell that grew most, which is not a result." * bool(here)
+            note = _BOX * bool(here)
             charts[name] = [Chart(f"surface_{metric}", heading, spec, note)]
         by_metric[title] = switch("At", charts) if rest else charts[""]
     shown = len(slices) * (size if count == 2 else len(drawn[0].values))
@@ -165,9 +166,9 @@ def _charts(surface: Surface) -> list[Block]:
 def caveat(summary: Summary) -> list[str]:
     """What the result of a sweep is, and what it is not."""
     return [
-        f"Walk-forward holds, in each of the last {counted(summary['folds'] - 1, 'fold')}, whichever "
-        f"of {counted(summary['trials'], 'cell')} of {summary['strategy']} grew most in the folds "
-        "before, and pays for each switch. The first fold is used only to choose.",
+        f"The data is cut into {summary['folds']} folds. In each but the first, walk-forward holds "
+        f"whichever of {counted(summary['trials'], 'cell')} of {summary['strategy']} grew most in "
+        "the folds before, and pays for each switch.",
         f"The best cell ({written(summary['hindsight_best']['cell'])}) is known only with "
         "hindsight, so it is not a result.",
     ]
@@ -179,7 +180,7 @@ def grid(surface: Surface) -> list[Block]:
     dates = f", {swept['start']} to {swept['end']}" if swept["start"] else ""
     about = (
         f"Each cell is one backtest over all {swept['periods']:,} periods{dates}, the first fold "
-        "included. Read the shape, not the peak: a broad plateau is more likely to last than a spike."
+        "included. Read the shape, not the peak: a plateau is more likely to last than a spike."
     )
     rows = [
         [Cell(str(choice["from"]), number)]

@@ -111,7 +111,9 @@ HEADLINE = (
         wealth,
         "No lag is final wealth from trading at the very close just seen, which nobody can.",
     ),
-    share_of("Largest group", "largest_group", "Largest group is its share of the final wealth."),
+    share_of(
+        "Largest group", "largest_group", "Largest group is its share of what was held at the end."
+    ),
     *(EDGE, INTERVAL, CAGR, SHARPE),
     Field(
         "Deflated Sharpe",

@@ -121,8 +121,10 @@ def _fragility(view: View, label: str) -> str | None:
 def cautions(summary: Summary) -> list[Block]:
     """What flatters the result, for the top of a page."""
     grave = [one for one in summary["notices"] if any(word in one.lower() for word in _GRAVE)]
-    if rest := len(summary["notices"]) - len(grave):
-        grave.append(f"See {counted(rest, 'other notice' if grave else 'notice')} under Inputs.")
+    rest = [one for one in summary["notices"] if one not in grave]
+    grave += rest if len(rest) <= 1 else [f"Read the {len(rest)} notices on this run under Inputs."]
+    if (summary["years"] or 1) < 0.98:
+        grave.insert(0, "The run is shorter than a year, so its annual figures are extrapolated.")
     if summary["options"]["lag"] == 0:
         grave.insert(0, "Lag 0 is idealised: it trades at the very close just seen, as nobody can.")
     if summary["options"]["fee_bps"] == 0:

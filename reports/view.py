@@ -16,8 +16,22 @@ from mtportfolio.reports.style import Look, Spec
 from mtportfolio.reports.thinning import Floats, outline
 
 MOST_SHOWN = 8  # With more curves than this, a chart starts with some of them hidden.
+# A summary has only the name of a benchmark that is not among its strategies.
+HINDSIGHT = ("bcrp", "best-asset")
 _POINTS = 32_000  # In all the curves of one kind on a page
 _LARGEST_LOG = 600.0
+
+
+def is_hindsight(summary: Summary, label: str) -> bool:
+    """Whether nobody could have held a strategy, or a benchmark that is not among them."""
+    entry = summary["strategies"].get(label)
+    return bool(entry["hindsight"]) if entry else label.partition(":")[0] in HINDSIGHT
+
+
+def benchmark_of(summary: Summary) -> str:
+    """The benchmark's name, marked if it is hindsight."""
+    label: str = summary["benchmark"]
+    return label + " (hindsight)" * is_hindsight(summary, label)
 
 
 @dataclass(frozen=True)
@@ -88,7 +102,7 @@ class View:
 
     @cached_property
     def times(self) -> np.ndarray[Any, Any]:
-        """The opening and the end of each period. An unknown opening is a period before the first."""
+        """The opening, estimated if it is unknown, and the end of each period."""
         ends = self.record.context.index.to_numpy()
         if not self.dated:
             return np.append(ends[0] - 1, ends)
@@ -103,9 +117,7 @@ class View:
 
     def is_hindsight(self, label: str) -> bool:
         """Whether nobody could have held this strategy, or this benchmark."""
-        if label in self.entries:
-            return bool(self.entries[label]["hindsight"])
-        return bool(self.summary.get("benchmark_hindsight"))
+        return is_hindsight(self.summary, label)
 
     def name(self, label: str) -> str:
         """A strategy's name in sentences, menus and legends."""
@@ -122,13 +134,14 @@ class View:
     def time_axis(self) -> Spec:
         """The axis of dates or periods."""
         if self.dated:
-            return style.axis(type="date", hoverformat="%Y-%m-%d", showgrid=False, ticks="outside")
+            return style.axis(type="date", hoverformat="%Y-%m-%d", showgrid=False)
         return style.axis("Period", hoverformat=",.0f", showgrid=False, zeroline=False)
 
     def line(self, label: str, x: Any, y: Any, hover: str, **more: Any) -> Spec:
         """A strategy's line, in its own look."""
         hidden = {} if label in self.shown else {"visible": "legendonly"}
-        return style.line(self.name(label), x, y, self.looks[label], hover, **hidden | more)
+        more = {"legendrank": list(self.logs).index(label) + 1} | hidden | more
+        return style.line(self.name(label), x, y, self.looks[label], hover, **more)
 
     def curve(self, label: str, values: Floats, hover: str) -> Spec:
         """A strategy's values up to the last period, thinned."""
@@ -155,4 +168,4 @@ def wealth_scale(logs: Iterable[Floats], title: str) -> tuple[Any, Spec]:
 
 def wealth_axis(title: str = "Wealth per unit staked") -> Spec:
     """A log axis whose ticks are written out."""
-    return style.axis(title, type="log", tickformat=",~g")
+    return style.axis(title, type="log", tickformat=",~g", nticks=5)

@@ -11,10 +11,16 @@
     showTips: false,
   };
 
+  const dates = new Map();
+  function dateOf(day) {
+    if (!dates.has(day)) dates.set(day, new Date(day * 864e5).toISOString().slice(0, 10));
+    return dates.get(day);
+  }
+
   function array({ $array: kind, data, width }) {
     const { buffer } = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
     if (kind === "days") {
-      return Array.from(new Int32Array(buffer), (day) => new Date(day * 864e5).toISOString().slice(0, 10));
+      return Array.from(new Int32Array(buffer), dateOf);
     }
     const values = Array.from(new (kind === "f8" ? Float64Array : Float32Array)(buffer));
     if (!width) return values;
@@ -31,6 +37,7 @@
 
   // Charts
 
+  const printing = () => document.documentElement.classList.contains("printing");
   const listed = (trace) => trace.name && trace.showlegend !== false && trace.type !== "heatmap";
   const isShown = (trace) => chosen.get(trace.name) ?? trace.visible !== "legendonly";
   const plain = (name) =>
@@ -55,7 +62,7 @@
 
   function buildLegend(plot, traces) {
     const legend = plot.previousElementSibling;
-    for (const trace of traces) {
+    for (const trace of traces.sort((a, b) => a.legendrank - b.legendrank || 0)) {
       const button = document.createElement("button");
       button.dataset.curve = trace.name;
       button.append(swatch(trace), plain(trace.name));
@@ -75,8 +82,13 @@
     }
   }
 
-  // A heat map writes its figures in its cells only where they fit.
-  const cramped = (trace, plot) => trace.meta?.cell_width * trace.x?.length > plot.clientWidth - 130;
+  // A heat map writes its figures in its cells if they fit, and otherwise shows its key.
+  function fitted(trace, width) {
+    if (!trace.meta?.cell_width) return {};
+    const room = (width - 110) / trace.x.length / trace.meta.cell_width;
+    if (room < 0.75) return { texttemplate: "" };
+    return { showscale: false, textfont: { size: trace.textfont.size * Math.min(room, 1) } };
+  }
 
   function draw(plot) {
     if (!plot.spec) {
@@ -87,14 +99,16 @@
     const { data, layout } = plot.spec;
     const buttons = all("[data-curve]", plot.previousElementSibling);
     const visible = data.map((trace) => !buttons.length || isShown(trace));
-    const state = JSON.stringify([plot.clientWidth, layout.yaxis?.type, visible]);
+    const state = JSON.stringify([plot.clientWidth, printing(), layout.yaxis?.type, visible]);
     if (state === plot.state) return;
     plot.state = state;
     for (const button of buttons) {
       button.ariaPressed = isShown(data.find((trace) => trace.name === button.dataset.curve));
     }
-    const traces = data.map((trace, k) => ({ ...trace, visible: visible[k], ...(cramped(trace, plot) && { texttemplate: "" }) }));
-    Plotly.react(plot, traces, { ...structuredClone(layout), width: plot.clientWidth }, config);
+    const traces = data.map((trace, k) => ({ ...trace, visible: visible[k], ...fitted(trace, plot.clientWidth) }));
+    const height = printing() && data[0]?.type !== "heatmap" ? 0.8 * layout.height : layout.height;
+    plot.style.height = `${height}px`;
+    Plotly.react(plot, traces, { ...structuredClone(layout), width: plot.clientWidth, height }, config);
   }
 
   // One chart at a time, so that the top of a long page can be read at once.
