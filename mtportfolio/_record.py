@@ -55,13 +55,17 @@ class Record:
         return pd.DataFrame({name: track.periods["growth"] for name, track in self.tracks.items()})
 
     def wealth(self, growth: pd.DataFrame) -> pd.DataFrame:
-        """Wealth from growth, after an opening row of ones, whose date is NaT if it is unknown."""
-        index = growth.index
-        dated = isinstance(index, pd.DatetimeIndex)
-        first = pd.Timestamp(self.summary["opening"]) if dated else index[0] - 1
-        logs = np.vstack([np.zeros(growth.shape[1]), np.log(growth.to_numpy()).cumsum(axis=0)])
-        with np.errstate(over="ignore"):
-            return pd.DataFrame(np.exp(logs), index.insert(0, first), growth.columns)
+        """`wealth_of`, from this record's opening date."""
+        return wealth_of(growth, self.summary["opening"])
+
+
+def wealth_of(growth: pd.DataFrame, opening: pd.Timestamp | str | None) -> pd.DataFrame:
+    """Wealth from growth, after an opening row of ones, whose date is NaT if it is unknown."""
+    index = growth.index
+    first = pd.Timestamp(opening) if isinstance(index, pd.DatetimeIndex) else index[0] - 1
+    logs = np.vstack([np.zeros(growth.shape[1]), np.log(growth.to_numpy()).cumsum(axis=0)])
+    with np.errstate(over="ignore"):
+        return pd.DataFrame(np.exp(logs), index.insert(0, first), growth.columns)
 
 
 @dataclass(frozen=True)

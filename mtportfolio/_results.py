@@ -14,7 +14,7 @@ from mtportfolio._analysis.backtest import Backtest
 from mtportfolio._engine.metrics import HEADLINE
 from mtportfolio._errors import InputError, unknown
 from mtportfolio._options import DEFAULT_BENCHMARK, DEFAULT_FOLDS, DEFAULT_STRATEGIES, Broker
-from mtportfolio._record import Contest, Record, Summary, Surface, Track
+from mtportfolio._record import Contest, Record, Summary, Surface, Track, wealth_of
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -104,9 +104,10 @@ class Result(_Run[Record]):
         super().__init__(source if isinstance(source, Record) else None, recipe)
         self._backtest = source if isinstance(source, Backtest) else None
         self._source, self._studied = source, False
-        self._entries = (
-            source.summary["strategies"] if isinstance(source, Record) else source.figures
-        )
+        if isinstance(source, Record):
+            self._entries, self._opening = source.summary["strategies"], source.summary["opening"]
+        else:
+            self._entries, self._opening = source.figures, source.arena.market.opening
 
     @property
     def _tracks(self) -> dict[str, Track]:
@@ -143,7 +144,7 @@ class Result(_Run[Record]):
     @property
     def wealth(self) -> pd.DataFrame:
         """Wealth per unit staked, after an opening row of ones, as in `wealth.csv`."""
-        return self._data().wealth(self._column("growth"))
+        return wealth_of(self._column("growth"), self._opening)
 
     @property
     def sigma(self) -> pd.DataFrame:
@@ -158,7 +159,7 @@ class Result(_Run[Record]):
         """Each group's wealth per unit of its own stake."""
         if (growth := self._track(strategy).task_growth) is None:
             raise InputError("This strategy runs one account, so its groups have no wealth.")
-        return self._data().wealth(growth)
+        return wealth_of(growth, self._opening)
 
     def _live(self) -> Backtest:
         if self._backtest is None:

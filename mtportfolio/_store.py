@@ -41,7 +41,7 @@ def save(saved: Saved, folder: Path) -> None:
 def _wealth_table(record: Record) -> pd.DataFrame:
     wealth = record.wealth(record.growth)
     dated = isinstance(wealth.index, pd.DatetimeIndex)
-    dates = wealth.index.strftime("%Y-%m-%d") if dated else wealth.index.astype(str)
+    dates = wealth.index.strftime("%Y-%m-%d") if dated else ["", *map(str, wealth.index[1:])]
     wealth.insert(0, "date", dates, allow_duplicates=True)
     return wealth
 

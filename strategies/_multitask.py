@@ -24,7 +24,7 @@ from mtportfolio._engine.tape import ABSENT, Tape
 from mtportfolio.learn._coupling import sigma_of
 from mtportfolio.learn._update import AUTOMATIC, Learner, new_learner
 from mtportfolio.strategies._slots import Slots, close_slots, new_slots, open_slots
-from mtportfolio.strategies._steps import FLAT, gradient
+from mtportfolio.strategies._steps import FLAT, add_gradient
 
 MIXTURE = (0.0, 0.25, 0.5, 0.75, 1.0)  # The values of σ among which `b=mixture` divides the stake.
 _MOST_SLOT_WEIGHTS = 1_000_000
@@ -68,7 +68,7 @@ def find_gradient(state: Multitask, s: int) -> None:
                 low, high = min(low, returns[k]), max(high, returns[k])
         if state.tasks[a] >= 0 and high - low > FLAT:
             task = state.tasks[a] + state.turns[s]
-            gradient(point(state, s)[task], returns, status, state.gradient[task])
+            add_gradient(point(state, s)[task], returns, status, state.gradient[task])
 
 
 @kernel

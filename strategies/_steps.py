@@ -32,19 +32,21 @@ def follow(state: Any, tape: Tape, t: int, held: Array, out: Array) -> None:
 
 
 @inlined
-def gradient(played: Array, relatives: Array, status: Array, out: Array) -> None:
-    """The gradient −r/⟨x, r⟩ of the log loss, with x renormalised over what is listed.
+def add_gradient(played: Array, relatives: Array, status: Array, totals: Array) -> None:
+    """Add 1 − r/⟨x, r⟩, with x renormalised over what is listed.
 
-    What is not listed is taken to earn the portfolio's own return, so it keeps its standing.
+    That is the gradient of the log loss, plus a constant that keeps sums small. What is not listed
+    is taken to earn the portfolio's own return, so it keeps its standing.
     """
     growth, mass = 0.0, 0.0
-    for j in range(len(out)):
-        weight = where(status[j] == ABSENT, 0.0, played[j])
-        growth = fma(weight, relatives[j], growth)
-        mass += weight
+    for j in range(len(totals)):
+        if status[j] != ABSENT:
+            growth = fma(played[j], relatives[j], growth)
+            mass += played[j]
     scale = where(growth > 0.0, -mass / growth, -1.0)
-    for j in range(len(out)):
-        out[j] = where(status[j] == ABSENT, -1.0, relatives[j] * scale)
+    for j in range(len(totals)):
+        if status[j] != ABSENT:
+            totals[j] += fma(relatives[j], scale, 1.0)
 
 
 @inlined

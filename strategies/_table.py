@@ -58,7 +58,7 @@ def from_table(label: str, table: pd.DataFrame) -> Strategy:
             raise InputError(f"{label} has no weights before the market ends. Check its dates.")
         targets = targets_of(weights, arena, label, lambda row: str(index[row]).split()[0])
         # A row is traded at the first rebalance on or after its date.
-        targets, fresh = targets[np.maximum(rows, 0)], np.zeros(len(rows), bool)
+        targets, fresh = targets.take(rows, axis=0, mode="clip"), np.zeros(len(rows), bool)
         fresh[tape.trades] = np.diff(rows[tape.trades], prepend=-1) > 0
         targets[~fresh, 0] = HOLD
         return replay(tape, targets, detail)
@@ -86,7 +86,8 @@ def _aligned(table: pd.DataFrame, arena: Arena, label: str) -> tuple[Array, pd.I
         )
     if not dated and len(index) and index[0] < 1:
         raise InputError(f"{label} has a period {index[0]}. Periods are numbered from 1.")
-    if (blank := np.isnan(weights)).any():
+    if np.isnan(weights.sum()):
+        blank = np.isnan(weights)
         filled = ~blank.all(axis=1)
         weights, index = np.where(blank, 0, weights)[filled], index[filled]
-    return weights, index.normalize().as_unit("us") if dated else index
+    return np.ascontiguousarray(weights), index.normalize().as_unit("us") if dated else index

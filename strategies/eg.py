@@ -14,26 +14,23 @@ from mtportfolio._engine.lanes import WIDTH, parameter, zeros
 from mtportfolio._engine.loop import Book, new_book, simulate
 from mtportfolio._engine.protocol import Cell, Detail, Parameter, Strategy, Trace, traces_of
 from mtportfolio._engine.tape import Tape
-from mtportfolio.learn._simplex import softmin
-from mtportfolio.strategies._steps import gradient
+from mtportfolio.learn._simplex import tilt
+from mtportfolio.strategies._steps import add_gradient
 
 
 class _EG(NamedTuple):
     eta: Array
     totals: Array
-    gradient: Array
 
 
 @inlined
 def _observe(state: _EG, tape: Tape, s: int, played: Array) -> None:
-    gradient(played, tape.relatives[s], tape.status[s], state.gradient)
-    for j in range(len(played)):
-        state.totals[j] += state.gradient[j] + 1.0  # Adding 1 keeps the sums small.
+    add_gradient(played, tape.relatives[s], tape.status[s], state.totals)
 
 
 @inlined
 def _decide(state: _EG, tape: Tape, t: int, held: Array, out: Array) -> None:
-    softmin(state.totals, state.eta[0], out)
+    tilt(state.totals, state.eta[0], out)  # The ledger normalises it.
 
 
 @entry
@@ -45,7 +42,7 @@ def _run(arena: Arena, cells: Sequence[Cell], detail: Detail) -> list[Trace]:
     tape, traces = arena.whole, []
     for start in range(0, len(cells), WIDTH):
         etas = [cell["eta"] for cell in cells[start : start + WIDTH]]
-        state = _EG(parameter(etas, True), *(zeros(len(tape.columns), True) for _ in range(2)))
+        state = _EG(parameter(etas, True), zeros(len(tape.columns), True))
         book = new_book(tape, True, len(etas) if detail else 0)
         _loop(state, tape, book)
         traces += traces_of(tape, book, len(etas))

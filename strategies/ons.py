@@ -20,8 +20,8 @@ from mtportfolio._engine.protocol import (
 )
 from mtportfolio._engine.tape import ABSENT, Tape
 from mtportfolio.strategies._steps import (
+    add_gradient,
     follow,
-    gradient,
     shift,
     uniform,
 )
@@ -101,7 +101,8 @@ def _minimise(state: _ONS, status: Array) -> None:
 @inlined
 def _observe(state: _ONS, tape: Tape, s: int, played: Array) -> None:
     g = state.gradient
-    gradient(played, tape.relatives[s], tape.status[s], g)
+    g[:] = -1.0
+    add_gradient(played, tape.relatives[s], tape.status[s], g)
     for i in range(len(g)):
         state.linear[i] -= state.gain * g[i]
         for j in range(len(g)):

@@ -46,6 +46,7 @@ def orders(arena: Arena, choice: Choice, holdings: pd.Series | None) -> Orders:
     kept = ("format", "kind", "version", "market", "fingerprint", "end", "options", "notices")
     summary = {key: about[key] for key in kept} | {
         "strategy": choice.label,
+        "trade_at": arena.when(arena.length - 2),
         "for": arena.when(arena.length - 1),
         "weights": weights.to_dict(),
         "cash_weight": round(max(0.0, 1 - weights.sum()), 12),

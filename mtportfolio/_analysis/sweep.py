@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -98,7 +99,8 @@ def sweep(
         def done(chunk: list[int], rows: Array) -> None:
             values[chunk] = rows
             if folder:
-                with replacing(folder / f"{chunk[0]}.npy") as draft:
+                # Without a cache to write to, the sweep still runs but cannot resume.
+                with suppress(OSError), replacing(folder / f"{chunk[0]}.npy") as draft:
                     np.save(draft, rows)
             advance(len(chunk))
 

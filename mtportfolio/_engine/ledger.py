@@ -5,7 +5,7 @@ Each function works on one account's weights, with its cash last, as floats or l
 
 from mtportfolio._engine.jit import Array, entry, inlined
 from mtportfolio._engine.lanes import Real, anywhere, copysign, fma, where
-from mtportfolio._engine.tape import FROZEN, TRADABLE
+from mtportfolio._engine.tape import ABSENT, FROZEN, TRADABLE
 
 _SOLVED = 1e-17
 _MOST_STEPS = 60
@@ -21,21 +21,26 @@ def trade(held: Array, target: Array, status: Array, fee: float) -> tuple[Real, 
     `target` may be `held`, to hold still.
     """
     cash = len(held) - 1
-    free, wanted = held[cash], where(status[cash] == TRADABLE, target[cash], 0.0)
+    free, leaving = held[cash], 0.0
+    wanted = where(status[cash] == TRADABLE, target[cash], 0.0)
     for j in range(cash):
-        free += where(status[j] == FROZEN, 0.0, held[j])
-        wanted += where(status[j] == TRADABLE, target[j], 0.0)
+        if status[j] == TRADABLE:
+            free += held[j]
+            wanted += target[j]
+        elif status[j] == ABSENT:
+            free += held[j]
+            leaving += held[j]
     invests = wanted > 1e-290
     scale = where(invests, 1.0 / wanted, 0.0)
     cost, traded, budget = 0.0, 0.0, 0.0
     for _ in range(_MOST_STEPS):
         budget = (free - cost) * scale
-        traded, slope = 0.0, 0.0
+        traded, slope = leaving, 0.0
         for j in range(cash):
-            share = where(status[j] == TRADABLE, target[j], 0.0)
-            change = fma(share, budget, where(status[j] == FROZEN, 0.0, -held[j]))
-            traded += abs(change)
-            slope += copysign(share, change)
+            if status[j] == TRADABLE:
+                change = fma(target[j], budget, -held[j])
+                traded += abs(change)
+                slope += copysign(target[j], change)
         error = fee * traded - cost
         unsolved = abs(error) > _SOLVED
         if not anywhere(unsolved):
@@ -43,9 +48,12 @@ def trade(held: Array, target: Array, status: Array, fee: float) -> tuple[Real, 
         cost += where(unsolved, error / (1.0 + fee * slope * scale), 0.0)
     rescale = 1.0 / (1.0 - cost)
     chosen_cash = where(status[cash] == TRADABLE, target[cash] * budget, 0.0)
+    budget *= rescale
     for j in range(cash):
-        kept = where(status[j] == FROZEN, held[j], 0.0)
-        held[j] = where(status[j] == TRADABLE, target[j] * budget, kept) * rescale
+        if status[j] == TRADABLE:
+            held[j] = target[j] * budget
+        else:
+            held[j] *= rescale if status[j] == FROZEN else 0.0
     held[cash] = where(invests, chosen_cash, free - cost) * rescale
     return cost, traded
 

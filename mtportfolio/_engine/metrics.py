@@ -69,9 +69,8 @@ def metrics_of(trace: Trace, arena: Arena, stops: Array | None = None) -> Metric
     periods, clock = arena.market.periods, arena.clock
     stops = np.array([periods]) if stops is None else stops
     folds = np.empty(len(stops))
-    growth, turnover = np.ascontiguousarray(trace.growth), np.ascontiguousarray(trace.turnover)
     excess, plain, second, third, fourth, lowest, traded, paid = _scan(
-        growth, turnover, arena.cash, stops, folds
+        trace.growth, trace.turnover, arena.cash, stops, folds
     )
     deviation = math.sqrt(second / (periods - 1))
     variance = second / periods if deviation > _STILL else math.nan

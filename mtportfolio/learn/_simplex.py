@@ -5,8 +5,8 @@ from mtportfolio._engine.lanes import Real, anywhere, exp, maximum, minimum, whe
 
 
 @inlined
-def softmin(losses: Array, eta: Real, out: Array) -> None:
-    """out ∝ exp(−η·losses)."""
+def tilt(losses: Array, eta: Real, out: Array) -> Real:
+    """out ∝ exp(−η·losses), with a largest entry of 1. Return its sum."""
     least = losses[0]
     for j in range(len(losses)):
         least = minimum(least, losses[j])
@@ -15,7 +15,13 @@ def softmin(losses: Array, eta: Real, out: Array) -> None:
         weight = exp(eta * (least - losses[j]))
         out[j] = weight
         total += weight
-    scale = 1.0 / total
+    return total
+
+
+@inlined
+def softmin(losses: Array, eta: Real, out: Array) -> None:
+    """out ∝ exp(−η·losses), on the simplex."""
+    scale = 1.0 / tilt(losses, eta, out)
     for j in range(len(losses)):
         out[j] *= scale
 
