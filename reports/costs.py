@@ -52,16 +52,17 @@ def _ladder(view: View, key: str, step: str, title: str) -> Spec:
     """Final wealth at each fee or lag, with the run's own marked."""
     ladders: dict[str, list[Summary]] = {label: view.entries[label][key] for label in view.labels}
     steps = [rung[step] for rung in ladders[view.labels[0]]]
+    shown, form, y = "final_wealth", ",.4~g", wealth_axis("Final wealth per unit staked")
+    if not all(rung[shown] for rungs in ladders.values() for rung in rungs):  # Beyond a float
+        shown, form, y = "edge", ",.1%", style.axis("Edge over the benchmark", tickformat=",~%")
     curves = [
-        view.line(
-            label, steps, [rung["final_wealth"] for rung in rungs], ",.4~g", mode="lines+markers"
-        )
+        view.line(label, steps, [rung[shown] for rung in rungs], form, mode="lines+markers")
         for label, rungs in ladders.items()
     ]
     ticks = ["0<br>(idealised)" if (step, one) == ("lag", 0) else f"{one:g}" for one in steps]
     x = style.axis(title, tickvals=steps, ticktext=ticks, showgrid=False, zeroline=False)
     own = style.rule(view.summary["options"][step], upright=True)
-    return style.figure(curves, x, wealth_axis("Final wealth per unit staked"), shapes=[own])
+    return style.figure(curves, x, y, shapes=[own])
 
 
 def costs(view: View) -> list[Block]:

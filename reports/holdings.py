@@ -107,8 +107,8 @@ def _next(view: View, label: str) -> list[Block]:
     rest = {f"({counted(len(held) - most, 'other')})": held[most:].sum(), "(cash)": 1 - row.sum()}
     rows += [[Cell(name), Cell(f"{share:.2%}")] for name, share in rest.items() if share > _NOTHING]
     columns = [Column("Asset", numeric=False), Column("Weight")]
-    note = "These follow from all the data. The orders command turns them into trades."
-    return [Table("next_weights", f"Next weights, for {view.when(row.name)}", columns, rows, note)]
+    note = f"To hold during {view.when(row.name)}. The orders command turns them into trades."
+    return [Table("next_weights", "Next weights", columns, rows, note)]
 
 
 def _strategy(view: View, label: str, columns: int) -> list[Block]:

@@ -9,7 +9,7 @@ from mtportfolio.reports import style
 from mtportfolio.reports.blocks import Block, Bullets, Cell, Chart, Column, Row, Table, Text, switch
 from mtportfolio.reports.numbers import fixed, wealth
 from mtportfolio.reports.style import Look
-from mtportfolio.reports.tables import FINAL, Field, strategy_table
+from mtportfolio.reports.tables import FINAL, SAME, Field, strategy_table
 from mtportfolio.reports.thinning import outline, spaced
 from mtportfolio.reports.verdict import ended
 from mtportfolio.reports.view import View, wealth_scale
@@ -60,6 +60,7 @@ def _sentences(view: View, label: str) -> list[Block]:
     entry, found = view.entries[label], []
     own, equal = entry["final_wealth"], entry.get("equal_slots_wealth")
     if own and equal:
+        weak = bool(np.log(equal) < view.logs[view.benchmark][-1] - SAME)
         effect = (
             "made no difference to"
             if np.isclose(own, equal)
@@ -69,15 +70,17 @@ def _sentences(view: View, label: str) -> list[Block]:
         )
         found.append(
             f"Learning {effect} {label} here: it ended at {ended(view, label)}, against "
-            f"{wealth(equal)} for the same slots held equally."
+            f"{wealth(equal)} for the same slots held equally"
+            + f", which is itself below the benchmark's {ended(view, view.benchmark)}" * weak
+            + "."
         )
     path = [point["final_wealth"] for point in entry.get("by_sigma") or []]
     if own and path and all(path) and _shares(view):
         found.append(
             f"With no sharing it ends at {wealth(path[0])}, and with full sharing at "
-            f"{wealth(path[-1])}. These gaps are not tested against noise."
+            f"{wealth(path[-1])}."
         )
-    return [Bullets(found)] if found else []
+    return [Bullets([*found, "These gaps are not tested against noise."])] if found else []
 
 
 def _shares(view: View) -> bool:

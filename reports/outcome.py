@@ -14,7 +14,8 @@ def headline(view: View) -> Table:
 def _chart(view: View, logs: dict[str, Floats], name: str, title: str, unit: str) -> Chart:
     drawn, axis = wealth_scale(logs.values(), unit)
     curves = [view.curve(label, drawn(log), ",.4~g") for label, log in logs.items()]
-    return Chart(name, title, view.over_time(curves, axis, height=380), scales="type" in axis)
+    note = "Curves are thinned, keeping their peaks and troughs." * (len(view.times) > view.points)
+    return Chart(name, title, view.over_time(curves, axis, height=380), note, "type" in axis)
 
 
 def wealth_charts(view: View) -> list[Block]:

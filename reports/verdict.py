@@ -122,7 +122,9 @@ def cautions(summary: Summary) -> list[Block]:
     """What flatters the result, for the top of a page."""
     grave = [one for one in summary["notices"] if any(word in one.lower() for word in _GRAVE)]
     rest = [one for one in summary["notices"] if one not in grave]
-    grave += rest if len(rest) <= 1 else [f"Read the {len(rest)} notices on this run under Inputs."]
+    grave += rest[:2]
+    if rest[2:]:
+        grave.append(f"Read {counted(len(rest[2:]), 'more notice')} under Inputs.")
     if (summary["years"] or 1) < 0.98:
         grave.insert(0, "The run is shorter than a year, so its annual figures are extrapolated.")
     if summary["options"]["lag"] == 0:
