@@ -17,7 +17,7 @@ def wealth(value: Number) -> str:
     size = abs(value or 0)
     form = (
         ".2e"
-        if size >= 1e6 or 0 < size < 1e-3
+        if size >= 1e6 or 0 < size < 5e-4
         else ",.0f"
         if size >= 1e3
         else ".2f"

@@ -186,7 +186,8 @@ def _orders(summary: Summary) -> list[str]:
     rows = [[asset, f"{weight:.2%}"] for asset, weight in held if weight > 0]
     rows += [["(cash)", f"{summary['cash_weight']:.2%}"]] * (summary["cash_weight"] > 0)
     title = (
-        f"{summary['strategy']} on {summary['market']}: the weights to hold for {summary['for']}."
+        f"{summary['strategy']} on {summary['market']}: trade into these weights at the close of "
+        f"{summary['trade_at']}, to hold for {summary['for']}."
     )
     parts = [f"{note(title)}\n{_terms(summary['options'])}", table(["Asset", "Weight"], rows)]
     if "trades" in summary:

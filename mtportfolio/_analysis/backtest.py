@@ -127,6 +127,10 @@ class Backtest:
 def notices_of(choices: Sequence[Choice], arena: Arena) -> list[str]:
     """What a reader should know about these strategies."""
     notices = task_notices(arena) if any(choice.strategy.multitask for choice in choices) else []
+    if hindsight := [choice.label for choice in choices if choice.hindsight]:
+        notices.append(
+            f"Chosen with hindsight, so nobody could have held it: {listing(hindsight)}."
+        )
     if tables := [choice.label for choice in choices if isinstance(choice.strategy, Table)]:
         notices.append(
             f"Each row of {listing(tables)} is held during the period that ends on its date, "

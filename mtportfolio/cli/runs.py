@@ -44,7 +44,7 @@ def backtest(sources: tuple[str, ...], **options: Any) -> None:
 @shared.options_of(Workers)
 @shared.run_options
 def compare(sources: tuple[str, ...], **options: Any) -> None:
-    """Rank strategies after costs, and test whether it could be luck.
+    """Rank strategies after costs, and test for luck.
 
     Each source is a market of its own. The default is nyse-o.
     """
