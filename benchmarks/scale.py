@@ -41,7 +41,9 @@ def measure(periods: int, assets: int, tasks: int) -> list[float]:
     tracemalloc.start()
     start = time.perf_counter()
     mtportfolio.backtest(market, tasks=f"split:{tasks}")
-    return [time.perf_counter() - start, tracemalloc.get_traced_memory()[1] / 2**20]
+    found = [time.perf_counter() - start, tracemalloc.get_traced_memory()[1] / 2**20]
+    tracemalloc.stop()
+    return found
 
 
 def command() -> None:

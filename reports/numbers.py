@@ -58,3 +58,8 @@ def from_log(log: float, value: Number = None) -> str:
 def counted(count: int, one: str, many: str = "") -> str:
     """A count with its noun."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def marked(label: str, hindsight: bool) -> str:
+    """A strategy's label, which says so if it uses hindsight."""
+    return label.removesuffix(" (hindsight)") + " (hindsight)" if hindsight else label

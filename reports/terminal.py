@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from mtportfolio._record import Summary
 from mtportfolio._text import for_terminal
 from mtportfolio.reports.console import note, table
-from mtportfolio.reports.numbers import amount, fixed, percent, points, wealth
+from mtportfolio.reports.numbers import amount, fixed, marked, percent, points, wealth
 
 
 def _name(label: str, entry: Summary) -> str:
-    return label + " (hindsight)" * entry["hindsight"]
+    return marked(label, entry["hindsight"])
 
 
 def _terms(options: Summary) -> str:
@@ -66,7 +66,7 @@ def _backtest(summary: Summary) -> list[str]:
         table(header, rows),
         note(
             "Wealth and fees are per unit staked. No lag trades at the very close it has just "
-            "seen, which nobody can. Largest group is its share of the final wealth."
+            "seen, which nobody can. Largest group is its share of the wealth at the end."
         ),
     ]
     if audits := {label: e["audit"] for label, e in entries.items() if "audit" in e}:

@@ -12,6 +12,7 @@ import pandas as pd
 from mtportfolio._record import Record, Summary
 from mtportfolio.reports import style
 from mtportfolio.reports.blocks import Cell
+from mtportfolio.reports.numbers import marked
 from mtportfolio.reports.style import Look, Spec
 from mtportfolio.reports.thinning import Floats, outline
 
@@ -31,7 +32,7 @@ def is_hindsight(summary: Summary, label: str) -> bool:
 def benchmark_of(summary: Summary) -> str:
     """The benchmark's name, marked if it is hindsight."""
     label: str = summary["benchmark"]
-    return label + " (hindsight)" * is_hindsight(summary, label)
+    return marked(label, is_hindsight(summary, label))
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class View:
 
     def name(self, label: str) -> str:
         """A strategy's name in sentences, menus and legends."""
-        return label + " (hindsight)" * self.is_hindsight(label)
+        return marked(label, self.is_hindsight(label))
 
     def cell(self, label: str) -> Cell:
         """A strategy's name in a table."""

@@ -23,7 +23,7 @@ from mtportfolio._engine.replay import replay
 from mtportfolio._engine.tape import ABSENT, Tape
 from mtportfolio.learn._coupling import sigma_of
 from mtportfolio.learn._update import AUTOMATIC, Learner, new_learner
-from mtportfolio.strategies._slots import Slots, close_slots, new_slots, open_slots
+from mtportfolio.strategies._slots import Slots, close_slots, open_slots, slots_for
 from mtportfolio.strategies._steps import FLAT, add_gradient
 
 MIXTURE = (0.0, 0.25, 0.5, 0.75, 1.0)  # The values of σ among which `b=mixture` divides the stake.
@@ -100,12 +100,13 @@ def allocate(state: Multitask, tape: Tape, t: int, out: Array) -> None:
 def _run_lanes(
     loop: Callable[..., None],
     arena: Arena,
+    offer: tuple[Slots, list[str]],
     sigmas: Sequence[float],
     etas: Sequence[float],
     detail: Detail,
 ) -> list[Trace]:
     tape, tasks = arena.grouped, arena.tasks
-    slots, names = new_slots(arena, detail)
+    slots, names = offer
     shape = (max(len(tasks.learning), 1), len(names))
     if tasks.turns and arena.days is not None:
         accounts, turns = np.zeros(1, np.int64), tasks.turn_of(arena.days[1:])
@@ -143,14 +144,22 @@ def _opening(growth: Array) -> Array:
     return np.asarray(logs.cumsum(axis=1) - logs)
 
 
-def _run_mixture(loop: Callable[..., None], arena: Arena, eta: float, detail: Detail) -> Trace:
+def _run_mixture(
+    loop: Callable[..., None],
+    arena: Arena,
+    offer: tuple[Slots, list[str]],
+    eta: float,
+    detail: Detail,
+) -> Trace:
     """Paper-trade each σ with its part of the stake, and hold their sum.
 
     Netting their trades can only save fees, so wealth is at least the mean of theirs.
     """
     from scipy.special import softmax
 
-    parts = _run_lanes(loop, arena, MIXTURE, [eta] * len(MIXTURE), max(detail, Detail.WEIGHTS))
+    parts = _run_lanes(
+        loop, arena, offer, MIXTURE, [eta] * len(MIXTURE), max(detail, Detail.WEIGHTS)
+    )
     kept = np.log1p(-arena.grouped.fee * np.array([part.turnover for part in parts]))
     shares = softmax(_opening(np.array([part.growth for part in parts])) + kept, axis=0)
     targets = sum(share[:, None] * part.weights for share, part in zip(shares, parts, strict=True))
@@ -168,22 +177,21 @@ def _run_mixture(loop: Callable[..., None], arena: Arena, eta: float, detail: De
     return trace
 
 
+def _sigma(b: float | str) -> float:
+    return AUTOMATIC if b == "calibrated" else sigma_of(float(b))
+
+
 def _runner(loop: Callable[..., None]) -> Runner:
     def run(arena: Arena, cells: Sequence[Cell], detail: Detail) -> list[Trace]:
         etas = [AUTOMATIC if cell["eta"] == "adaptive" else cell["eta"] for cell in cells]
-        traces: dict[int, Trace] = {}
-        sigmas: dict[int, float] = {}
-        for k, cell in enumerate(cells):
-            if cell["b"] == "mixture":
-                traces[k] = _run_mixture(loop, arena, etas[k], detail)
-            else:
-                sigmas[k] = AUTOMATIC if cell["b"] == "calibrated" else sigma_of(float(cell["b"]))
-        plain = list(sigmas)
-        for start in range(0, len(plain), WIDTH):
-            batch = plain[start : start + WIDTH]
-            found = _run_lanes(
-                loop, arena, [sigmas[k] for k in batch], [etas[k] for k in batch], detail
-            )
+        mixed = [k for k, cell in enumerate(cells) if cell["b"] == "mixture"]
+        plain = [k for k, cell in enumerate(cells) if cell["b"] != "mixture"]
+        batches = [plain[start : start + WIDTH] for start in range(0, len(plain), WIDTH)]
+        offers = slots_for(arena, detail, len(mixed) + len(batches))
+        traces = {k: _run_mixture(loop, arena, next(offers), etas[k], detail) for k in mixed}
+        for batch in batches:
+            sigmas, rates = [_sigma(cells[k]["b"]) for k in batch], [etas[k] for k in batch]
+            found = _run_lanes(loop, arena, next(offers), sigmas, rates, detail)
             traces.update(zip(batch, found, strict=True))
         return [traces[k] for k in range(len(cells))]
 

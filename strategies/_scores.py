@@ -15,10 +15,10 @@ class History(NamedTuple):
     """The recent past of every column. Row s of a ring is the total over the first s periods."""
 
     levels: Array  # A ring of sums of log returns
+    squares: Array  # A ring of sums of their squares
     counts: Array  # A ring of the numbers of returns observed
     ages: Array  # Periods since each column was listed
     seen: Array  # One element: the periods observed
-    work: Array
 
 
 def new_history(tape: Tape, lookback: int) -> History:
@@ -26,7 +26,7 @@ def new_history(tape: Tape, lookback: int) -> History:
     periods, width = tape.relatives.shape
     shape = (min(lookback, periods) + 1, width)
     ages, seen = np.zeros(width, np.int64), np.zeros(1, np.int64)
-    return History(np.zeros(shape), np.zeros(shape), ages, seen, np.zeros(width))
+    return History(np.zeros(shape), np.zeros(shape), np.zeros(shape), ages, seen)
 
 
 @kernel
@@ -36,7 +36,9 @@ def remember(history: History, tape: Tape, s: int) -> None:
     for j in range(len(history.ages)):
         listed = tape.status[s, j] != ABSENT
         observed = listed and tape.status[s + 1, j] == TRADABLE
-        history.levels[new, j] = history.levels[old, j] + math.log(tape.relatives[s, j])
+        step = math.log(tape.relatives[s, j]) if observed else 0.0
+        history.levels[new, j] = history.levels[old, j] + step
+        history.squares[new, j] = history.squares[old, j] + step * step
         history.counts[new, j] = history.counts[old, j] + observed
         history.ages[j] = history.ages[j] + 1 if listed else 0
     history.seen[0] = s + 1
@@ -45,29 +47,15 @@ def remember(history: History, tape: Tape, s: int) -> None:
 @kernel
 def measure(history: History, lookback: int, volatility: bool, out: Array) -> None:
     """The sum, or the standard deviation, of recent log returns. ∞ stands for too few."""
-    levels, counts, rows = history.levels, history.counts, len(history.levels)
-    stop = history.seen[0]
-    start = max(stop - lookback, 0)
-    first, last = start % rows, stop % rows
+    levels, squares, counts = history.levels, history.squares, history.counts
+    first, last = max(history.seen[0] - lookback, 0) % len(levels), history.seen[0] % len(levels)
     for j in range(len(out)):
-        out[j] = (
-            levels[last, j] - levels[first, j] if counts[last, j] > counts[first, j] else np.inf
-        )
-    if not volatility:
-        return
-    means = history.work
-    for j in range(len(out)):
-        means[j] = out[j] / (counts[last, j] - counts[first, j])
-        out[j] = 0.0
-    new = first
-    for _ in range(start, stop):
-        old, new = new, new + 1 if new + 1 < rows else 0
-        for j in range(len(out)):
-            deviation = levels[new, j] - levels[old, j] - means[j]
-            out[j] += deviation * deviation * (counts[new, j] - counts[old, j])
-    for j in range(len(out)):
-        count = counts[last, j] - counts[first, j]
-        out[j] = math.sqrt(out[j] / (count - 1)) if count > 1 else np.inf
+        total, count = levels[last, j] - levels[first, j], counts[last, j] - counts[first, j]
+        if volatility:
+            spread = squares[last, j] - squares[first, j] - total * total / count
+            rounding = spread <= _TIE * squares[last, j]
+            total = 0.0 if rounding else math.sqrt(spread / (count - 1))
+        out[j] = total if count > volatility else np.inf
 
 
 @inlined
@@ -119,15 +107,14 @@ def deal(scores: Array, ranked: Array, size: int, buckets: Array, out: Array) ->
 
     Each of n assets covers 1/n of the unit interval. Tied ones share their joint interval equally.
     """
-    count, start = len(ranked), 0
-    while start < count:
-        stop = start + 1
-        while stop < count and scores[ranked[stop]] - scores[ranked[stop - 1]] <= _TIE:
-            stop += 1
-        unit = 1.0 / (count * (stop - start))
+    count, start, stop, unit = len(ranked), 0, 0, 0.0
+    for i in range(count):
+        if i == stop:
+            start, stop = i, i + 1
+            while stop < count and scores[ranked[stop]] - scores[ranked[stop - 1]] <= _TIE:
+                stop += 1
+            unit = 1.0 / (count * (stop - start))
         for k in range(len(buckets)):
-            low, high = buckets[k] * count, (buckets[k] + 1) * count
-            share = max(min(stop * size, high) - max(start * size, low), 0) * unit
-            for i in range(start, stop):
-                out[ranked[np.uint64(i)], k] = share
-        start = stop
+            low = buckets[k] * count
+            overlap = min(stop * size, low + count) - max(start * size, low)
+            out[ranked[i], k] = max(overlap, 0) * unit

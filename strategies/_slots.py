@@ -5,6 +5,7 @@ strategies, and cash. Only the current weights of a slot are kept, except for ad
 The slots lie side by side in lanes, so one step of the ledger trades many styles.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from mtportfolio._engine.tape import TRADABLE, Tape
 from mtportfolio._errors import InputError, listing
 from mtportfolio.strategies._menu import menu_of
 from mtportfolio.strategies._scores import History, deal, measure, new_history, rank, remember
+
+_MOST_LOGGED = 8_000_000
 
 
 class Sorter(NamedTuple):
@@ -55,6 +58,8 @@ class Slots(NamedTuple):
     added_returns: Array  # added × periods × accounts
     returns: Array  # ring × accounts × slots
     status: Array  # ring × accounts × slots: ABSENT for a single asset that is not listed
+    log: Array  # periods × columns × slots: the weights, if they are kept for another run
+    replayed: bool  # Whether the log and the returns are complete, and need only be read
 
 
 def _sheet(rows: int, slots: int) -> Sheet:
@@ -62,8 +67,25 @@ def _sheet(rows: int, slots: int) -> Sheet:
     return Sheet(blocks, floats(blocks).reshape(rows, blocks.shape[1] * WIDTH))
 
 
-def new_slots(arena: Arena, detail: Detail) -> tuple[Slots, list[str]]:
-    """The slots of an arena, and their names."""
+def slots_for(arena: Arena, detail: Detail, runs: int) -> Iterator[tuple[Slots, list[str]]]:
+    """The slots for each of some runs in turn, and their names.
+
+    No learner affects the slots, so later runs read the first one's log, if that is small enough.
+    """
+    slots, names = _new_slots(arena, detail)
+    shape = (arena.length, len(slots.goal), len(names) - slots.direct)
+    if runs > 1 and arena.length * len(slots.goal) * max(shape[2], 1) <= _MOST_LOGGED:
+        ring = (arena.length, *slots.returns.shape[1:])
+        status = np.full(ring, TRADABLE, np.int8)
+        slots = slots._replace(log=np.empty(shape), returns=np.ones(ring), status=status)
+    yield slots, names
+    for _ in range(runs - 1):
+        yield (
+            (slots._replace(replayed=True), names) if len(slots.log) else _new_slots(arena, detail)
+        )
+
+
+def _new_slots(arena: Arena, detail: Detail) -> tuple[Slots, list[str]]:
     tape, menu = arena.grouped, menu_of(arena.settings.slots, arena.clock)
     width, accounts = len(tape.columns), len(tape.edges) - 1
     direct = _position_names(arena) if arena.settings.slots == "position" else []
@@ -100,6 +122,8 @@ def new_slots(arena: Arena, detail: Detail) -> tuple[Slots, list[str]]:
         *_run_added(arena),
         np.ones(ring),
         np.full(ring, TRADABLE, np.int8),
+        np.empty((0, 0, 0)),
+        False,
     )
     return slots, direct + rest
 
@@ -166,9 +190,19 @@ def _aim(held: Array, bucket: Array, status: Array, speed: Real, goal: Array) ->
     goal[len(held) - 1] = 0.0
 
 
+@inlined
+def _copy(source: Array, out: Array, count: int) -> None:
+    for k in range(count):
+        for j in range(len(source)):
+            out[j, k] = source[j, k]
+
+
 @kernel
 def open_slots(slots: Slots, tape: Tape, t: int) -> None:
     """Set the slots' weights for period t, from the past alone."""
+    if slots.replayed:
+        _copy(slots.log[t], slots.weights.values, slots.log.shape[2])
+        return
     menu = len(slots.sorter.buckets)
     if menu:
         _fill_buckets(slots.sorter, tape, t, slots.aims.values)
@@ -184,11 +218,15 @@ def open_slots(slots: Slots, tape: Tape, t: int) -> None:
             if tape.trades[t]:
                 _aim(held, slots.aims.blocks[low:high, block], status, speed, goal)
             slots.growth.blocks[a, block] = 1.0 - trade(held, goal, status, tape.fee)[0]
+    if len(slots.log):
+        _copy(slots.weights.values, slots.log[t], slots.log.shape[2])
 
 
 @kernel
 def close_slots(slots: Slots, tape: Tape, t: int) -> None:
     """Carry the slots through period t, and keep their returns for when the lag has passed."""
+    if slots.replayed:
+        return
     menu, row = len(slots.sorter.buckets), t % len(slots.returns)
     for a in range(len(tape.edges) - 1):
         low, high = tape.edges[a], tape.edges[a + 1]

@@ -226,19 +226,12 @@ def test_names_stay_text_in_the_terminal_and_in_spreadsheets(scratch):
 def test_runs_saved_in_format_1_still_open(scratch, kind):
     shutil.copytree(SAVED / f"format-1-{kind}", "run")
     saved, stored = mtportfolio.open_run("run"), json.loads(Path("run/summary.json").read_text())
-    result = {
-        "backtest": lambda: saved,
-        "compare": lambda: saved.results["prices"],
-        "sweep": lambda: saved.walk_forward,
-    }[kind]()
+    result = saved.results["prices"] if kind == "compare" else getattr(saved, "walk_forward", saved)
     expected = [entry["final_wealth"] for entry in stored["strategies"].values()]
     assert list(result.wealth.iloc[-1]) == pytest.approx(expected)
     assert result.weights().sum(axis=1).to_numpy() == pytest.approx(1)
     assert cli("report", "run").exit_code == 0
-    assert (
-        "<svg" in Path("run/report.html").read_text()
-        or "plotly" in Path("run/report.html").read_text()
-    )
+    assert f"{expected[-1]:.3f}" in Path("run/report.html").read_text(encoding="utf-8")
     shutil.copy(SAVED / "prices.csv", "prices.csv")
     again = summary_of(kind, "--config", "run/config.toml", "--out", "again")["strategies"]
     assert again["buy-and-hold"]["final_wealth"] == pytest.approx(expected[-1])

@@ -19,13 +19,15 @@ from mtportfolio._analysis import sweep as sweeping
             {"b": "0,2,inf,calibrated,mixture", "eta": "adaptive,1,1e5"},
             {"slots": "rank:21:3"},
         ),
+        ("mt-eg", {"b": "0:9:90", "eta": "0.5:4:6"}, {"cash": True, "add_slot": "pamr"}),
         ("mt-eg", {"b": [1], "fee_bps": [0, 10], "lag": [0, 1]}, {}),
         ("olmar", {"window": "2:6:3"}, {"rebalance": "weekly"}),
     ],
 )
 def test_a_cell_equals_the_single_backtest(strategy, grid, options):
     market = mtportfolio.load("nyse-o", end="1970-12-31")
-    for cell in mtportfolio.sweep(market, strategy, grid, **options).cells.to_dict("records"):
+    cells = mtportfolio.sweep(market, strategy, grid, **options).cells
+    for cell in cells.iloc[:: 1 + len(cells) // 20].to_dict("records"):
         terms = {key: cell[key] for key in grid if key in ("fee_bps", "lag")}
         spec = ",".join(f"{key}={cell[key]}" for key in grid if key not in terms)
         single = mtportfolio.backtest(market, f"{strategy}:{spec}", **options, **terms).metrics

@@ -29,6 +29,7 @@ from mtportfolio._version import VERSION
 
 _MOST_CHUNK = 32 * WIDTH
 _MOST_FOLDS = 100
+_MOST_PERIODS = 200_000  # Held at once, over all runs of the lanes
 
 
 class _Plan(NamedTuple):
@@ -46,8 +47,12 @@ def _run_chunk(plan: _Plan, numbers: list[int]) -> Array:
     ):
         arena = plan.arena.at(**conditions)
         choices = [plan.choice.varied(cell) for cell in found]
-        for start in range(0, len(choices), WIDTH):
-            for trace in run_all(arena, choices[start : start + WIDTH], Detail.RETURNS):
+        # Multitask cells share their slots. Others go a few at a time, to stay in the CPU's cache.
+        step = WIDTH * (
+            max(1, _MOST_PERIODS // arena.length) if plan.choice.strategy.multitask else 1
+        )
+        for start in range(0, len(choices), step):
+            for trace in run_all(arena, choices[start : start + step], Detail.RETURNS):
                 metrics = metrics_of(trace, arena, plan.stops)
                 rows.append([*headline(metrics, arena.clock.years), *metrics.folds.tolist()])
     return np.array(rows)

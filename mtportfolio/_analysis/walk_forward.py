@@ -20,7 +20,7 @@ from mtportfolio._market import between
 from mtportfolio._record import Record, Surface, jsonable
 
 WALK_FORWARD = "walk-forward"
-BEST = "best cell"
+BEST = "best cell (hindsight)"
 
 
 def _follow(arena: Arena, weights: Array, start: int) -> Trace:

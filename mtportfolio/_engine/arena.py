@@ -89,11 +89,23 @@ class Arena:
         """The assets of a tape, in its order, without its cash."""
         return [self.market.assets[column] for column in tape.columns if column >= 0]
 
-    def at(self, **changes: Any) -> "Arena":
-        """The same arena at another fee or lag."""
-        if all(getattr(self.settings, name) == value for name, value in changes.items()):
+    def at(self, fee_bps: float | None = None, lag: int | None = None) -> "Arena":
+        """The same arena at another fee or lag. It shares the tapes that are long enough."""
+        fee_bps = self.settings.fee_bps if fee_bps is None else fee_bps
+        lag = self.settings.lag if lag is None else lag
+        if (fee_bps, lag) == (self.settings.fee_bps, self.settings.lag):
             return self
-        return replace(self, settings=replace(self.settings, **changes))
+        other = replace(self, settings=replace(self.settings, fee_bps=fee_bps, lag=lag))
+        for name in ("whole", "grouped"):
+            if lag <= self.settings.lag and (tape := vars(self).get(name)):
+                vars(other)[name] = tape._replace(
+                    relatives=tape.relatives[: other.length],
+                    status=tape.status[: other.length + 1],
+                    trades=tape.trades[: other.length],
+                    fee=fee_bps / 10_000,
+                    lag=lag,
+                )
+        return other
 
     def part(self, assets: list[str]) -> "Arena":
         """These assets alone, as one task."""

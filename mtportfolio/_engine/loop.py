@@ -20,6 +20,10 @@ from mtportfolio._engine.lanes import floats, lane, zeros
 from mtportfolio._engine.ledger import drift, trade
 from mtportfolio._engine.tape import Tape
 
+# Freeing one large block makes glibc keep freed memory, instead of mapping fresh pages for each
+# run's arrays, which can take as long as a short run does.
+np.empty(2**24, np.uint8)
+
 
 class Book(NamedTuple):
     """The accounts of one run, and what is recorded of them."""
