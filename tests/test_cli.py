@@ -249,7 +249,8 @@ def test_list_shows_every_strategy_with_its_parameters_and_paper():
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, mtportfolio.cli; print({'numpy', 'pandas', 'numba', 'rich'} & set(sys.modules))"
+    heavy = {"numpy", "pandas", "numba", "rich"}
+    code = f"import sys, mtportfolio.cli; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
