@@ -18,7 +18,7 @@ SETS = {
     "djia": "30 Dow Jones stocks, 2001 to 2003, undated",
 }
 _SURVIVORS = (
-    "This data set holds only assets that lasted to its end, which flatters every strategy, and "
+    "The data holds only assets that lasted to its end, which flatters every strategy, and "
     "most of all those that buy losers."
 )
 

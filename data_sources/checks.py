@@ -70,6 +70,9 @@ def _impossible(panel: Panel, bad: NDArray[np.bool_]) -> InputError:
     noun = {"prices": "price", "relatives": "relative"}.get(panel.kind, "return")
     rule = "A return must be above -100%" if noun == "return" else f"A {noun} must be above zero"
     remedy = "Correct it, or leave the cell empty."
+    if value == _FLOORS[panel.kind]:
+        tiny = {"returns": "-0.999999", "percent": "-99.9999"}.get(panel.kind, "0.000001")
+        remedy = f"If all was lost, write {tiny}. If it is not known, leave the cell empty."
     if np.isinf(value):
         rule = "It must be finite"
     elif not panel.place.startswith("Yahoo"):

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from mtportfolio._errors import InputError, listing
+from mtportfolio._market import LEAST_RELATIVE
 from mtportfolio._options import Reading
 from mtportfolio._progress import progress
 from mtportfolio.data_sources.arrange import Arrangement, table_mark
@@ -162,7 +163,7 @@ def _crsp_returns(
         known = ~np.isnan(last) & ~np.isin(last, _CRSP_MISSING)
         returns = np.where(known, (1 + np.nan_to_num(returns)) * (1 + last) - 1, returns)
         notices.append(f"{table.grid.place}: the returns include those in DLRET on delisting.")
-    return returns
+    return np.where(returns == -1, LEAST_RELATIVE - 1, returns)
 
 
 def _closes(table: Table, layout: Layout, mark: str) -> pd.DataFrame | None:

@@ -11,20 +11,19 @@ import pandas as pd
 
 from mtportfolio._errors import InputError, listing, unknown
 from mtportfolio._market import Market
-from mtportfolio._options import Reading
+from mtportfolio._options import YAHOO, Reading
 from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
 from mtportfolio.data_sources.join import cut, join, last_prices
 from mtportfolio.data_sources.panel import Panel
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
-_YAHOO = "yahoo:"
 _MOST_NOTICES = 20
 
 
 def is_named_source(text: str) -> bool:
     """Whether this is a bundled set or a Yahoo source, and so not a path."""
-    return text in SETS or text in ALIASES or text.lower().startswith(_YAHOO)
+    return text in SETS or text in ALIASES or bool(YAHOO.match(text))
 
 
 def load_market(sources: Sequence[Source], reading: Reading, sectors: bool = True) -> Market:
@@ -62,11 +61,11 @@ def load_market(sources: Sequence[Source], reading: Reading, sectors: bool = Tru
 
 def _read(source: Source, reading: Reading, sectors: bool) -> list[Panel]:
     if isinstance(source, str) and is_named_source(source):
-        if not source.lower().startswith(_YAHOO):
+        if not YAHOO.match(source):
             return [read_set(ALIASES.get(source, source))]
         from mtportfolio.data_sources.yahoo import read_yahoo
 
-        return [read_yahoo(source[len(_YAHOO) :], reading, sectors)]
+        return [read_yahoo(YAHOO.sub("", source), reading, sectors)]
     from mtportfolio.data_sources import files
 
     if isinstance(source, pd.DataFrame):

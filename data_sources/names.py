@@ -27,7 +27,7 @@ _SPELLINGS = {
     "relative": "relative relatives pricerelative grossreturn",
     "weight": "weight weights w targetweight allocation gewicht poids peso",
     "currency": "currency ccy curcd währung devise moneda valuta",
-    "delisting": "dlret",
+    "delisting": "dlret delret",
     "other": """open high low volume vol dividends dividend stocksplits splits capitalgains change
         chg changepercent openint openinterest per vwap turnover trades bid ask adjopen adjhigh
         adjlow adjvolume divcash splitfactor dividendamount splitcoefficient prevclose previousclose

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -165,10 +165,22 @@ def read_edges(path: str | PathLike[str]) -> list[tuple[str, str, float]]:
     )
 
 
-def read_holdings(path: str | PathLike[str], reading: Reading) -> pd.Series:
-    """The shares of each asset, summed over its lots, and the amount of cash under "cash"."""
+def read_holdings(
+    path: str | PathLike[str], reading: Reading, market: Collection[str] = ()
+) -> pd.Series:
+    """The shares of each asset, summed over its lots, and the amount of cash under "cash".
+
+    `market` has the assets' names, one of which may be a word for cash.
+    """
     records = _read(path, {"asset": _ASSET, "shares": _SHARES, "value": _WORTH}, "asset,shares")
-    assets = ["cash" if _CASH.fullmatch(key(name)) else name for name in records.texts("asset")]
+    names = records.texts("asset")
+    money = {name for name in names if _CASH.fullmatch(key(name))}
+    if money and all(name in market for name in money):
+        raise InputError(
+            f"{path}: {min(money)} could be money, or the asset of that name. Give the money a row "
+            "of its own called cash, even if it is 0."
+        )
+    assets = ["cash" if name in money and name not in market else name for name in names]
     amounts = records.amounts("shares", reading.decimal)
     unstated = np.isnan(amounts) & (np.array(assets) == "cash")
     if unstated.any() and "value" in records.columns:

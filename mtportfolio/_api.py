@@ -27,6 +27,7 @@ from mtportfolio._options import (
     DEFAULT_SOURCE,
     DEFAULT_STRATEGIES,
     FROM_PYTHON,
+    YAHOO,
     Reading,
     Settings,
     Workers,
@@ -38,7 +39,7 @@ from mtportfolio._record import Contest, Record
 from mtportfolio._results import Comparison, Result, Sweep
 from mtportfolio.data_sources.load import Source, load_market
 from mtportfolio.data_sources.records import read_holdings
-from mtportfolio.strategies._registry import Spec, Specs, choose, choose_all
+from mtportfolio.strategies._registry import Spec, Specs, choose_all
 
 
 class ReadingOptions(TypedDict, total=False):
@@ -90,7 +91,7 @@ def read(sources: Sequence[Source], reading: Reading, sectors: bool) -> Market:
     """`load`, for callers that know whether sectors are worth looking up."""
     market = load_market(sources, reading, sectors)
     origin = {"sources": plain(sources), **vars(reading), "refresh": False}
-    if market.dates is not None and any(str(s).startswith("yahoo:") for s in origin["sources"]):
+    if market.dates is not None and any(YAHOO.match(str(s)) for s in origin["sources"]):
         origin["end"] = f"{market.dates[-1]:%Y-%m-%d}"  # So that a repeat sees the same days.
     return replace(market, _origin=origin)
 
@@ -121,10 +122,13 @@ def _recipe(arena: Arena, choices: Sequence[Choice] | None, benchmark: Choice) -
     }
 
 
-def _benchmark(spec: Spec, choices: Sequence[Choice]) -> Choice:
-    benchmark = choose(spec)
+def _benchmark(spec: Spec, choices: Sequence[Choice], arena: Arena) -> Choice:
+    benchmark = _choices([spec], arena)[0]
+    if benchmark.text is None and benchmark.label in (choice.label for choice in choices):
+        # Two functions or tables can have one name and yet differ.
+        benchmark = replace(benchmark, label=f"{benchmark.label} (benchmark)")
     for choice in choices:
-        if choice.label == benchmark.label and choice.text != benchmark.text:
+        if choice.label == benchmark.label and (choice.text or "") != benchmark.text:
             raise InputError(f"The label {choice.label!r} is the benchmark's. Give another.")
     return benchmark
 
@@ -147,7 +151,7 @@ def backtest(
     """
     arena = _arena(source, options)
     choices = _choices(strategies, arena)
-    against = _benchmark(benchmark, choices)
+    against = _benchmark(benchmark, choices, arena)
     return Result(Backtest(arena, choices, against), _recipe(arena, choices, against))
 
 
@@ -174,7 +178,7 @@ def compare(
     if not arenas:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
     choices = None if strategies is None else _choices(strategies, arenas[0])
-    against = _benchmark(benchmark, choices or [])
+    against = _benchmark(benchmark, choices or [], arenas[0])
     recipes = [_recipe(arena, choices, against) for arena in arenas]
     # A config has one source for each market, and one way to read them all.
     recipe = recipes[0] | {"tasks": plain(options.get("tasks"))}
@@ -209,8 +213,8 @@ def sweep(
     `--grid` takes it.
     """
     workers, arena = Workers(threads, scheduler), _arena(source, options)
-    choice, against = _choices([strategy], arena)[0], choose(benchmark)
-    cells = grid_of(choice.strategy, grid or {})
+    choice, against = _choices([strategy], arena)[0], _benchmark(benchmark, [], arena)
+    cells = grid_of(choice, grid or {})
     recipe = _recipe(arena, [choice], against)
     recipe |= {"grid": [f"{key}={text}" for key, text in cells.texts.items()], "folds": folds}
     return Sweep(sweeping.sweep(arena, choice, cells, against, folds, workers), recipe)
@@ -232,7 +236,8 @@ def orders(
     """
     arena = _arena(source, options, iso_date("--date", date))
     if isinstance(holdings, str | os.PathLike):
-        holdings = read_holdings(holdings, Reading(decimal=arena.market._origin.get("decimal")))
+        reading = Reading(decimal=arena.market._origin.get("decimal"))
+        holdings = read_holdings(holdings, reading, arena.market.assets)
     shares = None if holdings is None else pd.Series(holdings, dtype=float)
     return ordering.orders(arena, _choices([strategy], arena)[0], shares)
 
@@ -247,12 +252,17 @@ def check(
     """
     options.setdefault("lag", 0)
     arena = _arena(source, options)
-    return checking.check(arena, _choices([strategy], arena)[0])
+    return checking.check(arena, lambda: _choices([strategy], arena)[0])
 
 
 def open_run(folder: str | os.PathLike[str]) -> Result | Comparison | Sweep:
     """Open a run folder that this or any earlier release saved."""
-    data = _store.load(Path(folder).expanduser())
+    path = Path(folder).expanduser()
+    data = _store.load(path)
+    run: Result | Comparison | Sweep
     if isinstance(data, Record):
-        return Result(data)
-    return Comparison(data) if isinstance(data, Contest) else Sweep(data)
+        run = Result(data)
+    else:
+        run = Comparison(data) if isinstance(data, Contest) else Sweep(data)
+    run._kept = _store.load_extras(path)
+    return run

@@ -13,6 +13,7 @@ from mtportfolio._options import (
     FROM_PYTHON,
     OWN_FILE,
     TABLE_FILE,
+    YAHOO,
     Broker,
     Reading,
     Settings,
@@ -89,8 +90,9 @@ def _moved(key: str, value: Any, base: Path) -> Any:
         return [_moved(key, item, base) for item in value]
     if not isinstance(value, str):
         return value
-    if key == "sources" and value.startswith("yahoo:@") and (base / value[7:]).is_file():
-        return f"yahoo:@{base / value[7:]}"
+    prefix, _, universe = value.partition("@")
+    if key == "sources" and YAHOO.fullmatch(prefix) and (base / universe).is_file():
+        return f"{prefix}@{base / universe}"
     is_path = (
         key in _PATHS
         or (key == "sources" and not is_named_source(value))

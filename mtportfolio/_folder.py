@@ -66,14 +66,24 @@ def writing(folder: Path) -> Iterator[Path]:
             if not folder.exists():
                 draft.rename(folder)
                 return
-            # The folder itself stays, since a shell may be standing in it.
-            for old in list(folder.iterdir()):
-                shutil.move(old, Path(scratch, f"old-{old.name}"))
-            for new in list(draft.iterdir()):
-                shutil.move(new, folder / new.name)
+            _exchange(folder, draft, Path(scratch))
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"{folder} cannot be written: {cause}. Give another --out.") from None
+
+
+def _exchange(folder: Path, draft: Path, scratch: Path) -> None:
+    """Give a folder the draft's contents. It stays itself, since a shell may be standing in it."""
+    moves = [(old, scratch / f"old-{old.name}") for old in folder.iterdir()]
+    moves += [(new, folder / new.name) for new in draft.iterdir()]
+    try:
+        for source, target in moves:
+            shutil.move(source, target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if target.exists() and not source.exists():
+                shutil.move(target, source)
+        raise
 
 
 def as_json(summary: dict[str, Any]) -> str:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 DAYS_A_YEAR = 365.25
 UNDATED_PERIODS_A_YEAR = 252
+LEAST_RELATIVE = 1e-12  # What is left after a total loss, so that log wealth stays finite.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -21,6 +21,7 @@ DEFAULT_FOLDS = 10
 FROM_PYTHON = "<given from Python>"  # Stands for a value that a file cannot hold.
 MOST_FEE_BPS = 2000
 MOST_LAG = 1000
+YAHOO = re.compile("^yahoo:", re.IGNORECASE)  # What marks a source as tickers
 # The two kinds of strategy that name a file.
 OWN_FILE = re.compile(r"(?P<path>.+?\.py)(:(?P<name>\w*)(:(?P<rest>.*))?)?")
 TABLE_FILE = re.compile(r"(?!.*\.py:)(?P<path>.+\.(csv|tsv|txt|xlsx|parquet))", re.IGNORECASE)

@@ -30,6 +30,7 @@ class _Run(Generic[Data]):
         self._made: Data | None = data
         self._recipe = recipe
         self._tables: dict[str, pd.DataFrame] = {}
+        self._kept: dict[str, bytes] = {}  # Files of the folder that it was opened from
         self._notices: list[str] = []  # Those that arise after the run itself
 
     def _expect(self, fingerprint: object) -> None:
@@ -72,6 +73,8 @@ class _Run(Generic[Data]):
             _store.save(data, draft)
             for name, table in self._tables.items():
                 _folder.write_csv(table, draft / name)
+            for name, content in self._kept.items():
+                (draft / name).write_bytes(content)
             if self._recipe is not None:
                 config = _config.as_toml(self._recipe, _fingerprint(data.summary))
                 (draft / "config.toml").write_text(config, encoding="utf-8")
@@ -198,6 +201,10 @@ class Result(_Run[Record]):
         self._made = None
 
 
+def _as_backtest(record: Record) -> Result:
+    return Result(replace(record, summary=record.summary | {"kind": "backtest"}))
+
+
 class Comparison(_Run[Contest]):
     """A leaderboard over strategies and markets."""
 
@@ -209,7 +216,7 @@ class Comparison(_Run[Contest]):
     @property
     def results(self) -> dict[str, Result]:
         """Each market's backtest."""
-        return {name: Result(record) for name, record in self._data().records.items()}
+        return {name: _as_backtest(record) for name, record in self._data().records.items()}
 
 
 class Sweep(_Run[Surface]):
@@ -223,5 +230,4 @@ class Sweep(_Run[Surface]):
     @property
     def walk_forward(self) -> Result:
         """The selection made on the past, beside the best cell in hindsight and the benchmark."""
-        record = self._data().record
-        return Result(replace(record, summary=record.summary | {"kind": "backtest"}))
+        return _as_backtest(self._data().record)

@@ -106,6 +106,13 @@ def load(folder: Path) -> Saved:
         return record
 
 
+def load_extras(folder: Path) -> dict[str, bytes]:
+    """The files of a run that `load` does not read, and that `save` could not write again."""
+    with _opening(folder):
+        paths = (folder / name for name in ("config.toml", "orders.csv"))
+        return {path.name: path.read_bytes() for path in paths if path.exists()}
+
+
 def _load_record(summary: Summary, folder: Path) -> Record:
     tracks = {}
     for number, label in enumerate(summary["strategies"], 1):

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from mtportfolio._record import Summary
 from mtportfolio.reports.blocks import Block, Bullets, Cell, Column, Table, Text
 from mtportfolio.reports.numbers import counted, points
+from mtportfolio.reports.phrases import luck
 from mtportfolio.reports.style import Look
 from mtportfolio.reports.tables import SAME
-from mtportfolio.reports.verdict import cautions, luck
+from mtportfolio.reports.verdict import cautions
 from mtportfolio.reports.view import benchmark_of
 
 
@@ -81,9 +82,8 @@ def across_markets(summary: Summary, looks: Mapping[str, Look]) -> list[Block]:
         f"Edge is annual log growth over {benchmark_of(summary)}, in percentage points. It is "
         "bold where its 95% interval leaves out zero, which luck alone does one time in twenty."
     )
-    notices = [notice for market in markets.values() for notice in market["notices"]]
     return [
         *_sentences(summary, [label for label in order if entries[label]["rank"]]),
-        *cautions(summary | {"notices": list(dict.fromkeys(notices))}),
+        *cautions(summary),
         Table("markets", "", columns + [Column(name) for name in markets], rows, note),
     ]

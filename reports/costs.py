@@ -4,6 +4,7 @@ from mtportfolio._record import Summary
 from mtportfolio.reports import style
 from mtportfolio.reports.blocks import Block, Chart, Row
 from mtportfolio.reports.numbers import Number, amount, fixed, wealth
+from mtportfolio.reports.phrases import lag
 from mtportfolio.reports.style import Spec
 from mtportfolio.reports.tables import BREAK_EVEN, FINAL, Field, share_of, strategy_table
 from mtportfolio.reports.view import View, wealth_axis
@@ -70,10 +71,9 @@ def costs(view: View) -> list[Block]:
     blocks: list[Block] = [strategy_table(view, "costs", "", _COSTS)]
     first, options = view.entries[view.labels[0]], view.summary["options"]
     if first.get("by_fee"):
-        lag = f"lag {options['lag']}" + " (idealised)" * (options["lag"] == 0)
         fees = Chart(
             "by_fee",
-            f"At other fees, with {lag}",
+            f"At other fees, with lag {lag(options)}",
             _ladder(view, "by_fee", "fee_bps", "Fee, bp of each purchase and sale"),
             "A basis point (bp) is 0.01%. The upright line is this run.",
         )

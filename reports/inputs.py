@@ -3,6 +3,7 @@
 from mtportfolio._record import Summary
 from mtportfolio.reports.blocks import Block, Bullets, Facts, Text
 from mtportfolio.reports.numbers import counted
+from mtportfolio.reports.phrases import lag, schedule
 from mtportfolio.reports.view import View, benchmark_of
 
 SURVIVORSHIP = ("survivor", "lasted to its end")  # Words by which such notices are known
@@ -15,19 +16,6 @@ def span(summary: Summary) -> str:
     if summary["start"]:
         return f"{summary['start']} to {summary['end']}, {periods}"
     return f"{periods}, undated"
-
-
-def lag(options: Summary) -> str:
-    """The lag, which is idealised if there is none."""
-    return f"{options['lag']}" + " (idealised)" * (options["lag"] == 0)
-
-
-def schedule(options: Summary) -> str:
-    """When the accounts trade."""
-    when = options["rebalance"]
-    if when in ("every", 1):
-        return "every period"
-    return when if isinstance(when, str) else f"every {when} periods"
 
 
 def terms(summary: Summary) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mtportfolio import _risk
 from mtportfolio._record import Summary
-from mtportfolio.reports import inputs, style
+from mtportfolio.reports import inputs, phrases, style
 from mtportfolio.reports.blocks import Block, Cell, Chart, Column, Table, Text
 from mtportfolio.reports.style import Look, Spec
 from mtportfolio.reports.tables import CAGR, DRAWDOWN, EDGE, FINAL, INTERVAL, SHARPE
@@ -23,8 +23,8 @@ _CONDITIONS: dict[str, Callable[[Summary], str]] = {
     "Market": lambda summary: summary["market"],
     "Span": inputs.span,
     "Fee": lambda summary: f"{summary['options']['fee_bps']:g} bp",
-    "Lag": lambda summary: inputs.lag(summary["options"]),
-    "Rebalancing": lambda summary: inputs.schedule(summary["options"]),
+    "Lag": lambda summary: phrases.lag(summary["options"]),
+    "Rebalancing": lambda summary: phrases.schedule(summary["options"]),
     "Benchmark": benchmark_of,
 }
 

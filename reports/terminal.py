@@ -6,6 +6,7 @@ from mtportfolio._record import Summary
 from mtportfolio._text import for_terminal
 from mtportfolio.reports.console import note, table
 from mtportfolio.reports.numbers import amount, fixed, marked, percent, points, wealth
+from mtportfolio.reports.phrases import lag, luck, schedule
 
 
 def _name(label: str, entry: Summary) -> str:
@@ -13,13 +14,9 @@ def _name(label: str, entry: Summary) -> str:
 
 
 def _terms(options: Summary) -> str:
-    when = options["rebalance"]
-    schedule = {"every": "every period"}.get(
-        when, when if isinstance(when, str) else f"every {when} periods"
-    )
-    lag = f"lag {options['lag']}" + " (idealised)" * (options["lag"] == 0)
     cash = f", cash earns {options['cash_rate']:.2%} a year" * (options["cash_rate"] != 0)
-    return f"Fee {options['fee_bps']:g} bp a side, {lag}, rebalancing {schedule}{cash}."
+    fee = f"Fee {options['fee_bps']:g} bp a side"
+    return f"{fee}, lag {lag(options)}, rebalancing {schedule(options)}{cash}."
 
 
 def _heading(summary: Summary) -> str:
@@ -101,14 +98,6 @@ def _ranked(entries: Summary) -> list[tuple[str, Summary]]:
     return sorted(entries.items(), key=lambda item: item[1]["rank"] or len(entries) + 1)
 
 
-def _luck(p_value: float | None, benchmark: str) -> str:
-    if p_value is None:
-        return "No test of luck applies."
-    verdict = "hard to put down to" if p_value < 0.05 else "within reach of"
-    shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
-    return f"SPA test: p {shown}. The best lead over {benchmark} is {verdict} luck."
-
-
 def _compare(summary: Summary) -> list[str]:
     markets, benchmark = summary["markets"], summary["benchmark"]
     parts = [_terms(summary["options"])]
@@ -131,8 +120,8 @@ def _compare(summary: Summary) -> list[str]:
             ]
             for label, e in _ranked(market["strategies"])
         )
-        luck = note(_luck(market["spa_p_value"], benchmark))
-        parts.append(f"{_heading(market)}\n{table(header, rows, left=2)}\n{luck}")
+        tested = note(luck(market["spa_p_value"]))
+        parts.append(f"{_heading(market)}\n{table(header, rows, left=2)}\n{tested}")
     if len(markets) > 1:
         rows = (
             [

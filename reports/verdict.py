@@ -6,6 +6,7 @@ from mtportfolio._record import Summary
 from mtportfolio.reports.blocks import Block, Bullets, Text
 from mtportfolio.reports.inputs import SURVIVORSHIP
 from mtportfolio.reports.numbers import counted, from_log, points, wealth
+from mtportfolio.reports.phrases import luck
 from mtportfolio.reports.tables import SAME
 from mtportfolio.reports.view import View
 
@@ -58,17 +59,6 @@ def evidence(view: View, label: str) -> str | None:
         f"{label} {'led' if ahead else 'trailed'} the benchmark by {gap}, with a 95% interval for "
         f"its edge of {points(low)} to {points(high)}. "
         + ("That is more than noise in this sample." if clear else "That is within noise.")
-    )
-
-
-def luck(p_value: float | None) -> str:
-    """What Hansen's test says of the best lead."""
-    if p_value is None:
-        return "No test of luck applies."
-    shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
-    verdict = "hard to put down to luck" if p_value < 0.05 else "within reach of luck"
-    return (
-        f"Allowing for all the strategies tried, the best lead is {verdict} (SPA test, p {shown})."
     )
 
 

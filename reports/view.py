@@ -126,7 +126,8 @@ class View:
 
     def cell(self, label: str) -> Cell:
         """A strategy's name in a table."""
-        return Cell(label, tag="hindsight" * self.is_hindsight(label), look=self.looks[label])
+        tag = "hindsight" * self.is_hindsight(label)
+        return Cell(label.removesuffix(f" ({tag})"), tag=tag, look=self.looks[label])
 
     def when(self, time: Any) -> str:
         """A date, or the number of a period."""

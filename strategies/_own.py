@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import pickle
 import sys
 import threading
 import traceback
@@ -71,6 +72,29 @@ class _File:
             own = (name for name, value in found.items() if value.__module__ == module.__name__)
             raise unknown("strategy", self.name, own, f"in {self.path}")
         return found[self.name]
+
+
+class _Live:
+    """A strategy given from Python.
+
+    What a function remembers of one run is the future to the next. So only the first run calls the
+    function itself, and the others get it as it was before that, with its closure.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        import cloudpickle
+
+        self.function, self.used, self.untouched = function, False, b""
+        with suppress(Exception):  # What cannot be copied, such as a connection, is shared.
+            self.untouched = cloudpickle.dumps(function)
+
+    def __call__(self) -> Any:
+        used, self.used = self.used, True
+        return (
+            pickle.loads(self.untouched)
+            if used and self.untouched
+            else copy.deepcopy(self.function)
+        )
 
 
 class _Player:
@@ -152,9 +176,9 @@ def _run(
         return run_once(_loop, _Player(label, function, cell, arena), arena.whole, detail)
 
 
-def _strategy(label: str, fresh: Callable[[], Any], source: bytes | None) -> Strategy:
-    with _ONE_AT_A_TIME:
-        function = fresh()
+def _strategy(
+    label: str, function: Callable[..., Any], fresh: Callable[[], Any], source: bytes | None
+) -> Strategy:
     arguments = list(inspect.signature(function).parameters.values())
     parameters = {
         argument.name: _Free(argument.default, "")
@@ -177,9 +201,11 @@ def from_file(path: str, name: str) -> Strategy:
         source = file.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    return _strategy(f"{path}:{name}", _File(file, source, name), source)
+    fresh = _File(file, source, name)
+    with _ONE_AT_A_TIME:
+        return _strategy(f"{path}:{name}", fresh(), fresh, source)
 
 
 def from_callable(label: str, function: Callable[..., Any]) -> Strategy:
-    """A function, a class, or an object, of which each run gets a copy."""
-    return _strategy(label, lambda: copy.deepcopy(function), None)
+    """A function, a class or an object."""
+    return _strategy(label, function, _Live(function), None)

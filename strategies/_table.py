@@ -52,6 +52,7 @@ def from_table(label: str, table: pd.DataFrame) -> Strategy:
 
     def run(arena: Arena, detail: Detail) -> Trace:
         weights, index = _aligned(table, arena, label)
+        _refuse_rows_within_periods(index, arena, label)
         tape, labels = arena.whole, arena.labels
         rows = index.searchsorted(labels, side="right") - 1
         if rows[arena.market.periods - 1] < 0:
@@ -64,6 +65,21 @@ def from_table(label: str, table: pd.DataFrame) -> Strategy:
         return replay(tape, targets, detail)
 
     return Table(label, "A table of weights", "", each_cell(run), source=None)
+
+
+def _refuse_rows_within_periods(index: pd.Index, arena: Arena, label: str) -> None:
+    """A row dated well inside a week or a month would be traded before it had been made."""
+    if arena.clock.days is None or arena.clock.trading_days == 1:
+        return
+    closes, rows = (np.asarray(days).astype("datetime64[D]") for days in (arena.clock.days, index))
+    rows = rows[(rows > closes[0]) & (rows < closes[-1]) & ~np.isin(rows, closes)]
+    ends = closes.searchsorted(rows)
+    for k in np.flatnonzero(np.busday_count(closes[ends - 1], rows) > 1)[:1]:
+        raise InputError(
+            f"{label} has a row dated {rows[k]}, inside the period from {closes[ends[k] - 1]} to "
+            f"{closes[ends[k]]}, and holding it then would be look-ahead. Use daily prices, or "
+            "date each row with the end of the first whole period after it was known."
+        )
 
 
 def _aligned(table: pd.DataFrame, arena: Arena, label: str) -> tuple[Array, pd.Index]:

@@ -1,3 +1,4 @@
+import itertools
 import json
 import shlex
 import shutil
@@ -262,3 +263,37 @@ def test_python_takes_the_command_lines_options():
         assert list(typed.__annotations__) == [field.name for field in fields(options)]
     with pytest.raises(mtportfolio.InputError, match="Did you mean 'fee_bps'"):
         mtportfolio.backtest(fees_bps=5)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_saving_an_opened_run_again_loses_no_file(files):
+    cli("backtest", "prices.csv", "-s", "ucrp", "--capital", 5000, "--no-report", "--out", "run")
+    before = contents("run")
+    mtportfolio.open_run("run").save("run", report=False)
+    assert Path("run/orders.csv") in before
+    assert contents("run") == before
+
+
+@pytest.mark.parametrize("moves", [1, 5, 7])
+def test_an_interrupted_replacement_leaves_the_earlier_run(scratch, monkeypatch, moves):
+    mtportfolio.backtest(prices(), "ucrp").save("run", report=False)
+    before, move, count = contents("run"), shutil.move, itertools.count()
+
+    def interrupted(source, target):
+        if next(count) == moves:
+            raise KeyboardInterrupt
+        move(source, target)
+
+    monkeypatch.setattr(shutil, "move", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        mtportfolio.backtest(prices(), "eg").save("run", report=False)
+    assert contents("run") == before
+
+
+def test_a_typed_flag_undoes_a_configs(files):
+    Path("run.toml").write_text('sources = "prices.csv"\ncash = true\n')
+    assert summary_of("backtest", "--config", "run.toml")["options"]["cash"] is True
+    assert summary_of("backtest", "--config", "run.toml", "--no-cash")["options"]["cash"] is False

@@ -90,3 +90,9 @@ def test_hindsight_stays_out_of_the_test_and_the_trials():
     assert alone["spa_p_value"] == beside["spa_p_value"]
     for key in ("rank", "deflated_sharpe"):
         assert alone["strategies"]["ucrp"][key] == beside["strategies"]["ucrp"][key]
+
+
+def test_each_markets_result_prints_saves_and_opens(scratch):
+    result = mtportfolio.compare(prices(), ["ucrp", "mt-eg"]).results["data"]
+    assert "ucrp" in repr(result)
+    pd.testing.assert_frame_equal(mtportfolio.open_run(result.save("run")).metrics, result.metrics)

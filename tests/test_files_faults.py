@@ -164,3 +164,10 @@ def test_limits(tmp_path):
     rows = "".join(f"{day},S{k},1\n" for k, day in enumerate(days))
     with pytest.raises(InputError, match="15,000 assets by 15,000 rows"):
         load(tmp_path, "date,ticker,close\n" + rows)
+
+
+@pytest.mark.parametrize("column", ["DLRET", "DelRet"])
+def test_a_total_loss_on_delisting_is_taken(tmp_path, column):
+    rows = ["1,20240102,0.5,", "1,20240103,0.1,", "1,20240104,,-1"]
+    market = load(tmp_path, "\n".join([f"PERMNO,date,RET,{column}", *rows]))
+    assert market.relatives["1"].tolist() == pytest.approx([1.5, 1.1, 0], abs=1e-11)

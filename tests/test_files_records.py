@@ -91,3 +91,10 @@ def holdings(path):
 def test_refusals(saved, reader, text, message):
     with pytest.raises(InputError, match=message):
         reader(saved(text))
+
+
+def test_a_ticker_called_cash_is_not_money(saved):
+    holdings = read_holdings(saved("asset,shares\nCASH,100\ncash,5000\n"), Reading(), ["CASH"])
+    assert holdings.to_dict() == {"CASH": 100, "cash": 5000}
+    with pytest.raises(InputError, match="could be money, or the asset"):
+        read_holdings(saved("asset,shares\nCASH,100\n"), Reading(), ["CASH"])

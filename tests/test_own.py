@@ -182,3 +182,50 @@ def test_the_command_exits_with_1_on_a_fault(files):
     done = cli("check", "mine.py:broken", "prices.csv", "--json")
     assert done.exit_code == 1
     assert json.loads(done.stdout)["tests"]["valid weights"]["result"] == "failed"
+
+
+def test_a_row_inside_a_month_is_not_held_from_its_start():
+    monthly = prices(300).resample("ME").last()
+    weights = pd.DataFrame({"A": 1.0}, monthly.index[1:])
+    held = final(monthly, weights, fee_bps=0)
+    assert held == pytest.approx(monthly["A"].iloc[-1] / monthly["A"].iloc[0])
+    on_the_first = weights.set_axis(weights.index - pd.offsets.MonthBegin())
+    assert final(monthly, on_the_first, fee_bps=0) == pytest.approx(held)
+    with pytest.raises(mtportfolio.InputError, match=r"2021-02-18, inside the period.*look-ahead"):
+        final(monthly, weights.shift(-10, "D"))
+
+
+def remembering():
+    gains = {}
+
+    def leader(returns):
+        for asset, gain in returns.iloc[-1].items():
+            gains[asset] = gains.get(asset, 0) + gain
+        return {max(gains, key=gains.get): 1}
+
+    return leader, gains
+
+
+def test_what_a_closure_remembers_does_not_reach_the_further_runs():
+    leader, gains = remembering()
+    entry = mtportfolio.backtest(prices(), leader).summary["strategies"]["leader"]
+    assert entry["no_lag_wealth"] == pytest.approx(final(prices(), remembering()[0], lag=0))
+    assert gains["A"] == pytest.approx(prices()["A"].pct_change().sum())  # The first run alone
+    assert mtportfolio.check(remembering()[0], prices()).loc["repeatable", "result"] == "failed"
+
+
+def test_a_benchmark_with_a_strategys_name_is_still_itself():
+    table = prices()
+    first, second = (pd.DataFrame({asset: 1.0}, table.index[1:]) for asset in "AB")
+    summary = mtportfolio.compare(table, [first], benchmark=second, study=False).summary
+    gains = np.log(table.iloc[-1] / table.iloc[0])
+    edge = summary["strategies"]["weights"]["edge"]
+    assert edge * summary["years"] == pytest.approx(gains["A"] - gains["B"])
+
+
+def test_a_benchmark_is_read_and_marked_like_a_strategy(files):
+    with open("w.csv", "w") as file:
+        file.write("date,A\n05/01/2021,1\n")
+    words = ["backtest", "prices.csv", "-s", "ucrp", "--no-report", "--benchmark"]
+    assert "look-ahead" in cli(*words, "w.csv", "--date-order", "dmy").stderr
+    assert "hindsight" in cli(*words, "bcrp").stderr

@@ -106,3 +106,20 @@ def test_an_interrupted_sweep_resumes(scratch, monkeypatch):
     assert len(chunks) - before == 10 - finished
     assert f"{8 * finished} finished cells" in json.loads(done.stdout)["notices"][-1]
     assert pd.read_csv("run/cells.csv").equals(pd.read_csv("whole/cells.csv"))
+
+
+@pytest.mark.parametrize(
+    ("strategy", "grid", "benchmark"),
+    [
+        ("mt-eg", {"b": [0]}, "it-eg"),
+        ("ons", {"lag": [1]}, "ons"),
+        ("buy-and-hold", {"lag": [1]}, "buy-and-hold"),
+    ],
+)
+def test_a_strategy_has_no_edge_over_itself(strategy, grid, benchmark):
+    summary = mtportfolio.sweep(gapped(), strategy, grid, folds=4, benchmark=benchmark).summary
+    assert summary["strategies"]["walk-forward"]["edge"] == pytest.approx(0, abs=1e-9)
+
+
+def test_the_default_grid_leaves_a_typed_parameter_alone():
+    assert list(mtportfolio.sweep(prices(), "mt-eg:b=3").summary["grid"]) == ["eta"]

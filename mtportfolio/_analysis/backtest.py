@@ -19,8 +19,7 @@ from mtportfolio._prepare import task_notices
 from mtportfolio._record import Record, Summary, Track, jsonable
 from mtportfolio.strategies._table import Table
 
-# Beyond this many periods × assets, a report leaves out the sections that need further runs.
-MOST_STUDIED = 8_000_000
+MOST_STUDIED = 8_000_000  # Periods × assets
 
 
 class Backtest:
@@ -36,7 +35,7 @@ class Backtest:
         if not choices:
             raise InputError("No strategy was given. `mtportfolio list` shows them.")
         self.arena, self.choices, self.benchmark = arena, list(choices), benchmark
-        self.large = arena.market.relatives.size > MOST_STUDIED
+        self.large = is_large(arena)
         found = zip(choices, traces or run_all(arena, choices, Detail.WEIGHTS), strict=True)
         self.traces = {choice.label: trace for choice, trace in found}
         self.figures = {c.label: figures_of(c, self.traces[c.label], arena) for c in choices}
@@ -107,13 +106,8 @@ class Backtest:
         """The results, with all that a report shows if `studied`."""
         tracks = self.tracks
         self.add_no_lag()
-        notices = notices_of(self.choices, self.arena)
-        if studied and self.large:
-            notices.append(
-                f"With over {MOST_STUDIED:,} periods × assets, the report leaves out the runs at "
-                "other fees, lags and values of b. `mtportfolio sweep` makes them."
-            )
-        elif studied:
+        notices = notices_of([*self.choices, self.benchmark], self.arena, studied)
+        if studied and not self.large:
             self.add_study()
             self.add_costs()
         summary = describe(self.arena, "backtest", self.benchmark.label, notices)
@@ -124,8 +118,14 @@ class Backtest:
         return Record(jsonable(summary), record.tracks, record.context)
 
 
-def notices_of(choices: Sequence[Choice], arena: Arena) -> list[str]:
-    """What a reader should know about these strategies."""
+def is_large(arena: Arena) -> bool:
+    """Whether a report should leave out the sections that need many further runs."""
+    return arena.market.relatives.size > MOST_STUDIED
+
+
+def notices_of(choices: Sequence[Choice], arena: Arena, studied: bool = False) -> list[str]:
+    """What a reader should know about these strategies, and about their report if `studied`."""
+    choices = list({choice.label: choice for choice in choices}.values())
     notices = task_notices(arena) if any(choice.strategy.multitask for choice in choices) else []
     if hindsight := [choice.label for choice in choices if choice.hindsight]:
         notices.append(
@@ -135,6 +135,11 @@ def notices_of(choices: Sequence[Choice], arena: Arena) -> list[str]:
         notices.append(
             f"Each row of {listing(tables)} is held during the period that ends on its date, "
             "whatever the lag. If it was made with that period's prices, the result is look-ahead."
+        )
+    if studied and is_large(arena):
+        notices.append(
+            f"With over {MOST_STUDIED:,} periods × assets, the report leaves out the charts over "
+            "fees, lags and values of b. `mtportfolio sweep` makes those runs."
         )
     return notices
 

@@ -103,8 +103,12 @@ def _gaps(arena: Arena, choice: Choice, weights: Array) -> Verdict:
     return PASSED, "It coped with a late listing, a halt, a delisting and a group without prices."
 
 
-def check(arena: Arena, choice: Choice) -> pd.DataFrame:
-    """A row for each test, with its `result` and a `detail`. Long markets are cut short."""
+def check(arena: Arena, choose: Callable[[], Choice]) -> pd.DataFrame:
+    """A row for each test, with its `result` and a `detail`. Long markets are cut short.
+
+    Each test chooses the strategy anew, and so meets what a user's next backtest would.
+    """
+    choice = choose()
     periods = arena.market.periods
     if periods < _LEAST_PERIODS:
         raise InputError(f"Too few rows: a check needs {_LEAST_PERIODS} periods, not {periods}.")
@@ -127,7 +131,7 @@ def check(arena: Arena, choice: Choice) -> pd.DataFrame:
     for name, test in tests.items():
         try:
             if name != "look-ahead" or verdicts["repeatable"][0] == PASSED:
-                verdicts[name] = test(arena, choice, weights)
+                verdicts[name] = test(arena, choose(), weights)
         except StrategyError as error:
             verdicts[name] = FAILED, str(error)
     table = pd.DataFrame.from_dict(verdicts, orient="index", columns=["result", "detail"])

@@ -99,7 +99,7 @@ def _rank(entries: Summary, key: str) -> None:
 
 
 def _record(arena: Arena, field: _Field, entries: list[_Entry], notices: list[str]) -> Record:
-    notices = notices + notices_of(field.choices, arena)
+    notices = notices + notices_of([*field.choices, field.benchmark], arena, field.studied)
     if arena.market.periods < LEAST_PERIODS:
         notices.append(f"With under {LEAST_PERIODS} periods there are no intervals and no test.")
     labelled = dict(zip((choice.label for choice in field.choices), entries, strict=True))
@@ -153,4 +153,7 @@ def _merged_notices(markets: dict[str, Summary]) -> list[str]:
     for name, market in markets.items():
         for notice in market["notices"]:
             places.setdefault(notice, []).append(name)
-    return [f"{listing(names)}: {notice}" for notice, names in places.items()]
+    return [
+        notice if len(names) == len(markets) else f"{listing(names)}: {notice}"
+        for notice, names in places.items()
+    ]

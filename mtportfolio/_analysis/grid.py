@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio._engine.protocol import Parameter, Strategy
+from mtportfolio._engine.protocol import Choice, Parameter
 from mtportfolio._errors import InputError, listing, unknown
 from mtportfolio._options import MOST_FEE_BPS, MOST_LAG
 
@@ -70,11 +70,14 @@ def axes_from(options: Iterable[str]) -> dict[str, str]:
     return axes
 
 
-def grid_of(strategy: Strategy, axes: Axes) -> Grid:
-    """The checked grid. With no axes a multitask strategy gets one over b and η."""
+def grid_of(choice: Choice, axes: Axes) -> Grid:
+    """The checked grid. With no axes a multitask strategy gets one over b and η, if not set."""
+    strategy = choice.strategy
     known = {**strategy.parameters, **CONDITIONS}
     if not axes and strategy.multitask:
-        axes = {key: values for key, values in _MULTITASK.items() if key in known}
+        axes = {
+            k: v for k, v in _MULTITASK.items() if k in known and choice.cell[k] == known[k].default
+        }
     if not axes:
         raise InputError(f"Give --grid KEY=VALUES, with a key from: {listing(known)}.")
     values: dict[str, list[Any]] = {}

@@ -1,6 +1,5 @@
 """From finished runs to labelled tables and the figures of `summary.json`."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +13,7 @@ from mtportfolio._market import fingerprint
 from mtportfolio._options import plain
 from mtportfolio._record import FORMAT, Summary, Track
 from mtportfolio._version import VERSION
+from mtportfolio.learn._matrix import b_of
 
 
 def has_accounts(choice: Choice, arena: Arena) -> bool:
@@ -76,11 +76,6 @@ def figures_of(choice: Choice, trace: Trace, arena: Arena) -> Summary:
         sigma = float(trace.learning.sigma[periods - 1])
         figures |= {"sigma": sigma, "b": b_of(sigma)}
     return figures
-
-
-def b_of(sigma: float) -> float:
-    """b = (1 − σ²)/σ²."""
-    return (1 - sigma**2) / sigma**2 if sigma**2 > 0 else math.inf
 
 
 def by_group(arena: Arena, amounts: dict[str, float]) -> Array:

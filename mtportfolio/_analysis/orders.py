@@ -84,6 +84,8 @@ def _trades(arena: Arena, weights: pd.Series, holdings: pd.Series) -> tuple[pd.D
     market, fee = arena.market, arena.whole.fee
     if market.last_prices is None or market.last_prices.isna().all():
         raise InputError(f"Trades in shares need prices, and {market.name} holds only returns.")
+    if CASH in market.assets:
+        raise InputError(f"In holdings {CASH} is money. Rename the asset of that name.")
     if not holdings.index.is_unique or not (np.isfinite(holdings) & (holdings >= 0)).all():
         raise InputError("The holdings must name each asset once, with a number of 0 or more.")
     cash, shares = float(holdings.get(CASH, 0)), holdings.drop(CASH, errors="ignore")

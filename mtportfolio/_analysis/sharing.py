@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from mtportfolio._analysis.measure import b_of, by_group
+from mtportfolio._analysis.measure import by_group
 from mtportfolio._engine.arena import Arena
 from mtportfolio._engine.jit import Array
 from mtportfolio._engine.metrics import grown, metrics_of
 from mtportfolio._engine.protocol import Choice, Detail, Learning, Trace, run_all
 from mtportfolio._engine.tape import ABSENT
 from mtportfolio._record import Summary
+from mtportfolio.learn._matrix import b_of
 from mtportfolio.learn.theory import in_range, measured_regret, simultaneous_bound
 
 _SIGMAS = (1.0, 0.85, 0.7, 0.5, 0.3, 0.15, 0.0)

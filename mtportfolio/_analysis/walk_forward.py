@@ -74,12 +74,14 @@ def select(
     labelled = [
         Choice(WALK_FORWARD, Strategy(choice.strategy.name, "", "", run), {}),
         Choice(BEST, Hindsight(choice.strategy.name, "", "", run), grid.cells([best])[0]),
-        benchmark,
+        # Like the cells, the benchmark has run from the start, and one account follows it.
+        replace(benchmark, strategy=replace(benchmark.strategy, multitask=False)),
     ]
-    traces = [_follow(arena, stitched, start), _follow(arena, weights, start)]
-    traces += run_all(window, [benchmark], Detail.WEIGHTS)
+    against = run_all(arena, [benchmark], Detail.WEIGHTS)[0].asset_weights()
+    traces = [_follow(arena, held, start) for held in (stitched, weights, against)]
     backtest = Backtest(window, labelled, benchmark, traces)
-    summary = describe(window, "sweep", benchmark.label, notices + notices_of([choice], arena))
+    notices = notices + notices_of([choice, benchmark], arena)
+    summary = describe(window, "sweep", benchmark.label, notices)
     summary["strategies"] = backtest.figures
     record = Record(summary, backtest.tracks, backtest.context)
     add_evidence(record, backtest.metrics)

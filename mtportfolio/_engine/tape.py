@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio._engine.jit import Array, entry
+from mtportfolio._market import LEAST_RELATIVE
 
 TRADABLE = 0  # It had a price at the end of the last period.
 FROZEN = 1  # Its price is missing for now, so a position keeps its value and cannot be traded.
 ABSENT = 2  # It is not listed yet, or has been given up. Any position is sold.
-
-_LEAST_RELATIVE = 1e-12  # What is left after a total loss, so that log wealth stays finite.
 
 
 class Tape(NamedTuple):
@@ -61,5 +60,5 @@ def mark_gaps(tape: Tape, priced: Array, gaps: Gaps, waits: Array) -> None:
             if t > 0:
                 given_up = listed and waits[j] == gaps.delist_after
                 tape.relatives[t - 1, j] = (
-                    max(1 - gaps.haircut, _LEAST_RELATIVE) if given_up else 1.0
+                    max(1 - gaps.haircut, LEAST_RELATIVE) if given_up else 1.0
                 )

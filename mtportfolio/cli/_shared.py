@@ -42,6 +42,11 @@ def stacked(*decorators: Decorator) -> Decorator:
     return apply
 
 
+def switch(name: str) -> str:
+    """A flag with its opposite, which can undo what a config file has turned on."""
+    return f"{flag(name)}/{flag(f'no_{name}')}"
+
+
 def options_of(kind: Any, **defaults: Any) -> Decorator:
     """An option for each field of a dataclass in `_options`."""
     made = []
@@ -49,7 +54,7 @@ def options_of(kind: Any, **defaults: Any) -> Decorator:
         about, default = field.metadata, defaults.get(field.name, field.default)
         made.append(
             click.option(
-                flag(field.name),
+                flag(field.name) if about["metavar"] else switch(field.name),
                 default=default,
                 is_flag=not about["metavar"],
                 multiple=default == (),

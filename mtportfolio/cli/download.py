@@ -1,12 +1,11 @@
 """`mtportfolio download`: fill the cache, save prices to a file, or copy a ready universe."""
 
-import re
 from pathlib import Path
 
 import click
 
 from mtportfolio._errors import InputError, unknown
-from mtportfolio._options import Reading
+from mtportfolio._options import YAHOO, Reading
 
 
 @click.command(short_help="Fill the cache with Yahoo's prices, or save them to a file.")
@@ -49,7 +48,7 @@ def download(
         _copy(copy.removeprefix("@"), target)
         return
     reading = Reading(start=start, end=end, refresh=refresh, offline=offline)
-    text = ",".join(re.sub("(?i)^yahoo:", "", ticker) for ticker in tickers)
+    text = ",".join(YAHOO.sub("", ticker) for ticker in tickers)
     panel = cut(read_yahoo(text, reading, sectors=not no_sectors), reading)
     prices = panel.values
     if prices.empty:

@@ -14,7 +14,7 @@ from mtportfolio.cli import _shared as shared
 @shared.sources_argument
 @shared.strategy_option(f"Repeatable. By default {', '.join(DEFAULT_STRATEGIES)}.")
 @shared.market_options
-@click.option("--audit", is_flag=True, help="Replay the run in vectorbt and show the difference.")
+@click.option(shared.switch("audit"), help="Replay the run in vectorbt and show the difference.")
 @shared.options_of(Broker)
 @shared.run_options
 def backtest(sources: tuple[str, ...], **options: Any) -> None:

@@ -1,0 +1,27 @@
+"""Phrases that the terminal and the pages share."""
+
+from mtportfolio._record import Summary
+
+
+def lag(options: Summary) -> str:
+    """The lag, which is idealised if there is none."""
+    return f"{options['lag']}" + " (idealised)" * (options["lag"] == 0)
+
+
+def schedule(options: Summary) -> str:
+    """When the accounts trade."""
+    when = options["rebalance"]
+    if when in ("every", 1):
+        return "every period"
+    return when if isinstance(when, str) else f"every {when} periods"
+
+
+def luck(p_value: float | None) -> str:
+    """What Hansen's test says of the best lead."""
+    if p_value is None:
+        return "No test of luck applies."
+    shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
+    verdict = "hard to put down to luck" if p_value < 0.05 else "within reach of luck"
+    return (
+        f"Allowing for all the strategies tried, the best lead is {verdict} (SPA test, p {shown})."
+    )
