@@ -16,6 +16,8 @@ _SAMPLE_ASSETS = 200
 _ENOUGH_ROWS = 10
 _JUMP = 1.8
 _MOST_JUMPS = 5
+# What a move by about this power of ten suggests
+_UNITS = {2: "a flip between pence and pounds", 3: "a mark of thousands (see --decimal)"}
 
 
 def check_values(panel: Panel, stated: bool) -> list[str]:
@@ -28,7 +30,7 @@ def check_values(panel: Panel, stated: bool) -> list[str]:
     sample = sample[:, np.count_nonzero(~np.isnan(sample), axis=0) >= 2]
     doubt = _other_kind(sample, panel.kind) if sample.size else None
     if doubt is None:
-        return _one_assets_bars(panel)
+        return _one_assets_bars(panel) + _total(panel)
     likely, sure = doubt
     message = (
         f"{panel.place}: the numbers look like {likely}, not {panel.kind} (a typical one is "
@@ -58,6 +60,20 @@ def _one_assets_bars(panel: Panel) -> list[str]:
                 f"{panel.place}: {names} were taken for four assets, but look like the open, high, "
                 "low and close of one. If so, name the close with --price-column."
             ]
+    return []
+
+
+def _total(panel: Panel) -> list[str]:
+    """A notice if the last column is the sum or the mean of the others."""
+    top = panel.values.iloc[:100]
+    if top.shape[1] > 2 and len(top) >= _ENOUGH_ROWS and (spread := top.iloc[:, -1].std()) > 0:
+        others, last = top.iloc[:, :-1], top.iloc[:, -1]
+        for name in ("sum", "mean"):
+            if ((others.agg(name, axis=1) - last).abs() < spread / 50).all():
+                return [
+                    f"{panel.place}: {last.name} was taken for an asset, but is the {name} of the "
+                    "others. If it is none, delete it."
+                ]
     return []
 
 
@@ -138,8 +154,8 @@ def jumps(market: Market, trusted: set[str]) -> list[str]:
     order = np.argsort(-np.abs(np.log(moves)), kind="stable")
     notices = []
     for k in order[:_MOST_JUMPS]:
-        hundredfold = 80 < moves[k] < 125 or 0.008 < moves[k] < 0.0125
-        cause = "a flip between pence and pounds" if hundredfold else "an unapplied split"
+        tens = abs(np.log10(moves[k]))
+        cause = next((_UNITS[n] for n in _UNITS if abs(tens - n) < 0.1), "an unapplied split")
         notices.append(
             f"{market.assets[columns[k]]} moves by {moves[k] - 1:+,.0%} "
             f"{when(market.relatives.index, rows[k])}, which may be {cause} or a wrong price. It "
@@ -155,9 +171,15 @@ def jumps(market: Market, trusted: set[str]) -> list[str]:
 
 
 def holes(market: Market) -> list[str]:
-    """A notice of the longest stretch without any row, if it could be a mistyped date."""
+    """A notice if the frequency changes, or of a stretch without rows that could be a typo."""
     if market.dates is None:
         return []
+    early, late = spacing(market.dates[:_ENOUGH_ROWS]), spacing(market.dates[-_ENOUGH_ROWS:])
+    if max(early, late) >= 4 * min(early, late):
+        return [
+            f"There is a row every {early:g} days at first and every {late:g} at last, so annual "
+            "figures mean nothing. Keep to one frequency with --start or --end."
+        ]
     dates = market.dates if market.opening is None else market.dates.insert(0, market.opening)
     steps = np.diff(dates.to_numpy()) / np.timedelta64(1, "D")
     k = int(steps.argmax())
@@ -198,8 +220,23 @@ def mismatches(panels: list[Panel]) -> list[str]:
             f"{coarse.place} has a row every {max(steps):g} days and {fine.place} every "
             f"{min(steps):g}, so its assets have no price on most dates. Use one frequency."
         )
+    for panel, step in zip(dated[1:], steps[1:], strict=True):
+        if min(step, steps[0]) >= 5:
+            _refuse_interleaved(dated[0], panel)
     early = min(dated, key=lambda panel: panel.values.index[-1])
     late = max(dated, key=lambda panel: panel.values.index[0])
     if early.values.index[-1] < late.values.index[0]:
         notices.append(f"{early.place} ends before {late.place} begins: they share no date.")
     return notices
+
+
+def _refuse_interleaved(one: Panel, other: Panel) -> None:
+    """Weekly or monthly rows that are dated differently would never be priced together."""
+    first, second = one.values.index, other.values.index
+    within = second[(second >= first[0]) & (second <= first[-1])]
+    if len(within) >= _ENOUGH_ROWS / 2 and within.isin(first).mean() < 0.25:
+        raise InputError(
+            f"{one.place} and {other.place} share hardly a date: one has "
+            f"{first[first.searchsorted(within[0])]:%Y-%m-%d} and the other {within[0]:%Y-%m-%d}. "
+            "Date the rows of both by the day of their closing prices."
+        )

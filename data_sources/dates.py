@@ -124,15 +124,27 @@ def is_date(text: str) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def _facts(text: str) -> tuple[int, ...]:
-    """A date's ordinal in each order or 0, its form, and the hour if it has a time zone.
+    """A date's ordinal in each order or 0, its form, and its hour if that may not be local.
 
     The form is the count of digits for a plain number, `_YEAR_LAST` for 1/2/2024, and otherwise 0.
     """
     bare = len(re.split("[.,]", text)[0]) if is_bare(text) else 0
     form = _YEAR_LAST if re.match(r"\d\d? ?[-/.] ?\d\d? ?[-/.]", text) else bare
-    hour = re.search(r"[T ](\d\d):00(:00)?(Z|[-+]\d)", text)
     days = (day.toordinal() if day else 0 for day in readings(text))
-    return (*days, form, int(hour[1]) if hour else -1)
+    if bare in (9, 10, 12, 13):
+        return (*days, form, int(text[: bare - 3 * (bare > 10)]) // 3600 % 24)
+    hour = re.search(r"[T ](\d\d):[03]0(:00(\.0+)?)?(Z|\+00.*|$)|[T ](00|23):00(:00)?[-+]", text)
+    return (*days, form, int(hour[1] or hour[5]) if hour else -1)
+
+
+def _is_eve(days: NDArray[Any], hours: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which times are the midnight of a zone to the east, and so belong to the next day.
+
+    They are 23:00 among midnights, or afternoons that run from Sunday to Thursday.
+    """
+    late = hours >= 11
+    weekdays = set((days[late] % 7).tolist())  # Sunday is 0.
+    return late & (set(hours.tolist()) == {0, 23} or (0 in weekdays and not weekdays & {5, 6}))
 
 
 def read_dates(
@@ -157,9 +169,12 @@ def read_dates(
     days, notices = _in_order(dict(zip(ORDERS, ordinals, strict=True)), cells, order, at)
     if forms[0] not in (0, 6, 8, _YEAR_LAST) or not re.search(r"\d{4}|^\d\d\D\d{3}", cells[0]):
         notices.append(f"{at(0)} was read as {date.fromordinal(days[0])}, and the rest likewise.")
-    if set(hours.tolist()) == {0, 23}:
-        notices.append(f"{at(hours.argmax())} was read as midnight in summer time, the next day.")
-        days = days + (hours == 23)
+    if (eve := _is_eve(days, hours)).any():
+        notices.append(
+            f"{at(eve.argmax())} and those like it were read as the next day, being midnight in "
+            "summer time or further east. If they are not, write the dates without times."
+        )
+        days = days + eve
     by_code = np.zeros(len(texts), dtype=np.int32)
     by_code[used] = days - _UNIX_ZERO.toordinal()
     return by_code[codes], notices

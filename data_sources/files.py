@@ -27,6 +27,7 @@ _CRSP = {"permno", "prc", "dlyprc", "mthprc"}
 _CRSP_MISSING = (-44, -55, -66, -77, -88, -99)
 _FRENCH_MISSING = (-99.99, -999)
 _RETURN = re.compile(r"(?i)(?<![a-z])ret(urns?)?(?![a-z]|.*index)")
+_LOG_RETURN = re.compile(r"(?i)(?<![a-z])(log|ln)[ ._-]?ret")
 _NOT_PRICES = {"readme", "license", "notice", "groups", "tasks", "sectors", "graph", "holdings"}
 
 
@@ -84,6 +85,7 @@ def _read(grid: Grid, stem: str, reading: Reading) -> Panel:
     names = table.header.names
     crsp = bool(_CRSP & set(map(key, names.values()))) and bool(with_role(names, "return"))
     layout = find_layout(table, stem, _roles(reading.values, crsp), reading.price_column)
+    _refuse_log_returns(table, layout)
     mark = table_mark(table, layout, reading.decimal)
     values, percents, currencies = Arrangement(table, layout), {}, {}
     notices = [*table.notices, *layout.notices]
@@ -103,16 +105,30 @@ def _read(grid: Grid, stem: str, reading: Reading) -> Panel:
     if kind != (reading.values or "prices"):
         meaning = "returns in percent" if kind == "percent" else kind
         notices.append(f"{grid.place}: the numbers were read as {meaning}, as the layout implies.")
+    frame, closes = values.frame(), _closes(table, layout, mark)
+    if closes is not None and len(bare := frame.columns[frame.isna().all() & closes.notna().any()]):
+        frame[bare] = closes[bare]
+        notices.append(f"{grid.place}: only unadjusted closes are given for {listing(bare, 10)}.")
     return Panel(
         grid.place,
-        values.frame(),
+        frame,
         kind,
-        closes=_closes(table, layout, mark),
+        closes=closes,
         used=tuple(dict.fromkeys(names[j] for j in layout.columns if layout.chosen)),
         lines=values.lines() if grid.header is None else None,
         currencies=currencies | _stated_currencies(table, layout),
         notices=tuple(notices),
     )
+
+
+def _refuse_log_returns(table: Table, layout: Layout) -> None:
+    for j in layout.columns:
+        name = f"{table.header.assets.get(j, '')} {table.header.names[j]}".strip()
+        if _LOG_RETURN.search(name):
+            raise InputError(
+                f"{table.grid.place}: {name} holds log returns, which are not read. Give prices, "
+                "or the simple returns exp(r) - 1 under another name."
+            )
 
 
 def _roles(values: str | None, crsp: bool) -> tuple[str, ...]:

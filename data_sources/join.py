@@ -11,6 +11,28 @@ from mtportfolio._options import Reading
 from mtportfolio.data_sources.limits import check_size
 from mtportfolio.data_sources.panel import Panel
 
+_LONGEST_HOLIDAY = pd.Timedelta(days=12)
+
+
+def past_holidays(panels: list[Panel], reading: Reading) -> tuple[Reading, list[str]]:
+    """Move a `--start` on which only some markets are open to the first day on which all are.
+
+    The assets of the others would seem to be listed late, and buy and hold would never buy them.
+    """
+    if reading.start is None or not all(panel.dated for panel in panels):
+        return reading, []
+    start = pd.Timestamp(reading.start)
+    last = min(start + _LONGEST_HOLIDAY, pd.Timestamp(reading.end or pd.Timestamp.max))
+    near = [panel.values.loc[start - _LONGEST_HOLIDAY : last] for panel in panels]
+    priced = pd.concat(near, axis=1, sort=True, ignore_index=True).dropna(how="all").notna()
+    before, after = priced[priced.index < start], priced[priced.index >= start]
+    all_open = after.loc[:, before.any() & after.any()].all(axis=1)
+    if not all_open.any() or all_open.iloc[0]:
+        return reading, []
+    day = f"{all_open.idxmax():%Y-%m-%d}"
+    notice = f"Some assets did not trade on {after.index[0]:%Y-%m-%d}, so the data starts on {day}."
+    return replace(reading, start=day), [notice]
+
 
 def cut(panel: Panel, reading: Reading) -> Panel:
     """The panel's rows from `--start` to `--end`, without those in which no asset has a value."""

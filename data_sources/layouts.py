@@ -14,6 +14,9 @@ from mtportfolio.data_sources.numerals import is_number
 from mtportfolio.data_sources.owners import asset_column, row_owners
 from mtportfolio.data_sources.table import Table
 
+_CALENDAR = ("year", "quarter", "month", "weekday", "dayofweek", "dayofyear", "weekofyear")
+_MANY_ROWS = 20
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -52,7 +55,9 @@ def find_layout(table: Table, stem: str, roles: Sequence[str], stated: str | Non
         if column is None:
             raise _no_column(table, fields, roles)
         owners, assets = (None, [stem]) if label is None else row_owners(table, label)
-        return Layout(assets, [column], owners, _closes(fields, column))
+        unknowns = [name for j, name in numeric.items() if j != column and role(name) is None]
+        notices = _left_out(table, unknowns) if label is None and not stated else ()
+        return Layout(assets, [column], owners, _closes(fields, column), notices=notices)
     return _wide(table, stem)
 
 
@@ -75,14 +80,17 @@ def _wide(table: Table, stem: str) -> Layout:
             f"{grid.place} has no column of numbers: its first row is {excerpt(grid.rows(0, 1)[0])}"
             ". It needs a column of prices for each asset."
         )
-    notices = []
-    if ignored:
-        left_out = listing((names[j] for j in ignored), 10)
-        notices.append(f"{grid.place}: these columns were not taken for assets: {left_out}.")
     assets = [names[j] for j in columns]
     if not table.header.written:
         assets = [stem + name for name in assets] if len(assets) > 1 else [stem]
-    return Layout(assets, columns, chosen=False, notices=tuple(notices))
+    return Layout(
+        assets, columns, chosen=False, notices=_left_out(table, [names[j] for j in ignored])
+    )
+
+
+def _left_out(table: Table, names: list[str]) -> tuple[str, ...]:
+    notice = f"{table.grid.place}: these columns were not taken for assets: {listing(names, 10)}."
+    return (notice,) if names else ()
 
 
 def _is_no_asset(table: Table, j: int) -> bool:
@@ -90,17 +98,31 @@ def _is_no_asset(table: Table, j: int) -> bool:
     name = table.header.names[j]
     if j in table.words:
         return not any(map(is_number, table.grid.texts(j)[1]))
-    could_be_ticker = name.isupper() and key(name) not in ("date", "year", "volume", "id")
-    counts = role(name) in ("date", "period", "asset") or key(name) in ("volume", "")
+    if _counts_rows(table, j):
+        return True
+    could_be_ticker = name.isupper() and key(name) not in ("date", "volume", "id", *_CALENDAR)
+    counts = role(name) in ("date", "period", "asset") or key(name) in ("volume", "", *_CALENDAR)
     if could_be_ticker or not counts:
         return False
     return key(name) == "volume" or all(t.isdigit() for t in table.grid.texts(j)[1] if t)
 
 
+def _counts_rows(table: Table, j: int) -> bool:
+    """Whether a column before the dates, or a last one that starts at 0 or 1, goes up in ones."""
+    leads = table.time_column is not None and j < table.time_column
+    if not leads and (j < len(table.grid.columns) - 1 or len(table.grid) < _MANY_ROWS):
+        return False
+    codes, texts = table.grid.texts(j)
+    numbers = np.array([float(t) if re.fullmatch(r"\d+(\.0)?", t) else np.nan for t in texts])[
+        codes
+    ]
+    return bool((np.abs(np.diff(numbers)) == 1).all() and (leads or numbers.min() <= 1))
+
+
 def _is_extra(name: str, names: set[str]) -> bool:
     """Whether a column is another's volume, return or the like: `AAPL Volume` beside `AAPL`."""
     asset, kind = asset_and_field(name) or ("", "")
-    return asset in names and role(kind) in ("return", "other") and len(kind) > 4
+    return asset in names and role(kind) in ("return", "other") and key(kind) not in ("low", "high")
 
 
 def _check_same_dates(table: Table, j: int) -> None:

@@ -14,7 +14,7 @@ from mtportfolio._market import Market
 from mtportfolio._options import YAHOO, Reading
 from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
-from mtportfolio.data_sources.join import cut, join, last_prices
+from mtportfolio.data_sources.join import cut, join, last_prices, past_holidays
 from mtportfolio.data_sources.panel import Panel
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -31,8 +31,9 @@ def load_market(sources: Sequence[Source], reading: Reading, sectors: bool = Tru
     if not sources:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
     whole = [panel for source in sources for panel in _read(source, reading, sectors)]
+    reading, notices = past_holidays(whole, reading)
     panels = [cut(panel, reading) for panel in whole]
-    notices = [notice for panel in panels for notice in panel.notices]
+    notices += [notice for panel in panels for notice in panel.notices]
     doubts = [
         notice
         for panel in panels
@@ -56,6 +57,7 @@ def load_market(sources: Sequence[Source], reading: Reading, sectors: bool = Tru
         sectors=known if len(known) == len(market.assets) else None,
         notices=tuple(notices),
         last_prices=last_prices(panels),
+        _currencies={asset: code for panel in panels for asset, code in panel.currencies.items()},
     )
 
 

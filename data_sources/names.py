@@ -16,13 +16,14 @@ _SPELLINGS = {
         тикер 代码 股票代码 銘柄コード 종목코드 fund holding name company variable""",
     "adjusted": """adjclose adjustedclose closeadj closeadjusted adjusted adjprice adjustedprice
         adjustedclosingprice adjcloseprice adjustedcloseprice totalreturnindex schlusskursbereinigt
+        totreturnindexgrossdvds
         bereinigterschlusskurs adjschluss clôtureajustée coursdeclôtureajusté cierreajustado
         fechamentoajustado chiusuraaggiustata 調整後終値 复权收盘价 수정종가""",
     "close": """close closelast closeprice closingprice closing pxlast lastprice price prices prc
         dlyprc mthprc prccd schluss schlusskurs zuletzt kurs preis clôture dernier cours prix cierre
         último precio fechamento preço chiusura prezzo slot slotkoers koers zamknięcie ostatnio
         stängningskurs kapanış şimdi закрытие цена 收盘 收盘价 收盤價 終値 종가""",
-    "level": "last nav settle value level px",
+    "level": "last nav netassetvalue settle value level px",
     "return": "ret dlyret mthret totalreturn return returns dailyreturn monthlyreturn rendite",
     "relative": "relative relatives pricerelative grossreturn",
     "weight": "weight weights w targetweight allocation gewicht poids peso",
@@ -32,6 +33,7 @@ _SPELLINGS = {
         chg changepercent openint openinterest per vwap turnover trades bid ask adjopen adjhigh
         adjlow adjvolume divcash splitfactor dividendamount splitcoefficient prevclose previousclose
         openprice highprice lowprice pxopen pxhigh pxlow pxvolume retx shrout cfacpr marketcap
+        sharesoutstanding netassets totalnetassets aum exdividend premiumdiscount
         repaired eröffnung erster hoch tief volumen umsatz ouverture ouv haut bas plushaut plusbas
         variation apertura máximo mínimo var abertura máxima mínima massimo minimo otwarcie
         najwyższy najniższy wolumen откр макс мин объём 开盘 开盘价 最高 最高价 最低 最低价 成交量
@@ -41,6 +43,8 @@ PRICES = ("adjusted", "close", "level")
 FIELDS = (*PRICES, "return", "relative", "delisting", "other")
 CURRENCY_CODES = "USD|EUR|GBP|GBp|GBX|JPY|CHF|CAD|AUD|HKD|CNY|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
 _UNIT = re.compile(rf"^\d\. |(?<=\S)\s*[(\[](?![Aa]dj).*[)\]]$|[ _](in )?({CURRENCY_CODES})$")
+_ADJUSTED = re.compile(r"(?i)\b(adj|adjusted|bereinigt\w*|ajust\w+)\b")
+_ADJUSTED_FOR = re.compile(r"(?i)\b(div|dividends?|splits?|for|and)\b")
 
 
 @lru_cache(maxsize=4096)
@@ -55,8 +59,12 @@ _ROLES = dict(_KEYS)
 _RANKS = {name: position for position, (name, _) in enumerate(_KEYS)}
 
 
+@lru_cache(maxsize=4096)
 def role(name: str) -> str | None:
     """What a column with this name holds, if the name is a known one."""
+    rest, marks = _ADJUSTED.subn("", re.sub(r"[\W_]+", " ", name))
+    if marks and _ROLES.get(key(_ADJUSTED_FOR.sub("", rest))) in PRICES:
+        return "adjusted"
     return _ROLES.get(key(name))
 
 
@@ -68,7 +76,8 @@ def spellings(kind: str) -> list[str]:
 def with_role(names: dict[int, str], *roles: str) -> list[int]:
     """The columns that have one of these roles, best first."""
     found = [j for j, name in names.items() if role(name) in roles]
-    return sorted(found, key=lambda j: (roles.index(role(names[j]) or ""), _RANKS[key(names[j])]))
+    ranks = {j: _RANKS.get(key(names[j]), len(_KEYS)) for j in found}
+    return sorted(found, key=lambda j: (roles.index(role(names[j]) or ""), ranks[j]))
 
 
 def asset_and_field(name: str) -> tuple[str, str] | None:

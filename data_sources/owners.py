@@ -18,6 +18,8 @@ def asset_column(table: Table) -> int | None:
     repeats = len(np.unique(times[:200_000])) <= 0.75 * len(times[:200_000])
     valued = bool(with_role(names, *FIELDS[:-1], "weight"))
     for j in with_role(names, "asset"):
+        if key(names[j]) == "id" and len(table.grid.texts(j)[1]) == len(times):
+            continue  # It numbers the rows.
         texts = top.texts(j)[1]
         whole = all(text.isdigit() or not is_number(text) for text in texts)
         if whole and any(texts) and (repeats or (valued and (j in table.words or len(texts) < 9))):

@@ -19,7 +19,7 @@ from mtportfolio.data_sources.grid import Grid, excerpt
 from mtportfolio.data_sources.header import UNIT
 from mtportfolio.data_sources.layouts import find_layout
 from mtportfolio.data_sources.names import key, spellings
-from mtportfolio.data_sources.numerals import decimal_mark, is_number, read_numbers
+from mtportfolio.data_sources.numerals import currency_of, decimal_mark, is_number, read_numbers
 from mtportfolio.data_sources.table import find_table
 
 _ASSET = "asset " + " ".join(name for name in spellings("asset") if name != "permno") + " permno"
@@ -45,8 +45,8 @@ class _Records:
 
     def texts(self, name: str) -> list[str]:
         cells = [row[self.columns[name]] for row in self.rows]
-        if not all(cells):
-            where = self.grid.where(cells.index(""))
+        for row in (row for row, cell in enumerate(cells) if cell in ("", "#N/A", "#REF!")):
+            where = self.grid.where(row)
             raise InputError(f"{where}: the {name} is missing. Fill it in or delete the row.")
         return cells
 
@@ -70,19 +70,28 @@ def _open(path: str | PathLike[str]) -> Grid:
     return open_grid(Path(os.path.expanduser(path)))
 
 
-def _read(path: str | PathLike[str], wanted: Mapping[str, str], example: str) -> _Records:
-    """The records of a file. `wanted` spells each column's names; the first two are required."""
+def _read(
+    path: str | PathLike[str], wanted: Mapping[str, str], example: str, loose: bool = False
+) -> _Records:
+    """The records of a file. `wanted` spells each column's names; the first two are required.
+
+    If `loose`, a table of just two columns needs only one of them to have a known name.
+    """
     grid = _open(path)
     above = grid.header or []
     rows = above + grid.rows()
     required = list(wanted)[:2]
     ranks = {column: [key(name) for name in names.split()] for column, names in wanted.items()}
-    for at, header in enumerate(rows[:100]):  # noqa: B007
+    for at, header in enumerate(rows[:100]):
         keys, columns = [key(cell) for cell in header], dict[str, int]()
         for column, names in ranks.items():
             found = (keys.index(name) for name in names if name in keys)
             if (j := next((j for j in found if j not in columns.values()), None)) is not None:
                 columns[column] = j
+        if loose and len(header) == 2 and len(columns) == 1 and _heads(rows[at + 1 :], ranks):
+            columns |= {
+                column: 1 - sum(columns.values()) for column in required if column not in columns
+            }
         if all(column in columns for column in required):
             break
     else:
@@ -107,6 +116,12 @@ def _read(path: str | PathLike[str], wanted: Mapping[str, str], example: str) ->
     return records
 
 
+def _heads(below: list[list[str]], ranks: Mapping[str, list[str]]) -> bool:
+    """Whether a row is the header and no title: the next row has no known name of a column."""
+    cells = next(filter(any, below), [])
+    return not any(key(cell) in names for cell in cells for names in ranks.values())
+
+
 def _is_aside(row: list[str], header: list[str], columns: dict[str, int]) -> bool:
     """Whether a row is blank, a comment, a row of units or the header again."""
     cells = [row[j] for j in columns.values() if row[j]]
@@ -125,7 +140,7 @@ def _is_footer(row: list[str], previous: list[str], name_column: int) -> bool:
 
 def read_members(path: str | PathLike[str]) -> dict[str, str]:
     """Each asset's group, in the order of the rows."""
-    records = _read(path, {"asset": _ASSET, "group": _GROUP}, "asset,group")
+    records = _read(path, {"asset": _ASSET, "group": _GROUP}, "asset,group", loose=True)
     members: dict[str, str] = {}
     spelt: dict[str, str] = {}
     pairs = zip(records.texts("asset"), records.texts("group"), strict=True)
@@ -182,9 +197,13 @@ def read_holdings(
         )
     assets = ["cash" if name in money and name not in market else name for name in names]
     amounts = records.amounts("shares", reading.decimal)
-    unstated = np.isnan(amounts) & (np.array(assets) == "cash")
-    if unstated.any() and "value" in records.columns:
-        amounts = np.where(unstated, records.amounts("value", reading.decimal), amounts)
+    if any("%" in row[records.columns["shares"]] for row in records.rows):
+        raise InputError(f"{path} holds percentages. Give numbers of shares, and cash as money.")
+    if len({currency_of(name.upper()) for name in money} - {None}) > 1:
+        raise InputError(f"{path} has cash in several currencies. Give it in that of the prices.")
+    if money and "value" in records.columns:
+        values = records.amounts("value", reading.decimal)
+        amounts = np.where((np.array(assets) == "cash") & ~np.isnan(values), values, amounts)
     records.check("amount", amounts)
     holdings = pd.Series([*amounts, 0.0], index=[*assets, "cash"])
     return holdings.groupby(level=0, sort=False).sum()

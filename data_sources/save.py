@@ -1,12 +1,15 @@
 """Writing prices and universes to files that read back the same."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from mtportfolio._disk import replacing
 from mtportfolio._errors import InputError
+from mtportfolio._options import Reading
+from mtportfolio.data_sources.files import read_file
 from mtportfolio.data_sources.names import asset_and_field, role
 
 _WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
@@ -20,6 +23,16 @@ def check_target(path: Path) -> None:
     """Refuse a path that no table can be saved under."""
     if path.suffix.lower() not in _WRITERS or path.is_dir():
         raise InputError(f"--out {path} must name a file that ends in {' or '.join(_WRITERS)}.")
+
+
+def check_replaceable(path: Path, tickers: Iterable[str]) -> None:
+    """Refuse to overwrite a file, unless it is empty or holds only prices of these tickers."""
+    with suppress(InputError):
+        if not path.exists() or not path.stat().st_size:
+            return
+        if set(read_file(path, Reading()).values.columns) <= set(tickers):
+            return
+    raise InputError(f"{path} holds something other than these prices. Give another --out.")
 
 
 def save_table(table: pd.DataFrame, path: Path) -> None:

@@ -12,12 +12,13 @@ from mtportfolio.data_sources import limits
 from mtportfolio.data_sources.dates import is_date, read_dates
 from mtportfolio.data_sources.grid import Grid, excerpt
 from mtportfolio.data_sources.header import Header, read_header
-from mtportfolio.data_sources.names import role, with_role
+from mtportfolio.data_sources.names import key, role, with_role
 from mtportfolio.data_sources.numerals import is_number, is_word
 from mtportfolio.data_sources.start import SAMPLE_ROWS, dated_start, has_number, undated_start
 
 _TOP_ROWS = 100
-_FRENCH = re.compile(r"-99[.,]99|returns.*percent|weight(ed)? returns|crsp database|mkt-rf", re.I)
+_FRENCH = re.compile(r"-99[.,]99|returns.*percent|crsp database|mkt-rf", re.I)
+_FRENCH_TITLE = re.compile(r"weight(ed)? returns", re.I)  # Only above dates that have no heading
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Table:
     Attributes:
         grid: Those rows alone.
         header: The names of the columns, without the one that holds dates or periods.
+        time_column: Where that one is.
         times: Each row's day since 1970 or period number, or None if the rows are not labelled.
         dated: Whether `times` holds days.
         words: The columns that hold text, to judge by their first rows.
@@ -36,6 +38,7 @@ class Table:
 
     grid: Grid
     header: Header
+    time_column: int | None
     times: NDArray[Any] | None
     dated: bool
     words: set[int]
@@ -55,7 +58,11 @@ def find_table(grid: Grid, date_order: str | None) -> Table:
     if column is not None:
         sample = [row for row in sample if is_date(row[column])]
     header = read_header(grid, rows[:start], sample, column)
-    in_percent = not known and any(_FRENCH.search(" ".join(row[:20])) for row in rows[:start])
+    heading = rows[start - 1][column] if start and column is not None else ""
+    _refuse_split_dates(grid, heading, header)
+    marks = [_FRENCH] if heading else [_FRENCH, _FRENCH_TITLE]
+    lines = [] if known else [" ".join(row[:20]) for row in rows[:start]]
+    in_percent = any(mark.search(line) for mark in marks for line in lines)
     body, notices = grid.pick(slice(start - len(known), None)), list(grid.notices)
     times = None
     if column is None:
@@ -76,7 +83,15 @@ def find_table(grid: Grid, date_order: str | None) -> Table:
     header = header.without(column)
     notices += _check_widths(body, header, column)
     words = {j for j in header.names if _mostly_words([row[j] for row in sample])}
-    return Table(body, header, times, dated, words, in_percent, notices)
+    return Table(body, header, column, times, dated, words, in_percent, notices)
+
+
+def _refuse_split_dates(grid: Grid, heading: str, header: Header) -> None:
+    if key(heading) == "year" and "month" in map(key, header.names.values()):
+        raise InputError(
+            f"{grid.place} has the year and the month in columns of their own. Join them into one "
+            "column of dates, like 2024-01-31 or 2024-01."
+        )
 
 
 def _mostly_words(cells: list[str]) -> bool:

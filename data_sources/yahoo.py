@@ -13,6 +13,7 @@ from mtportfolio._progress import progress
 from mtportfolio.data_sources import cache, yahoo_client
 from mtportfolio.data_sources.cache import History
 from mtportfolio.data_sources.limits import check_size
+from mtportfolio.data_sources.names import role
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.data_sources.records import read_members
 from mtportfolio.data_sources.universes import universe_file
@@ -30,6 +31,8 @@ def read_yahoo(text: str, reading: Reading, sectors: bool) -> Panel:
     """The adjusted closes of `AAPL,MSFT`, or of the tickers in `@UNIVERSE`."""
     if reading.values not in (None, "prices"):
         raise InputError(f"Yahoo gives prices, not {reading.values}. Leave out --values.")
+    if role(reading.price_column or "adjusted") != "adjusted":
+        raise InputError("Yahoo's adjusted closes are always used. Leave out --price-column.")
     tickers, groups = _tickers(text.strip())
     notices = [_SURVIVORS]
     histories, online = _histories(tickers, reading, notices)

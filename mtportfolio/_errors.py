@@ -24,8 +24,9 @@ def listing(names: Iterable[object], most: int = _MOST_NAMES) -> str:
 def unknown(kind: str, name: object, choices: Iterable[str], where: str = "") -> InputError:
     """The error for a name that is not among the valid choices."""
     valid = list(choices)
-    close = get_close_matches(str(name), valid, n=1)
-    hint = f" Did you mean {close[0]!r}?" if close else ""
+    folded = {str(choice).casefold(): choice for choice in valid}
+    close = get_close_matches(str(name).casefold(), folded, n=1)
+    hint = f" Did you mean {folded[close[0]]!r}?" if close else ""
     place = f" {where}" if where else ""
     remedy = f"Choose from: {listing(valid)}." if valid else "There are none to choose from."
     return InputError(f"Unknown {kind} {name!r}{place}.{hint} {remedy}")

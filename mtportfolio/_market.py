@@ -39,6 +39,7 @@ class Market:
     sectors: Mapping[str, str] | None = None
     notices: tuple[str, ...] = field(default=())
     last_prices: pd.Series | None = None
+    _currencies: Mapping[str, str] = field(default_factory=dict)  # Of the assets, where known
     _origin: Mapping[str, Any] = field(default_factory=dict)  # The options that loaded it
 
     def __repr__(self) -> str:

@@ -104,6 +104,12 @@ def _gap_notices(arena: Arena) -> list[str]:
     notices = []
     if late := events(~absent[1:] & absent[:-1], 0):
         notices.append(f"Listed after the start, so buy and hold never buys them then: {late}.")
+    if (row := int(market.priced.argmax(axis=0).max())) and market.dates is not None:
+        day = arena.when(row - (market.last_prices is not None))  # Of a first price, or return
+        notices.append(
+            f"Buy and hold has only {market.priced[0].sum():,} of the {len(assets):,} assets, "
+            f"which can flatter other strategies. With --start {day} none is listed late."
+        )
     if halted := events(status[1:] == FROZEN, 0):
         notices.append(f"Positions were frozen while a price was missing, first for: {halted}.")
     if sold := events(absent[1:] & ~absent[:-1], 0):

@@ -10,7 +10,7 @@ from mtportfolio.reports.phrases import luck
 from mtportfolio.reports.tables import SAME
 from mtportfolio.reports.view import View
 
-_GRAVE = (*SURVIVORSHIP, "look-ahead")
+_GRAVE = (*SURVIVORSHIP, "look-ahead", "flatter", "mean nothing")
 
 
 def ended(view: View, label: str) -> str:

@@ -171,3 +171,84 @@ def test_a_total_loss_on_delisting_is_taken(tmp_path, column):
     rows = ["1,20240102,0.5,", "1,20240103,0.1,", "1,20240104,,-1"]
     market = load(tmp_path, "\n".join([f"PERMNO,date,RET,{column}", *rows]))
     assert market.relatives["1"].tolist() == pytest.approx([1.5, 1.1, 0], abs=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("place", "name", "numbers"),
+    [
+        (0, "S.No", range(1001, 1201)),
+        (0, "INDEX", range(200, 0, -1)),
+        (4, "rowid", range(200)),
+        (2, "Weekday", DAYS.day_of_week + 1),
+        (4, "MONTH", DAYS.month),
+        (4, "A_Vol", np.linspace(9e5, 2e6, 200)),
+    ],
+)
+def test_counters_and_calendars_are_not_traded(tmp_path, place, name, numbers):
+    table = PRICES.rename_axis("Date").reset_index()
+    table.insert(place, name, list(numbers))
+    market = load(tmp_path, table.to_csv(index=False))
+    assert market.assets == ["A", "B", "C"]
+    assert name in market.notices[0]
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "Asia/Kolkata", "Europe/Berlin", "Europe/London"])
+def test_midnights_written_in_utc_keep_their_day(tmp_path, zone):
+    parts = [PRICES[["A"]].tz_localize("America/New_York"), PRICES[["B", "C"]].tz_localize(zone)]
+    joined = pd.concat([part.tz_convert("UTC") for part in parts], axis=1, sort=True)
+    market = load(tmp_path, joined.to_csv())
+    assert list(market.dates) == list(DAYS[1:])
+    assert market.relatives.to_numpy() == pytest.approx(RELATIVES[1:].to_numpy())
+
+
+def test_closing_times_in_utc_keep_their_day(tmp_path):
+    market = load(tmp_path, PRICES.shift(21, "h").tz_localize("UTC").to_csv())
+    assert list(market.dates) == list(DAYS[1:])
+
+
+@pytest.mark.parametrize(
+    "name", ["Adj. Schlusskurs", "Dividend Adjusted Close", "Close (split adjusted)", "Adj Last"]
+)
+def test_an_adjusted_close_wins_however_it_is_spelt(tmp_path, name):
+    table = pd.DataFrame({"Close (not adjusted)": PRICES["A"], name: PRICES["B"]})
+    assert load(tmp_path, table.to_csv()).relatives["p"].to_numpy() == pytest.approx(
+        RELATIVES["B"][1:]
+    )
+
+
+def test_a_long_table_with_row_numbers_and_a_ticker_that_is_not_adjusted(tmp_path):
+    table = (
+        PRICES.rename_axis("Date").reset_index().melt("Date", var_name="Name", value_name="Close")
+    )
+    table["Adj Close"] = table["Close"].where(table["Name"] != "C")
+    market = load(tmp_path, table.rename_axis("id").to_csv())
+    assert market.relatives.to_numpy() == pytest.approx(RELATIVES[1:].to_numpy())
+    assert "only unadjusted closes are given for C" in " ".join(market.notices)
+
+
+def test_a_title_alone_does_not_make_percentages(tmp_path):
+    text = "Value weighted returns index\n" + PRICES.rename_axis("Date").to_csv()
+    assert load(tmp_path, text).relatives.to_numpy() == pytest.approx(RELATIVES[1:].to_numpy())
+
+
+def test_log_returns_split_dates_and_interleaved_months_are_refused(tmp_path):
+    with pytest.raises(InputError, match="log returns"):
+        notices(np.log(RELATIVES).add_suffix("_log_return"))
+    with pytest.raises(InputError, match="Join them into one"):
+        load(tmp_path, "Year,Month,A\n2023,1,5.5\n2023,2,6\n2023,3,7\n")
+    months = [PRICES[["A"]].resample("ME").last(), PRICES[["B"]].resample("MS").last()]
+    with pytest.raises(InputError, match="share hardly a date"):
+        load_market(months, Reading())
+
+
+@pytest.mark.parametrize(
+    ("frame", "notice"),
+    [
+        (PRICES.assign(Total=PRICES.sum(axis=1)), "Total was taken for an asset, but is the sum"),
+        (PRICES.rename(columns={"A": "Price"}), "not taken for assets: B, C"),
+        (PRICES.iloc[[*range(0, 150, 10), *range(150, 200)]], "every 14 days at first"),
+        (PRICES.assign(A=[0.998, 1.005, 998, 1.002] * 50), "--decimal"),
+    ],
+)
+def test_more_that_looks_wrong(frame, notice):
+    assert notice in " ".join(notices(frame))

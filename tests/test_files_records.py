@@ -98,3 +98,22 @@ def test_a_ticker_called_cash_is_not_money(saved):
     assert holdings.to_dict() == {"CASH": 100, "cash": 5000}
     with pytest.raises(InputError, match="could be money, or the asset"):
         read_holdings(saved("asset,shares\nCASH,100\n"), Reading(), ["CASH"])
+
+
+@pytest.mark.parametrize("header", ["Ticker,Theme", ",sector", "Sector,\nticker,group"])
+def test_two_columns_of_groups_need_one_known_name(saved, header):
+    assert read_groups(saved(f"{header}\nNA,z\n005930,z\nTRUE,a\n")) == GROUPS
+
+
+def test_cash_is_taken_at_its_value(saved):
+    text = "Symbol,Quantity,Market Value\nA,100,4769\nCash,1,50000\n"
+    assert read_holdings(saved(text), Reading()).to_dict() == {"A": 100, "cash": 50000}
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("A,90%\nCash,10%", "percentages"), ("Cash EUR,1\nCash USD,5", "several currencies")],
+)
+def test_holdings_that_are_not_shares_and_one_money(saved, rows, message):
+    with pytest.raises(InputError, match=message):
+        read_holdings(saved(f"asset,shares\n{rows}\n"), Reading())

@@ -2,7 +2,7 @@ import literal
 import numpy as np
 import pandas as pd
 import pytest
-from markets import GROUPS, HONEST, dated, gapped, prices
+from markets import GROUPS, HONEST, dated, final, gapped, prices
 
 import mtportfolio
 
@@ -133,3 +133,11 @@ def test_an_asset_with_no_price_is_dropped_unless_a_group_names_it():
     assert "C" not in dropped["assets"]
     assert any("Dropped" in notice for notice in dropped["notices"])
     assert mtportfolio.backtest(table, tasks=GROUPS).weights()["C"].max() == 0
+
+
+def test_a_start_on_one_markets_holiday_does_not_cripple_buy_and_hold():
+    table = dated({"A": [1, None, 2, 3, 4], "B": [1, 5, 10, 10, 10]})
+    market = mtportfolio.load(table, start=table.index[1])
+    assert final(market, "buy-and-hold", fee_bps=0) == pytest.approx((2 + 1) / 2)
+    notices = mtportfolio.backtest(table.iloc[1:], "buy-and-hold").notices
+    assert any("only 1 of the 2 assets" in one and "--start 2024-01-03" in one for one in notices)

@@ -117,3 +117,17 @@ def test_whole_shares_fixed_fees_and_slippage(scratch):
     replay = json.loads(done.stdout)["strategies"]["buy-and-hold"]["with_capital"]
     assert list(pd.read_csv("run/orders.csv").sort_values("asset")["shares"]) == [16, 7]
     assert replay["final_value"] == pytest.approx(1000 - 4 + 16 * (36 - 30.3) + 7 * (77 - 70.7))
+
+
+def test_the_share_of_an_asset_on_holiday_waits_in_cash():
+    table = dated({"A": [10, 10, 10], "B": [10, 10, 10], "C": [10, 10, None]})
+    found = mtportfolio.orders(table, "ucrp", holdings={"cash": 3000}, fee_bps=0)
+    assert found.trades["trade"].tolist() == [100, 100, 0]
+
+
+def test_orders_name_their_currency_and_refuse_two():
+    table = dated({"A (GBp)": [10, 11, 12], "B (GBp)": [10, 9, 10], "C (USD)": [5, 6, 5]})
+    found = mtportfolio.orders(table.iloc[:, :2], "ucrp", holdings={"cash": 100})
+    assert "GBp (pence)" in " ".join(found.summary["notices"])
+    with pytest.raises(mtportfolio.InputError, match="one currency"):
+        mtportfolio.orders(table, "ucrp", holdings={"cash": 100})

@@ -223,3 +223,13 @@ def test_text_that_is_no_ticker_is_never_sent_or_saved(yahoo, text):
     with pytest.raises(InputError, match="ticker"):
         load(text)
     assert yahoo.requests == []
+
+
+def test_download_replaces_only_a_file_of_the_same_tickers(yahoo, tmp_path):
+    out = tmp_path / "prices.csv"
+    assert run("AAPL", "--out", out).exit_code == 0
+    assert run("AAPL", "MSFT", "--out", out).exit_code == 0
+    before = out.read_bytes()
+    with pytest.raises(InputError, match="holds something other"):
+        run("XOM", "--out", out)
+    assert out.read_bytes() == before

@@ -42,6 +42,7 @@ def orders(arena: Arena, choice: Choice, holdings: pd.Series | None) -> Orders:
     trace = run_all(arena, [choice], Detail.WEIGHTS)[0]
     weights = pd.Series(trace.asset_weights()[-1], arena.market.assets, name=choice.label)
     notices = [*notices_of([choice], arena), *_timing_notices(arena)]
+    notices += [] if holdings is None else _unit_notices(arena)
     about = describe(arena, "orders", "", notices)
     kept = ("format", "kind", "version", "market", "fingerprint", "end", "options", "notices")
     summary = {key: about[key] for key in kept} | {
@@ -80,14 +81,25 @@ def _timing_notices(arena: Arena) -> list[str]:
     return notices
 
 
+def _unit_notices(arena: Arena) -> list[str]:
+    units = sorted(set(arena.market._currencies.values()))
+    if len(units) > 1:
+        raise InputError(
+            f"Trades in shares need one currency, and the prices are in {listing(units)}. Convert "
+            "them, or leave out --holdings to get the weights."
+        )
+    names = [f"{unit} (pence)" if unit == "GBp" else unit for unit in units]
+    return [f"Prices are in {name}, and the cash is taken to be so too." for name in names]
+
+
 def _trades(arena: Arena, weights: pd.Series, holdings: pd.Series) -> tuple[pd.DataFrame, float]:
     market, fee = arena.market, arena.whole.fee
     if market.last_prices is None or market.last_prices.isna().all():
         raise InputError(f"Trades in shares need prices, and {market.name} holds only returns.")
     if CASH in market.assets:
         raise InputError(f"In holdings {CASH} is money. Rename the asset of that name.")
-    if not holdings.index.is_unique or not (np.isfinite(holdings) & (holdings >= 0)).all():
-        raise InputError("The holdings must name each asset once, with a number of 0 or more.")
+    if not holdings.index.is_unique or not holdings.between(0, 1e15).all():
+        raise InputError("The holdings must name each asset once, with a number from 0 to 1e15.")
     cash, shares = float(holdings.get(CASH, 0)), holdings.drop(CASH, errors="ignore")
     for asset in shares.index.difference(market.assets):
         raise unknown("asset", asset, market.assets, "in the holdings")
@@ -102,6 +114,8 @@ def _trades(arena: Arena, weights: pd.Series, holdings: pd.Series) -> tuple[pd.D
         raise InputError("The holdings are worth nothing. Add a row `cash` with the amount.")
     status = np.where(np.append(market.priced[-1], True), TRADABLE, FROZEN).astype(np.int8)
     target, after = np.append(weights, max(0.0, 1 - weights.sum())), values / total
+    # What the holdings lack of an asset that cannot be traded waits in cash.
+    target[-1] += max(0.0, (target - after)[status == FROZEN].sum())
     cost, _ = trade_once(after, target, status, fee)
     change = after[:-1] * (1 - cost) * total - values[:-1]
     tradable = market.priced[-1] & (prices > 0)

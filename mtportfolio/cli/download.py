@@ -57,6 +57,7 @@ def download(
     for notice in dict.fromkeys([*panel.notices, *doubts, *checks.mismatches([panel])]):
         click.echo(f"Notice: {notice}", err=True)
     if target is not None:
+        save.check_replaceable(target, prices.columns)
         save.save_table(save.price_table(prices), target)
     count = len(prices.columns)
     click.echo(
