@@ -177,6 +177,13 @@ def compare(
     ]
     if not arenas:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
+    if [arena.market.name for arena in arenas].count("data") > 1:  # DataFrames have no names.
+        arenas = [
+            replace(arena, market=replace(arena.market, name=f"data-{k}"))
+            if arena.market.name == "data"
+            else arena
+            for k, arena in enumerate(arenas, 1)
+        ]
     choices = None if strategies is None else _choices(strategies, arenas[0])
     against = _benchmark(benchmark, choices or [], arenas[0])
     recipes = [_recipe(arena, choices, against) for arena in arenas]

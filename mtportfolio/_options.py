@@ -190,6 +190,8 @@ class Workers:
     def __post_init__(self) -> None:
         if self.threads is not None:
             check_number("--threads", self.threads, 1, 1024, whole=True)
+        if self.scheduler and not re.match(r"(tcp|tls|wss?|inproc)://|(?!.*://)", self.scheduler):
+            raise InputError(f"--scheduler must be like tcp://host:8786, not {self.scheduler!r}.")
 
 
 @dataclass(frozen=True)

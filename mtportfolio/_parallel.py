@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import time
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -16,6 +17,7 @@ Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
+_POLL_SECONDS = 0.1
 
 
 def run_jobs(
@@ -53,8 +55,9 @@ def _on_cluster(
     address: str,
     done: Callable[[Job, Outcome], None],
 ) -> None:
+    import cloudpickle
+
     try:
-        import cloudpickle
         import distributed
     except ImportError:
         raise InputError(
@@ -67,14 +70,28 @@ def _on_cluster(
             f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
         ) from None
     with client, warnings.catch_warnings():
-        try:
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        except TimeoutError:
-            message = f"The scheduler has no workers. Start some with `dask worker {address}`."
-            raise InputError(message) from None
         # The data goes once, as a task. Scattered data would be lost with the worker that held it.
         warnings.filterwarnings("ignore", "Sending large graph")
         data = client.submit(_unpack, VERSION, cloudpickle.dumps(shared), pure=False)
         futures = {client.submit(work, data, job, pure=False): job for job in jobs}
-        for future in distributed.as_completed(futures, loop=client.loop):
-            done(futures.pop(future), future.result())
+        finished = distributed.as_completed(futures, loop=client.loop)
+        try:
+            while futures:
+                for future in finished.next_batch(block=False):
+                    done(futures.pop(future), future.result())
+                _wait(client, address)
+        except distributed.KilledWorker:
+            raise InputError(
+                "One job killed every worker that took it. Give the workers more memory, or run "
+                "without --scheduler to see the cause."
+            ) from None
+
+
+def _wait(client: Any, address: str) -> None:
+    """Pause for the workers, but not for ever if there are none."""
+    time.sleep(_POLL_SECONDS)
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError:
+        message = f"The scheduler has no workers. Start some with `dask worker {address}`."
+        raise InputError(message) from None

@@ -166,7 +166,9 @@ class Result(_Run[Record]):
 
     def _live(self) -> Backtest:
         if self._backtest is None:
-            raise InputError("A saved run holds no prices. Repeat it from its config.toml first.")
+            raise InputError(
+                "Only a result that `backtest` has just given holds prices. Run it again."
+            )
         return self._backtest
 
     def to_vectorbt(
@@ -186,7 +188,12 @@ class Result(_Run[Record]):
         backtest, orders = self._live(), {}
         for label, track in self._tracks.items():
             if exact:
-                backtest.figures[label]["audit"] = audit.audit(backtest.arena, track)
+                found = backtest.figures[label]["audit"] = audit.audit(backtest.arena, track)
+                if not found["difference"] <= audit.AGREED:
+                    self._notices.append(
+                        f"The audit does not confirm {label}. vectorbt ignores tiny amounts, so "
+                        "this is expected only if the account was all but wiped out."
+                    )
             if broker.capital is not None:
                 figures, orders[label] = audit.with_capital(backtest.arena, track, broker)
                 backtest.figures[label]["with_capital"] = figures

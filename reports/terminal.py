@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from mtportfolio._record import Summary
 from mtportfolio._text import for_terminal
 from mtportfolio.reports.console import note, table
-from mtportfolio.reports.numbers import amount, fixed, marked, percent, points, wealth
+from mtportfolio.reports.numbers import amount, counted, fixed, marked, percent, points, wealth
 from mtportfolio.reports.phrases import lag, luck, schedule
 
 
@@ -158,14 +158,16 @@ def _sweep(summary: Summary) -> list[str]:
     best = _cell(summary["hindsight_best"]["cell"])
     choices = ([choice["from"], _cell(choice["cell"])] for choice in summary["selections"])
     return [
-        note(f"{summary['strategy']}: {summary['cells']:,} cells, {summary['folds']} folds.")
+        note(
+            f"{summary['strategy']}: {counted(summary['cells'], 'cell')}, {summary['folds']} folds."
+        )
         + f"\n{_heading(summary)}\n{_terms(summary['options'])}",
         table([*header, "95% interval"], rows),
         table(["From", "Walk-forward held"], choices, left=2),
         note(
             f"The result is the walk-forward one. The best cell ({best}) "
             f"is known only with hindsight. Edge is annual log growth over {summary['benchmark']}, "
-            f"in points. Sharpe ratios are deflated for {summary['trials']:,} trials."
+            f"in points. Sharpe ratios are deflated for {counted(summary['trials'], 'trial')}."
         ),
     ]
 

@@ -55,13 +55,14 @@ class _File:
     path: Path
     source: bytes
     name: str
+    folder: str  # Where its own imports are, also for a worker that was started elsewhere
 
     def __call__(self) -> Any:
         module = ModuleType("_mtportfolio_own")
         module.__file__ = str(self.path)
         sys.modules[module.__name__] = module
-        if (folder := str(self.path.parent.absolute())) not in sys.path:
-            sys.path.append(folder)
+        if self.folder not in sys.path:
+            sys.path.append(self.folder)
         try:
             exec(compile(self.source, self.path, "exec"), vars(module))
         except (Exception, SystemExit) as error:
@@ -124,15 +125,21 @@ class _Player:
             out[:] = held if t else tape.columns >= 0
             return
         if isinstance(answer, Mapping):
-            answer = pd.Series(answer)
-        if isinstance(answer, pd.Series) and not answer.index.equals(self.assets):
-            if strangers := [name for name in answer.index if name not in self.assets]:
-                where = f"in the weights of {self.label} for {self.arena.when(t)}"
-                raise StrategyError(str(unknown("asset", strangers[0], self.assets, where)))
-            answer = answer.groupby(level=0).sum(skipna=False).reindex(self.assets, fill_value=0)
+            answer = pd.Series(answer, dtype=object)
+        labelled = isinstance(answer, pd.Series) and not answer.index.equals(self.assets)
+        if labelled and (strangers := [name for name in answer.index if name not in self.assets]):
+            where = f"in the weights of {self.label} for {self.arena.when(t)}"
+            raise StrategyError(str(unknown("asset", strangers[0], self.assets, where)))
         try:
+            if labelled:
+                answer = (
+                    answer.astype(float)
+                    .groupby(level=0)
+                    .sum(skipna=False)
+                    .reindex(self.assets, fill_value=0)
+                )
             weights = np.asarray(answer, dtype=float)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             weights = np.empty(0)
         if weights.shape != self.assets.shape:
             raise StrategyError(
@@ -169,7 +176,7 @@ def _run(
         if inspect.isclass(function):
             try:
                 function, cell = function(**cell), {}
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise StrategyError(f"{label} could not be made: {error!r}") from error
         if not callable(function):
             raise StrategyError(f"{label} needs a method __call__(self, returns).")
@@ -179,7 +186,10 @@ def _run(
 def _strategy(
     label: str, function: Callable[..., Any], fresh: Callable[[], Any], source: bytes | None
 ) -> Strategy:
-    arguments = list(inspect.signature(function).parameters.values())
+    try:
+        arguments = list(inspect.signature(function).parameters.values())
+    except ValueError:
+        raise InputError(f"{label} is built in. Wrap it in a function of `returns`.") from None
     parameters = {
         argument.name: _Free(argument.default, "")
         for argument in arguments[not inspect.isclass(function) :]
@@ -191,7 +201,11 @@ def _strategy(
             f"{label} is given only `returns` and `held`. Give a default to: {listing(bare)}."
         )
     run = each_cell(partial(_run, label, fresh))
-    return Strategy(label, "Your own strategy", "", run, parameters, source=source)
+    called = function.__call__ if inspect.isclass(function) else function
+    held = "held" in inspect.signature(called).parameters
+    return Strategy(
+        label, "Your own strategy", "", run, parameters, sees_holdings=held, source=source
+    )
 
 
 def from_file(path: str, name: str) -> Strategy:
@@ -201,7 +215,7 @@ def from_file(path: str, name: str) -> Strategy:
         source = file.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    fresh = _File(file, source, name)
+    fresh = _File(file, source, name, str(file.parent.absolute()))
     with _ONE_AT_A_TIME:
         return _strategy(f"{path}:{name}", fresh(), fresh, source)
 

@@ -32,8 +32,8 @@ def targets_of(weights: Array, arena: Arena, label: str, when: Callable[[int], s
     if wrong.any():
         row = int(wrong.argmax())
         raise StrategyError(
-            f"The weights of {label} for {when(row)} sum to {totals[row]:.6g}. They must sum to 1, "
-            "or with --cash to at most 1."
+            f"The weights of {label} for {when(row)} sum to {totals[row]:.6g}. Those of the assets "
+            "must sum to 1, or with --cash to at most 1."
         )
     return as_targets(np.maximum(weights, 0) if lowest < 0 else weights, arena.whole)
 

@@ -8,7 +8,8 @@ fees, and V the members' mean sum of squares of those excess returns, Hedge give
 The account holds that mix and pays only for its net trade. A floor limits the members' total share
 to 10 times the cushion by which wealth exceeds that of buy and hold less 1.8 points a year, counted
 over two years at least. So wealth stays above the floor unless the mix trails buy and hold by a
-tenth within one rebalance. The price is a slow start on a market that does reverse.
+tenth within one rebalance. With n days between rebalances the multiple is 10/√n. The price is a
+slow start on a market that does reverse.
 """
 
 import math
@@ -50,6 +51,7 @@ class _Ensemble(NamedTuple):
     active: Array  # periods × columns: the members' mix
     wanted: Array  # periods: Hedge's share for that mix
     floor: Array  # periods: the log wealth to stay above, before each
+    multiple: float  # Of the cushion, that the members may have
     target: Array
 
 
@@ -58,7 +60,7 @@ def _loop(state: _Ensemble, tape: Tape, book: Book) -> None:
     log_wealth = 0.0
     for t in range(len(tape.relatives)):
         cushion = -math.expm1(state.floor[t] - log_wealth)
-        share = max(0.0, min(state.wanted[t], _MULTIPLE * cushion))
+        share = max(0.0, min(state.wanted[t], state.multiple * cushion))
         for j in range(len(state.target)):
             state.target[j] = (1 - share) * state.passive[t, j] + share * state.active[t, j]
         settle(book, tape, t, state.target)
@@ -70,6 +72,14 @@ def _known(values: Array, lag: int) -> Array:
     sums = np.zeros_like(values)
     sums[lag + 1 :] = values[: -lag - 1].cumsum(axis=0)
     return sums
+
+
+def _multiple(arena: Arena) -> float:
+    """Less where trades are further apart, as the members can fall further in between."""
+    when = arena.settings.rebalance
+    days = {"every": 1, "weekly": 5, "monthly": 21}.get(str(when))
+    days = days or int(when) * arena.clock.trading_days
+    return max(1.0, _MULTIPLE / math.sqrt(max(days, arena.clock.trading_days)))
 
 
 def _run(arena: Arena, detail: Detail) -> Trace:
@@ -92,6 +102,7 @@ def _run(arena: Arena, detail: Detail) -> Trace:
         as_targets(active, tape),
         expit(odds),
         _known(np.log(held.growth), 0) - _ALLOWANCE * years,
+        _multiple(arena),
         np.zeros(len(tape.columns)),
     )
     return run_once(_loop, state, tape, detail)

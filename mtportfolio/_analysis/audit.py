@@ -7,10 +7,13 @@ import pandas as pd
 
 from mtportfolio._engine.arena import Arena
 from mtportfolio._engine.jit import Array
+from mtportfolio._engine.tape import ABSENT
 from mtportfolio._errors import InputError
+from mtportfolio._market import LEAST_RELATIVE
 from mtportfolio._options import Broker
 from mtportfolio._record import Summary, Track
 
+AGREED = 1e-8  # The largest relative difference that an audit puts down to rounding
 _STAKE = 1e6
 _FIRST_PRICE = 100.0
 _INTEREST = "(cash)"  # vectorbt's cash earns nothing, so cash that does is an asset without fees.
@@ -20,12 +23,15 @@ _UNMOVED = 1e-13
 def _prices(arena: Arena) -> pd.DataFrame:
     """Prices at the opening and after each period, which end at the last ones if they are known."""
     market, tape = arena.market, arena.whole
-    relatives = np.vstack([np.ones(len(tape.columns)), tape.relatives[: market.periods]])
-    names = [*arena.assets_of(tape), _INTEREST]
-    prices = pd.DataFrame(_FIRST_PRICE * relatives.cumprod(axis=0), columns=names)
+    assets = arena.assets_of(tape)
+    moves = np.column_stack([market.relatives[assets].fillna(1), arena.cash[: market.periods]])
+    relatives = np.vstack([np.ones(len(tape.columns)), moves])
+    prices = pd.DataFrame(_FIRST_PRICE * relatives.cumprod(axis=0), columns=[*assets, _INTEREST])
     if market.last_prices is not None:
-        listed = market.last_prices.reindex(market.assets)[market.priced[-1]]
-        prices *= (listed / prices.iloc[-1]).reindex(names).fillna(1)
+        prices *= (market.last_prices / prices.iloc[-1]).reindex(prices.columns).fillna(1)
+    # An asset that is given up is sold less the haircut, and nobody holds it until prices return.
+    absent = tape.status[: market.periods + 1, :-1] == ABSENT
+    prices[assets] *= np.where(absent, max(1 - arena.settings.delist_haircut, LEAST_RELATIVE), 1)
     if arena.clock.days is not None:
         prices.index = pd.DatetimeIndex(arena.clock.days.astype("datetime64[D]")).as_unit("ns")
     return prices[[*market.assets, *[_INTEREST] * (arena.settings.cash_rate != 0)]]

@@ -9,6 +9,7 @@ import pandas as pd
 from mtportfolio._analysis.evidence import deflated_sharpe, intervals
 from mtportfolio._analysis.measure import describe, figures_of, track_of
 from mtportfolio._analysis.sharing import concentration, sharing
+from mtportfolio._analysis.timing import dated_early
 from mtportfolio._analysis.trials import Trials
 from mtportfolio._engine.arena import Arena
 from mtportfolio._engine.jit import Array
@@ -131,10 +132,12 @@ def notices_of(choices: Sequence[Choice], arena: Arena, studied: bool = False) -
         notices.append(
             f"Chosen with hindsight, so nobody could have held it: {listing(hindsight)}."
         )
-    if tables := [choice.label for choice in choices if isinstance(choice.strategy, Table)]:
+    notices += [_table_notice(c, arena) for c in choices if isinstance(c.strategy, Table)]
+    holders = [c.label for c in (*choices, *arena.added) if c.strategy.sees_holdings]
+    if holders and arena.settings.lag:
         notices.append(
-            f"Each row of {listing(tables)} is held during the period that ends on its date, "
-            "whatever the lag. If it was made with that period's prices, the result is look-ahead."
+            f"`held` is current at any lag, so it shows {listing(holders)} returns that the lag "
+            "hides. Trading on them would be look-ahead."
         )
     if studied and is_large(arena):
         notices.append(
@@ -142,6 +145,17 @@ def notices_of(choices: Sequence[Choice], arena: Arena, studied: bool = False) -
             "fees, lags and values of b. `mtportfolio sweep` makes those runs."
         )
     return notices
+
+
+def _table_notice(choice: Choice, arena: Arena) -> str:
+    weights = run_all(arena, [choice], Detail.WEIGHTS)[0].asset_weights()[: arena.market.periods]
+    rule = (
+        f"Each row of {choice.label} is held during the period that ends on its date, whatever the "
+        "lag, so other lags do not test it."
+    )
+    if dated_early(weights, arena.market.relatives.to_numpy()):
+        return f"{rule} Its trades react to that period's returns, so this result is look-ahead."
+    return f"{rule} If it was made with that period's prices, the result is look-ahead."
 
 
 def excess_of(record: Record) -> Array:

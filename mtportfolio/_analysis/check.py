@@ -1,12 +1,12 @@
 """Does a strategy look ahead, or break the rules?"""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from mtportfolio._analysis.timing import STANDARD_ERRORS, agreement, dated_early, surprises
 from mtportfolio._engine.arena import Arena
 from mtportfolio._engine.jit import Array
 from mtportfolio._engine.protocol import Choice, Detail, run_all
@@ -19,8 +19,6 @@ _MOST_PERIODS = 600
 _LEAST_PERIODS = 10
 _CUTS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 _SAME = 1e-10
-_FORESIGHT = 5.0  # Standard errors
-_UNCANNY = 0.25  # A mean correlation of weights with returns that no honest table has
 
 Verdict = tuple[str, str]
 
@@ -72,19 +70,24 @@ def _look_ahead(arena: Arena, choice: Choice, weights: Array) -> Verdict:
 
 def _foresight(arena: Arena, choice: Choice, weights: Array) -> Verdict:
     """Shown only noise, an honest strategy cannot time the real returns."""
+    relatives = arena.market.relatives.to_numpy()
+    if isinstance(choice.strategy, Table):
+        if dated_early(weights, relatives):
+            return FAILED, (
+                "Its trades react to the returns of the periods that they are held in. The rows "
+                "are probably dated a period early: move them one down."
+            )
+        return (
+            PASSED,
+            "Its trades do not react to the returns of the periods that they are held in.",
+        )
     blind = _weights(_scrambled(arena, 0), choice)
-    returns = np.nan_to_num(arena.market.relatives.to_numpy() - 1)
     # Each period's bet is its weights less their usual level.
-    bets, returns = blind - blind.mean(axis=0), returns - returns.mean(axis=0)
-    if blind.sum(axis=1).min() > 1 - 1e-6:
-        returns = returns - returns.mean(axis=1, keepdims=True)
-    sizes = np.linalg.norm(bets, axis=1) * np.linalg.norm(returns, axis=1)
-    hits = (bets * returns).sum(axis=1)[sizes > _SAME] / sizes[sizes > _SAME]
-    score = hits.sum() / math.sqrt(hits @ hits) if hits.any() else 0.0
-    if score > _FORESIGHT and (not isinstance(choice.strategy, Table) or hits.mean() > _UNCANNY):
+    _, score = agreement(blind - blind.mean(axis=0), surprises(relatives, blind))
+    if score > STANDARD_ERRORS:
         return FAILED, (
             f"Shown made-up data, it still foresaw the real returns ({score:.0f} standard errors). "
-            "It has them from elsewhere, or its rows are dated a period early."
+            "It has them from elsewhere."
         )
     return PASSED, "Shown made-up data, it did not foresee the real returns."
 

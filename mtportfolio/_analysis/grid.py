@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio._engine.protocol import Choice, Parameter
+from mtportfolio._engine.metrics import HEADLINE
+from mtportfolio._engine.protocol import Choice, Parameter, defaults
 from mtportfolio._errors import InputError, listing, unknown
 from mtportfolio._options import MOST_FEE_BPS, MOST_LAG
 
@@ -74,10 +75,12 @@ def grid_of(choice: Choice, axes: Axes) -> Grid:
     """The checked grid. With no axes a multitask strategy gets one over b and η, if not set."""
     strategy = choice.strategy
     known = {**strategy.parameters, **CONDITIONS}
+    if not isinstance(axes, Mapping):
+        raise InputError("A grid maps each key to its values, like {'eta': [0.1, 1]}.")
+    usual = defaults(strategy).cell
+    taken = {key for key in strategy.parameters if choice.cell[key] is not usual[key]}
     if not axes and strategy.multitask:
-        axes = {
-            k: v for k, v in _MULTITASK.items() if k in known and choice.cell[k] == known[k].default
-        }
+        axes = {key: text for key, text in _MULTITASK.items() if key in known.keys() - taken}
     if not axes:
         raise InputError(f"Give --grid KEY=VALUES, with a key from: {listing(known)}.")
     values: dict[str, list[Any]] = {}
@@ -86,7 +89,14 @@ def grid_of(choice: Choice, axes: Axes) -> Grid:
         key = typed.replace("-", "_")
         if key not in known:
             raise unknown("parameter", typed, known, f"in the grid for {strategy.name}")
+        if key in taken or key in values:
+            raise InputError(f"{key} is given twice. Give it once, to -s or to --grid.")
+        if key in HEADLINE or key.startswith("fold_"):
+            raise InputError(f"{key} is also a column of a sweep's results. Rename the parameter.")
+        given = given if isinstance(given, Iterable) else [given]
         items = _spread(typed, given) if isinstance(given, str) else list(given)
+        if not all(map(np.isscalar, items)):
+            raise InputError(f"The values of {typed} in the grid must be numbers or words.")
         if not items or len(items) * math.prod(map(len, values.values())) > MOST_CELLS:
             raise InputError(f"A grid has 1 to {MOST_CELLS:,} cells. Change the values of {typed}.")
         name = f"{typed} in the grid"
@@ -100,11 +110,15 @@ def _spread(key: str, text: str) -> list[Any]:
         return [item.strip() for item in text.split(",")]
     try:
         low, high, count, *scale = text.split(":")
-        ends, space = (float(low), float(high)), {(): np.linspace, ("log",): np.geomspace}
+        ends = float(low), float(high)
         if not 1 <= int(count) <= MOST_CELLS or not np.isfinite(ends).all():
             raise ValueError
-        return list(space[tuple(scale)](*ends, int(count)).tolist())  # type: ignore[operator]
-    except (ValueError, KeyError):
+        if not scale:
+            return list(np.linspace(*ends, int(count)).tolist())
+        if scale != ["log"] or min(ends) <= 0:
+            raise ValueError
+        return [float(f"{value:.14g}") for value in np.geomspace(*ends, int(count))]  # 4, not 3.99…
+    except ValueError:
         raise InputError(
             f"--grid {key}={text} must be LOW:HIGH:COUNT, or LOW:HIGH:COUNT:log with LOW above 0, "
             f"and a COUNT from 1 to {MOST_CELLS:,}."

@@ -94,10 +94,11 @@ def sweep(
     values = np.empty((len(grid), len(HEADLINE) + folds))
     folder, waiting = _checkpoints(plan), []
     for chunk in chunks:
-        if folder and (saved := folder / f"{chunk[0]}.npy").exists():
-            values[chunk] = np.load(saved)
-        else:
-            waiting.append(chunk)
+        with suppress(OSError, ValueError, EOFError):  # What is missing or damaged is run again.
+            if folder:
+                values[chunk] = np.load(folder / f"{chunk[0]}.npy")
+                continue
+        waiting.append(chunk)
     resumed = len(grid) - sum(map(len, waiting))
     with progress("Sweeping", len(grid)) as advance:
 

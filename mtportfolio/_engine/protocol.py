@@ -79,7 +79,11 @@ class Parameter:
             return "inf"
         if self.low <= number <= min(self.high, 1e100) and (number.is_integer() or not self.whole):
             return int(number) if self.whole else number
-        top = "up" if self.high == math.inf else f"to {self.high:g}"
+        top = (
+            "up"
+            if self.high == math.inf and not number > 1e100
+            else f"to {min(self.high, 1e100):g}"
+        )
         choices = [*self.words, f"a {'whole ' * self.whole}number from {self.low:g} {top}"]
         raise InputError(f"{name} cannot be {value!r}. Choose from: {listing(choices)}.")
 
@@ -95,6 +99,7 @@ class Strategy:
         run: Runs some cells on an arena. Cells of strategies with the same `run` go together.
         fixed: Parameters that the name settles.
         sees_fees: Whether its decisions depend on the fee.
+        sees_holdings: Whether it is a user's code that is given the current holdings.
         multitask: Whether it has an account for each group and learns over slots.
         most_assets: The largest market that it can run in reasonable time.
         source: A user's code, or None if it is a live object that cannot be recognised again.
@@ -107,6 +112,7 @@ class Strategy:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     fixed: Cell = field(default_factory=dict)
     sees_fees: bool = False
+    sees_holdings: bool = False
     multitask: bool = False
     most_assets: float = math.inf
     source: bytes | None = b""
