@@ -87,3 +87,9 @@ def test_the_ensemble_finds_reversal():
     noise = np.random.default_rng(0).normal(0, 0.01, (501, 9))
     table = prices(500, volatility=0.003) * np.exp(noise)
     assert final(table, "ensemble", lag=0) > 10 * final(table, "buy-and-hold")
+
+
+def test_the_ensembles_floor_holds_through_a_crash_on_a_monthly_schedule():
+    market = mtportfolio.load("nyse-n", start="2007-01-01", end="2009-03-01")
+    wealth = mtportfolio.backtest(market, ["ensemble", "buy-and-hold"], rebalance="monthly").wealth
+    assert np.log(wealth["buy-and-hold"] / wealth["ensemble"]).max() <= 0.018 * 26 / 12

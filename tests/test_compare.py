@@ -96,3 +96,8 @@ def test_each_markets_result_prints_saves_and_opens(scratch):
     result = mtportfolio.compare(prices(), ["ucrp", "mt-eg"]).results["data"]
     assert "ucrp" in repr(result)
     pd.testing.assert_frame_equal(mtportfolio.open_run(result.save("run")).metrics, result.metrics)
+
+
+def test_data_frames_are_numbered_as_markets():
+    found = mtportfolio.compare([prices(), prices(seed=1)], "ucrp", study=False)
+    assert list(found.results) == ["data-1", "data-2"]

@@ -229,3 +229,34 @@ def test_a_benchmark_is_read_and_marked_like_a_strategy(files):
     words = ["backtest", "prices.csv", "-s", "ucrp", "--no-report", "--benchmark"]
     assert "look-ahead" in cli(*words, "w.csv", "--date-order", "dmy").stderr
     assert "hindsight" in cli(*words, "bcrp").stderr
+
+
+@pytest.mark.parametrize("window", [3, 20, 60])
+def test_a_forgotten_shift_is_caught_at_any_window(window):
+    table = prices(1000)
+    leaky = (table.pct_change(window).dropna().rank(axis=1) > 6) / 3
+    assert failures(leaky, table) == ["foresight"]
+    assert "so this result is look-ahead" in " ".join(mtportfolio.backtest(table, leaky).notices)
+    assert failures(leaky.shift().dropna(), table) == []
+
+
+def test_an_honest_table_that_does_predict_is_not_accused():
+    result = mtportfolio.backtest("nyse-o", "olmar", lag=0, fee_bps=0)
+    assert result.wealth.iloc[-1, 0] > 1e12
+    assert failures(result.weights(), "nyse-o") == []
+
+
+def test_a_strategy_that_sees_its_holdings_gets_a_notice_if_there_is_a_lag(files):
+    assert "`held`" in " ".join(mtportfolio.backtest(prices(), "mine.py:Steady").notices)
+    assert "`held`" not in " ".join(mtportfolio.backtest(prices(), "mine.py:Steady", lag=0).notices)
+
+
+class Quitter:
+    def __init__(self):
+        sys.exit(0)
+
+
+@pytest.mark.parametrize("strategy", [Quitter, max, lambda _: {"A": "x"}, lambda _: {"A": 10**400}])
+def test_odd_strategies_get_a_message(strategy):
+    with pytest.raises(mtportfolio.InputError, match=r"could not be made|built in|one number"):
+        mtportfolio.backtest(prices(), strategy)

@@ -123,3 +123,23 @@ def test_a_strategy_has_no_edge_over_itself(strategy, grid, benchmark):
 
 def test_the_default_grid_leaves_a_typed_parameter_alone():
     assert list(mtportfolio.sweep(prices(), "mt-eg:b=3").summary["grid"]) == ["eta"]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "grid", "message"),
+    [
+        ("mt-eg:b=3", {"b": [1, 2]}, "given twice"),
+        ("eg", {"fee_bps": [1], "fee-bps": [2]}, "given twice"),
+        (lambda returns, turnover=1: None, {"turnover": [1, 2]}, "Rename"),
+        ("eg", ["eta=1,2"], "maps each key"),
+        ("eg", {"eta": "-1:1:3:log"}, "LOW above 0"),
+    ],
+)
+def test_grids_that_cannot_be_meant_are_refused(strategy, grid, message):
+    with pytest.raises(mtportfolio.InputError, match=message):
+        mtportfolio.sweep(prices(), strategy, grid)
+
+
+def test_a_log_grid_can_hold_whole_numbers():
+    cells = mtportfolio.sweep(prices(), "olmar", {"window": "2:64:6:log"}).cells
+    assert cells["window"].tolist() == [2, 4, 8, 16, 32, 64]

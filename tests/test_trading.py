@@ -131,3 +131,13 @@ def test_orders_name_their_currency_and_refuse_two():
     assert "GBp (pence)" in " ".join(found.summary["notices"])
     with pytest.raises(mtportfolio.InputError, match="one currency"):
         mtportfolio.orders(table, "ucrp", holdings={"cash": 100})
+
+
+def test_the_replay_trades_at_the_sources_prices_through_gaps_and_a_wipe_out():
+    table = gapped()
+    result = mtportfolio.backtest(table, "ucrp", delist_after=16, delist_haircut=1)
+    portfolio = result.to_vectorbt()
+    assert portfolio.close.where(table.notna().to_numpy()).to_numpy() == pytest.approx(
+        table.to_numpy(), nan_ok=True
+    )
+    assert portfolio.total_return() + 1 == pytest.approx(result.wealth.iloc[-1, 0], rel=1e-9)
