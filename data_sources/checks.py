@@ -221,8 +221,8 @@ def mismatches(panels: list[Panel]) -> list[str]:
             f"{min(steps):g}, so its assets have no price on most dates. Use one frequency."
         )
     for panel, step in zip(dated[1:], steps[1:], strict=True):
-        if min(step, steps[0]) >= 5:
-            _refuse_interleaved(dated[0], panel)
+        if step >= 5 and 0.8 < step / steps[0] < 1.25:
+            _refuse_interleaved(dated[0], panel, step)
     early = min(dated, key=lambda panel: panel.values.index[-1])
     late = max(dated, key=lambda panel: panel.values.index[0])
     if early.values.index[-1] < late.values.index[0]:
@@ -230,13 +230,14 @@ def mismatches(panels: list[Panel]) -> list[str]:
     return notices
 
 
-def _refuse_interleaved(one: Panel, other: Panel) -> None:
-    """Weekly or monthly rows that are dated differently would never be priced together."""
+def _refuse_interleaved(one: Panel, other: Panel, step: float) -> None:
+    """Weeks or months that two sources date differently would count twice."""
     first, second = one.values.index, other.values.index
-    within = second[(second >= first[0]) & (second <= first[-1])]
-    if len(within) >= _ENOUGH_ROWS / 2 and within.isin(first).mean() < 0.25:
+    nearest = first.get_indexer(second, "nearest", tolerance=pd.Timedelta(days=step / 2))
+    ours, theirs = first[nearest[nearest >= 0]], second[nearest >= 0]
+    if len(apart := np.flatnonzero(ours != theirs)) > max(1, len(ours) / 10):
         raise InputError(
-            f"{one.place} and {other.place} share hardly a date: one has "
-            f"{first[first.searchsorted(within[0])]:%Y-%m-%d} and the other {within[0]:%Y-%m-%d}. "
-            "Date the rows of both by the day of their closing prices."
+            f"{one.place} and {other.place} date their periods differently, such as "
+            f"{ours[apart[0]]:%Y-%m-%d} and {theirs[apart[0]]:%Y-%m-%d}. Give the rows that hold "
+            "the same closes the same date."
         )

@@ -124,7 +124,7 @@ def is_date(text: str) -> bool:
 
 @lru_cache(maxsize=1 << 16)
 def _facts(text: str) -> tuple[int, ...]:
-    """A date's ordinal in each order or 0, its form, and its hour if that may not be local.
+    """A date's ordinal in each order or 0, its form, and its hour if that is in UTC.
 
     The form is the count of digits for a plain number, `_YEAR_LAST` for 1/2/2024, and otherwise 0.
     """
@@ -133,7 +133,7 @@ def _facts(text: str) -> tuple[int, ...]:
     days = (day.toordinal() if day else 0 for day in readings(text))
     if bare in (9, 10, 12, 13):
         return (*days, form, int(text[: bare - 3 * (bare > 10)]) // 3600 % 24)
-    hour = re.search(r"[T ](\d\d):[03]0(:00(\.0+)?)?(Z|\+00.*|$)|[T ](00|23):00(:00)?[-+]", text)
+    hour = re.search(r"[T ](\d\d):[03]0(:00(\.0+)?)?(Z|\+00| ?UTC)|[T ](00|23):00(:00)?[-+]", text)
     return (*days, form, int(hour[1] or hour[5]) if hour else -1)
 
 

@@ -27,7 +27,7 @@ _CRSP = {"permno", "prc", "dlyprc", "mthprc"}
 _CRSP_MISSING = (-44, -55, -66, -77, -88, -99)
 _FRENCH_MISSING = (-99.99, -999)
 _RETURN = re.compile(r"(?i)(?<![a-z])ret(urns?)?(?![a-z]|.*index)")
-_LOG_RETURN = re.compile(r"(?i)(?<![a-z])(log|ln)[ ._-]?ret")
+_LOG_RETURN = re.compile(r"(?i)(?<![a-z])(log|(?-i:ln))[ ._-]?ret")  # LN is London.
 _NOT_PRICES = {"readme", "license", "notice", "groups", "tasks", "sectors", "graph", "holdings"}
 
 

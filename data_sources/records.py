@@ -50,10 +50,12 @@ class _Records:
             raise InputError(f"{where}: the {name} is missing. Fill it in or delete the row.")
         return cells
 
+    def mark(self, name: str, decimal: str | None) -> str:
+        columns = [self.columns[name], *range(len(self.grid.columns))]
+        return decimal_mark(self.grid, columns, decimal)
+
     def amounts(self, name: str, decimal: str | None) -> NDArray[np.float64]:
-        column = self.columns[name]
-        mark = decimal_mark(self.grid, [column, *range(len(self.grid.columns))], decimal)
-        numbers = read_numbers(self.grid, column, name, mark)
+        numbers = read_numbers(self.grid, self.columns[name], name, self.mark(name, decimal))
         return numbers.values / (100 if numbers.percent else 1)
 
     def check(self, name: str, amounts: NDArray[np.float64]) -> None:
@@ -201,9 +203,12 @@ def read_holdings(
         raise InputError(f"{path} holds percentages. Give numbers of shares, and cash as money.")
     if len({currency_of(name.upper()) for name in money} - {None}) > 1:
         raise InputError(f"{path} has cash in several currencies. Give it in that of the prices.")
-    if money and "value" in records.columns:
-        values = records.amounts("value", reading.decimal)
-        amounts = np.where((np.array(assets) == "cash") & ~np.isnan(values), values, amounts)
+    # Brokers give cash a quantity of 1, or none, and its amount as the value.
+    unstated = np.flatnonzero((np.array(assets) == "cash") & (np.isnan(amounts) | (amounts <= 1)))
+    if len(unstated) and "value" in records.columns:
+        mark = records.mark("value", reading.decimal)
+        values = read_numbers(records.grid.pick(unstated), records.columns["value"], "value", mark)
+        amounts[unstated] = np.fmax(amounts[unstated], values.values)
     records.check("amount", amounts)
     holdings = pd.Series([*amounts, 0.0], index=[*assets, "cash"])
     return holdings.groupby(level=0, sort=False).sum()

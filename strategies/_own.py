@@ -78,24 +78,28 @@ class _File:
 class _Live:
     """A strategy given from Python.
 
-    What a function remembers of one run is the future to the next. So only the first run calls the
-    function itself, and the others get it as it was before that, with its closure.
+    What a function remembers of one run is the future to the next. So once it has changed, or its
+    closure or globals have, runs get a copy of it as it was at first.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.runs, self.changed = function, 0, False
+        self.untouched = self._state()
+
+    def _state(self) -> bytes | None:
         import cloudpickle
 
-        self.function, self.used, self.untouched = function, False, b""
         with suppress(Exception):  # What cannot be copied, such as a connection, is shared.
-            self.untouched = cloudpickle.dumps(function)
+            return cloudpickle.dumps(self.function)
+        return None
 
     def __call__(self) -> Any:
-        used, self.used = self.used, True
-        return (
-            pickle.loads(self.untouched)
-            if used and self.untouched
-            else copy.deepcopy(self.function)
-        )
+        self.runs += 1
+        if self.runs <= 2:  # One that a whole run has not changed keeps no state.
+            self.changed |= self._state() != self.untouched
+        if self.changed and self.untouched:
+            return pickle.loads(self.untouched)
+        return copy.deepcopy(self.function)
 
 
 class _Player:
@@ -169,8 +173,16 @@ def _loop(player: _Player, tape: Tape, book: Any) -> None:
 
 
 def _run(
-    label: str, fresh: Callable[[], Any], arena: Arena, detail: Detail, /, **cell: Any
+    label: str,
+    fresh: Callable[[], Any],
+    usual: Mapping[str, Parameter],
+    arena: Arena,
+    detail: Detail,
+    /,
+    **cell: Any,
 ) -> Trace:
+    # A fresh copy has defaults of its own, which it may know by their identity.
+    cell = {key: value for key, value in cell.items() if value is not usual[key].default}
     with _ONE_AT_A_TIME:
         function = fresh()
         if inspect.isclass(function):
@@ -200,7 +212,7 @@ def _strategy(
         raise InputError(
             f"{label} is given only `returns` and `held`. Give a default to: {listing(bare)}."
         )
-    run = each_cell(partial(_run, label, fresh))
+    run = each_cell(partial(_run, label, fresh, parameters))
     called = function.__call__ if inspect.isclass(function) else function
     held = "held" in inspect.signature(called).parameters
     return Strategy(

@@ -74,7 +74,9 @@ def _refuse_rows_within_periods(index: pd.Index, arena: Arena, label: str) -> No
     closes, rows = (np.asarray(days).astype("datetime64[D]") for days in (arena.clock.days, index))
     rows = rows[(rows > closes[0]) & (rows < closes[-1]) & ~np.isin(rows, closes)]
     ends = closes.searchsorted(rows)
-    for k in np.flatnonzero(np.busday_count(closes[ends - 1], rows) > 1)[:1]:
+    # A period's first and last trading days may lie beside holidays.
+    late = np.busday_count(closes[ends - 1], rows) > (1 if arena.clock.trading_days <= 5 else 2)
+    for k in np.flatnonzero(late & (np.busday_count(rows + 1, closes[ends] + 1) > 1))[:1]:
         raise InputError(
             f"{label} has a row dated {rows[k]}, inside the period from {closes[ends[k] - 1]} to "
             f"{closes[ends[k]]}, and holding it then would be look-ahead. Use daily prices, or "

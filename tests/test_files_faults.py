@@ -237,7 +237,7 @@ def test_log_returns_split_dates_and_interleaved_months_are_refused(tmp_path):
     with pytest.raises(InputError, match="Join them into one"):
         load(tmp_path, "Year,Month,A\n2023,1,5.5\n2023,2,6\n2023,3,7\n")
     months = [PRICES[["A"]].resample("ME").last(), PRICES[["B"]].resample("MS").last()]
-    with pytest.raises(InputError, match="share hardly a date"):
+    with pytest.raises(InputError, match="date their periods differently"):
         load_market(months, Reading())
 
 
@@ -252,3 +252,12 @@ def test_log_returns_split_dates_and_interleaved_months_are_refused(tmp_path):
 )
 def test_more_that_looks_wrong(frame, notice):
     assert notice in " ".join(notices(frame))
+
+
+def test_what_only_resembles_a_fault_is_read():
+    sundays = PRICES.shift(-9, "h")  # Local closes from Sunday to Thursday
+    assert load_market([sundays], Reading()).opening == pd.Timestamp("2019-12-31")
+    london = (RELATIVES - 1).add_suffix(" LN Return")
+    assert load_market([london], Reading(values="returns")).periods == 200
+    coarse = [PRICES[["A"]].resample("QE").last(), PRICES[["B"]].resample("ME").last()]
+    assert load_market(coarse, Reading()).assets == ["A", "B"]

@@ -236,7 +236,7 @@ def test_a_forgotten_shift_is_caught_at_any_window(window):
     table = prices(1000)
     leaky = (table.pct_change(window).dropna().rank(axis=1) > 6) / 3
     assert failures(leaky, table) == ["foresight"]
-    assert "so this result is look-ahead" in " ".join(mtportfolio.backtest(table, leaky).notices)
+    assert "probably look-ahead" in " ".join(mtportfolio.backtest(table, leaky).notices)
     assert failures(leaky.shift().dropna(), table) == []
 
 
@@ -260,3 +260,29 @@ class Quitter:
 def test_odd_strategies_get_a_message(strategy):
     with pytest.raises(mtportfolio.InputError, match=r"could not be made|built in|one number"):
         mtportfolio.backtest(prices(), strategy)
+
+
+def test_slow_tables_that_look_ahead_are_caught():
+    table = prices(1500)
+    weeks = table.resample("W-FRI").last()
+    unshifted = (weeks.pct_change(4).dropna().rank(axis=1) > 6) / 3
+    oracle = (weeks.pct_change().dropna().rank(axis=1) > 6) / 3
+    assert failures(unshifted, table) == ["foresight"]
+    assert failures(oracle.shift(-4, "D"), table) == ["foresight"]
+    assert failures(unshifted.shift(3, "D"), table) == []
+
+
+def test_rows_on_a_months_first_or_last_trading_day_are_taken():
+    monthly = prices(400).resample("ME").last()
+    last_days = pd.DatetimeIndex(
+        [pd.offsets.BMonthEnd().rollback(day) for day in monthly.index[1:]]
+    )
+    for days in (last_days, monthly.index[:-1] + 2 * pd.offsets.BDay()):
+        wealth = final(monthly, pd.DataFrame({"A": 1.0}, days), fee_bps=0)
+        assert wealth == pytest.approx(monthly["A"].iloc[-1] / monthly["A"].iloc[0])
+
+
+def test_two_strategies_do_not_share_what_they_remember():
+    leader, _ = remembering()
+    wealth = mtportfolio.backtest(prices(), {"one": leader, "two": leader}).wealth
+    assert wealth["two"].tolist() == wealth["one"].tolist()

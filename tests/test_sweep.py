@@ -113,7 +113,6 @@ def test_an_interrupted_sweep_resumes(scratch, monkeypatch):
     [
         ("mt-eg", {"b": [0]}, "it-eg"),
         ("ons", {"lag": [1]}, "ons"),
-        ("buy-and-hold", {"lag": [1]}, "buy-and-hold"),
     ],
 )
 def test_a_strategy_has_no_edge_over_itself(strategy, grid, benchmark):
@@ -143,3 +142,10 @@ def test_grids_that_cannot_be_meant_are_refused(strategy, grid, message):
 def test_a_log_grid_can_hold_whole_numbers():
     cells = mtportfolio.sweep(prices(), "olmar", {"window": "2:64:6:log"}).cells
     assert cells["window"].tolist() == [2, 4, 8, 16, 32, 64]
+
+
+def test_buy_and_hold_buys_afresh_after_the_first_fold():
+    table = prices()
+    summary = mtportfolio.sweep(table, "eg", {"eta": [1]}, folds=4, fee_bps=0).summary
+    held = (table.iloc[-1] / table.loc[summary["opening"]]).mean()
+    assert summary["strategies"]["buy-and-hold"]["final_wealth"] == pytest.approx(held)

@@ -154,7 +154,7 @@ def _table_notice(choice: Choice, arena: Arena) -> str:
         "lag, so other lags do not test it."
     )
     if dated_early(weights, arena.market.relatives.to_numpy()):
-        return f"{rule} Its trades react to that period's returns, so this result is look-ahead."
+        return f"{rule} It foresees that period's returns, so this is probably look-ahead."
     return f"{rule} If it was made with that period's prices, the result is look-ahead."
 
 

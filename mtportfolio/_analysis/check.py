@@ -74,13 +74,10 @@ def _foresight(arena: Arena, choice: Choice, weights: Array) -> Verdict:
     if isinstance(choice.strategy, Table):
         if dated_early(weights, relatives):
             return FAILED, (
-                "Its trades react to the returns of the periods that they are held in. The rows "
-                "are probably dated a period early: move them one down."
+                "It foresees the returns of the periods in which its rows are held. Unless it has "
+                "a very strong signal from outside these prices, the rows are dated too early."
             )
-        return (
-            PASSED,
-            "Its trades do not react to the returns of the periods that they are held in.",
-        )
+        return PASSED, "It does not foresee the returns of the periods in which its rows are held."
     blind = _weights(_scrambled(arena, 0), choice)
     # Each period's bet is its weights less their usual level.
     _, score = agreement(blind - blind.mean(axis=0), surprises(relatives, blind))

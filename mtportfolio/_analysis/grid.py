@@ -95,7 +95,7 @@ def grid_of(choice: Choice, axes: Axes) -> Grid:
             raise InputError(f"{key} is also a column of a sweep's results. Rename the parameter.")
         given = given if isinstance(given, Iterable) else [given]
         items = _spread(typed, given) if isinstance(given, str) else list(given)
-        if not all(map(np.isscalar, items)):
+        if not all(item is None or np.isscalar(item) for item in items):
             raise InputError(f"The values of {typed} in the grid must be numbers or words.")
         if not items or len(items) * math.prod(map(len, values.values())) > MOST_CELLS:
             raise InputError(f"A grid has 1 to {MOST_CELLS:,} cells. Change the values of {typed}.")

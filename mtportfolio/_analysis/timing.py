@@ -8,6 +8,7 @@ from mtportfolio._engine.jit import Array
 
 STANDARD_ERRORS = 5.0  # Beyond this, agreement is not luck.
 _TINY = 1e-10
+_UNCANNY = 0.25  # A mean cosine of holdings with returns that no honest table has
 _PAST = 21  # Periods
 
 
@@ -28,15 +29,25 @@ def surprises(relatives: Array, weights: Array) -> Array:
 
 
 def dated_early(weights: Array, relatives: Array) -> bool:
-    """Whether a table's trades react to the return that follows them.
+    """Whether a table knows the returns that follow its rows.
 
-    An honest signal may predict that return a little, but it reacts far more to some earlier one.
+    Either its holdings match them uncannily, or its trades react to them. An honest signal made
+    from prices may predict a return a little, but it reacts far more to some earlier one.
     """
     first = int(weights.any(axis=1).argmax())
-    trades, returns = (
-        np.diff(weights[first:], axis=0),
-        surprises(relatives[first:], weights[first:])[1:],
-    )
+    weights, relatives = weights[first:], np.nan_to_num(relatives[first:], nan=1)
+    returns = surprises(relatives, weights)
+    mean, score = agreement(weights - weights.mean(axis=0), returns)
+    if score > STANDARD_ERRORS and mean > _UNCANNY:
+        return True
+    drifted = weights * relatives
+    drifted /= (drifted - weights).sum(axis=1, keepdims=True) + 1
+    # Going back to a steady target hides a change of target, and drift hides a rare trade.
+    return any(_react(weights[1:] - before[:-1], returns[1:]) for before in (weights, drifted))
+
+
+def _react(trades: Array, returns: Array) -> bool:
+    trades[np.abs(trades) < _TINY] = 0
     mean, score = agreement(trades, returns)
     if abs(score) <= STANDARD_ERRORS:
         return False

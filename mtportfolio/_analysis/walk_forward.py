@@ -18,6 +18,7 @@ from mtportfolio._engine.replay import as_targets, replay
 from mtportfolio._engine.tape import TRADABLE
 from mtportfolio._market import between
 from mtportfolio._record import Record, Surface, jsonable
+from mtportfolio.strategies.passive import BUY_AND_HOLD
 
 WALK_FORWARD = "walk-forward"
 BEST = "best cell (hindsight)"
@@ -74,11 +75,14 @@ def select(
     labelled = [
         Choice(WALK_FORWARD, Strategy(choice.strategy.name, "", "", run), {}),
         Choice(BEST, Hindsight(choice.strategy.name, "", "", run), grid.cells([best])[0]),
-        # Like the cells, the benchmark has run from the start, and one account follows it.
         replace(benchmark, strategy=replace(benchmark.strategy, multitask=False)),
     ]
-    against = run_all(arena, [benchmark], Detail.WEIGHTS)[0].asset_weights()
-    traces = [_follow(arena, held, start) for held in (stitched, weights, against)]
+    traces = [_follow(arena, stitched, start), _follow(arena, weights, start)]
+    if benchmark.hindsight or benchmark.strategy is BUY_AND_HOLD:
+        traces += run_all(window, [benchmark], Detail.WEIGHTS)
+    else:  # Like the cells, it has learnt from the first fold, and one account follows it.
+        held = run_all(arena, [benchmark], Detail.WEIGHTS)[0].asset_weights()
+        traces.append(_follow(arena, held, start))
     backtest = Backtest(window, labelled, benchmark, traces)
     notices = notices + notices_of([choice, benchmark], arena)
     summary = describe(window, "sweep", benchmark.label, notices)
