@@ -1,5 +1,7 @@
 """Would it survive trading: other fees and lags, turnover, and where the gain came from."""
 
+import math
+
 from mtportfolio._record import Summary
 from mtportfolio.reports import style
 from mtportfolio.reports.blocks import Block, Chart, Row
@@ -49,13 +51,29 @@ _WHOLE_SHARES = (
 )
 
 
+def _less(log: float) -> float:
+    return math.exp(-log) if abs(log) < 700 else 0.0
+
+
 def _ladder(view: View, key: str, step: str, title: str) -> Spec:
     """Final wealth at each fee or lag, with the run's own marked."""
     ladders: dict[str, list[Summary]] = {label: view.entries[label][key] for label in view.labels}
+    if (
+        view.benchmark not in ladders
+    ):  # Its wealth follows from any strategy's, and that one's edge.
+        years = view.summary["years"]
+        ladders[view.benchmark] = [
+            {"edge": 0.0, "final_wealth": (rung["final_wealth"] or 0) * _less(rung["edge"] * years)}
+            for rung in ladders[view.labels[0]]
+        ]
     steps = [rung[step] for rung in ladders[view.labels[0]]]
     shown, form, y = "final_wealth", ",.4~g", wealth_axis("Final wealth per unit staked")
     if not all(rung[shown] for rungs in ladders.values() for rung in rungs):  # Beyond a float
         shown, form, y = "edge", ",.1%", style.axis("Edge over the benchmark", tickformat=",~%")
+    else:
+        drawn = [rung[shown] for label in view.shown for rung in ladders[label]]
+        if 4 < max(drawn) / min(drawn) < 1000:
+            y["dtick"] = "D2"  # 1, 2 and 5, since every digit would collide
     curves = [
         view.line(label, steps, [rung[shown] for rung in rungs], form, mode="lines+markers")
         for label, rungs in ladders.items()

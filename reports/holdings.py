@@ -22,6 +22,10 @@ _STYLES = (
     "Losers and winners are the lowest and highest third of a task by return over that many days, "
     "and calmest and wildest by volatility. A slow slot moves only part of the way in each period."
 )
+_COARSE = (
+    " This data is not daily, so the days are rounded to whole periods, at least one. A 1-day slot "
+    "looks back a whole period, and several slots may be the same."
+)
 
 
 def _largest(values: Floats, most: int) -> np.ndarray[Any, Any]:
@@ -93,7 +97,8 @@ def _by_task(view: View, track: Track, held: pd.DataFrame, edges: Any) -> list[B
         options[task] = [Row(charts)]
     some = f"The page has room for {len(options)} of the {len(tasks):,} tasks."
     notes = [some] * (len(options) < len(tasks))
-    notes += [_STYLES] * (view.summary["options"]["slots"] == "styles")
+    if view.summary["options"]["slots"] == "styles":
+        notes.append(_STYLES + _COARSE * (view.summary["periods_per_year"] < 100))
     return [*switch("Task", options), *(Text(note, "note") for note in notes)]
 
 

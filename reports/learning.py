@@ -63,7 +63,7 @@ def _sentences(view: View, label: str) -> list[Block]:
         weak = bool(np.log(equal) < view.logs[view.benchmark][-1] - SAME)
         effect = (
             "made no difference to"
-            if np.isclose(own, equal)
+            if wealth(own) == wealth(equal)
             else "helped"
             if own > equal
             else "hurt"
@@ -138,10 +138,12 @@ def _along_b(view: View, label: str) -> list[Block]:
         "marker": {"color": view.looks[label].color, "size": 12},
     }
     axis = style.axis("← each task alone · all as one →", range=[1.06, -0.06], showgrid=False)
+    # The axis spans a tenth at least, so that noise looks flat.
+    room = [share * (entry["final_wealth"] or 0) for share in (0.95, 1.05)]
     spec = style.figure(
         [path | {"hovertemplate": "σ %{x:.2f}: " + hover}, own],
         axis | _sigma_ticks("<br>"),
-        style.axis("Final wealth per unit staked", rangemode="tozero"),
+        style.axis("Final wealth per unit staked", autorangeoptions={"include": room}),
     )
     note = "The dot is this run, at its mean σ. The best fixed b is known only with hindsight."
     return [Chart("by_sigma", f"Final wealth of {label} along b", spec, note)]

@@ -63,3 +63,8 @@ def counted(count: int, one: str, many: str = "") -> str:
 def marked(label: str, hindsight: bool) -> str:
     """A strategy's label, which says so if it uses hindsight."""
     return label.removesuffix(" (hindsight)") + " (hindsight)" if hindsight else label
+
+
+def shortened(text: str, most: int) -> str:
+    """Text that fits a cell of a table."""
+    return text if len(text) <= most else text[: most - 1] + "…"

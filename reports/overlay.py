@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from mtportfolio import _risk
+from mtportfolio._options import flag
 from mtportfolio._record import Summary
 from mtportfolio.reports import inputs, phrases, style
 from mtportfolio.reports.blocks import Block, Cell, Chart, Column, Table, Text
+from mtportfolio.reports.numbers import shortened
 from mtportfolio.reports.style import Look, Spec
 from mtportfolio.reports.tables import CAGR, DRAWDOWN, EDGE, FINAL, INTERVAL, SHARPE
 from mtportfolio.reports.thinning import Floats, outline
@@ -18,6 +20,7 @@ from mtportfolio.reports.view import MOST_SHOWN, View, benchmark_of, wealth_scal
 Views = Mapping[str, View]
 _POINTS = 32_000
 _ELSEWHERE = ("fee_bps", "lag", "rebalance", "tasks")
+_SWEEPS = {"strategy": "Swept strategy", "grid": "Grid", "folds": "Folds"}
 _CONDITIONS: dict[str, Callable[[Summary], str]] = {
     "Kind": lambda summary: summary["kind"],
     "Market": lambda summary: summary["market"],
@@ -43,7 +46,10 @@ def _conditions(views: Views) -> dict[str, list[str]]:
     }
     for key in summaries[0]["options"]:
         if key not in _ELSEWHERE:
-            others[key] = [str(summary["options"].get(key))[:40] for summary in summaries]
+            others[flag(key)] = [str(summary["options"].get(key)) for summary in summaries]
+    for key, title in _SWEEPS.items():
+        if all(key in summary for summary in summaries):
+            others[title] = [str(summary[key]) for summary in summaries]
     return found | {title: values for title, values in others.items() if len(set(values)) > 1}
 
 
@@ -59,7 +65,10 @@ def _likeness(views: Views) -> list[Block]:
         )
     columns = [Column("Run", numeric=False)]
     columns += [Column(k + " (differs)" * (k in unlike), numeric=False) for k in conditions]
-    rows = [list(map(Cell, row)) for row in zip(views, *conditions.values(), strict=True)]
+    rows = [
+        [Cell(shortened(text, 80)) for text in row]
+        for row in zip(views, *conditions.values(), strict=True)
+    ]
     return [said, Table("runs", "", columns, rows)]
 
 
@@ -76,7 +85,7 @@ def _table(views: Views) -> Table:
     fields = (FINAL, CAGR, SHARPE, DRAWDOWN, EDGE, INTERVAL)
     rows = [
         [
-            Cell(label, tag=view.cell(label).tag, look=_look(view, label, number)),
+            replace(view.cell(label), look=_look(view, label, number)),
             Cell(_name(run, view)),
             # Bars are left out, as each run's have a scale of their own.
             *(replace(field.cell(view, label), span=None) for field in fields),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mtportfolio._record import Summary
 from mtportfolio.reports.blocks import Cell, Column, Table
-from mtportfolio.reports.numbers import Number, fixed, from_log, percent, points, wealth
+from mtportfolio.reports.numbers import Number, fixed, from_log, percent, points, shortened, wealth
 from mtportfolio.reports.view import View
 
 SAME = 1e-9  # A difference of log growth that is only rounding
@@ -41,7 +41,9 @@ def share_of(title: str, key: str, meaning: str = "") -> Field:
 
     def make(view: View, label: str) -> Cell:
         part = view.entries[label].get(key)
-        return Cell(f"{part['name']} {part['share']:.0%}", part["share"]) if part else Cell("-")
+        if not part:
+            return Cell("-")
+        return Cell(f"{shortened(part['name'], 24)} {part['share']:.0%}", part["share"])
 
     return Field(title, f"{key}.share", meaning=meaning, make=make)
 

@@ -21,7 +21,9 @@ def ended(view: View, label: str) -> str:
 
 
 def _lead_of(view: View, label: str, other: str) -> float:
-    return float(view.logs[label][-1] - view.logs[other][-1])
+    """The gap in log wealth, or 0 if it is too small to show."""
+    gap = float(view.logs[label][-1] - view.logs[other][-1])
+    return 0.0 if ended(view, label) == ended(view, other) else gap
 
 
 def _winner(view: View) -> str:
@@ -55,10 +57,11 @@ def evidence(view: View, label: str) -> str | None:
     low, high, ahead = entry["edge_low"], entry["edge_high"], entry["edge"] > 0
     gap = f"{points(abs(entry['edge'])).lstrip('+')} points a year"
     clear = low > 0 if ahead else high < 0
+    alone = "Taken alone, that" if len({*view.contenders} - {view.benchmark}) > 1 else "That"
     return (
         f"{label} {'led' if ahead else 'trailed'} the benchmark by {gap}, with a 95% interval for "
         f"its edge of {points(low)} to {points(high)}. "
-        + ("That is more than noise in this sample." if clear else "That is within noise.")
+        + (f"{alone} is more than noise in this sample." if clear else "That is within noise.")
     )
 
 
@@ -75,12 +78,16 @@ def _selection(view: View, rivals: list[str]) -> str | None:
 def _some(view: View, labels: list[str]) -> str:
     if len(labels) > 3:
         return counted(len(labels), "strategy", "strategies")
-    return " and ".join(f"{label} ({ended(view, label)})" for label in labels)
+    *first, last = (f"{label} ({ended(view, label)})" for label in labels)
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _multitask(view: View) -> str | None:
     """How MT-EG fared against every other strategy that could have been held."""
-    own = next((k for k in view.contenders if view.entries[k]["strategy"] == "mt-eg"), None)
+    own = next(
+        (k for k in view.labels if view.entries[k]["strategy"] == "mt-eg" and k in view.contenders),
+        None,
+    )
     others = [k for k in view.logs if k != own and not view.is_hindsight(k)]
     if own is None or set(others) <= {view.benchmark}:
         return None
@@ -102,7 +109,7 @@ def _fragility(view: View, label: str) -> str | None:
     if lag == 0 and other and other["final_wealth"] is not None:
         gone = ", and has no edge" * (other["edge"] <= SAME < entry["edge"])
         return f"With a lag of one period, {label} ends at {wealth(other['final_wealth'])}{gone}."
-    if (fee := entry.get("break_even_fee_bps")) and entry["edge"] > SAME:
+    if (fee := entry.get("break_even_fee_bps")) and _lead_of(view, label, view.benchmark) > SAME:
         own = view.summary["options"]["fee_bps"]
         return f"{label}'s edge is gone at a fee of {fee:,.0f} bp a side. This run pays {own:g}."
     return None

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from markets import final
 from report_runs import HOSTILE, KINDS, prices, run
 
 import mtportfolio
@@ -59,7 +60,7 @@ def test_the_page_says_when_mt_eg_lost():
     said = words(staged(mt_eg=(0.2, 0.01, 0.2), st_eg=(0.4, 0.1, 0.3), it_eg=0.1))
     assert "st-eg ended highest: it turned 1 into 1.492" in said
     assert "mt-eg (1.221) lost to st-eg (1.492), and beat it-eg (1.105)" in said
-    assert "+10.0 to +30.0. That is more than noise" in said
+    assert "+10.0 to +30.0. Taken alone, that is more than noise" in said
     assert "does not allow for picking the best of 3" in said
 
 
@@ -129,7 +130,7 @@ def test_unlike_runs_are_never_overlaid_silently():
     assert "a #1 backtest" in words(record, record, names=["a", "a"])
     options = record.summary["options"] | {"fee_bps": 0, "cash_rate": 0.03}
     free = replace(record, summary=record.summary | {"options": options})
-    assert "not like for like. They differ in: fee, cash_rate." in words(record, free)
+    assert "not like for like. They differ in: fee, --cash-rate." in words(record, free)
     said = words(record, run("undated"), run("sweep"), run("compare"))
     assert "They differ in: kind, market, span, lag, data, tasks." in said
 
@@ -225,3 +226,31 @@ def test_a_report_loads_no_engine():
         "('numba', 'plotly', 'mtportfolio._engine', 'mtportfolio._analysis'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_figures_that_print_the_same_are_a_tie():
+    result = mtportfolio.backtest("djia", "mt-eg")
+    assert "mt-eg tied with the benchmark: it turned 1 into 0.764" in words(result._data(True))
+
+
+def test_a_benchmark_that_is_not_a_strategy_is_on_the_ladders():
+    curves = mtportfolio.backtest(prices(), "olmar").figures()["by_fee"].data
+    drawn = next(curve for curve in curves if curve.name == "buy-and-hold")
+    expected = [final(prices(), "buy-and-hold", fee_bps=fee) for fee in drawn.x]
+    assert list(drawn.y) == pytest.approx(expected, rel=1e-4)
+
+
+def test_an_overlay_names_long_options_and_grids_that_differ():
+    slots = [["inverse-volatility", "ucrp", f"olmar:window={days}"] for days in (5, 20)]
+    runs = [mtportfolio.backtest(prices(), "ucrp", add_slot=added)._data() for added in slots]
+    assert "They differ in: --add-slot." in words(*runs)
+    sweeps = [mtportfolio.sweep(prices(), "eg", {"eta": [1, eta]})._data() for eta in (2, 3)]
+    assert "They differ in: grid." in words(*sweeps)
+
+
+def test_a_gain_that_is_all_interest_is_called_so():
+    nothing = pd.DataFrame({"A": 0.0}, prices().index[1:])
+    result = mtportfolio.backtest(prices(), nothing, cash=True, cash_rate=0.05)
+    entry = result._data(True).summary["strategies"]["weights"]
+    assert entry["top_asset"] == entry["top_group"] == {"name": "interest", "share": 1}
+    assert entry["largest_group"] is None

@@ -71,7 +71,8 @@ def figures_of(choice: Choice, trace: Trace, arena: Arena) -> Summary:
         else:
             shares = by_group(arena, dict(zip(arena.assets_of(tape), closing, strict=False)))
         name = list(tasks.groups)[shares.argmax()]
-        figures["largest_group"] = {"name": name, "share": shares.max() / closing.sum()}
+        if (share := shares.max() / closing.sum()) > 0:
+            figures["largest_group"] = {"name": name, "share": share}
     if trace.learning is not None:
         sigma = float(trace.learning.sigma[periods - 1])
         figures |= {"sigma": sigma, "b": b_of(sigma)}

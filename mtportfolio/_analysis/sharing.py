@@ -28,12 +28,14 @@ def concentration(trace: Trace, arena: Arena) -> Summary:
     if logs.sum() <= 0 or gains.sum() <= 0:
         return {"top_asset": None, "top_group": None}
     shares = dict(zip(arena.assets_of(tape), gains[tape.columns >= 0] / gains.sum(), strict=True))
-    asset = max(shares, key=shares.__getitem__)
-    top_group = None
-    if not arena.tasks.turns:
-        groups = by_group(arena, shares)
-        top_group = {"name": list(arena.tasks.groups)[groups.argmax()], "share": groups.max()}
-    return {"top_asset": {"name": asset, "share": shares[asset]}, "top_group": top_group}
+    interest = 1 - sum(shares.values())
+
+    def top(parts: dict[str, float]) -> Summary:
+        name, share = max([*parts.items(), ("interest", interest)], key=lambda part: part[1])
+        return {"name": name, "share": share}
+
+    groups = dict(zip(arena.tasks.groups, by_group(arena, shares), strict=True))
+    return {"top_asset": top(shares), "top_group": None if arena.tasks.turns else top(groups)}
 
 
 def sharing(choices: list[Choice], arena: Arena) -> dict[str, Summary]:
