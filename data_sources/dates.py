@@ -46,6 +46,7 @@ _BARE = re.compile(r"(\d+)(\.0*)?|\d{5}[.,]\d+|\d\.\d*e\+04")
 _NOT_A_DATE: Readings = (None, None, None)
 _EXCEL_ZERO, _UNIX_ZERO = date(1899, 12, 30), date(1970, 1, 1)
 _YEAR_LAST = -1
+_LATE = 11  # From this hour in UTC, it is the next day somewhere.
 _FIRST_YEAR, _LAST_YEAR = 1700, 2400
 
 
@@ -137,20 +138,26 @@ def _facts(text: str) -> tuple[int, ...]:
     return (*days, form, int(hour[1] or hour[5]) if hour else -1)
 
 
-def _is_eve(days: NDArray[Any], hours: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which times are the midnight of a zone to the east, and so belong to the next day.
+def _are_eves(days: NDArray[Any], hours: NDArray[Any]) -> bool | None:
+    """Whether the late times are midnights to the east, of the next day. None if nothing shows it.
 
-    They are 23:00 among midnights, or afternoons that run from Sunday to Thursday.
+    They are if they are 23:00 among midnights, or run from Sunday to Thursday. They are not if they
+    run from Monday to Friday.
     """
-    late = hours >= 11
-    weekdays = set((days[late] % 7).tolist())  # Sunday is 0.
-    return late & (set(hours.tolist()) == {0, 23} or (0 in weekdays and not weekdays & {5, 6}))
+    weekdays = set((days[hours >= _LATE] % 7).tolist())  # Sunday is 0.
+    telling = weekdays & {0, 5, 6}
+    if set(hours.tolist()) == {0, 23} or telling == {0}:
+        return True
+    return False if not weekdays or telling == {5} else None
 
 
 def read_dates(
-    grid: Grid, codes: Positions, texts: list[str], order: str | None
+    grid: Grid, codes: Positions, texts: list[str], order: str | None, certain: bool = False
 ) -> tuple[NDArray[Any], list[str]]:
-    """The day of each row, whose cell is `texts[code]`, and notices of what was assumed."""
+    """The day of each row, whose cell is `texts[code]`, and notices of what was assumed.
+
+    `certain` refuses a time that might belong to the next day, where a day early is look-ahead.
+    """
     used = np.flatnonzero(np.bincount(codes, minlength=len(texts)))
     cells = [texts[code] for code in used.tolist()]
     *ordinals, forms, hours = np.array([_facts(cell) for cell in cells]).T
@@ -169,12 +176,18 @@ def read_dates(
     days, notices = _in_order(dict(zip(ORDERS, ordinals, strict=True)), cells, order, at)
     if forms[0] not in (0, 6, 8, _YEAR_LAST) or not re.search(r"\d{4}|^\d\d\D\d{3}", cells[0]):
         notices.append(f"{at(0)} was read as {date.fromordinal(days[0])}, and the rest likewise.")
-    if (eve := _is_eve(days, hours)).any():
+    late, eves = hours >= _LATE, _are_eves(days, hours)
+    if eves is None and certain:
+        raise InputError(
+            f"{at(late.argmax())} could be that day, or midnight of the next in a zone to the "
+            "east. Give the weights and the prices local dates without times."
+        )
+    if eves:
         notices.append(
-            f"{at(eve.argmax())} and those like it were read as the next day, being midnight in "
+            f"{at(late.argmax())} and those like it were read as the next day, being midnight in "
             "summer time or further east. If they are not, write the dates without times."
         )
-        days = days + eve
+        days = days + late
     by_code = np.zeros(len(texts), dtype=np.int32)
     by_code[used] = days - _UNIX_ZERO.toordinal()
     return by_code[codes], notices

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from mtportfolio._errors import InputError
 from mtportfolio._options import Reading
 from mtportfolio.data_sources.arrange import Arrangement, table_mark, when
-from mtportfolio.data_sources.formats import open_grid
+from mtportfolio.data_sources.dates import is_date, read_dates
+from mtportfolio.data_sources.formats import frame_grid, open_grid
 from mtportfolio.data_sources.grid import Grid, excerpt
 from mtportfolio.data_sources.header import UNIT
 from mtportfolio.data_sources.layouts import find_layout
@@ -216,7 +217,7 @@ def read_holdings(
 
 def read_weights(path: str | PathLike[str], reading: Reading) -> pd.DataFrame:
     """Portfolio weights from a wide or long table, with a row for each date or period."""
-    table = find_table(_open(path), reading.date_order)
+    table = find_table(_open(path), reading.date_order, certain=True)
     layout = find_layout(table, Path(path).stem, ("weight",), None)
     mark, weights = table_mark(table, layout, reading.decimal), Arrangement(table, layout)
     for position, j in enumerate(layout.columns):
@@ -229,3 +230,22 @@ def read_weights(path: str | PathLike[str], reading: Reading) -> pd.DataFrame:
             "Correct it."
         )
     return frame
+
+
+def with_days(weights: pd.DataFrame, label: str, reading: Reading) -> pd.DataFrame:
+    """A DataFrame of weights, on the days that prices with the same index would have."""
+    index = weights.index
+    if index.empty:
+        raise InputError(f"{label} has no rows of weights.")
+    if index.nlevels > 1:
+        raise InputError(f"{label} must have a row for each date and a column for each asset.")
+    if index.hasnans:
+        raise InputError(f"{label} has a row without a date. Date it, or leave it out.")
+    if index.dtype.kind == "i" or pd.api.types.is_datetime64_dtype(index):
+        return weights
+    grid = frame_grid(pd.DataFrame(index=index), label)
+    codes, texts = grid.texts(0)
+    if not any(map(is_date, texts)):
+        return weights
+    days, _ = read_dates(grid, codes, texts, reading.date_order, certain=True)
+    return weights.set_axis(pd.DatetimeIndex(days.astype("datetime64[D]")))

@@ -46,8 +46,8 @@ class Table:
     notices: list[str]
 
 
-def find_table(grid: Grid, date_order: str | None) -> Table:
-    """The table among a grid's titles, blank rows and footers."""
+def find_table(grid: Grid, date_order: str | None, certain: bool = False) -> Table:
+    """The table among a grid's titles, blank rows and footers. `certain` is for `read_dates`."""
     if not len(grid) or not grid.columns:
         raise InputError(f"{grid.place} has no rows of data. It needs a row for each date.")
     known = grid.header or []
@@ -78,7 +78,7 @@ def find_table(grid: Grid, date_order: str | None) -> Table:
         keep = np.array([is_date(text) for text in texts])[codes]
         notices += _other_rows(body, keep, column, rows[:start], in_percent)
         body, dated = body.pick(keep), True
-        times, assumed = read_dates(body, codes[keep], texts, date_order)
+        times, assumed = read_dates(body, codes[keep], texts, date_order, certain)
         notices += assumed
     header = header.without(column)
     notices += _check_widths(body, header, column)

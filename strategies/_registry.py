@@ -15,7 +15,7 @@ from mtportfolio import strategies
 from mtportfolio._engine.protocol import Choice, Hindsight, Strategy, defaults
 from mtportfolio._errors import InputError, unknown
 from mtportfolio._options import OWN_FILE, TABLE_FILE, Reading
-from mtportfolio.data_sources.records import read_weights
+from mtportfolio.data_sources.records import read_weights, with_days
 from mtportfolio.strategies._own import from_callable, from_file
 from mtportfolio.strategies._table import from_table
 
@@ -52,8 +52,10 @@ copyreg.pickle(Hindsight, _by_name)
 
 def choose(spec: Spec, label: str | None = None, reading: Reading | None = None) -> Choice:
     """The strategy that a spec names."""
+    reading = reading or Reading()
     if isinstance(spec, pd.DataFrame):
-        return defaults(from_table(label or "weights", spec))
+        label = label or "weights"
+        return defaults(from_table(label, with_days(spec, label, reading)))
     if callable(spec):
         return defaults(
             from_callable(label or getattr(spec, "__name__", type(spec).__name__), spec)
@@ -62,7 +64,7 @@ def choose(spec: Spec, label: str | None = None, reading: Reading | None = None)
         raise InputError(f"A strategy must be a name, a function or a DataFrame, not {spec!r}.")
     text = os.fspath(spec)
     if TABLE_FILE.fullmatch(text):
-        table = from_table(text, read_weights(text, reading or Reading()))
+        table = from_table(text, read_weights(text, reading))
         return Choice(label or text, table, {}, text)
     if own := OWN_FILE.fullmatch(text):
         strategy, rest = from_file(own["path"], own["name"] or ""), own["rest"] or ""

@@ -41,8 +41,6 @@ def targets_of(weights: Array, arena: Arena, label: str, when: Callable[[int], s
 def from_table(label: str, table: pd.DataFrame) -> Strategy:
     """Each row is held during its period. Without a row the account drifts, at first in cash."""
     table = table.rename(columns=str) if table.columns.dtype != "str" else table
-    if isinstance(table.index, pd.DatetimeIndex) and table.index.tz is not None:
-        table = table.tz_localize(None)
     for kind, names in (("asset", table.columns), ("row", table.index)):
         if not names.is_unique:
             twice = names[names.duplicated()][0]

@@ -122,6 +122,53 @@ def test_a_table_of_a_runs_weights_repeats_it(files):
     assert final(prices(), "weights.csv") == pytest.approx(result.wealth.iloc[-1, 0], rel=1e-9)
 
 
+def in_utc(table, zone, hours=0):
+    return table.shift(hours, "h").tz_localize(zone).tz_convert("UTC")
+
+
+@pytest.mark.parametrize(
+    ("zone", "hours"),
+    [("Europe/Berlin", 0), ("Europe/London", 0), ("Asia/Tokyo", 0), ("America/New_York", 16)],
+)
+def test_weights_and_prices_with_the_same_times_have_the_same_days(files, zone, hours):
+    table = prices()
+    moves = table.pct_change().iloc[1:]
+    winners = moves.eq(moves.max(axis=1), axis=0).astype(float).shift(1).dropna()
+    by_hand = (1 + (winners * moves).sum(axis=1)).prod()
+    table, winners = in_utc(table, zone, hours), in_utc(winners, zone, hours)
+    winners.to_csv("weights.csv")
+    for weights in (winners, "weights.csv"):
+        assert final(table, weights, fee_bps=0) == pytest.approx(by_hand)
+
+
+@pytest.mark.parametrize(
+    "relabel",
+    [lambda days: days.date, lambda days: days.astype(str), lambda days: days.to_period("D")],
+)
+def test_weights_take_the_indexes_that_prices_take(relabel):
+    table = prices()
+    weights = pd.DataFrame({"A": 1.0}, relabel(table.index[3:]))
+    by_hand = table["A"].iloc[-1] / table["A"].iloc[2]
+    assert final(table, weights, fee_bps=0) == pytest.approx(by_hand)
+
+
+def test_weights_that_might_be_a_day_early_are_refused(files):
+    table = prices()
+    wednesdays = in_utc(pd.DataFrame({"A": 1.0}, table.index[2::5]), "Asia/Tokyo")
+    wednesdays.to_csv("weights.csv")
+    for weights in (wednesdays, "weights.csv"):
+        with pytest.raises(mtportfolio.InputError, match=r"2021-01-05 15:00.*midnight of the next"):
+            final(in_utc(table, "Asia/Tokyo"), weights)
+
+
+@pytest.mark.parametrize(
+    ("days", "message"), [(["2021-01-06", None], "a row without a date"), ([], "no rows")]
+)
+def test_weights_need_dated_rows(days, message):
+    with pytest.raises(mtportfolio.InputError, match=message):
+        final(prices(), pd.DataFrame({"A": 1.0}, pd.DatetimeIndex(days)))
+
+
 def test_a_sparse_table_drifts_between_its_rows():
     table = prices(20)
     rows = pd.DataFrame(
