@@ -77,7 +77,10 @@ def read_folder(folder: Path, reading: Reading) -> list[Panel]:
 
 def read_frame(frame: pd.DataFrame, reading: Reading) -> Panel:
     """The numbers in a data frame, which is left as it is."""
-    return _read(frame_grid(frame, "The data frame"), "asset", reading)
+    panel = _read(frame_grid(frame, "The data frame"), "asset", reading)
+    if panel.dated or panel.numbers is not None or frame.index.dtype.kind != "i":
+        return panel
+    return replace(panel, numbers=frame.index)
 
 
 def _read(grid: Grid, stem: str, reading: Reading) -> Panel:
@@ -116,6 +119,7 @@ def _read(grid: Grid, stem: str, reading: Reading) -> Panel:
         closes=closes,
         used=tuple(dict.fromkeys(names[j] for j in layout.columns if layout.chosen)),
         lines=values.lines() if grid.header is None else None,
+        numbers=None if table.dated or table.times is None else frame.index,
         currencies=currencies | _stated_currencies(table, layout),
         notices=tuple(notices),
     )

@@ -58,6 +58,11 @@ def load_market(sources: Sequence[Source], reading: Reading, sectors: bool = Tru
         notices=tuple(notices),
         last_prices=last_prices(panels),
         _currencies={asset: code for panel in panels for asset, code in panel.currencies.items()},
+        _renumbered=any(
+            not panel.numbers[-market.periods :].equals(market.relatives.index)
+            for panel in panels
+            if panel.numbers is not None
+        ),
     )
 
 

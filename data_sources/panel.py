@@ -16,6 +16,7 @@ class Panel:
         closes: Unadjusted closes, for those assets whose `values` are adjusted.
         used: The names of the columns that were picked from among others.
         lines: The line of the source on which a date is written, where known.
+        numbers: For undated data, the labels that the source gives its rows, if any.
         opening: For returns, the date of the prices before the first of them, if known.
         currencies: The currency of each asset that has a known one.
         sectors: Each asset's sector, if the source knows them.
@@ -29,6 +30,7 @@ class Panel:
     closes: pd.DataFrame | None = None
     used: tuple[str, ...] = ()
     lines: pd.Series | None = None
+    numbers: pd.Index | None = None
     opening: pd.Timestamp | None = None
     currencies: dict[str, str] = field(default_factory=dict)
     sectors: dict[str, str] | None = None

@@ -41,6 +41,7 @@ class Market:
     last_prices: pd.Series | None = None
     _currencies: Mapping[str, str] = field(default_factory=dict)  # Of the assets, where known
     _origin: Mapping[str, Any] = field(default_factory=dict)  # The options that loaded it
+    _renumbered: bool = False  # Whether an undated source has other numbers for its periods
 
     def __repr__(self) -> str:
         return f"<Market {self.name}: {len(self.assets)} assets, {self.periods} periods>"

@@ -100,6 +100,12 @@ def _aligned(table: pd.DataFrame, arena: Arena, label: str) -> tuple[Array, pd.I
         raise InputError(
             f"The rows of {label} must be labelled with {wanted}, as the market's are."
         )
+    if market._renumbered:
+        raise InputError(
+            f"The rows of {label} could be numbered as the data's are, or as periods, which count "
+            "the returns from 1. A wrong guess could be look-ahead. Number the data's rows from 0 "
+            "for prices or from 1 for returns, and the weights to match, or give both dates."
+        )
     if not dated and len(index) and index[0] < 1:
         raise InputError(f"{label} has a period {index[0]}. Periods are numbered from 1.")
     if np.isnan(weights.sum()):

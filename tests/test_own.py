@@ -169,6 +169,37 @@ def test_weights_need_dated_rows(days, message):
         final(prices(), pd.DataFrame({"A": 1.0}, pd.DatetimeIndex(days)))
 
 
+def numbered(values, first, name):
+    table = prices().reset_index(drop=True)
+    table.index = (table.index + first).rename(name)
+    moves = table.pct_change()
+    winners = moves.eq(moves.max(axis=1), axis=0).astype(float).iloc[1:].shift(1).dropna()
+    by_hand = (1 + (winners * moves).sum(axis=1)).prod()
+    return table if values == "prices" else moves.dropna(), winners, by_hand
+
+
+@pytest.mark.parametrize("name", [None, "period"])
+@pytest.mark.parametrize("values", ["prices", "returns"])
+def test_undated_weights_are_held_in_the_row_with_their_number(files, values, name):
+    table, winners, by_hand = numbered(values, 0, name)
+    table.to_csv("data.csv")
+    winners.to_csv("weights.csv")
+    for data, weights in ((table, winners), ("data.csv", "weights.csv")):
+        market = mtportfolio.load(data, values=values)
+        assert final(market, weights, fee_bps=0) == pytest.approx(by_hand)
+
+
+@pytest.mark.parametrize("name", [None, "period"])
+@pytest.mark.parametrize(("values", "first"), [("returns", -1), ("returns", 4), ("prices", 1)])
+def test_weights_are_refused_if_the_data_numbers_its_rows_otherwise(files, values, first, name):
+    table, winners, _ = numbered(values, first, name)
+    table.to_csv("data.csv")
+    winners.to_csv("weights.csv")
+    for data, weights in ((table, winners), ("data.csv", "weights.csv")):
+        with pytest.raises(mtportfolio.InputError, match="could be numbered as the data's are"):
+            final(mtportfolio.load(data, values=values), weights)
+
+
 def test_a_sparse_table_drifts_between_its_rows():
     table = prices(20)
     rows = pd.DataFrame(
