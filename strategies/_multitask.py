@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio._engine.arena import Arena
-from mtportfolio._engine.jit import Array, kernel, template
+from mtportfolio._engine.jit import Array, inlined, template
 from mtportfolio._engine.lanes import WIDTH, floats, fma, lane, zeros
 from mtportfolio._engine.loop import new_book
 from mtportfolio._engine.protocol import (
@@ -53,7 +53,7 @@ def point(state: Multitask, t: int) -> Array:
     return state.played[t % len(state.played)]
 
 
-@kernel
+@inlined
 def find_gradient(state: Multitask, s: int) -> None:
     """Period s's gradient at the weights played then. It is 0 for idle tasks and flat slots."""
     slots, row = state.slots, s % len(state.slots.returns)
@@ -71,7 +71,7 @@ def find_gradient(state: Multitask, s: int) -> None:
             add_gradient(point(state, s)[task], returns, status, state.gradient[task])
 
 
-@kernel
+@inlined
 def allocate(state: Multitask, tape: Tape, t: int, out: Array) -> None:
     """Turn period t's x into each account's target."""
     slots, x = state.slots, point(state, t)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, inlined, kernel
+from mtportfolio._engine.jit import Array, inlined
 from mtportfolio._engine.tape import ABSENT, TRADABLE, Tape
 
 _TIE = 1e-12
@@ -29,7 +29,7 @@ def new_history(tape: Tape, lookback: int) -> History:
     return History(np.zeros(shape), np.zeros(shape), np.zeros(shape), ages, seen)
 
 
-@kernel
+@inlined
 def remember(history: History, tape: Tape, s: int) -> None:
     """Add period s."""
     old, new = s % len(history.levels), (s + 1) % len(history.levels)
@@ -44,7 +44,7 @@ def remember(history: History, tape: Tape, s: int) -> None:
     history.seen[0] = s + 1
 
 
-@kernel
+@inlined
 def measure(history: History, lookback: int, volatility: bool, out: Array) -> None:
     """The sum, or the standard deviation, of recent log returns. ∞ stands for too few."""
     levels, squares, counts = history.levels, history.squares, history.counts

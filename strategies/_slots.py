@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio._engine.arena import Arena
-from mtportfolio._engine.jit import Array, inlined, kernel
+from mtportfolio._engine.jit import Array, inlined
 from mtportfolio._engine.lanes import WIDTH, Real, floats, where, zeros
 from mtportfolio._engine.ledger import dot, drift, trade
 from mtportfolio._engine.protocol import Detail, run_all
@@ -197,7 +197,7 @@ def _copy(source: Array, out: Array, count: int) -> None:
             out[j, k] = source[j, k]
 
 
-@kernel
+@inlined
 def open_slots(slots: Slots, tape: Tape, t: int) -> None:
     """Set the slots' weights for period t, from the past alone."""
     if slots.replayed:
@@ -222,7 +222,7 @@ def open_slots(slots: Slots, tape: Tape, t: int) -> None:
         _copy(slots.weights.values, slots.log[t], slots.log.shape[2])
 
 
-@kernel
+@inlined
 def close_slots(slots: Slots, tape: Tape, t: int) -> None:
     """Carry the slots through period t, and keep their returns for when the lag has passed."""
     if slots.replayed:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined, kernel
+from mtportfolio._engine.jit import Array, entry, inlined
 from mtportfolio._engine.lanes import where
 from mtportfolio._engine.ledger import dot
 from mtportfolio._engine.loop import Book, simulate
@@ -61,7 +61,7 @@ def _standardise(state: _Anticor, first: int, scores: Array) -> None:
             scores[k, j] *= scales[j]
 
 
-@kernel
+@inlined
 def _transfer(state: _Anticor, weights: Array, window: int, stop: int, status: Array) -> None:
     early, late = state.scores[0][:window], state.scores[1][:window]
     _standardise(state, stop - 2 * window, early)

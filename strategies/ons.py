@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined, kernel
+from mtportfolio._engine.jit import Array, entry, inlined
 from mtportfolio._engine.ledger import dot
 from mtportfolio._engine.loop import Book, simulate
 from mtportfolio._engine.protocol import (
@@ -64,7 +64,7 @@ def _solve_face(state: _ONS, size: int) -> float:
     return multiplier
 
 
-@kernel
+@inlined
 def _minimise(state: _ONS, status: Array) -> None:
     """The active-set method, started from the last target."""
     target, free = state.target, state.free

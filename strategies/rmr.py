@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined, kernel
+from mtportfolio._engine.jit import Array, entry, inlined
 from mtportfolio._engine.ledger import dot
 from mtportfolio._engine.loop import Book, simulate
 from mtportfolio._engine.protocol import (
@@ -37,7 +37,7 @@ class _RMR(NamedTuple):
     work: Array
 
 
-@kernel
+@inlined
 def _l1_median(points: Array, median: Array, pull: Array) -> None:
     """The point with the least summed distance to the rows, by Vardi and Zhang (2000)."""
     for j in range(len(median)):

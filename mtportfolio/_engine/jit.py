@@ -20,11 +20,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 _njit: Any = numba.njit
 
 # Sums of floats may be reordered, which lets them use vector instructions. NaN and infinity keep
-# their meaning.
+# their meaning. Every call is inlined: each caller optimises its own copy of a kernel, and a real
+# call would reach whichever copy the process met first, so the last digits would vary by process.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
+    "forceinline": True,
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
@@ -48,14 +50,9 @@ def _cache_folder() -> Path:
 KERNELS = _cache_folder()
 
 
-def kernel(function: F) -> F:
+def inlined(function: F) -> F:
     """Compile a function that only other kernels call."""
     return cast(F, _njit(no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-def inlined(function: F) -> F:
-    """Compile a small or hot kernel into each of its callers."""
-    return cast(F, _njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 def template(function: F) -> F:
