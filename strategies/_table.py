@@ -106,7 +106,7 @@ def _aligned(table: pd.DataFrame, arena: Arena, label: str) -> tuple[Array, pd.I
             "the returns from 1. A wrong guess could be look-ahead. Number the data's rows from 0 "
             "for prices or from 1 for returns, and the weights to match, or give both dates."
         )
-    if not dated and len(index) and index[0] < 1:
+    if not dated and index[0] < 1:
         raise InputError(f"{label} has a period {index[0]}. Periods are numbered from 1.")
     if np.isnan(weights.sum()):
         blank = np.isnan(weights)
