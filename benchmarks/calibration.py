@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 
-from mtportfolio._experiments._known_market import SPREADS, best_portfolios, simulate
+from mtportfolio.experiments._known_market import SPREADS, best_portfolios, simulate
 
 TARGET = 1.25
 RESAMPLES = 200

@@ -20,10 +20,10 @@ import pandas as pd
 from rivals import best_of
 
 import mtportfolio
-from mtportfolio._api import _arena
-from mtportfolio._engine.metrics import metrics_of
-from mtportfolio._engine.protocol import Detail
-from mtportfolio._engine.replay import as_targets, replay
+from mtportfolio.api import _scenario
+from mtportfolio.engine.metrics import metrics_of
+from mtportfolio.engine.replay import as_targets, replay
+from mtportfolio.engine.strategy import RecordLevel
 
 HERE = Path(__file__).parent
 RIVALS = {
@@ -62,15 +62,19 @@ def main() -> None:
     market = mtportfolio.load("nyse-o")
     prices = np.vstack([np.ones(36), market.relatives]).cumprod(axis=0)
     equal = pd.DataFrame(1 / 36, market.relatives.index, market.assets)
-    arena = _arena(market, {})
-    targets = as_targets(equal.to_numpy(), arena.whole)
+    scenario = _scenario(market, {})
+    targets = as_targets(equal.to_numpy(), scenario.single_account)
 
     def ours(strategies: Any, repeats: int = 30, **options: Any) -> dict[str, float]:
         run = mtportfolio.backtest
         return best_of(repeats, lambda: run(market, strategies, **options).metrics.iloc[0, 0])
 
     def ledger() -> float:
-        return math.exp(metrics_of(replay(arena.whole, targets, Detail.RETURNS), arena).log_wealth)
+        return math.exp(
+            metrics_of(
+                replay(scenario.single_account, targets, RecordLevel.RETURNS), scenario
+            ).log_wealth
+        )
 
     with tempfile.TemporaryDirectory() as scratch:
         np.save(path := Path(scratch, "prices.npy"), prices)

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mtportfolio._errors import InputError, listing
-from mtportfolio._market import Market
-from mtportfolio.data_sources.arrange import when
+from mtportfolio.data_sources.files.pivot import when
 from mtportfolio.data_sources.panel import Panel
+from mtportfolio.errors import InputError, listing
+from mtportfolio.market.market import Market
 
 _FLOORS = {"prices": 0, "relatives": 0, "returns": -1, "percent": -100}
 _SAMPLE_ASSETS = 200
 _ENOUGH_ROWS = 10
 _JUMP = 1.8
-_MOST_JUMPS = 5
+_MAX_JUMPS = 5
 # What a move by about this power of ten suggests
 _UNITS = {2: "a flip between pence and pounds", 3: "a mark of thousands (see --decimal)"}
 
@@ -94,8 +94,10 @@ def _impossible(panel: Panel, bad: NDArray[np.bool_]) -> InputError:
     elif not panel.place.startswith("Yahoo"):
         other = "in percent" if panel.kind == "returns" else "returns"
         option = "percent" if panel.kind == "returns" else "returns or --values percent"
-        remedy += f" If the numbers are {other}, give --values {option}." * (
-            panel.kind != "percent"
+        remedy += (
+            f" If the numbers are {other}, give --values {option}."
+            if panel.kind != "percent"
+            else ""
         )
     else:
         remedy = "Leave the ticker out, or avoid the date with --start or --end."
@@ -153,7 +155,7 @@ def jumps(market: Market, trusted: set[str]) -> list[str]:
         )
     order = np.argsort(-np.abs(np.log(moves)), kind="stable")
     notices = []
-    for k in order[:_MOST_JUMPS]:
+    for k in order[:_MAX_JUMPS]:
         tens = abs(np.log10(moves[k]))
         cause = next((_UNITS[n] for n in _UNITS if abs(tens - n) < 0.1), "an unapplied split")
         notices.append(
@@ -161,7 +163,7 @@ def jumps(market: Market, trusted: set[str]) -> list[str]:
             f"{when(market.relatives.index, rows[k])}, which may be {cause} or a wrong price. It "
             "was left as it is, and can flatter strategies that buy losers."
         )
-    if len(rest := order[_MOST_JUMPS:]):
+    if len(rest := order[_MAX_JUMPS:]):
         first = (
             f"{market.assets[columns[k]]} {when(market.relatives.index, rows[k])}"
             for k in rest[:10]

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mtportfolio._errors import InputError, listing
-from mtportfolio._market import Market, between, from_prices, from_relatives
-from mtportfolio._options import Reading
 from mtportfolio.data_sources.limits import check_size
 from mtportfolio.data_sources.panel import Panel
+from mtportfolio.errors import InputError, listing
+from mtportfolio.market.market import Market, between, from_prices, from_relatives
+from mtportfolio.options import ReadingOptions
 
 _LONGEST_HOLIDAY = pd.Timedelta(days=12)
 
 
-def past_holidays(panels: list[Panel], reading: Reading) -> tuple[Reading, list[str]]:
+def past_holidays(panels: list[Panel], reading: ReadingOptions) -> tuple[ReadingOptions, list[str]]:
     """Move a `--start` on which only some markets are open to the first day on which all are.
 
     The assets of the others would seem to be listed late, and buy and hold would never buy them.
@@ -34,7 +34,7 @@ def past_holidays(panels: list[Panel], reading: Reading) -> tuple[Reading, list[
     return replace(reading, start=day), [notice]
 
 
-def cut(panel: Panel, reading: Reading) -> Panel:
+def cut(panel: Panel, reading: ReadingOptions) -> Panel:
     """The panel's rows from `--start` to `--end`, without those in which no asset has a value."""
     frame, opening, notices = panel.values, panel.opening, panel.notices
     keep = np.ones(len(frame), dtype=bool)

@@ -1,30 +1,30 @@
 """The largest input that is read."""
 
-from mtportfolio._errors import InputError
+from mtportfolio.errors import InputError
 
-MOST_ASSETS = 50_000
-MOST_ROWS = 200_000
-MOST_VALUES = 200_000_000
-MOST_FILE_BYTES = 4 * 10**9
-MOST_WORKBOOK_BYTES = 500 * 10**6
+MAX_ASSETS = 50_000
+MAX_ROWS = 200_000
+MAX_VALUES = 200_000_000
+MAX_FILE_BYTES = 4 * 10**9
+MAX_WORKBOOK_BYTES = 500 * 10**6
 
 
 def check_size(place: str, rows: int, assets: int) -> None:
     """Refuse a market of this many dates and assets if it is past the limits."""
-    if assets > MOST_ASSETS or rows > MOST_ROWS or rows * assets > MOST_VALUES:
+    if assets > MAX_ASSETS or rows > MAX_ROWS or rows * assets > MAX_VALUES:
         raise InputError(
             f"{place} is too large: {assets:,} assets by {rows:,} rows. The limits are "
-            f"{MOST_ASSETS:,} assets, {MOST_ROWS:,} dates and {MOST_VALUES:,} values. Keep fewer "
+            f"{MAX_ASSETS:,} assets, {MAX_ROWS:,} dates and {MAX_VALUES:,} values. Keep fewer "
             "assets, or fewer dates and at most one row a day."
         )
 
 
 def check_cells(place: str, rows: int, columns: int) -> None:
     """Refuse a table, wide or long, that is past the limits, before it is read."""
-    if columns > MOST_ASSETS + 1 or rows * (columns - 1) > MOST_VALUES:
+    if columns > MAX_ASSETS + 1 or rows * (columns - 1) > MAX_VALUES:
         raise InputError(
             f"{place} is too large: {columns:,} columns by {rows:,} rows. The limits are "
-            f"{MOST_ASSETS:,} assets and {MOST_VALUES:,} values. Keep fewer columns or rows."
+            f"{MAX_ASSETS:,} assets and {MAX_VALUES:,} values. Keep fewer columns or rows."
         )
 
 

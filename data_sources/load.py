@@ -9,16 +9,16 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from mtportfolio._errors import InputError, listing, unknown
-from mtportfolio._market import Market
-from mtportfolio._options import YAHOO, Reading
 from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
 from mtportfolio.data_sources.join import cut, join, last_prices, past_holidays
 from mtportfolio.data_sources.panel import Panel
+from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.market.market import Market
+from mtportfolio.options import YAHOO, ReadingOptions
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
-_MOST_NOTICES = 20
+_MAX_NOTICES = 20
 
 
 def is_named_source(text: str) -> bool:
@@ -26,7 +26,7 @@ def is_named_source(text: str) -> bool:
     return text in SETS or text in ALIASES or bool(YAHOO.match(text))
 
 
-def load_market(sources: Sequence[Source], reading: Reading, sectors: bool = True) -> Market:
+def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: bool = True) -> Market:
     """Read the sources and join them. `sectors` is whether a costly look-up of them is wanted."""
     if not sources:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
@@ -66,14 +66,14 @@ def load_market(sources: Sequence[Source], reading: Reading, sectors: bool = Tru
     )
 
 
-def _read(source: Source, reading: Reading, sectors: bool) -> list[Panel]:
+def _read(source: Source, reading: ReadingOptions, sectors: bool) -> list[Panel]:
     if isinstance(source, str) and is_named_source(source):
         if not YAHOO.match(source):
             return [read_set(ALIASES.get(source, source))]
-        from mtportfolio.data_sources.yahoo import read_yahoo
+        from mtportfolio.data_sources.yahoo.read import read_yahoo
 
         return [read_yahoo(YAHOO.sub("", source), reading, sectors)]
-    from mtportfolio.data_sources import files
+    from mtportfolio.data_sources.files import read as files
 
     if isinstance(source, pd.DataFrame):
         return [files.read_frame(source, reading)]
@@ -100,7 +100,7 @@ def _name(source: Source) -> str:
     return path.name if path.is_dir() else path.stem
 
 
-def _too_short(panels: list[Panel], periods: int, reading: Reading) -> InputError:
+def _too_short(panels: list[Panel], periods: int, reading: ReadingOptions) -> InputError:
     places = listing((panel.place for panel in panels), 3)
     remedy = "Give a longer history."
     indexes = [panel.values.index for panel in panels if len(panel.values)]
@@ -126,7 +126,7 @@ def _columns_used(panels: list[Panel]) -> list[str]:
 
 def _few(notices: list[str]) -> list[str]:
     distinct = list(dict.fromkeys(notices))
-    if len(distinct) <= _MOST_NOTICES:
+    if len(distinct) <= _MAX_NOTICES:
         return distinct
-    rest = f"{len(distinct) - _MOST_NOTICES:,} more notices about the files are not shown."
-    return [*distinct[:_MOST_NOTICES], rest]
+    rest = f"{len(distinct) - _MAX_NOTICES:,} more notices about the files are not shown."
+    return [*distinct[:_MAX_NOTICES], rest]

@@ -7,8 +7,8 @@ from importlib import import_module
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
-from mtportfolio._errors import InputError, StrategyError
 from mtportfolio._version import VERSION
+from mtportfolio.errors import InputError, StrategyError
 
 # Python started in the checkout's root finds this folder first. The installed copy supplies
 # `strategies`, `data_sources` and `reports`.
@@ -16,10 +16,10 @@ __path__ = extend_path(__path__, __name__)
 __version__ = VERSION
 
 if TYPE_CHECKING:
-    from mtportfolio._analysis.orders import Orders
-    from mtportfolio._api import backtest, check, compare, load, open_run, orders, sweep
-    from mtportfolio._market import Market
-    from mtportfolio._results import Comparison, Result, Sweep
+    from mtportfolio.analysis.orders import Orders
+    from mtportfolio.api import backtest, check, compare, load, open_run, orders, sweep
+    from mtportfolio.market.market import Market
+    from mtportfolio.results import Comparison, Result, Sweep
 
 __all__ = [
     "Comparison",
@@ -42,7 +42,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import pandas and numba only when they are used, so that `--help` is quick."""
     if name in __all__:
-        return getattr(import_module("mtportfolio._api"), name)
+        return getattr(import_module("mtportfolio.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -7,11 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from mtportfolio.reports import console, style
-from mtportfolio.reports.blocks import Block, Bullets, Cell, Chart, Column, Section, Table, Text
-from mtportfolio.reports.numbers import fixed
-from mtportfolio.reports.page import page
-from mtportfolio.reports.style import Look, Spec
+from mtportfolio.reports.html import style
+from mtportfolio.reports.html.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Chart,
+    Column,
+    Section,
+    Table,
+    Text,
+)
+from mtportfolio.reports.html.page import page
+from mtportfolio.reports.html.style import Look, Spec
+from mtportfolio.reports.text import console
+from mtportfolio.reports.text.numbers import fixed
 
 Part = dict[str, Any]  # A summary, or one of its charts or series.
 
@@ -19,7 +29,7 @@ _COLOURS = {"multitask": 0, "independent": 1, "single": 2, "variant": 4}
 
 
 def _label(series: Part) -> str:
-    return f"{series['name']}{' (hindsight)' * series['hindsight']}"
+    return f"{series['name']}{' (hindsight)' if series['hindsight'] else ''}"
 
 
 def _looks(chart: Part) -> Iterator[Look]:
@@ -46,7 +56,7 @@ def _figures(chart: Part, name: str = "") -> Table:
         largest = max(abs(series["mean"][-1]) for series in every)
         rows = [
             [
-                Cell(one["name"], tag="hindsight" * one["hindsight"], look=look),
+                Cell(one["name"], tag="hindsight" if one["hindsight"] else "", look=look),
                 _entry(one, -1, largest),
             ]
             for one, look in zip(every, _looks(chart), strict=True)
@@ -120,16 +130,17 @@ def render(summary: Part) -> str:
     return page(summary["title"], _facts(summary), [findings, *sections])
 
 
-def describe(summary: Part) -> str:
+def format_summary(summary: Part) -> str:
     """The tables and the findings."""
     parts = [console.note(f"{summary['title']}. {', '.join(_facts(summary))}. {summary['about']}")]
     for chart in summary["charts"]:
         table = _figures(chart)
         rows = (
-            [cell.text + f" ({cell.tag})" * bool(cell.tag) for cell in row] for row in table.rows
+            [cell.text + (f" ({cell.tag})" if cell.tag else "") for cell in row]
+            for row in table.rows
         )
         drawn = console.table([column.title for column in table.columns], rows)
-        measure = f" ({chart['y_label'].lower()})" * (chart["rows"] == "all")
+        measure = f" ({chart['y_label'].lower()})" if chart["rows"] == "all" else ""
         parts.append(f"{chart['title']}{measure}\n{drawn}")
     bullets = textwrap.TextWrapper(100, "- ", "  ", break_on_hyphens=False)
     findings = "\n".join(map(bullets.fill, summary["findings"]))

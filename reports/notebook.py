@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mtportfolio.reports.blocks import Block
-from mtportfolio.reports.numbers import from_log
-from mtportfolio.reports.page import templates
-from mtportfolio.reports.style import Spec
-from mtportfolio.reports.thinning import outline
+from mtportfolio.reports.html.blocks import Block
+from mtportfolio.reports.html.page import templates
+from mtportfolio.reports.html.style import Spec
+from mtportfolio.reports.html.thinning import outline
+from mtportfolio.reports.text.numbers import from_log
 from mtportfolio.reports.view import View
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, 630, 22, 190  # The plot's edges, in the template's picture

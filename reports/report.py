@@ -4,28 +4,28 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from mtportfolio._record import Contest, Record, Surface
-from mtportfolio.reports import style
-from mtportfolio.reports.blocks import Block, Section, Text, switch
-from mtportfolio.reports.contest import across_markets
-from mtportfolio.reports.costs import costs
-from mtportfolio.reports.holdings import holdings
-from mtportfolio.reports.inputs import inputs, terms
-from mtportfolio.reports.learning import learning
+from mtportfolio.reports.html import style
+from mtportfolio.reports.html.blocks import Block, Section, Text, switch
+from mtportfolio.reports.html.page import figures_in, page
 from mtportfolio.reports.notebook import display
-from mtportfolio.reports.numbers import counted
-from mtportfolio.reports.outcome import headline, wealth_charts
-from mtportfolio.reports.overlay import overlay
-from mtportfolio.reports.page import figures_in, page
-from mtportfolio.reports.risk import risk
-from mtportfolio.reports.surface import caveat, grid
-from mtportfolio.reports.verdict import verdict
-from mtportfolio.reports.view import MOST_SHOWN, View, is_hindsight
+from mtportfolio.reports.sections.costs import costs
+from mtportfolio.reports.sections.holdings import holdings
+from mtportfolio.reports.sections.inputs import inputs, terms
+from mtportfolio.reports.sections.learning import learning
+from mtportfolio.reports.sections.markets import across_markets
+from mtportfolio.reports.sections.outcome import headline, wealth_charts
+from mtportfolio.reports.sections.overlay import overlay
+from mtportfolio.reports.sections.risk import risk
+from mtportfolio.reports.sections.sweep import caveat, grid
+from mtportfolio.reports.sections.verdict import verdict
+from mtportfolio.reports.text.numbers import counted
+from mtportfolio.reports.view import MAX_SHOWN, View, is_hindsight
+from mtportfolio.storage.data import BacktestData, ComparisonData, SweepData
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-Saved = Record | Contest | Surface
+Saved = BacktestData | ComparisonData | SweepData
 
 
 class _Panel(NamedTuple):
@@ -35,10 +35,10 @@ class _Panel(NamedTuple):
     view: View
 
 
-def _records(run: Saved) -> list[Record]:
-    if isinstance(run, Contest):
-        return list(run.records.values())
-    return [run.record if isinstance(run, Surface) else run]
+def _backtests(run: Saved) -> list[BacktestData]:
+    if isinstance(run, ComparisonData):
+        return list(run.backtests.values())
+    return [run.backtest if isinstance(run, SweepData) else run]
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
@@ -49,7 +49,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
 
 
 def _panels(runs: Sequence[Saved], names: Sequence[str]) -> dict[str, _Panel]:
-    summaries = [record.summary for run in runs for record in _records(run)]
+    summaries = [data.summary for run in runs for data in _backtests(run)]
     entries = [item for summary in summaries for item in summary["strategies"].items()]
     if len(dict(entries)) > len(style.PALETTE):  # The plain lines go to the leaders.
         entries.sort(key=lambda item: (item[1]["hindsight"], -(item[1]["cagr"] or 0)))
@@ -58,15 +58,15 @@ def _panels(runs: Sequence[Saved], names: Sequence[str]) -> dict[str, _Panel]:
     looks = style.looks(labels, summaries[0]["benchmark"], dotted)
     titles, panels = [], []
     for name, run in zip(names, runs, strict=True):
-        for record in _records(run):
-            market, several = record.summary["market"], len(_records(run)) > 1
+        for data in _backtests(run):
+            market, several = data.summary["market"], len(_backtests(run)) > 1
             titles.append(market if len(runs) == 1 else f"{name}, {market}" if several else name)
-            panels.append(_Panel(run, View(record, looks, 1 / len(summaries))))
+            panels.append(_Panel(run, View(data, looks, 1 / len(summaries))))
     return dict(zip(_distinct(titles), panels, strict=True))
 
 
 def _verdict(panel: _Panel) -> list[Block]:
-    more = caveat(panel.run.summary) if isinstance(panel.run, Surface) else []
+    more = caveat(panel.run.summary) if isinstance(panel.run, SweepData) else []
     return verdict(panel.view, more)
 
 
@@ -81,9 +81,9 @@ def _sections(runs: Sequence[Saved], names: Sequence[str]) -> list[Section]:
         return switch("Run" if several else "Market", options)
 
     def result(panel: _Panel) -> list[Block]:
-        where = [Text(" · ".join(terms(panel.view.summary)), "note")] * (len(panels) > 1)
+        where = [Text(" · ".join(terms(panel.view.summary)), "note")] if len(panels) > 1 else []
         table, charts = [headline(panel.view)], wealth_charts(panel.view)
-        long = len(panel.view.entries) > MOST_SHOWN
+        long = len(panel.view.entries) > MAX_SHOWN
         return [
             *where,
             *_verdict(panel),
@@ -95,10 +95,10 @@ def _sections(runs: Sequence[Saved], names: Sequence[str]) -> list[Section]:
     boards = {
         name: across_markets(run.summary, looks)
         for name, run in zip(names, runs, strict=True)
-        if isinstance(run, Contest)
+        if isinstance(run, ComparisonData)
     }
     board = switch("Comparison", boards) if several else next(iter(boards.values()), [])
-    cells = each(lambda panel: grid(panel.run) if isinstance(panel.run, Surface) else [])
+    cells = each(lambda panel: grid(panel.run) if isinstance(panel.run, SweepData) else [])
     went_in = each(lambda panel: inputs(panel.view, panel.run.summary))
     return [
         Section("runs", "How do the runs compare?", overlay(views) if several else [], "Runs"),
@@ -120,11 +120,11 @@ def _sections(runs: Sequence[Saved], names: Sequence[str]) -> list[Section]:
 
 def _title(run: Saved) -> str:
     summary = run.summary
-    if isinstance(run, Surface):
+    if isinstance(run, SweepData):
         return f"Sweep of {summary['strategy']} on {summary['market']}"
-    if isinstance(run, Record):
+    if isinstance(run, BacktestData):
         return f"Backtest on {summary['market']}"
-    where = summary["market"] or counted(len(run.records), "market")
+    where = summary["market"] or counted(len(run.backtests), "market")
     return f"{counted(len(summary['strategies']), 'strategy', 'strategies')} on {where}"
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-from mtportfolio._record import Summary
-from mtportfolio._text import for_terminal
-from mtportfolio.reports.console import note, table
-from mtportfolio.reports.numbers import amount, counted, fixed, marked, percent, points, wealth
-from mtportfolio.reports.phrases import lag, luck, schedule
+from mtportfolio.reports.text.console import note, table
+from mtportfolio.reports.text.numbers import amount, counted, fixed, marked, percent, points, wealth
+from mtportfolio.reports.text.phrases import lag, luck, schedule
+from mtportfolio.storage.data import Summary
+from mtportfolio.util.text import for_terminal
 
 
 def _name(label: str, entry: Summary) -> str:
@@ -14,7 +14,7 @@ def _name(label: str, entry: Summary) -> str:
 
 
 def _terms(options: Summary) -> str:
-    cash = f", cash earns {options['cash_rate']:.2%} a year" * (options["cash_rate"] != 0)
+    cash = f", cash earns {options['cash_rate']:.2%} a year" if options["cash_rate"] != 0 else ""
     fee = f"Fee {options['fee_bps']:g} bp a side"
     return f"{fee}, lag {lag(options)}, rebalancing {schedule(options)}{cash}."
 
@@ -23,8 +23,8 @@ def _heading(summary: Summary) -> str:
     span = f"{summary['start']} to {summary['end']}" if summary["start"] else "undated"
     assets, tasks = len(summary["assets"]), len(summary["tasks"])
     return note(
-        f"{summary['market']}: {assets:,} asset{'s' * (assets > 1)}, {tasks:,} task"
-        f"{'s' * (tasks > 1)}, {summary['periods']:,} periods ({span}), "
+        f"{summary['market']}: {assets:,} asset{'s' if assets > 1 else ''}, {tasks:,} task"
+        f"{'s' if tasks > 1 else ''}, {summary['periods']:,} periods ({span}), "
         f"{summary['periods_per_year']:.4g} a year."
     )
 
@@ -175,7 +175,7 @@ def _sweep(summary: Summary) -> list[str]:
 def _orders(summary: Summary) -> list[str]:
     held = sorted(summary["weights"].items(), key=lambda item: -item[1])
     rows = [[asset, f"{weight:.2%}"] for asset, weight in held if weight > 0]
-    rows += [["(cash)", f"{summary['cash_weight']:.2%}"]] * (summary["cash_weight"] > 0)
+    rows += [["(cash)", f"{summary['cash_weight']:.2%}"]] if summary["cash_weight"] > 0 else []
     title = (
         f"{summary['strategy']} on {summary['market']}: trade into these weights at the close of "
         f"{summary['trade_at']}, to hold for {summary['for']}."
@@ -211,7 +211,7 @@ def _list(summary: Summary) -> list[str]:
     lines = ["Strategies"]
     for name, entry in summary["strategies"].items():
         lines.append(f"  {_name(name, entry):<24}{entry['about']}")
-        details = [entry["paper"]] * bool(entry["paper"])
+        details = [entry["paper"]] if entry["paper"] else []
         for key, one in entry["parameters"].items():
             words = [word for word in one["words"] if word != one["default"]]
             others = f" (or a number, {', '.join(words)})" if words else ""
@@ -235,6 +235,6 @@ _KINDS: Mapping[str, Callable[[Summary], list[str]]] = {
 }
 
 
-def describe(summary: Summary) -> str:
+def format_summary(summary: Summary) -> str:
     """Any command's summary, as text."""
     return "\n\n".join(_KINDS[summary["kind"]](summary))

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio._record import Record, Summary
-from mtportfolio.reports import style
-from mtportfolio.reports.blocks import Cell
-from mtportfolio.reports.numbers import marked
-from mtportfolio.reports.style import Look, Spec
-from mtportfolio.reports.thinning import Floats, outline
+from mtportfolio.reports.html import style
+from mtportfolio.reports.html.blocks import Cell
+from mtportfolio.reports.html.style import Look, Spec
+from mtportfolio.reports.html.thinning import Floats, outline
+from mtportfolio.reports.text.numbers import marked
+from mtportfolio.storage.data import BacktestData, Summary
 
-MOST_SHOWN = 8  # With more curves than this, a chart starts with some of them hidden.
+MAX_SHOWN = 8  # With more curves than this, a chart starts with some of them hidden.
 # A summary has only the name of a benchmark that is not among its strategies.
 HINDSIGHT = ("bcrp", "best-asset")
 _POINTS = 32_000  # In all the curves of one kind on a page
@@ -37,16 +37,16 @@ def benchmark_of(summary: Summary) -> str:
 
 @dataclass(frozen=True)
 class View:
-    """A record on a page. `share` is the part of the page's room for data that it may use."""
+    """A backtest on a page. `share` is the part of the page's room for data that it may use."""
 
-    record: Record
+    data: BacktestData
     looks: Mapping[str, Look]
     share: float = 1.0
 
     @property
     def summary(self) -> Summary:
-        """The record's summary."""
-        return self.record.summary
+        """The backtest's summary."""
+        return self.data.summary
 
     @property
     def benchmark(self) -> str:
@@ -69,7 +69,7 @@ class View:
     @cached_property
     def learners(self) -> list[str]:
         """The multitask strategies, MT-EG first."""
-        labels = [k for k, track in self.record.tracks.items() if "sigma" in track.periods]
+        labels = [k for k, tables in self.data.run_tables.items() if "sigma" in tables.periods]
         return sorted(labels, key=lambda label: self.entries[label]["strategy"] != "mt-eg")
 
     @cached_property
@@ -80,15 +80,15 @@ class View:
     @cached_property
     def shown(self) -> set[str]:
         """The curves that charts start with."""
-        if len(self.entries) <= MOST_SHOWN:
+        if len(self.entries) <= MAX_SHOWN:
             return {*self.entries, self.benchmark}
         return {*self.contenders[:4], *self.learners[:1], self.benchmark}
 
     @cached_property
     def growth(self) -> pd.DataFrame:
         """Each period's growth, of each strategy and the benchmark."""
-        growth = {label: self.record.tracks[label].periods["growth"] for label in self.labels}
-        growth.setdefault(self.benchmark, self.record.context["benchmark"])
+        growth = {label: self.data.run_tables[label].periods["growth"] for label in self.labels}
+        growth.setdefault(self.benchmark, self.data.context["benchmark"])
         return pd.DataFrame(growth)
 
     @cached_property
@@ -99,12 +99,12 @@ class View:
     @property
     def dated(self) -> bool:
         """Whether the periods have dates."""
-        return isinstance(self.record.context.index, pd.DatetimeIndex)
+        return isinstance(self.data.context.index, pd.DatetimeIndex)
 
     @cached_property
     def times(self) -> np.ndarray[Any, Any]:
         """The opening, estimated if it is unknown, and the end of each period."""
-        ends = self.record.context.index.to_numpy()
+        ends = self.data.context.index.to_numpy()
         if not self.dated:
             return np.append(ends[0] - 1, ends)
         ends = ends.astype("datetime64[D]")
@@ -126,7 +126,7 @@ class View:
 
     def cell(self, label: str) -> Cell:
         """A strategy's name in a table."""
-        tag = "hindsight" * self.is_hindsight(label)
+        tag = "hindsight" if self.is_hindsight(label) else ""
         return Cell(label.removesuffix(f" ({tag})"), tag=tag, look=self.looks[label])
 
     def when(self, time: Any) -> str:
@@ -153,7 +153,7 @@ class View:
     def over_time(self, curves: Iterable[Spec], y: Spec, **more: Any) -> Spec:
         """A chart of curves. If none is thinned, the pointer reads them all at once."""
         curves = list(curves)
-        if len(self.times) <= self.points and len(curves) <= MOST_SHOWN:
+        if len(self.times) <= self.points and len(curves) <= MAX_SHOWN:
             more["hovermode"] = "x unified"
             for curve in curves:
                 template = curve["hovertemplate"]

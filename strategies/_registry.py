@@ -12,12 +12,12 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from mtportfolio import strategies
-from mtportfolio._engine.protocol import Choice, Hindsight, Strategy, defaults
-from mtportfolio._errors import InputError, unknown
-from mtportfolio._options import OWN_FILE, TABLE_FILE, Reading
-from mtportfolio.data_sources.records import read_weights, with_days
-from mtportfolio.strategies._own import from_callable, from_file
-from mtportfolio.strategies._table import from_table
+from mtportfolio.data_sources.files.side_tables import read_weights, with_days
+from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Strategy, defaults
+from mtportfolio.errors import InputError, unknown
+from mtportfolio.options import OWN_FILE, TABLE_FILE, ReadingOptions
+from mtportfolio.strategies._user_code import from_callable, from_file
+from mtportfolio.strategies._user_weights import from_table
 
 Spec: TypeAlias = str | os.PathLike[str] | Callable[..., Any] | pd.DataFrame
 Specs: TypeAlias = Spec | Iterable[Spec] | Mapping[str, Spec]
@@ -50,9 +50,11 @@ copyreg.pickle(Strategy, _by_name)
 copyreg.pickle(Hindsight, _by_name)
 
 
-def choose(spec: Spec, label: str | None = None, reading: Reading | None = None) -> Choice:
+def choose(
+    spec: Spec, label: str | None = None, reading: ReadingOptions | None = None
+) -> ConfiguredStrategy:
     """The strategy that a spec names."""
-    reading = reading or Reading()
+    reading = reading or ReadingOptions()
     if isinstance(spec, pd.DataFrame):
         label = label or "weights"
         return defaults(from_table(label, with_days(spec, label, reading)))
@@ -65,7 +67,7 @@ def choose(spec: Spec, label: str | None = None, reading: Reading | None = None)
     text = os.fspath(spec)
     if TABLE_FILE.fullmatch(text):
         table = from_table(text, read_weights(text, reading))
-        return Choice(label or text, table, {}, text)
+        return ConfiguredStrategy(label or text, table, {}, text)
     if own := OWN_FILE.fullmatch(text):
         strategy, rest = from_file(own["path"], own["name"] or ""), own["rest"] or ""
     else:
@@ -77,7 +79,7 @@ def choose(spec: Spec, label: str | None = None, reading: Reading | None = None)
         if not equals or key in given:
             raise InputError(f"Write each parameter once, as key=value, not {item!r} in {text!r}.")
         given[key] = value_of(strategy, key, value)
-    return Choice(label or text, strategy, {**defaults(strategy).cell, **given}, text)
+    return ConfiguredStrategy(label or text, strategy, {**defaults(strategy).params, **given}, text)
 
 
 def value_of(strategy: Strategy, key: str, value: object) -> Any:
@@ -87,16 +89,18 @@ def value_of(strategy: Strategy, key: str, value: object) -> Any:
     return strategy.parameters[key].read(value, f"{key} of {strategy.name}")
 
 
-def choose_all(specs: Specs, reading: Reading | None = None) -> list[Choice]:
+def choose_all(specs: Specs, reading: ReadingOptions | None = None) -> list[ConfiguredStrategy]:
     """The strategies that one spec, a list of them or a mapping from labels to them names."""
     if isinstance(specs, Mapping):
         return [choose(spec, str(label), reading) for label, spec in specs.items()]
     if isinstance(specs, str | pd.DataFrame) or not isinstance(specs, Iterable):
         return [choose(specs, None, reading)]
-    choices: dict[str, Choice] = {}
+    chosen: dict[str, ConfiguredStrategy] = {}
     for spec in specs:
-        choice = choose(spec, None, reading)
-        if choice.label in choices and not isinstance(spec, str):
-            raise InputError(f"Two strategies are called {choice.label!r}. Label them in a dict.")
-        choices[choice.label] = choice
-    return list(choices.values())
+        configured = choose(spec, None, reading)
+        if configured.label in chosen and not isinstance(spec, str):
+            raise InputError(
+                f"Two strategies are called {configured.label!r}. Label them in a dict."
+            )
+        chosen[configured.label] = configured
+    return list(chosen.values())

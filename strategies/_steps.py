@@ -4,34 +4,34 @@ from typing import Any
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, inlined
-from mtportfolio._engine.lanes import fma, where
-from mtportfolio._engine.ledger import dot
-from mtportfolio._engine.tape import ABSENT, Tape
+from mtportfolio.compiler.jit import Array, inner_kernel
+from mtportfolio.compiler.lanes import fma, where
+from mtportfolio.engine.arrays import ABSENT, MarketArrays
+from mtportfolio.engine.ledger import dot
 from mtportfolio.learn._simplex import project
 
 FLAT = 1e-12  # Returns this close together differ by rounding alone.
 
 
-def uniform(tape: Tape) -> Array:
+def uniform(arrays: MarketArrays) -> Array:
     """Equal weights on what is listed at the start."""
-    listed = tape.status[0] != ABSENT
+    listed = arrays.status[0] != ABSENT
     return np.asarray(listed / max(listed.sum(), 1))
 
 
-@inlined
-def ignore(state: Any, tape: Tape, s: int, played: Array) -> None:
+@inner_kernel
+def ignore(state: Any, arrays: MarketArrays, s: int, played: Array) -> None:
     """The `observe` of a strategy that learns nothing."""
 
 
-@inlined
-def follow(state: Any, tape: Tape, t: int, held: Array, out: Array) -> None:
+@inner_kernel
+def follow(state: Any, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
     """The `decide` of a strategy that keeps its own `target`."""
     for j in range(len(out)):
         out[j] = state.target[j]
 
 
-@inlined
+@inner_kernel
 def add_gradient(played: Array, relatives: Array, status: Array, totals: Array) -> None:
     """Add 1 − r/⟨x, r⟩, with x renormalised over what is listed.
 
@@ -49,7 +49,7 @@ def add_gradient(played: Array, relatives: Array, status: Array, totals: Array) 
             totals[j] += fma(relatives[j], scale, 1.0)
 
 
-@inlined
+@inner_kernel
 def centre(values: Array, status: Array, out: Array) -> float:
     """out = the values less their mean over what is listed, and 0 elsewhere. Return ‖out‖²."""
     total, count = 0.0, 0.0
@@ -63,7 +63,7 @@ def centre(values: Array, status: Array, out: Array) -> float:
     return square
 
 
-@inlined
+@inner_kernel
 def shift(target: Array, size: float, direction: Array, status: Array) -> None:
     """target = Π(target + size·direction), on the simplex of what is listed."""
     listed = 0
@@ -77,7 +77,7 @@ def shift(target: Array, size: float, direction: Array, status: Array) -> None:
             target[j] = 0.0
 
 
-@inlined
+@inner_kernel
 def reach(target: Array, forecast: Array, epsilon: float, status: Array, work: Array) -> None:
     """The passive-aggressive step: the least move that makes ⟨target, forecast⟩ ≥ ε, projected."""
     shortfall = max(0.0, epsilon - dot(target, forecast))

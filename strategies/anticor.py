@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.lanes import where
-from mtportfolio._engine.ledger import dot
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import (
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.compiler.lanes import where
+from mtportfolio.engine.arrays import ABSENT, MarketArrays
+from mtportfolio.engine.ledger import dot
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.strategy import (
     Parameter,
     Strategy,
     on_one_account,
 )
-from mtportfolio._engine.tape import ABSENT, Tape
 from mtportfolio.strategies._steps import (
     FLAT,
     follow,
@@ -40,7 +40,7 @@ class _Anticor(NamedTuple):
     moves: Array
 
 
-@inlined
+@inner_kernel
 def _standardise(state: _Anticor, first: int, scores: Array) -> None:
     """Fill `scores` from the periods from `first` on, and leave their mean in `means`."""
     means, scales = state.means, state.claims
@@ -61,7 +61,7 @@ def _standardise(state: _Anticor, first: int, scores: Array) -> None:
             scores[k, j] *= scales[j]
 
 
-@inlined
+@inner_kernel
 def _transfer(state: _Anticor, weights: Array, window: int, stop: int, status: Array) -> None:
     early, late = state.scores[0][:window], state.scores[1][:window]
     _standardise(state, stop - 2 * window, early)
@@ -92,13 +92,13 @@ def _transfer(state: _Anticor, weights: Array, window: int, stop: int, status: A
         weights[j] += moves[j]
 
 
-@inlined
-def _observe(state: _Anticor, tape: Tape, s: int, played: Array) -> None:
-    relatives, status, total = tape.relatives[s], tape.status[s + 1], 0.0
+@inner_kernel
+def _observe(state: _Anticor, arrays: MarketArrays, s: int, played: Array) -> None:
+    relatives, status, total = arrays.relatives[s], arrays.status[s + 1], 0.0
     relisted = False
     for j in range(len(relatives)):
         state.logs[s % len(state.logs), j] = math.log(relatives[j])
-        relisted |= (status[j] == ABSENT) != (tape.status[s, j] == ABSENT)
+        relisted |= (status[j] == ABSENT) != (arrays.status[s, j] == ABSENT)
     state.target[:] = 0.0
     for e in range(len(state.experts)):
         weights = state.experts[e]
@@ -115,15 +115,15 @@ def _observe(state: _Anticor, tape: Tape, s: int, played: Array) -> None:
             state.target[j] += state.wealth[e] * state.experts[e, j]
 
 
-@entry
-def _loop(state: _Anticor, tape: Tape, book: Book) -> None:
-    simulate(_observe, follow, state, tape, book)
+@cached_kernel
+def _loop(state: _Anticor, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, follow, state, arrays, ledger)
 
 
-def _start(tape: Tape, window: int) -> _Anticor:
-    n, experts = len(tape.columns), np.tile(uniform(tape), (window - 1, 1))
+def _start(arrays: MarketArrays, window: int) -> _Anticor:
+    n, experts = len(arrays.columns), np.tile(uniform(arrays), (window - 1, 1))
     work = np.zeros((2 * window, n)), np.zeros((2, window, n)), *np.zeros((4, n))
-    return _Anticor(uniform(tape), experts, np.ones(window - 1), *work)
+    return _Anticor(uniform(arrays), experts, np.ones(window - 1), *work)
 
 
 ANTICOR = Strategy(

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.ledger import dot
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import Parameter, Strategy, on_one_account
-from mtportfolio._engine.tape import ABSENT, Tape
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import ABSENT, MarketArrays
+from mtportfolio.engine.ledger import dot
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
 from mtportfolio.strategies._steps import FLAT, follow, shift, uniform
 
 
@@ -27,7 +27,7 @@ class _CWMR(NamedTuple):
     work: Array
 
 
-@inlined
+@inner_kernel
 def _largest_root(a: float, b: float, c: float) -> float:
     """The largest of 0 and the real roots of aλ² + bλ + c, for a ≥ 0."""
     discriminant = b * b - 4 * a * c
@@ -37,15 +37,15 @@ def _largest_root(a: float, b: float, c: float) -> float:
     return max(0.0, -2 * c / (b + root) if b > 0 else (root - b) / (2 * a))
 
 
-@inlined
-def _observe(state: _CWMR, tape: Tape, s: int, played: Array) -> None:
-    x, status, variances = tape.relatives[s], tape.status[s + 1], state.variances
-    count, trace, weighted = 0.0, 0.0, 0.0
+@inner_kernel
+def _observe(state: _CWMR, arrays: MarketArrays, s: int, played: Array) -> None:
+    x, status, variances = arrays.relatives[s], arrays.status[s + 1], state.variances
+    count, raw, weighted = 0.0, 0.0, 0.0
     for j in range(len(x)):
         if status[j] != ABSENT:
-            count, trace = count + 1, trace + variances[j]
+            count, raw = count + 1, raw + variances[j]
             weighted += variances[j] * x[j]
-    unit, mean = 1 / (count * trace), weighted / trace
+    unit, mean = 1 / (count * raw), weighted / raw
     v, u = 0.0, 0.0
     for j in range(len(x)):
         if status[j] != ABSENT:
@@ -57,23 +57,23 @@ def _observe(state: _CWMR, tape: Tape, s: int, played: Array) -> None:
     if u * count > FLAT**2:
         step = _largest_root(2 * phi * v * u, 2 * phi * v * slack + u, slack - phi * v)
     shift(state.target, -step, state.work, status)
-    trace = 0.0
+    raw = 0.0
     for j in range(len(x)):
         if status[j] != ABSENT:
             variances[j] /= 1 + 2 * step * phi * x[j] * x[j] * unit * variances[j]
-            trace += variances[j]
+            raw += variances[j]
     for j in range(len(x)):
-        variances[j] = 1.0 if status[j] == ABSENT else variances[j] * count / trace
+        variances[j] = 1.0 if status[j] == ABSENT else variances[j] * count / raw
 
 
-@entry
-def _loop(state: _CWMR, tape: Tape, book: Book) -> None:
-    simulate(_observe, follow, state, tape, book)
+@cached_kernel
+def _loop(state: _CWMR, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, follow, state, arrays, ledger)
 
 
-def _start(tape: Tape, phi: float, epsilon: float) -> _CWMR:
-    width = len(tape.columns)
-    return _CWMR(phi, epsilon, uniform(tape), np.ones(width), np.zeros(width))
+def _start(arrays: MarketArrays, phi: float, epsilon: float) -> _CWMR:
+    width = len(arrays.columns)
+    return _CWMR(phi, epsilon, uniform(arrays), np.ones(width), np.zeros(width))
 
 
 CWMR = Strategy(

@@ -8,12 +8,12 @@ x is the last price relative. On daily returns the customary η barely leaves eq
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mtportfolio._engine.arena import Arena
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.lanes import WIDTH, parameter, zeros
-from mtportfolio._engine.loop import Book, new_book, simulate
-from mtportfolio._engine.protocol import Cell, Detail, Parameter, Strategy, Trace, traces_of
-from mtportfolio._engine.tape import Tape
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.compiler.lanes import WIDTH, parameter, zeros
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.loop import LedgerState, new_ledger, simulate
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import Parameter, Params, RecordLevel, RunArrays, Strategy, runs_of
 from mtportfolio.learn._simplex import tilt
 from mtportfolio.strategies._steps import add_gradient
 
@@ -23,30 +23,30 @@ class _EG(NamedTuple):
     totals: Array
 
 
-@inlined
-def _observe(state: _EG, tape: Tape, s: int, played: Array) -> None:
-    add_gradient(played, tape.relatives[s], tape.status[s], state.totals)
+@inner_kernel
+def _observe(state: _EG, arrays: MarketArrays, s: int, played: Array) -> None:
+    add_gradient(played, arrays.relatives[s], arrays.status[s], state.totals)
 
 
-@inlined
-def _decide(state: _EG, tape: Tape, t: int, held: Array, out: Array) -> None:
+@inner_kernel
+def _decide(state: _EG, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
     tilt(state.totals, state.eta[0], out)  # The ledger normalises it.
 
 
-@entry
-def _loop(state: _EG, tape: Tape, book: Book) -> None:
-    simulate(_observe, _decide, state, tape, book)
+@cached_kernel
+def _loop(state: _EG, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, _decide, state, arrays, ledger)
 
 
-def _run(arena: Arena, cells: Sequence[Cell], detail: Detail) -> list[Trace]:
-    tape, traces = arena.whole, []
-    for start in range(0, len(cells), WIDTH):
-        etas = [cell["eta"] for cell in cells[start : start + WIDTH]]
-        state = _EG(parameter(etas, True), zeros(len(tape.columns), True))
-        book = new_book(tape, True, len(etas) if detail else 0)
-        _loop(state, tape, book)
-        traces += traces_of(tape, book, len(etas))
-    return traces
+def _run(scenario: Scenario, param_sets: Sequence[Params], level: RecordLevel) -> list[RunArrays]:
+    arrays, runs = scenario.single_account, []
+    for start in range(0, len(param_sets), WIDTH):
+        etas = [params["eta"] for params in param_sets[start : start + WIDTH]]
+        state = _EG(parameter(etas, True), zeros(len(arrays.columns), True))
+        ledger = new_ledger(arrays, True, len(etas) if level else 0)
+        _loop(state, arrays, ledger)
+        runs += runs_of(arrays, ledger, len(etas))
+    return runs
 
 
 EG = Strategy(

@@ -17,28 +17,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.arena import Arena
-from mtportfolio._engine.jit import Array, entry
-from mtportfolio._engine.loop import Book, settle
-from mtportfolio._engine.protocol import (
-    Detail,
+from mtportfolio.compiler.jit import Array, cached_kernel
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.loop import LedgerState, settle
+from mtportfolio.engine.replay import as_targets
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import (
+    RecordLevel,
+    RunArrays,
     Strategy,
-    Trace,
     defaults,
-    each_cell,
+    one_by_one,
     run_all,
     run_once,
 )
-from mtportfolio._engine.replay import as_targets
-from mtportfolio._engine.tape import Tape
 from mtportfolio.strategies import mt_eg, olmar, ons, passive, rmr, tco
 
 _PRIOR = 0.9
 _RATE = 4.0
 _ALLOWANCE = 0.018  # Log growth a year
-_LEAST_YEARS = 2
+_MIN_YEARS = 2
 _MULTIPLE = 10.0
-_MOST_FOR_ONS = 100  # With more assets ONS would take most of the time, so it is left out.
+_MAX_FOR_ONS = 100  # With more assets ONS would take most of the time, so it is left out.
 _MEMBERS = (
     *map(defaults, (tco.TCO1, olmar.OLMAR, rmr.RMR)),
     *(defaults(tco.TCO2).varied({"window": window}) for window in (5, 10, 20)),
@@ -55,16 +55,16 @@ class _Ensemble(NamedTuple):
     target: Array
 
 
-@entry
-def _loop(state: _Ensemble, tape: Tape, book: Book) -> None:
+@cached_kernel
+def _loop(state: _Ensemble, arrays: MarketArrays, ledger: LedgerState) -> None:
     log_wealth = 0.0
-    for t in range(len(tape.relatives)):
+    for t in range(len(arrays.relatives)):
         cushion = -math.expm1(state.floor[t] - log_wealth)
         share = max(0.0, min(state.wanted[t], state.multiple * cushion))
         for j in range(len(state.target)):
             state.target[j] = (1 - share) * state.passive[t, j] + share * state.active[t, j]
-        settle(book, tape, t, state.target)
-        log_wealth += math.log(book.growth[t])
+        settle(ledger, arrays, t, state.target)
+        log_wealth += math.log(ledger.growth[t])
 
 
 def _known(values: Array, lag: int) -> Array:
@@ -74,38 +74,38 @@ def _known(values: Array, lag: int) -> Array:
     return sums
 
 
-def _multiple(arena: Arena) -> float:
+def _multiple(scenario: Scenario) -> float:
     """Less where trades are further apart, as the members can fall further in between."""
-    when = arena.settings.rebalance
+    when = scenario.trading.rebalance
     days = {"every": 1, "weekly": 5, "monthly": 21}.get(str(when))
-    days = days or int(when) * arena.clock.trading_days
-    return max(1.0, _MULTIPLE / math.sqrt(max(days, arena.clock.trading_days)))
+    days = days or int(when) * scenario.clock.trading_days
+    return max(1.0, _MULTIPLE / math.sqrt(max(days, scenario.clock.trading_days)))
 
 
-def _run(arena: Arena, detail: Detail) -> Trace:
+def _run(scenario: Scenario, level: RecordLevel) -> RunArrays:
     from scipy.special import expit, logsumexp, softmax
 
-    tape = arena.whole
-    choices = [defaults(passive.BUY_AND_HOLD), *_MEMBERS]
-    choices += [defaults(ons.ONS)] * (len(arena.market.assets) <= _MOST_FOR_ONS)
-    held, *members = run_all(arena, choices, Detail.WEIGHTS)
+    arrays = scenario.single_account
+    strategies = [defaults(passive.BUY_AND_HOLD), *_MEMBERS]
+    strategies += [defaults(ons.ONS)] if len(scenario.market.assets) <= _MAX_FOR_ONS else []
+    held, *members = run_all(scenario, strategies, RecordLevel.WEIGHTS)
     excess = np.log(np.column_stack([member.growth / held.growth for member in members]))
-    noise = np.sqrt(_known(np.square(excess).mean(axis=1, keepdims=True), tape.lag))
-    scores = _RATE * _known(excess, tape.lag) / np.where(noise > 1e-12, noise, np.inf)
+    noise = np.sqrt(_known(np.square(excess).mean(axis=1, keepdims=True), arrays.lag))
+    scores = _RATE * _known(excess, arrays.lag) / np.where(noise > 1e-12, noise, np.inf)
     odds = logsumexp(scores, axis=1) + math.log((1 - _PRIOR) / len(members) / _PRIOR)
-    active = np.zeros((arena.length, len(arena.market.assets)))
+    active = np.zeros((scenario.length, len(scenario.market.assets)))
     for share, member in zip(softmax(scores, axis=1).T, members, strict=True):
         active += share[:, None] * member.asset_weights()
-    years = np.maximum(arena.spans.cumsum() - arena.spans, _LEAST_YEARS)
+    years = np.maximum(scenario.spans.cumsum() - scenario.spans, _MIN_YEARS)
     state = _Ensemble(
-        as_targets(held.asset_weights(), tape),
-        as_targets(active, tape),
+        as_targets(held.asset_weights(), arrays),
+        as_targets(active, arrays),
         expit(odds),
         _known(np.log(held.growth), 0) - _ALLOWANCE * years,
-        _multiple(arena),
-        np.zeros(len(tape.columns)),
+        _multiple(scenario),
+        np.zeros(len(arrays.columns)),
     )
-    return run_once(_loop, state, tape, detail)
+    return run_once(_loop, state, arrays, level)
 
 
 STRATEGIES = [
@@ -113,7 +113,7 @@ STRATEGIES = [
         "ensemble",
         "Buy and hold, joined by reversal strategies and mt-eg as they prove themselves",
         "",
-        each_cell(_run),
+        one_by_one(_run),
         sees_fees=True,
     )
 ]

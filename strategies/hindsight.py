@@ -2,39 +2,41 @@
 
 import numpy as np
 
-from mtportfolio._engine.arena import Arena
-from mtportfolio._engine.jit import Array
-from mtportfolio._engine.protocol import (
-    Detail,
+from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.replay import replay
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import (
     Hindsight,
-    Trace,
-    each_cell,
+    RecordLevel,
+    RunArrays,
+    one_by_one,
 )
-from mtportfolio._engine.replay import replay
 from mtportfolio.learn._best import best_constant
 
 
-def _choices(arena: Arena) -> Array:
+def _candidates(scenario: Scenario) -> Array:
     """The relatives of every column that may be chosen, with 1 while an asset is not listed."""
-    return arena.whole.relatives[: arena.market.periods, : None if arena.settings.cash else -1]
+    return scenario.single_account.relatives[
+        : scenario.market.periods, : None if scenario.trading.cash else -1
+    ]
 
 
-def _hold(arena: Arena, weights: Array, detail: Detail) -> Trace:
-    target = np.zeros((1, len(arena.whole.columns)))
+def _hold(scenario: Scenario, weights: Array, level: RecordLevel) -> RunArrays:
+    target = np.zeros((1, len(scenario.single_account.columns)))
     target[0, : len(weights)] = weights
-    return replay(arena.whole, target, detail)
+    return replay(scenario.single_account, target, level)
 
 
-def _bcrp(arena: Arena, detail: Detail) -> Trace:
-    return _hold(arena, best_constant(_choices(arena))[0], detail)
+def _bcrp(scenario: Scenario, level: RecordLevel) -> RunArrays:
+    return _hold(scenario, best_constant(_candidates(scenario))[0], level)
 
 
-def _best_asset(arena: Arena, detail: Detail) -> Trace:
-    growth = np.log(_choices(arena)).sum(axis=0)
-    return _hold(arena, np.arange(len(growth)) == growth.argmax(), detail)
+def _best_asset(scenario: Scenario, level: RecordLevel) -> RunArrays:
+    growth = np.log(_candidates(scenario)).sum(axis=0)
+    return _hold(scenario, np.arange(len(growth)) == growth.argmax(), level)
 
 
 STRATEGIES = [
-    Hindsight("bcrp", "The best constant rebalanced portfolio", "Cover (1991)", each_cell(_bcrp)),
-    Hindsight("best-asset", "The asset that grew most, held", "", each_cell(_best_asset)),
+    Hindsight("bcrp", "The best constant rebalanced portfolio", "Cover (1991)", one_by_one(_bcrp)),
+    Hindsight("best-asset", "The asset that grew most, held", "", one_by_one(_best_asset)),
 ]

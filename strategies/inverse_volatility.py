@@ -8,55 +8,70 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.arena import Arena
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import Detail, Parameter, Strategy, Trace, each_cell, run_once
-from mtportfolio._engine.tape import Tape
-from mtportfolio.strategies._scores import History, measure, new_history, rank, remember
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import (
+    Parameter,
+    RecordLevel,
+    RunArrays,
+    Strategy,
+    one_by_one,
+    run_once,
+)
+from mtportfolio.strategies._multitask.ranking import (
+    RollingSums,
+    measure,
+    new_rolling_sums,
+    rank,
+    remember,
+)
 from mtportfolio.strategies._steps import FLAT
 
 
 class _InverseVolatility(NamedTuple):
     lookback: int
-    history: History
+    sums: RollingSums
     order: Array
 
 
-@inlined
-def _observe(state: _InverseVolatility, tape: Tape, s: int, played: Array) -> None:
-    remember(state.history, tape, s)
+@inner_kernel
+def _observe(state: _InverseVolatility, arrays: MarketArrays, s: int, played: Array) -> None:
+    remember(state.sums, arrays, s)
 
 
-@inlined
-def _decide(state: _InverseVolatility, tape: Tape, t: int, held: Array, out: Array) -> None:
-    measure(state.history, state.lookback, True, out)
+@inner_kernel
+def _decide(
+    state: _InverseVolatility, arrays: MarketArrays, t: int, held: Array, out: Array
+) -> None:
+    measure(state.sums, state.lookback, True, out)
     cash = len(out) - 1
     for j in range(cash):
         out[j] = out[j] if out[j] > FLAT else np.inf
-    rank(out[:cash], state.history.ages, tape.status[t], state.lookback, state.order)
+    rank(out[:cash], state.sums.ages, arrays.status[t], state.lookback, state.order)
     for j in range(cash):
         out[j] = 1 / out[j] if out[j] > 0 else 1.0
     out[cash] = 0.0
 
 
-@entry
-def _loop(state: _InverseVolatility, tape: Tape, book: Book) -> None:
-    simulate(_observe, _decide, state, tape, book)
+@cached_kernel
+def _loop(state: _InverseVolatility, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, _decide, state, arrays, ledger)
 
 
-def _run(arena: Arena, detail: Detail, days: int) -> Trace:
-    tape, lookback = arena.whole, arena.clock.periods_in(days, least=2)
-    order = np.arange(len(tape.columns) - 1, dtype=np.uint64)
-    state = _InverseVolatility(lookback, new_history(tape, lookback), order)
-    return run_once(_loop, state, tape, detail)
+def _run(scenario: Scenario, level: RecordLevel, days: int) -> RunArrays:
+    arrays, lookback = scenario.single_account, scenario.clock.periods_in(days, least=2)
+    order = np.arange(len(arrays.columns) - 1, dtype=np.uint64)
+    state = _InverseVolatility(lookback, new_rolling_sums(arrays, lookback), order)
+    return run_once(_loop, state, arrays, level)
 
 
 INVERSE_VOLATILITY = Strategy(
     "inverse-volatility",
     "Weights in inverse proportion to trailing volatility",
     "",
-    each_cell(_run),
+    one_by_one(_run),
     {"days": Parameter(63, "the trading days to look back", low=2, high=1e6, whole=True)},
 )
 STRATEGIES = [INVERSE_VOLATILITY]

@@ -7,28 +7,34 @@ decides before any task learns from that period. Sharing helps when the same slo
 and a fixed b that is too large keeps a task from what suits it alone.
 """
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.tape import Tape
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.learn._update import learn_eg, play_eg
-from mtportfolio.strategies._multitask import Multitask, allocate, family, find_gradient, point
+from mtportfolio.strategies._multitask.portfolio import (
+    Multitask,
+    allocate,
+    family,
+    find_gradient,
+    point,
+)
 
 
-@inlined
-def _observe(state: Multitask, tape: Tape, s: int, played: Array) -> None:
+@inner_kernel
+def _observe(state: Multitask, arrays: MarketArrays, s: int, played: Array) -> None:
     find_gradient(state, s)
     learn_eg(state.learner, state.gradient, state.sigma[s])
 
 
-@inlined
-def _decide(state: Multitask, tape: Tape, t: int, held: Array, out: Array) -> None:
+@inner_kernel
+def _decide(state: Multitask, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
     state.sigma[t] = play_eg(state.learner, point(state, t))
-    allocate(state, tape, t, out)
+    allocate(state, arrays, t, out)
 
 
-@entry
-def _loop(state: Multitask, tape: Tape, book: Book) -> None:
-    simulate(_observe, _decide, state, tape, book)
+@cached_kernel
+def _loop(state: Multitask, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, _decide, state, arrays, ledger)
 
 
 STRATEGIES = family("eg", "exponentiated gradient", _loop)

@@ -6,28 +6,34 @@ The paper's MT-OGD works in a ball. This form reaches only the comparators with 
 the paper's bound is not its own. Its adaptive rate takes large steps at first, which cost fees.
 """
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.tape import Tape
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.learn._update import learn_ogd, play_ogd
-from mtportfolio.strategies._multitask import Multitask, allocate, family, find_gradient, point
+from mtportfolio.strategies._multitask.portfolio import (
+    Multitask,
+    allocate,
+    family,
+    find_gradient,
+    point,
+)
 
 
-@inlined
-def _observe(state: Multitask, tape: Tape, s: int, played: Array) -> None:
+@inner_kernel
+def _observe(state: Multitask, arrays: MarketArrays, s: int, played: Array) -> None:
     find_gradient(state, s)
     learn_ogd(state.learner, state.gradient, state.sigma[s])
 
 
-@inlined
-def _decide(state: Multitask, tape: Tape, t: int, held: Array, out: Array) -> None:
+@inner_kernel
+def _decide(state: Multitask, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
     state.sigma[t] = play_ogd(state.learner, point(state, t))
-    allocate(state, tape, t, out)
+    allocate(state, arrays, t, out)
 
 
-@entry
-def _loop(state: Multitask, tape: Tape, book: Book) -> None:
-    simulate(_observe, _decide, state, tape, book)
+@cached_kernel
+def _loop(state: Multitask, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, _decide, state, arrays, ledger)
 
 
 STRATEGIES = family("ogd", "gradient descent", _loop)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import Parameter, Strategy, on_one_account
-from mtportfolio._engine.tape import Tape
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
 from mtportfolio.strategies._steps import follow, reach, uniform
 
 WINDOW = Parameter(5, "the prices in the average", low=2, high=10_000, whole=True)
@@ -30,42 +30,42 @@ class _OLMAR(NamedTuple):
     work: Array
 
 
-@inlined
-def moving_average(tape: Tape, s: int, window: int, out: Array) -> None:
+@inner_kernel
+def moving_average(arrays: MarketArrays, s: int, window: int, out: Array) -> None:
     """The mean of the last prices over period s's own; until there are enough, s's relative."""
     if s < window:
         for j in range(len(out)):
-            out[j] = tape.relatives[s, j]
+            out[j] = arrays.relatives[s, j]
         return
     for j in range(len(out)):
         out[j] = 1 / window
     for past in range(s - window + 2, s + 1):
-        relatives = tape.relatives[past]
+        relatives = arrays.relatives[past]
         for j in range(len(out)):
             out[j] = 1 / window + out[j] / relatives[j]
 
 
-@inlined
-def _observe(state: _OLMAR, tape: Tape, s: int, played: Array) -> None:
+@inner_kernel
+def _observe(state: _OLMAR, arrays: MarketArrays, s: int, played: Array) -> None:
     forecast = state.forecast
     if state.window == 0:
         for j in range(len(forecast)):
-            forecast[j] = state.alpha + (1 - state.alpha) * forecast[j] / tape.relatives[s, j]
+            forecast[j] = state.alpha + (1 - state.alpha) * forecast[j] / arrays.relatives[s, j]
     elif s == 0:
         return
     else:
-        moving_average(tape, s, state.window, forecast)
-    reach(state.target, forecast, state.epsilon, tape.status[s + 1], state.work)
+        moving_average(arrays, s, state.window, forecast)
+    reach(state.target, forecast, state.epsilon, arrays.status[s + 1], state.work)
 
 
-@entry
-def _loop(state: _OLMAR, tape: Tape, book: Book) -> None:
-    simulate(_observe, follow, state, tape, book)
+@cached_kernel
+def _loop(state: _OLMAR, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, follow, state, arrays, ledger)
 
 
-def _start(tape: Tape, epsilon: float, window: int = 0, alpha: float = 0.0) -> _OLMAR:
-    width = len(tape.columns)
-    return _OLMAR(epsilon, window, alpha, uniform(tape), np.ones(width), np.zeros(width))
+def _start(arrays: MarketArrays, epsilon: float, window: int = 0, alpha: float = 0.0) -> _OLMAR:
+    width = len(arrays.columns)
+    return _OLMAR(epsilon, window, alpha, uniform(arrays), np.ones(width), np.zeros(width))
 
 
 OLMAR = Strategy(

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.ledger import dot
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import (
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import ABSENT, MarketArrays
+from mtportfolio.engine.ledger import dot
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.strategy import (
     Parameter,
     Strategy,
     on_one_account,
 )
-from mtportfolio._engine.tape import ABSENT, Tape
 from mtportfolio.strategies._steps import (
     add_gradient,
     follow,
@@ -37,7 +37,7 @@ class _ONS(NamedTuple):
     factor: Array  # The Cholesky factor of their part of A, with two right-hand sides below it
 
 
-@inlined
+@inner_kernel
 def _solve_face(state: _ONS, size: int) -> float:
     """Leave the minimiser over the free columns, of any sign, in row `size` of the factor.
 
@@ -64,7 +64,7 @@ def _solve_face(state: _ONS, size: int) -> float:
     return multiplier
 
 
-@inlined
+@inner_kernel
 def _minimise(state: _ONS, status: Array) -> None:
     """The active-set method, started from the last target."""
     target, free = state.target, state.free
@@ -98,27 +98,27 @@ def _minimise(state: _ONS, status: Array) -> None:
         target[:] = np.nan  # It did not converge, and the run stops with the date.
 
 
-@inlined
-def _observe(state: _ONS, tape: Tape, s: int, played: Array) -> None:
+@inner_kernel
+def _observe(state: _ONS, arrays: MarketArrays, s: int, played: Array) -> None:
     g = state.gradient
     g[:] = -1.0
-    add_gradient(played, tape.relatives[s], tape.status[s], g)
+    add_gradient(played, arrays.relatives[s], arrays.status[s], g)
     for i in range(len(g)):
         state.linear[i] -= state.gain * g[i]
         for j in range(len(g)):
             state.curvature[i, j] += g[i] * g[j]
-    _minimise(state, tape.status[s + 1])
+    _minimise(state, arrays.status[s + 1])
 
 
-@entry
-def _loop(state: _ONS, tape: Tape, book: Book) -> None:
-    simulate(_observe, follow, state, tape, book)
+@cached_kernel
+def _loop(state: _ONS, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, follow, state, arrays, ledger)
 
 
-def _start(tape: Tape, beta: float, delta: float) -> _ONS:
-    n = len(tape.columns)
+def _start(arrays: MarketArrays, beta: float, delta: float) -> _ONS:
+    n = len(arrays.columns)
     work = np.zeros(n), np.zeros(n), np.zeros(n, np.int64), np.zeros((n + 2, n))
-    return _ONS(delta * (1 + 1 / beta), uniform(tape), np.eye(n), *work)
+    return _ONS(delta * (1 + 1 / beta), uniform(arrays), np.eye(n), *work)
 
 
 ONS = Strategy(

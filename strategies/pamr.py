@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import Parameter, Strategy, on_one_account
-from mtportfolio._engine.tape import Tape
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
 from mtportfolio.strategies._steps import follow, reach, uniform
 
 
@@ -22,20 +22,20 @@ class _PAMR(NamedTuple):
     work: Array
 
 
-@inlined
-def _observe(state: _PAMR, tape: Tape, s: int, played: Array) -> None:
+@inner_kernel
+def _observe(state: _PAMR, arrays: MarketArrays, s: int, played: Array) -> None:
     for j in range(len(state.work)):
-        state.work[j] = -tape.relatives[s, j]
-    reach(state.target, state.work, -state.epsilon, tape.status[s + 1], state.work)
+        state.work[j] = -arrays.relatives[s, j]
+    reach(state.target, state.work, -state.epsilon, arrays.status[s + 1], state.work)
 
 
-@entry
-def _loop(state: _PAMR, tape: Tape, book: Book) -> None:
-    simulate(_observe, follow, state, tape, book)
+@cached_kernel
+def _loop(state: _PAMR, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, follow, state, arrays, ledger)
 
 
-def _start(tape: Tape, epsilon: float) -> _PAMR:
-    return _PAMR(epsilon, uniform(tape), np.zeros(len(tape.columns)))
+def _start(arrays: MarketArrays, epsilon: float) -> _PAMR:
+    return _PAMR(epsilon, uniform(arrays), np.zeros(len(arrays.columns)))
 
 
 PAMR = Strategy(

@@ -2,34 +2,34 @@
 
 import numpy as np
 
-from mtportfolio._engine.arena import Arena
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import Detail, Strategy, Trace, each_cell, on_one_account
-from mtportfolio._engine.replay import replay
-from mtportfolio._engine.tape import Tape
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.replay import replay
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import RecordLevel, RunArrays, Strategy, on_one_account, one_by_one
 from mtportfolio.strategies._steps import ignore
 
 
-def _assets(tape: Tape) -> Array:
+def _assets(arrays: MarketArrays) -> Array:
     """The ledger renormalises this over whatever is tradable."""
-    return np.asarray(tape.columns >= 0, float)
+    return np.asarray(arrays.columns >= 0, float)
 
 
-@inlined
-def _hold(first: Array, tape: Tape, t: int, held: Array, out: Array) -> None:
+@inner_kernel
+def _hold(first: Array, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
     for j in range(len(out)):
         out[j] = held[j] if t else first[j]
     out[len(out) - 1] = 0.0
 
 
-@entry
-def _loop(first: Array, tape: Tape, book: Book) -> None:
-    simulate(ignore, _hold, first, tape, book)
+@cached_kernel
+def _loop(first: Array, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(ignore, _hold, first, arrays, ledger)
 
 
-def _ucrp(arena: Arena, detail: Detail) -> Trace:
-    return replay(arena.whole, _assets(arena.whole)[None], detail)
+def _ucrp(scenario: Scenario, level: RecordLevel) -> RunArrays:
+    return replay(scenario.single_account, _assets(scenario.single_account)[None], level)
 
 
 BUY_AND_HOLD = Strategy(
@@ -39,6 +39,6 @@ BUY_AND_HOLD = Strategy(
     on_one_account(_assets, _loop),
 )
 UCRP = Strategy(
-    "ucrp", "Back to equal weights at every rebalance", "Cover (1991)", each_cell(_ucrp)
+    "ucrp", "Back to equal weights at every rebalance", "Cover (1991)", one_by_one(_ucrp)
 )
 STRATEGIES = [BUY_AND_HOLD, UCRP]

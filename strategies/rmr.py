@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.ledger import dot
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import (
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import ABSENT, MarketArrays
+from mtportfolio.engine.ledger import dot
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.strategy import (
     Parameter,
     Strategy,
     on_one_account,
 )
-from mtportfolio._engine.tape import ABSENT, Tape
 from mtportfolio.strategies._steps import (
     follow,
     reach,
@@ -25,7 +25,7 @@ from mtportfolio.strategies._steps import (
 )
 from mtportfolio.strategies.olmar import WINDOW
 
-_MOST_STEPS = 200
+_MAX_STEPS = 200
 _TOLERANCE = 1e-9
 
 
@@ -37,14 +37,14 @@ class _RMR(NamedTuple):
     work: Array
 
 
-@inlined
+@inner_kernel
 def _l1_median(points: Array, median: Array, pull: Array) -> None:
     """The point with the least summed distance to the rows, by Vardi and Zhang (2000)."""
     for j in range(len(median)):
         median[j] = 0.0
         for k in range(len(points)):
             median[j] += points[k, j] / len(points)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         closeness, coincident = 0.0, 0.0
         pull[:] = 0.0
         for k in range(len(points)):
@@ -68,28 +68,30 @@ def _l1_median(points: Array, median: Array, pull: Array) -> None:
             return
 
 
-@inlined
-def _observe(state: _RMR, tape: Tape, s: int, played: Array) -> None:
+@inner_kernel
+def _observe(state: _RMR, arrays: MarketArrays, s: int, played: Array) -> None:
     window, forecast = len(state.prices), state.forecast
     prices, before = state.prices[s % window], state.prices[(s - 1) % window]
     for j in range(len(prices)):
-        prices[j] = before[j] * tape.relatives[s, j] if s and tape.status[s, j] != ABSENT else 1.0
-        forecast[j] = tape.relatives[s, j]
+        prices[j] = (
+            before[j] * arrays.relatives[s, j] if s and arrays.status[s, j] != ABSENT else 1.0
+        )
+        forecast[j] = arrays.relatives[s, j]
     if s >= window:
         _l1_median(state.prices, forecast, state.work)
         for j in range(len(prices)):
             forecast[j] /= prices[j]
-    reach(state.target, forecast, state.epsilon, tape.status[s + 1], state.work)
+    reach(state.target, forecast, state.epsilon, arrays.status[s + 1], state.work)
 
 
-@entry
-def _loop(state: _RMR, tape: Tape, book: Book) -> None:
-    simulate(_observe, follow, state, tape, book)
+@cached_kernel
+def _loop(state: _RMR, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, follow, state, arrays, ledger)
 
 
-def _start(tape: Tape, epsilon: float, window: int) -> _RMR:
-    width = len(tape.columns)
-    return _RMR(epsilon, uniform(tape), np.ones((window, width)), np.ones(width), np.ones(width))
+def _start(arrays: MarketArrays, epsilon: float, window: int) -> _RMR:
+    width = len(arrays.columns)
+    return _RMR(epsilon, uniform(arrays), np.ones((window, width)), np.ones(width), np.ones(width))
 
 
 RMR = Strategy(

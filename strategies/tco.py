@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.ledger import dot
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import Parameter, Strategy, on_one_account
-from mtportfolio._engine.tape import Tape
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.ledger import dot
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
 from mtportfolio.strategies._steps import centre, shift, uniform
 from mtportfolio.strategies.olmar import WINDOW, moving_average
 
@@ -29,34 +29,34 @@ class _TCO(NamedTuple):
     work: Array
 
 
-@inlined
-def _observe(state: _TCO, tape: Tape, s: int, played: Array) -> None:
+@inner_kernel
+def _observe(state: _TCO, arrays: MarketArrays, s: int, played: Array) -> None:
     if state.window:
-        moving_average(tape, s, state.window, state.forecast)
+        moving_average(arrays, s, state.window, state.forecast)
     else:
         for j in range(len(played)):
-            state.forecast[j] = 1 / tape.relatives[s, j]
+            state.forecast[j] = 1 / arrays.relatives[s, j]
 
 
-@inlined
-def _decide(state: _TCO, tape: Tape, t: int, held: Array, out: Array) -> None:
+@inner_kernel
+def _decide(state: _TCO, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
     rate = state.eta / dot(held, state.forecast)
-    centre(state.forecast, tape.status[t], state.work)
+    centre(state.forecast, arrays.status[t], state.work)
     for j in range(len(out)):
         move = rate * state.work[j]
         state.work[j] = math.copysign(max(abs(move) - state.threshold, 0.0), move)
         out[j] = held[j] if t else state.first[j]
-    shift(out, 1.0, state.work, tape.status[t])
+    shift(out, 1.0, state.work, arrays.status[t])
 
 
-@entry
-def _loop(state: _TCO, tape: Tape, book: Book) -> None:
-    simulate(_observe, _decide, state, tape, book)
+@cached_kernel
+def _loop(state: _TCO, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, _decide, state, arrays, ledger)
 
 
-def _start(tape: Tape, eta: float, threshold: float | str, window: int = 0) -> _TCO:
-    width, cut = len(tape.columns), 10 * tape.fee if threshold == "fee" else float(threshold)
-    return _TCO(eta, cut, window, uniform(tape), np.ones(width), np.zeros(width))
+def _start(arrays: MarketArrays, eta: float, threshold: float | str, window: int = 0) -> _TCO:
+    width, cut = len(arrays.columns), 10 * arrays.fee if threshold == "fee" else float(threshold)
+    return _TCO(eta, cut, window, uniform(arrays), np.ones(width), np.zeros(width))
 
 
 _PARAMETERS = {

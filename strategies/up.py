@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry, inlined
-from mtportfolio._engine.lanes import where
-from mtportfolio._engine.ledger import dot
-from mtportfolio._engine.loop import Book, simulate
-from mtportfolio._engine.protocol import Parameter, Strategy, on_one_account
-from mtportfolio._engine.tape import ABSENT, Tape
-from mtportfolio._errors import InputError
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.compiler.lanes import where
+from mtportfolio.engine.arrays import ABSENT, MarketArrays
+from mtportfolio.engine.ledger import dot
+from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
+from mtportfolio.errors import InputError
 from mtportfolio.strategies._steps import (
     follow,
 )
 
-_MOST_ENTRIES = 50_000_000
+_MAX_ENTRIES = 50_000_000
 
 
 class _Universal(NamedTuple):
@@ -32,13 +32,13 @@ class _Universal(NamedTuple):
     mass: Array  # Each one's weight on what is listed
 
 
-@inlined
-def _observe(state: _Universal, tape: Tape, s: int, played: Array) -> None:
+@inner_kernel
+def _observe(state: _Universal, arrays: MarketArrays, s: int, played: Array) -> None:
     wealth, growth, mass = state.wealth, state.growth, state.mass
     growth[:], mass[:] = 0.0, 0.0
     for j in range(len(played)):
-        if tape.status[s, j] != ABSENT:
-            weights, relative = state.portfolios[j], tape.relatives[s, j]
+        if arrays.status[s, j] != ABSENT:
+            weights, relative = state.portfolios[j], arrays.relatives[s, j]
             for k in range(len(wealth)):
                 growth[k] += weights[k] * relative
                 mass[k] += weights[k]
@@ -52,18 +52,18 @@ def _observe(state: _Universal, tape: Tape, s: int, played: Array) -> None:
         state.target[j] = dot(state.portfolios[j], wealth)
 
 
-@entry
-def _loop(state: _Universal, tape: Tape, book: Book) -> None:
-    simulate(_observe, follow, state, tape, book)
+@cached_kernel
+def _loop(state: _Universal, arrays: MarketArrays, ledger: LedgerState) -> None:
+    simulate(_observe, follow, state, arrays, ledger)
 
 
-def _start(tape: Tape, samples: int, seed: int, grid: int) -> _Universal:
-    width = len(tape.columns)
-    size = width - int(tape.status[0, -1] == ABSENT)
+def _start(arrays: MarketArrays, samples: int, seed: int, grid: int) -> _Universal:
+    width = len(arrays.columns)
+    size = width - int(arrays.status[0, -1] == ABSENT)
     count = math.comb(grid + size - 2, size - 1) if grid > 1 else samples
-    if count * size > _MOST_ENTRIES:
+    if count * size > _MAX_ENTRIES:
         raise InputError(
-            f"up would hold over {_MOST_ENTRIES:,} weights for {size:,} assets. Ask for fewer "
+            f"up would hold over {_MAX_ENTRIES:,} weights for {size:,} assets. Ask for fewer "
             "samples, or a coarser grid or none."
         )
     portfolios = np.zeros((width, count))

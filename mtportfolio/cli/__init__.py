@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from mtportfolio._errors import InputError
 from mtportfolio._version import VERSION
 from mtportfolio.cli._shared import say
 from mtportfolio.cli.download import download
 from mtportfolio.cli.experiment import experiment
 from mtportfolio.cli.runs import backtest, compare, sweep
 from mtportfolio.cli.tools import catalogue, check, orders, report
+from mtportfolio.errors import InputError
 
 
 class _Commands(click.Group):

@@ -9,14 +9,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from mtportfolio import _config
-from mtportfolio._errors import InputError
-from mtportfolio._options import DEFAULT_BENCHMARK, DEFAULT_SOURCE, Reading, Settings, flag
-from mtportfolio._text import for_terminal
+from mtportfolio.errors import InputError
+from mtportfolio.options import (
+    DEFAULT_BENCHMARK,
+    DEFAULT_SOURCE,
+    ReadingOptions,
+    TradingOptions,
+    flag,
+)
+from mtportfolio.storage.config import read
+from mtportfolio.util.text import for_terminal
 
 if TYPE_CHECKING:
-    from mtportfolio._market import Market
-    from mtportfolio._results import Comparison, Result, Sweep
+    from mtportfolio.market.market import Market
+    from mtportfolio.results import Comparison, Result, Sweep
 
 T = TypeVar("T")
 Options = dict[str, Any]
@@ -83,7 +89,7 @@ def _use_config(context: click.Context, _: click.Parameter, path: str | None) ->
         for parameter in command.params
         if any(other.name == "config" for other in command.params)
     }
-    config = _config.read(Path(path).expanduser(), valid - {"config"})
+    config = read(Path(path).expanduser(), valid - {"config"})
     if isinstance(grid := config.get("grid"), dict):
         config["grid"] = [
             f"{key}={','.join(map(str, axis)) if isinstance(axis, list) else axis}"
@@ -114,7 +120,7 @@ config_option = click.option(
 )
 json_option = click.option("--json", is_flag=True, help="Print the summary as JSON, and no table.")
 open_option = click.option("--open", is_flag=True, help="Show the report in a browser.")
-market_options = stacked(options_of(Settings), options_of(Reading))
+market_options = stacked(options_of(TradingOptions), options_of(ReadingOptions))
 run_options = stacked(
     click.option(
         "--benchmark",
@@ -141,15 +147,15 @@ def strategy_option(text: str) -> Decorator:
 
 def read_market(sources: Iterable[str], options: Options) -> "Market":
     """The market of these sources, or the default one."""
-    reading, settings = pick(Reading, options), pick(Settings, options)
-    from mtportfolio._api import read
+    reading, trading = pick(ReadingOptions, options), pick(TradingOptions, options)
+    from mtportfolio.api import read
 
-    return read(list(sources) or [DEFAULT_SOURCE], reading, settings.wants_sectors)
+    return read(list(sources) or [DEFAULT_SOURCE], reading, trading.wants_sectors)
 
 
 def trading(options: Options) -> Any:
     """The options that the Python API takes as keywords."""
-    return vars(pick(Settings, options))
+    return vars(pick(TradingOptions, options))
 
 
 def say(text: str) -> None:
@@ -179,12 +185,12 @@ def working() -> Iterator[None]:
 
 def show(summary: dict[str, Any], options: Options) -> None:
     """Print the notices, and the summary as a table or as JSON."""
-    from mtportfolio._folder import as_json
-    from mtportfolio.reports.terminal import describe
+    from mtportfolio.reports.terminal import format_summary
+    from mtportfolio.storage.folder import as_json
 
     for notice in summary["notices"]:
         say(f"Notice: {notice}")
-    click.echo(as_json(summary) if options["json"] else describe(summary))
+    click.echo(as_json(summary) if options["json"] else format_summary(summary))
 
 
 def open_page(path: Path) -> None:
@@ -197,7 +203,7 @@ def open_page(path: Path) -> None:
 
 def run_and_save(run: Callable[[], "Result | Comparison | Sweep"], options: Options) -> None:
     """Check the run folder, make the run, save it and show it."""
-    from mtportfolio._folder import choose
+    from mtportfolio.storage.folder import choose
 
     if options["open"] and options["no_report"]:
         raise InputError("--open shows the report, which --no-report skips. Give one of them.")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from mtportfolio._errors import InputError, unknown
-from mtportfolio._options import YAHOO, Reading
+from mtportfolio.errors import InputError, unknown
+from mtportfolio.options import YAHOO, ReadingOptions
 
 
 @click.command(short_help="Fill the cache with Yahoo's prices, or save them to a file.")
@@ -35,9 +35,11 @@ def download(
 
     Give tickers, such as AAPL MSFT, or one universe: @us-sectors or @my-groups.csv.
     """
-    from mtportfolio.data_sources import cache, checks, save
+    from mtportfolio.data_sources import checks
     from mtportfolio.data_sources.join import cut
-    from mtportfolio.data_sources.yahoo import read_yahoo
+    from mtportfolio.data_sources.yahoo import cache
+    from mtportfolio.data_sources.yahoo import export as save
+    from mtportfolio.data_sources.yahoo.read import read_yahoo
 
     target = None if out is None else Path(out).expanduser()
     if target is not None:
@@ -47,7 +49,7 @@ def download(
     if copy is not None:
         _copy(copy.removeprefix("@"), target)
         return
-    reading = Reading(start=start, end=end, refresh=refresh, offline=offline)
+    reading = ReadingOptions(start=start, end=end, refresh=refresh, offline=offline)
     text = ",".join(YAHOO.sub("", ticker) for ticker in tickers)
     panel = cut(read_yahoo(text, reading, sectors=not no_sectors), reading)
     prices = panel.values
@@ -61,16 +63,17 @@ def download(
         save.save_table(save.price_table(prices), target)
     count = len(prices.columns)
     click.echo(
-        f"Adjusted closes of {count} ticker{'s' * (count > 1)}, {prices.index[0]:%Y-%m-%d} to "
-        f"{prices.index[-1]:%Y-%m-%d}, are in {target or cache.folder()}"
+        f"Adjusted closes of {count} ticker{'s' if count > 1 else ''}, "
+        f"{prices.index[0]:%Y-%m-%d} to {prices.index[-1]:%Y-%m-%d}, are in "
+        f"{target or cache.folder()}"
     )
 
 
 def _copy(name: str, target: Path | None) -> None:
     import pandas as pd
 
-    from mtportfolio.data_sources.save import save_table
-    from mtportfolio.data_sources.universes import UNIVERSES, universe_file
+    from mtportfolio.data_sources.yahoo.export import save_table
+    from mtportfolio.data_sources.yahoo.universes import UNIVERSES, universe_file
 
     if name not in UNIVERSES:
         raise unknown("universe", name, UNIVERSES)

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from mtportfolio._errors import InputError, unknown
-from mtportfolio._options import check_number
 from mtportfolio.cli._shared import json_option, open_option, open_page, say, working
+from mtportfolio.errors import InputError, unknown
+from mtportfolio.options import check_number
 
 _NAMES = ("regret-vs-sigma", "regret-vs-tasks", "calibration", "nyse", "regression")
 
@@ -42,13 +42,13 @@ def experiment(name: str, file: str | None, seed: int, decimal: str | None, **op
         raise InputError("regression needs a FILE, with columns such as task,x1,x2,y. Give one.")
     if name != "regression" and (file is not None or decimal):
         raise InputError(f"{name} takes no FILE and no --decimal. Leave them out.")
-    from mtportfolio._folder import as_json, choose, write_json, writing
-    from mtportfolio.reports.experiments import describe, render
+    from mtportfolio.reports.experiments import format_summary, render
+    from mtportfolio.storage.folder import as_json, choose, write_json, writing
 
     choose(options["out"], name)
     source = () if file is None else (Path(file).expanduser(), decimal)
     with working():
-        module = import_module(f"mtportfolio._experiments.{name.replace('-', '_')}")
+        module = import_module(f"mtportfolio.experiments.{name.replace('-', '_')}")
         summary = module.run(seed, *source).to_dict()
     folder = choose(options["out"], name)
     with writing(folder) as draft:
@@ -56,7 +56,7 @@ def experiment(name: str, file: str | None, seed: int, decimal: str | None, **op
         (draft / "report.html").write_text(render(summary), encoding="utf-8")
     for notice in summary["notices"]:
         say(f"Notice: {notice}")
-    click.echo(as_json(summary) if options["json"] else describe(summary))
+    click.echo(as_json(summary) if options["json"] else format_summary(summary))
     say(f"Report: {folder / 'report.html'}")
     if options["open"]:
         open_page(folder / "report.html")

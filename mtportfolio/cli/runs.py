@@ -5,9 +5,15 @@ from typing import Any
 import click
 
 import mtportfolio
-from mtportfolio._errors import InputError
-from mtportfolio._options import DEFAULT_FOLDS, DEFAULT_SOURCE, DEFAULT_STRATEGIES, Broker, Workers
 from mtportfolio.cli import _shared as shared
+from mtportfolio.errors import InputError
+from mtportfolio.options import (
+    DEFAULT_FOLDS,
+    DEFAULT_SOURCE,
+    DEFAULT_STRATEGIES,
+    ReplayOptions,
+    WorkerOptions,
+)
 
 
 @click.command(epilog=shared.SOURCES)
@@ -15,7 +21,7 @@ from mtportfolio.cli import _shared as shared
 @shared.strategy_option(f"Repeatable. By default {', '.join(DEFAULT_STRATEGIES)}.")
 @shared.market_options
 @click.option(shared.switch("audit"), help="Replay the run in vectorbt and show the difference.")
-@shared.options_of(Broker)
+@shared.options_of(ReplayOptions)
 @shared.run_options
 def backtest(sources: tuple[str, ...], **options: Any) -> None:
     """Run strategies on one market, and write a report.
@@ -24,14 +30,14 @@ def backtest(sources: tuple[str, ...], **options: Any) -> None:
     """
 
     def run() -> "mtportfolio.Result":
-        broker = shared.pick(Broker, options)
+        replay = shared.pick(ReplayOptions, options)
         result = mtportfolio.backtest(
             shared.read_market(sources, options),
             options["strategy"] or DEFAULT_STRATEGIES,
             benchmark=options["benchmark"],
             **shared.trading(options),
         )
-        result._replay(options["audit"], broker)
+        result._add_audit(options["audit"], replay)
         return result
 
     shared.run_and_save(run, options)
@@ -41,7 +47,7 @@ def backtest(sources: tuple[str, ...], **options: Any) -> None:
 @shared.sources_argument
 @shared.strategy_option("Repeatable. By default every strategy that ships.")
 @shared.market_options
-@shared.options_of(Workers)
+@shared.options_of(WorkerOptions)
 @shared.run_options
 def compare(sources: tuple[str, ...], **options: Any) -> None:
     """Rank strategies after costs, and test for luck.
@@ -80,14 +86,14 @@ def compare(sources: tuple[str, ...], **options: Any) -> None:
     help="The equal spans of time between which the selection may switch.",
 )
 @shared.market_options
-@shared.options_of(Workers)
+@shared.options_of(WorkerOptions)
 @shared.run_options
 def sweep(sources: tuple[str, ...], **options: Any) -> None:
     """Run a grid of parameters, and select on the past alone.
 
     The same command takes up an interrupted sweep where it stopped.
     """
-    from mtportfolio._analysis.grid import axes_from
+    from mtportfolio.analysis.sweep_grid import axes_from
 
     strategy, *others = options["strategy"] or ["mt-eg"]
     if others:

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import mtportfolio
-from mtportfolio._errors import InputError
-from mtportfolio._options import Reading, Settings
 from mtportfolio.cli import _shared as shared
+from mtportfolio.errors import InputError
+from mtportfolio.options import ReadingOptions, TradingOptions
 
 
 @click.command(epilog=shared.SOURCES)
@@ -43,8 +43,8 @@ def orders(sources: tuple[str, ...], **options: Any) -> None:
 @click.command(epilog=shared.SOURCES)
 @click.argument("spec", metavar="STRATEGY")
 @shared.sources_argument
-@shared.options_of(Settings, lag=0)
-@shared.options_of(Reading)
+@shared.options_of(TradingOptions, lag=0)
+@shared.options_of(ReadingOptions)
 @shared.json_option
 def check(spec: str, sources: tuple[str, ...], **options: Any) -> None:
     """Test a strategy for look-ahead and broken rules.
@@ -74,10 +74,10 @@ def report(runs: tuple[str, ...], **options: Any) -> None:
     """Rebuild the report from saved runs, overlaying several."""
     from datetime import datetime
 
-    from mtportfolio._disk import replacing
-    from mtportfolio._store import load, load_summary
     from mtportfolio.reports import experiments
     from mtportfolio.reports.report import render
+    from mtportfolio.storage.store import load, load_summary
+    from mtportfolio.util.disk import replacing
 
     folders = [Path(run).expanduser() for run in runs]
     if len(folders) == 1 and (summary := load_summary(folders[0])).get("kind") == "experiment":
@@ -106,9 +106,9 @@ def report(runs: tuple[str, ...], **options: Any) -> None:
 @shared.json_option
 def catalogue(**options: Any) -> None:
     """Show the data sets, universes and strategies."""
-    from mtportfolio._engine.protocol import Hindsight
     from mtportfolio.data_sources.bundled import SETS
-    from mtportfolio.data_sources.universes import UNIVERSES
+    from mtportfolio.data_sources.yahoo.universes import UNIVERSES
+    from mtportfolio.engine.strategy import Hindsight
     from mtportfolio.strategies._registry import shipped
 
     strategies = {

@@ -13,10 +13,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mtportfolio._errors import InputError
-from mtportfolio._options import check_number
+from mtportfolio.errors import InputError
 from mtportfolio.learn._inputs import LARGEST, Floats, numbers, positive, whole
 from mtportfolio.learn._matrix import best_rate
+from mtportfolio.options import check_number
 
 FORMAT = 1
 

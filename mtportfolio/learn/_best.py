@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array
+from mtportfolio.compiler.jit import Array
 
 _CANDIDATES = 20
-_MOST_STEPS = 200
+_MAX_STEPS = 200
 
 
 def best_constant(payoffs: Array, tolerance: float = 1e-8) -> tuple[Array, float]:
@@ -22,11 +22,11 @@ def best_constant(payoffs: Array, tolerance: float = 1e-8) -> tuple[Array, float
         return point, 0.0
     if size > _CANDIDATES and payoffs.min() > 0:
         point = np.eye(1, size, int(np.log(payoffs).sum(axis=0).argmax()))[0]
-    for step in range(_MOST_STEPS + 1):
+    for step in range(_MAX_STEPS + 1):
         growth = payoffs @ point
         slope = (1 / growth) @ payoffs / periods
         gap = max(0.0, periods * float(np.log(slope.max())))
-        if gap <= tolerance or step == _MOST_STEPS:
+        if gap <= tolerance or step == _MAX_STEPS:
             break
         chosen = np.union1d(np.flatnonzero(point), np.argsort(slope)[-_CANDIDATES:])
         # The quadratic model is ‖(Z − 2)·u‖² on the simplex, with Z the payoffs over the growth.

@@ -15,8 +15,8 @@ Var_Δ compares ratios and a slot that every task has dropped would decide it.
 import math
 from typing import NamedTuple
 
-from mtportfolio._engine.jit import Array, inlined
-from mtportfolio._engine.lanes import Real, maximum, minimum, sqrt, where, zeros
+from mtportfolio.compiler.jit import Array, inner_kernel
+from mtportfolio.compiler.lanes import Real, maximum, minimum, sqrt, where, zeros
 from mtportfolio.learn._coupling import Coupling, couple
 from mtportfolio.learn._simplex import softmin
 
@@ -43,7 +43,7 @@ def new_calibration(count: int, size: int, lanes: bool) -> Calibration:
     return Calibration(*(zeros(shape, lanes) for shape in shapes))
 
 
-@inlined
+@inner_kernel
 def record(state: Calibration, coupling: Coupling, gradient: Array) -> None:
     """Take in one period's gradients, each centred over its slots and zero for an idle task."""
     count, size = gradient.shape
@@ -81,7 +81,7 @@ def record(state: Calibration, coupling: Coupling, gradient: Array) -> None:
             state.tilts[i, j] += scale * state.departures[i, j]
 
 
-@inlined
+@inner_kernel
 def widest_gap(points: Array, coupling: Coupling) -> Real:
     """√Var_Δ of the rows. On a graph it is the largest over any task and its neighbours."""
     count, size = points.shape
@@ -97,7 +97,7 @@ def widest_gap(points: Array, coupling: Coupling) -> Real:
     return widest
 
 
-@inlined
+@inner_kernel
 def calibrated(state: Calibration, coupling: Coupling) -> Real:
     """σ for the next period."""
     rate = 1.0 / maximum(state.periods[0], 1.0)

@@ -5,31 +5,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, entry
+from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.learn._calibration import widest_gap
 from mtportfolio.learn._coupling import Coupling, couple
 from mtportfolio.learn._update import Learner, learn_eg, play_eg
 
 
-@entry
+@cached_kernel
 def eg_play(learner: Learner, out: Array) -> float:
     """Write every task's point to `out`, and give the σ used."""
     return play_eg(learner, out)
 
 
-@entry
+@cached_kernel
 def eg_learn(learner: Learner, gradient: Array, sigma: float) -> None:
     """Take in every task's gradient, which is overwritten."""
     learn_eg(learner, gradient, sigma)
 
 
-@entry
+@cached_kernel
 def inverse_root(coupling: Coupling, sigma: float, source: Array, out: Array) -> None:
     """out = A^(−1/2)·source."""
     couple(coupling, sigma, source, out)
 
 
-@entry
+@cached_kernel
 def relative_range(points: Array, coupling: Coupling) -> float:
     """√Var_Δ."""
     return widest_gap(points, coupling)
@@ -58,7 +58,7 @@ def new_ellipsoid(count: int, size: int, own: float, limit: float, eta: float) -
     return Ellipsoid(own, limit, eta, *(np.zeros(shape) for shape in shapes))
 
 
-@entry
+@cached_kernel
 def ogd_play(state: Ellipsoid, tasks: Array, out: Array) -> None:
     """Write the point of each of `tasks` to a row of `out`."""
     for k, task in enumerate(tasks):
@@ -67,7 +67,7 @@ def ogd_play(state: Ellipsoid, tasks: Array, out: Array) -> None:
             out[k, j] = own * state.rows[task, j] + (1 - state.own) * state.mean[j]
 
 
-@entry
+@cached_kernel
 def _square(vector: Array) -> float:
     total = 0.0
     for value in vector:
@@ -75,14 +75,14 @@ def _square(vector: Array) -> float:
     return total
 
 
-@entry
+@cached_kernel
 def _rate(state: Ellipsoid, squares: float) -> float:
     if state.eta >= 0:
         return state.eta
     return math.sqrt(state.limit) / math.sqrt(squares) if squares > 0 else 0.0
 
 
-@entry
+@cached_kernel
 def _learn_alone(state: Ellipsoid, task: int, gradient: Array) -> None:
     row = state.rows[task]
     state.squares[task] += _square(gradient)
@@ -95,7 +95,7 @@ def _learn_alone(state: Ellipsoid, task: int, gradient: Array) -> None:
             row[j] *= math.sqrt(state.limit / length)
 
 
-@entry
+@cached_kernel
 def ogd_learn(state: Ellipsoid, tasks: Array, gradients: Array) -> None:
     """x ← x − η·A⁻¹g, scaled back onto the ellipsoid, in O(d) for each of `tasks`."""
     if state.own == 1:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio._engine.jit import Array, inlined
-from mtportfolio._engine.lanes import Real, sqrt, zeros
+from mtportfolio.compiler.jit import Array, inner_kernel
+from mtportfolio.compiler.lanes import Real, sqrt, zeros
 
 
 class Coupling(NamedTuple):
@@ -45,7 +45,7 @@ def new_coupling(edges: Array | None, size: int, lanes: bool) -> Coupling:
     return Coupling(edges.astype(float, order="C"), spectrum, basis, zeros((count, size), lanes))
 
 
-@inlined
+@inner_kernel
 def couple(coupling: Coupling, sigma: Real, source: Array, out: Array) -> None:
     """out = A^(−1/2)·source, with a row for each task. `out` may be `source`."""
     count, size = source.shape

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mtportfolio._errors import InputError
+from mtportfolio.errors import InputError
 from mtportfolio.learn._base import Indices, Learner, Rate
 from mtportfolio.learn._eg import MTEG
 from mtportfolio.learn._inputs import Floats, whole

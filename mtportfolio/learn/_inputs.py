@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mtportfolio._errors import InputError
-from mtportfolio._options import check_number
+from mtportfolio.errors import InputError
+from mtportfolio.options import check_number
 
 Floats: TypeAlias = NDArray[np.float64]
 Graph: TypeAlias = ArrayLike | Mapping[tuple[int, int], float] | None

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mtportfolio._errors import InputError
+from mtportfolio.errors import InputError
 from mtportfolio.learn._base import FORMAT, Learner
 from mtportfolio.learn._eg import MTEG
 from mtportfolio.learn._hedge import Hedge

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mtportfolio._options import check_number
 from mtportfolio.learn._base import Indices, Rate
 from mtportfolio.learn._compiled import new_ellipsoid, ogd_learn, ogd_play
 from mtportfolio.learn._inputs import Floats, Graph
 from mtportfolio.learn._mirror import Descent, MirrorMap
 from mtportfolio.learn._update import AUTOMATIC
+from mtportfolio.options import check_number
 
-_LEAST_P = 1.02  # Nearer to 1, the powers in the link lose small coordinates to underflow.
+_MIN_P = 1.02  # Nearer to 1, the powers in the link lose small coordinates to underflow.
 
 
 def _norms(rows: Floats, p: float) -> Floats:
@@ -125,7 +125,7 @@ class MTPNorm(Descent):
         if p is None:
             q = max(2.0, 2 * math.log(d))
             p = q / (q - 1)
-        check_number("p", p, _LEAST_P, 2)
+        check_number("p", p, _MIN_P, 2)
         self._p = float(p)
         if graph is None or self._b in (0, math.inf):
             divergence = self._norm_divergence(euclidean=False)

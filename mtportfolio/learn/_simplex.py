@@ -1,10 +1,10 @@
 """The two ways onto the simplex. Both kernels work in place, on floats or lanes."""
 
-from mtportfolio._engine.jit import Array, inlined
-from mtportfolio._engine.lanes import Real, anywhere, exp, maximum, minimum, where
+from mtportfolio.compiler.jit import Array, inner_kernel
+from mtportfolio.compiler.lanes import Real, anywhere, exp, maximum, minimum, where
 
 
-@inlined
+@inner_kernel
 def tilt(losses: Array, eta: Real, out: Array) -> Real:
     """out ∝ exp(−η·losses), with a largest entry of 1. Return its sum."""
     least = losses[0]
@@ -18,7 +18,7 @@ def tilt(losses: Array, eta: Real, out: Array) -> Real:
     return total
 
 
-@inlined
+@inner_kernel
 def softmin(losses: Array, eta: Real, out: Array) -> None:
     """out ∝ exp(−η·losses), on the simplex."""
     scale = 1.0 / tilt(losses, eta, out)
@@ -26,7 +26,7 @@ def softmin(losses: Array, eta: Real, out: Array) -> None:
         out[j] *= scale
 
 
-@inlined
+@inner_kernel
 def project(point: Array) -> None:
     """The nearest point of the simplex, by Michelot's method. An entry of −∞ is left out."""
     top = point[0]

@@ -8,8 +8,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mtportfolio._engine.jit import Array, inlined
-from mtportfolio._engine.lanes import (
+from mtportfolio.compiler.jit import Array, inner_kernel
+from mtportfolio.compiler.lanes import (
     Real,
     anywhere,
     floats,
@@ -62,7 +62,7 @@ def new_learner(
     )
 
 
-@inlined
+@inner_kernel
 def _next_sigma(learner: Learner) -> Real:
     sigma = learner.sigma[0]
     if anywhere(sigma < 0.0):
@@ -70,7 +70,7 @@ def _next_sigma(learner: Learner) -> Real:
     return sigma
 
 
-@inlined
+@inner_kernel
 def _rate(learner: Learner, task: int, radius: float) -> Real:
     eta, square = learner.eta[0], learner.squares[task]
     if anywhere(eta < 0.0):
@@ -78,7 +78,7 @@ def _rate(learner: Learner, task: int, radius: float) -> Real:
     return eta
 
 
-@inlined
+@inner_kernel
 def _take_in(learner: Learner, gradient: Array, sigma: Real) -> None:
     """Centre each task's gradient in place, which moves no weight, and leave h in `work`."""
     count, size = gradient.shape
@@ -103,7 +103,7 @@ def _take_in(learner: Learner, gradient: Array, sigma: Real) -> None:
             learner.squares[i] += floor * floor
 
 
-@inlined
+@inner_kernel
 def play_eg(learner: Learner, out: Array) -> Real:
     """y_i = softmax(−η_i·(A^(−1/2)·G)_i), with η_i = √(2 ln d / V_i) if it is adaptive."""
     count, size = out.shape
@@ -116,7 +116,7 @@ def play_eg(learner: Learner, out: Array) -> Real:
     return sigma
 
 
-@inlined
+@inner_kernel
 def learn_eg(learner: Learner, gradient: Array, sigma: Real) -> None:
     """Add the gradient to G, and the square of half the range of h_i to V_i."""
     _take_in(learner, gradient, sigma)
@@ -129,7 +129,7 @@ def learn_eg(learner: Learner, gradient: Array, sigma: Real) -> None:
         learner.squares[i] += (high - low) * (high - low) * 0.25
 
 
-@inlined
+@inner_kernel
 def play_ogd(learner: Learner, out: Array) -> Real:
     """x = A^(−1/2)·y."""
     sigma = _next_sigma(learner)
@@ -137,7 +137,7 @@ def play_ogd(learner: Learner, out: Array) -> Real:
     return sigma
 
 
-@inlined
+@inner_kernel
 def learn_ogd(learner: Learner, gradient: Array, sigma: Real) -> None:
     """y_i ← Π(y_i − η_i·h_i), with η_i = 1/√(Σ‖h_i‖²) if it is adaptive."""
     _take_in(learner, gradient, sigma)

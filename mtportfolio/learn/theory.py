@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mtportfolio._errors import InputError, unknown
-from mtportfolio._options import check_number
+from mtportfolio.errors import InputError, unknown
 from mtportfolio.learn import _inputs
 from mtportfolio.learn._best import best_constant
 from mtportfolio.learn._compiled import relative_range
 from mtportfolio.learn._inputs import Floats, Graph, checked_b, numbers, positive, whole
 from mtportfolio.learn._matrix import Interaction, b_of
+from mtportfolio.options import check_number
 
 __all__ = [
     "Regret",

@@ -1,0 +1,1 @@
+"""Users' files, from raw cells to panels."""

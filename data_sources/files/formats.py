@@ -1,0 +1,218 @@
+"""CSV files, workbooks, Parquet files and data frames, each opened as a `CellGrid`."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections import Counter
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from mtportfolio.data_sources import limits
+from mtportfolio.data_sources.files.cells import CellGrid, clean
+from mtportfolio.errors import InputError, listing, unknown
+
+_WORKBOOKS = (".xlsx", ".xlsm")
+_PARQUET = (".parquet", ".pq")
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".json", ".pdf", ".pkl", ".feather")
+SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *_WORKBOOKS, *_PARQUET, *_UNREAD[:3])
+_SAMPLE_LINES = 100
+_BLOCK_BYTES = 1 << 24
+
+
+def open_grid(path: Path, sheet: str | None = None) -> CellGrid:
+    """The cells of a file."""
+    suffix = path.suffix.lower()
+    try:
+        if not path.is_file():
+            what = "is not a file" if path.exists() else "does not exist"
+            raise InputError(f"{path} {what}. Give the path of a CSV, xlsx or Parquet file.")
+        if suffix in _UNREAD:
+            raise InputError(f"{path}: {suffix} files are not read. Save it as CSV or xlsx.")
+        limits.check_bytes(str(path), path.stat().st_size, limits.MAX_FILE_BYTES)
+        if suffix in _WORKBOOKS:
+            return _workbook(path, sheet)
+        return _parquet(path) if suffix in _PARQUET else _delimited(path)
+    except (UnicodeError, pa.ArrowException, csv.Error, OSError) as error:
+        if isinstance(error, UnicodeError) or "UTF8" in str(error):
+            raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
+        cause = clean(error)[:200]
+        raise InputError(f"{path} cannot be read: {cause}. Check it, or save it again.") from None
+
+
+def _delimited(path: Path) -> CellGrid:
+    with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as file:
+        sample = list(islice(file, _SAMPLE_LINES))
+    _check_text(path, "".join(line[:200] for line in sample).strip())
+    delimiter, width = _shape(sample)
+    rows = len(sample)
+    # Counting the lines is far quicker than reading them, but not worth it well below the limit.
+    if path.stat().st_size / len(sample[-1]) * width > limits.MAX_VALUES / 2:
+        with pa.input_stream(path) as stream:
+            rows = sum(block.count(b"\n") for block in iter(lambda: stream.read(1 << 20), b""))
+    limits.check_cells(str(path), rows - 1, width)
+
+    # Arrow reads the rows that have the usual number of cells, and hands over the rest.
+    ragged: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        ragged[row.number] = row.text
+        return "skip"
+
+    names = [str(j) for j in range(width)]
+    source: Any = path
+    if path.stat().st_size < _BLOCK_BYTES:
+        with pa.input_stream(path) as stream:  # Arrow refuses a lone line that has no end
+            content = pa.BufferOutputStream()
+            content.write(stream.read() + b"\n")
+        source = pa.BufferReader(content.getvalue())
+    table = pyarrow.csv.read_csv(
+        source,
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    count = len(table) + len(ragged)
+    aside = np.zeros(count, dtype=bool)
+    aside[np.fromiter(ragged, np.int64) - 1] = True
+    stored = np.empty(count, dtype=np.int32)
+    stored[~aside] = np.arange(len(table))
+    stored[aside] = np.arange(len(table), count)
+    if ragged:
+        rest = _columns([_cells(text, delimiter) for text in ragged.values()], None)
+        extra = pa.table({str(j): column for j, column in enumerate(rest)})
+        table = pa.concat_tables([table, extra], promote_options="default")
+    lines = np.arange(1, count + 1, dtype=np.int32)
+    grid = CellGrid(str(path), table.columns, stored, lines, delimiter)
+    if any(str(column[int(stored[-1])].as_py()).count("\n") > 1 for column in grid.columns):
+        raise InputError(f"{grid.where(-1)}: a quotation mark is never closed. Remove it.")
+    return grid
+
+
+def _check_text(path: Path, start: str) -> None:
+    if not start:
+        raise InputError(f"{path} is empty. Export or download it again.")
+    if re.match(r"<(!doctype|html|head|body|\?xml|table|div|script)\b|[{\[]\s*[\"{]", start, re.I):
+        raise InputError(
+            f"{path} is a web page or a server's reply, not a table: it begins "
+            f"{clean(start[:60])!r}. The download probably failed, so download it again as CSV."
+        )
+    if start.count("\0") > len(start) / 4:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _shape(sample: list[str]) -> tuple[str, int]:
+    """The delimiter that gives the most lines the same number of cells, and that number."""
+    lines = [line for line in sample if line.strip()]
+    shapes = []
+    for delimiter in "\t;|,":
+        widths = Counter(len(_cells(line, delimiter)) for line in lines if delimiter in line)
+        width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+        # Commas may be decimal marks, so any other delimiter that most lines have comes first.
+        shapes.append((width > 1 and 2 * widths.total() > len(lines), count, delimiter, width))
+    *_, delimiter, width = max(shapes, key=lambda shape: shape[0] * len(lines) or shape[1])
+    return (delimiter, width) if width > 1 else (",", 1)
+
+
+def _columns(rows: list[list[str]], padding: str | None) -> list[pa.ChunkedArray]:
+    return [
+        pa.chunked_array([cells], pa.string()) for cells in zip_longest(*rows, fillvalue=padding)
+    ]
+
+
+def _workbook(path: Path, sheet: str | None) -> CellGrid:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(part.file_size for part in archive.infolist())
+        limits.check_bytes(f"{path}, unpacked,", size, limits.MAX_WORKBOOK_BYTES)
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            pages = {page.title: page for page in book.worksheets}
+            if sheet is not None and sheet not in pages:
+                raise unknown("sheet", sheet, pages, f"in {path}")
+            shown = [name for name, page in pages.items() if page.sheet_state == "visible"]
+            for name in [sheet] if sheet else shown:
+                pages[name].reset_dimensions()
+                rows = [[_cell_text(cell) for cell in row] for row in pages[name].iter_rows()]
+                if sum(sum(map(bool, row)) > 1 for row in rows) > 1:
+                    break
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # openpyxl lets through whatever its XML and zip readers raise
+        raise InputError(f"{path} is not a sound workbook ({error}). Save it again.") from None
+    if not shown or not any(map(any, rows)):
+        raise InputError(f"{path} is empty. Export it again, or name a sheet with --sheet.")
+    notices = []
+    if sheet is None and len(pages) > 1:
+        notices = [f"{path}: read the sheet {name!r} of {listing(pages)}. --sheet picks another."]
+    stored = np.arange(len(rows))
+    return CellGrid(str(path), _columns(rows, ""), stored, stored + 1, notices=tuple(notices))
+
+
+def _cell_text(cell: Any) -> str:
+    """A workbook's cell as text. An exponent marks a true number, whatever the decimal mark."""
+    value = cell.value
+    if value is None or isinstance(value, bool):
+        return "" if value is None else str(value).upper()
+    if not isinstance(value, int | float):
+        return str(value)
+    style = cell.number_format or ""
+    if re.search(r"[0#] ?%", style):
+        return np.format_float_scientific(100.0 * value) + "%"
+    if value == int(value):
+        return str(int(value)).zfill(len(style) if set(style) == {"0"} else 0)
+    return np.format_float_scientific(value)
+
+
+def _parquet(path: Path) -> CellGrid:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        limits.check_cells(str(path), file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read().to_pandas(date_as_object=False, split_blocks=True)
+    return frame_grid(frame, str(path))
+
+
+def frame_grid(frame: pd.DataFrame, place: str) -> CellGrid:
+    """The cells of a data frame, with its index first unless that only numbers the rows."""
+    limits.check_cells(place, *frame.shape)
+    levels = [frame.index.get_level_values(k) for k in range(frame.index.nlevels)]
+    if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
+        levels = []
+    header = [
+        [""] * len(levels) + [clean(label) for label in frame.columns.get_level_values(k)]
+        for k in range(frame.columns.nlevels)
+    ]
+    header[-1][: len(levels)] = [clean(level.name) for level in levels]
+    columns = [_arrow(cells) for cells in (*levels, *(cells for _, cells in frame.items()))]
+    stored = np.arange(len(frame), dtype=np.int32)
+    return CellGrid(place, columns, stored, stored + 1, header=header)
+
+
+def _arrow(cells: pd.Series | pd.Index) -> pa.ChunkedArray:
+    if cells.dtype.kind in "iuf":
+        return pa.chunked_array([pa.array(cells.array, from_pandas=True)])
+    codes, distinct = pd.factorize(cells.astype(str) if cells.dtype == object else cells)
+    if isinstance(distinct, pd.PeriodIndex):
+        distinct = distinct.to_timestamp(how="end").normalize()
+    texts = pa.array([*map(str, distinct), ""], pa.string())
+    codes = np.where(codes < 0, len(distinct), codes).astype(np.int32)
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, texts)])

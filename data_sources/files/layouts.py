@@ -1,0 +1,217 @@
+"""Which columns of a table hold the numbers wanted, and whose they are."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mtportfolio.data_sources.files.cells import Positions, excerpt
+from mtportfolio.data_sources.files.column_names import (
+    FIELDS,
+    asset_and_field,
+    key,
+    role,
+    with_role,
+)
+from mtportfolio.data_sources.files.dates import is_bare, is_date, readings
+from mtportfolio.data_sources.files.numerals import is_number
+from mtportfolio.data_sources.files.row_assets import asset_column, row_owners
+from mtportfolio.data_sources.files.table import ParsedTable
+from mtportfolio.errors import InputError, listing, unknown
+
+_CALENDAR = ("year", "quarter", "month", "weekday", "dayofweek", "dayofyear", "weekofyear")
+_MANY_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table's numbers are.
+
+    Attributes:
+        assets: The assets' names, in the source's order.
+        columns: The column of each asset or, in a long table, the one column of all.
+        owners: For a long table, the position in `assets` of each row's asset.
+        closes: The column of unadjusted closes that goes with a column of adjusted ones.
+        chosen: Whether the columns were picked by their names from among others.
+        notices: What was left out.
+    """
+
+    assets: list[str]
+    columns: list[int]
+    owners: Positions | None = None
+    closes: dict[int, int] = field(default_factory=dict)
+    chosen: bool = True
+    notices: tuple[str, ...] = ()
+
+
+def find_layout(table: ParsedTable, stem: str, roles: Sequence[str], stated: str | None) -> Layout:
+    """The layout of a table, given the roles wanted, best first, or else one column's name."""
+    names = table.header.names
+    if table.header.assets:
+        return _by_asset_and_field(table, roles, stated)
+    numeric = {j: name for j, name in names.items() if j not in table.words}
+    label = asset_column(table)
+    if label is not None or stated or _is_one_asset(numeric, roles):
+        fields = {j: name for j, name in names.items() if j != label}
+        numeric.pop(-1 if label is None else label, None)
+        column = _choose(table, fields, roles, stated)
+        if column is None and len(numeric) == 1 and role(*numeric.values()) != "other":
+            [column] = numeric
+        if column is None:
+            raise _no_column(table, fields, roles)
+        owners, assets = (None, [stem]) if label is None else row_owners(table, label)
+        unknowns = [name for j, name in numeric.items() if j != column and role(name) is None]
+        notices = _left_out(table, unknowns) if label is None and not stated else ()
+        return Layout(assets, [column], owners, _closes(fields, column), notices=notices)
+    return _wide(table, stem)
+
+
+def _wide(table: ParsedTable, stem: str) -> Layout:
+    names, grid = table.header.names, table.grid
+    written = set(names.values())
+    ignored = [j for j in names if _is_no_asset(table, j) or _is_extra(names[j], written)]
+    columns = [j for j in names if j not in ignored]
+    for j in ignored:
+        first = grid.pick(slice(1)).texts(j)[1][0]
+        if not table.dated and j in table.words and re.search(r"\d", first):
+            raise InputError(
+                f"{grid.where(0)}, column {names[j]}: {first[:60]!r} is neither a number nor a "
+                "date. Write dates like 2024-01-31, or delete the column."
+            )
+        if table.dated:
+            _check_same_dates(table, j)
+    if not columns:
+        raise InputError(
+            f"{grid.place} has no column of numbers: its first row is {excerpt(grid.rows(0, 1)[0])}"
+            ". It needs a column of prices for each asset."
+        )
+    assets = [names[j] for j in columns]
+    if not table.header.written:
+        assets = [stem + name for name in assets] if len(assets) > 1 else [stem]
+    return Layout(
+        assets, columns, chosen=False, notices=_left_out(table, [names[j] for j in ignored])
+    )
+
+
+def _left_out(table: ParsedTable, names: list[str]) -> tuple[str, ...]:
+    notice = f"{table.grid.place}: these columns were not taken for assets: {listing(names, 10)}."
+    return (notice,) if names else ()
+
+
+def _is_no_asset(table: ParsedTable, j: int) -> bool:
+    """Whether a wide table's column holds text, or whole numbers such as years or volumes."""
+    name = table.header.names[j]
+    if j in table.words:
+        return not any(map(is_number, table.grid.texts(j)[1]))
+    if _counts_rows(table, j):
+        return True
+    could_be_ticker = name.isupper() and key(name) not in ("date", "volume", "id", *_CALENDAR)
+    counts = role(name) in ("date", "period", "asset") or key(name) in ("volume", "", *_CALENDAR)
+    if could_be_ticker or not counts:
+        return False
+    return key(name) == "volume" or all(t.isdigit() for t in table.grid.texts(j)[1] if t)
+
+
+def _counts_rows(table: ParsedTable, j: int) -> bool:
+    """Whether a column before the dates, or a last one that starts at 0 or 1, goes up in ones."""
+    leads = table.time_column is not None and j < table.time_column
+    if not leads and (j < len(table.grid.columns) - 1 or len(table.grid) < _MANY_ROWS):
+        return False
+    codes, texts = table.grid.texts(j)
+    numbers = np.array([float(t) if re.fullmatch(r"\d+(\.0)?", t) else np.nan for t in texts])[
+        codes
+    ]
+    return bool((np.abs(np.diff(numbers)) == 1).all() and (leads or numbers.min() <= 1))
+
+
+def _is_extra(name: str, names: set[str]) -> bool:
+    """Whether a column is another's volume, return or the like: `AAPL Volume` beside `AAPL`."""
+    asset, kind = asset_and_field(name) or ("", "")
+    return asset in names and role(kind) in ("return", "other") and key(kind) not in ("low", "high")
+
+
+def _check_same_dates(table: ParsedTable, j: int) -> None:
+    """Refuse a second column of dates that differs from the first, as terminals export them."""
+    assert table.times is not None
+    codes, texts = table.grid.texts(j)
+    if not all(is_date(text) and not (is_bare(text) and len(text) < 5) for text in texts if text):
+        return
+    days = np.array([readings(text) for text in texts], dtype="datetime64[D]")[codes]
+    differs = ~(days == table.times.astype("datetime64[D]")[:, None]).any(axis=1)
+    differs &= ~np.isnat(days).all(axis=1)
+    if differs.any():
+        raise InputError(
+            f"{table.grid.where(int(differs.argmax()))}: column {j + 1} has another date than the "
+            "row's first. Keep one column of dates, or give each asset a file of its own."
+        )
+
+
+def _is_one_asset(numeric: dict[int, str], roles: Sequence[str]) -> bool:
+    """Whether the columns are an asset's fields. LOW, OPEN and NAV are also tickers."""
+    if "weight" in roles:
+        return False
+    found = [role(name) for name in numeric.values()]
+    known = sum(kind in FIELDS for kind in found)
+    if known > len(found) / 2 and (known > 2 or set(found) & set(roles)):
+        return True
+    plain = {"close", "price", "closelast", "closeprice", "pxlast"}
+    return any(role(name) == "adjusted" or key(name) in plain for name in numeric.values())
+
+
+def _choose(
+    table: ParsedTable, fields: dict[int, str], roles: Sequence[str], stated: str | None
+) -> int | None:
+    """The best column that holds anything."""
+    if stated:
+        found = [j for j, name in fields.items() if name == stated]
+        found = found or [j for j, name in fields.items() if key(name) == key(stated)]
+        if not found:
+            where = f"for --price-column in {table.grid.place}"
+            raise unknown("column", stated, dict.fromkeys(fields.values()), where)
+        return found[0]
+    found = with_role(fields, *roles)
+    for j in found[:-1]:
+        rivals = [k for k in found if k != j and fields[k] == fields[j]]
+        if rivals:
+            raise InputError(
+                f"{table.grid.place}: columns {j + 1} and {rivals[0] + 1} are both called "
+                f"{fields[j]}. Name each column after its asset."
+            )
+        parts = table.grid.pick(slice(100)), table.grid
+        if any(is_number(text) for part in parts for text in part.texts(j)[1]):
+            return j
+    return found[-1] if found else None
+
+
+def _no_column(table: ParsedTable, fields: dict[int, str], roles: Sequence[str]) -> InputError:
+    what, remedy = "closing prices or returns", "Name it with --price-column."
+    if "weight" in roles:
+        what, remedy = "weights", "Call it weight."
+    return InputError(
+        f"{table.grid.place}: cannot tell which column holds the {what}, among "
+        f"{listing(fields.values()) or 'none'}. {remedy}"
+    )
+
+
+def _closes(fields: dict[int, str], column: int) -> dict[int, int]:
+    found = with_role(fields, "close") if role(fields[column]) == "adjusted" else []
+    return {column: found[0]} if found else {}
+
+
+def _by_asset_and_field(table: ParsedTable, roles: Sequence[str], stated: str | None) -> Layout:
+    owned: dict[str, dict[int, str]] = {}
+    for j, name in table.header.names.items():
+        owned.setdefault(table.header.assets[j], {})[j] = name
+    columns: dict[int, str] = {}
+    closes: dict[int, int] = {}
+    for asset, fields in owned.items():
+        column = _choose(table, fields, roles, stated)
+        if column is None:
+            if any(role(name) in FIELDS for name in fields.values()):
+                raise _no_column(table, {j: f"{n} of {asset}" for j, n in fields.items()}, roles)
+            continue
+        columns[column] = asset
+        closes |= _closes(fields, column)
+    order = sorted(columns)
+    return Layout([columns[j] for j in order], order, closes=closes)

@@ -1,0 +1,82 @@
+"""A table's numbers, set out with a row for each date and a column for each asset."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mtportfolio.data_sources.files.layouts import Layout
+from mtportfolio.data_sources.files.numerals import decimal_mark
+from mtportfolio.data_sources.files.table import ParsedTable
+from mtportfolio.data_sources.limits import check_size
+from mtportfolio.errors import InputError
+
+
+def table_mark(table: ParsedTable, layout: Layout, stated: str | None) -> str:
+    """The table's decimal mark. Columns that are not read can settle it too."""
+    others = [j for j in table.header.names if j not in table.words]
+    return decimal_mark(table.grid, list(dict.fromkeys(layout.columns + others)), stated)
+
+
+class Arrangement:
+    """A frame that is filled a column of the table at a time. Rows that repeat must agree."""
+
+    def __init__(self, table: ParsedTable, layout: Layout) -> None:
+        self._grid, self._layout = table.grid, layout
+        times = np.arange(1, len(table.grid) + 1) if table.times is None else table.times
+        self._rows, distinct = pd.factorize(times, sort=True)
+        self._index: pd.Index = pd.Index(distinct.astype(np.int64), name="period")
+        if table.dated:
+            days = distinct.astype("datetime64[D]").astype("datetime64[us]")
+            self._index = pd.DatetimeIndex(days, name="date")
+        self._assets = {name: k for k, name in enumerate(dict.fromkeys(layout.assets))}
+        check_size(table.grid.place, len(distinct), len(self._assets))
+        self._values = np.full((len(distinct), len(self._assets)), np.nan, order="F")
+        self._done: set[str] = set()
+
+    def put(self, position: int, values: NDArray[np.float64]) -> None:
+        """Set down the numbers of the layout's column at this position."""
+        owners, asset = self._layout.owners, self._layout.assets[position]
+        known = ~np.isnan(values)
+        rows, numbers = self._rows[known], values[known]
+        columns: Any = self._assets[asset] if owners is None else owners[known]
+        if asset in self._done and not np.array_equal(self._values[rows, columns], numbers):
+            raise InputError(
+                f"{self._grid.place}: two different columns are called {asset}. Rename or delete "
+                "one."
+            )
+        self._done.add(asset)
+        self._values[rows, columns] = numbers
+        differs = self._values[rows, columns] != numbers
+        if differs.any():
+            raise self._conflict(asset, values, int(np.flatnonzero(known)[differs.argmax()]))
+
+    def _conflict(self, asset: str, values: NDArray[np.float64], first: int) -> InputError:
+        rivals = (self._rows == self._rows[first]) & (values != values[first]) & ~np.isnan(values)
+        if (owners := self._layout.owners) is not None:
+            rivals &= owners == owners[first]
+            asset = self._layout.assets[owners[first]]
+        second = int(rivals.argmax())
+        return InputError(
+            f"{self._grid.where(first)} and {self._grid.line(second)}: {asset} has two different "
+            f"values {when(self._index, self._rows[first])}, {values[first]:.10g} and "
+            f"{values[second]:.10g}. Delete the duplicate row, or give each row its own date and "
+            "ticker. For intraday data, keep each day's last row."
+        )
+
+    def frame(self) -> pd.DataFrame:
+        """The numbers so far, oldest first, with NaN where there are none."""
+        return pd.DataFrame(self._values, self._index, list(self._assets), copy=False)
+
+    def lines(self) -> pd.Series:
+        """The line of the source on which each date is written, if there is only one."""
+        if len(self._rows) > len(self._index):
+            return pd.Series(dtype=np.int64)
+        return pd.Series(self._grid.lines, self._index[self._rows])
+
+
+def when(index: pd.Index, row: Any) -> str:
+    """The date or period of a row, for a message."""
+    label = index[row]
+    return f"on {label:%Y-%m-%d}" if isinstance(index, pd.DatetimeIndex) else f"in period {label}"

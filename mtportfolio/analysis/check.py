@@ -1,0 +1,146 @@
+"""Does a strategy look ahead, or break the rules?"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.analysis.lookahead import STANDARD_ERRORS, agreement, dated_early, surprises
+from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import ConfiguredStrategy, RecordLevel, run_all
+from mtportfolio.errors import InputError, StrategyError
+from mtportfolio.market.market import between
+from mtportfolio.strategies._user_weights import WeightsStrategy
+
+PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+_MAX_PERIODS = 600
+_MIN_PERIODS = 10
+_CUTS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
+_SAME = 1e-10
+
+Verdict = tuple[str, str]
+
+
+def _weights(scenario: Scenario, configured: ConfiguredStrategy) -> Array:
+    return run_all(scenario, [configured], RecordLevel.WEIGHTS)[0].asset_weights()[
+        : scenario.market.periods
+    ]
+
+
+def _with(scenario: Scenario, relatives: Array, priced: Array | None = None) -> Scenario:
+    market = scenario.market
+    frame = pd.DataFrame(relatives, market.relatives.index, market.relatives.columns)
+    priced = market.priced if priced is None else priced
+    return replace(scenario, market=replace(market, relatives=frame, priced=priced))
+
+
+def _scrambled(scenario: Scenario, first: int) -> Scenario:
+    """The market with made-up returns from period `first` on."""
+    relatives = scenario.market.relatives.to_numpy().copy()
+    noise = np.random.default_rng(first).normal(0, 0.03, relatives[first:].shape)
+    relatives[first:] = np.where(np.isnan(relatives[first:]), np.nan, np.exp(noise))
+    return _with(scenario, relatives)
+
+
+def _first_difference(one: Array, other: Array) -> int | None:
+    differs = np.abs(one - other).max(axis=1) > _SAME
+    return int(differs.argmax()) if differs.any() else None
+
+
+def _repeatable(scenario: Scenario, configured: ConfiguredStrategy, weights: Array) -> Verdict:
+    if (t := _first_difference(weights, _weights(scenario, configured))) is not None:
+        return (
+            FAILED,
+            f"A second run held other weights for {scenario.when(t)}. Seed any randomness.",
+        )
+    return PASSED, "A second run held the same weights."
+
+
+def _look_ahead(scenario: Scenario, configured: ConfiguredStrategy, weights: Array) -> Verdict:
+    if isinstance(configured.strategy, WeightsStrategy):
+        return SKIPPED, "A table cannot be made again from other data."
+    periods = scenario.market.periods
+    cuts = sorted({min(int(share * periods), periods - 1) for share in _CUTS})
+    for cut in cuts:
+        changed = _weights(_scrambled(scenario, cut), configured)
+        if (t := _first_difference(weights[: cut + 1], changed[: cut + 1])) is not None:
+            return FAILED, (
+                f"Changing the returns from {scenario.when(cut)} on moved the weights for "
+                f"{scenario.when(t)}."
+            )
+    return PASSED, f"Changing the future at {len(cuts)} dates moved no earlier weight."
+
+
+def _foresight(scenario: Scenario, configured: ConfiguredStrategy, weights: Array) -> Verdict:
+    """Shown only noise, an honest strategy cannot time the real returns."""
+    relatives = scenario.market.relatives.to_numpy()
+    if isinstance(configured.strategy, WeightsStrategy):
+        if dated_early(weights, relatives):
+            return FAILED, (
+                "It foresees the returns of the periods in which its rows are held. Unless it has "
+                "a very strong signal from outside these prices, the rows are dated too early."
+            )
+        return PASSED, "It does not foresee the returns of the periods in which its rows are held."
+    blind = _weights(_scrambled(scenario, 0), configured)
+    # Each period's bet is its weights less their usual level.
+    _, score = agreement(blind - blind.mean(axis=0), surprises(relatives, blind))
+    if score > STANDARD_ERRORS:
+        return FAILED, (
+            f"Shown made-up data, it still foresaw the real returns ({score:.0f} standard errors). "
+            "It has them from elsewhere."
+        )
+    return PASSED, "Shown made-up data, it did not foresee the real returns."
+
+
+def _gaps(scenario: Scenario, configured: ConfiguredStrategy, weights: Array) -> Verdict:
+    market, (periods, size) = scenario.market, weights.shape
+    fifth, priced = periods // 5, market.priced.copy()
+    priced[:fifth, 0] = False  # A late listing
+    priced[2 * fifth : 2 * fifth + 2, 1 % size] = False  # A halt
+    priced[3 * fifth :, 2 % size] &= size < 3  # A delisting
+    group = market.relatives.columns.get_indexer(list(scenario.tasks.groups.values())[-1])
+    priced[4 * fifth : 4 * fifth + 3, group] = False
+    prices = np.vstack([np.ones(size), market.relatives.fillna(1).to_numpy()]).cumprod(axis=0)
+    known = pd.DataFrame(np.where(priced, prices, np.nan))
+    _weights(_with(scenario, (known / known.ffill().shift()).to_numpy()[1:], priced), configured)
+    return PASSED, "It coped with a late listing, a halt, a delisting and a group without prices."
+
+
+def check(scenario: Scenario, choose: Callable[[], ConfiguredStrategy]) -> pd.DataFrame:
+    """A row for each test, with its `result` and a `detail`. Long markets are cut short.
+
+    Each test chooses the strategy anew, and so meets what a user's next backtest would.
+    """
+    configured = choose()
+    periods = scenario.market.periods
+    if periods < _MIN_PERIODS:
+        raise InputError(f"Too few rows: a check needs {_MIN_PERIODS} periods, not {periods}.")
+    if periods > _MAX_PERIODS and not isinstance(configured.strategy, WeightsStrategy):
+        days = None if scenario.clock.days is None else scenario.clock.days[: _MAX_PERIODS + 1]
+        market, clock = (
+            between(scenario.market, 0, _MAX_PERIODS),
+            replace(scenario.clock, days=days),
+        )
+        scenario = replace(scenario, market=market, clock=clock)
+    tests: dict[str, Callable[[Scenario, ConfiguredStrategy, Array], Verdict]] = {
+        "repeatable": _repeatable,
+        "look-ahead": _look_ahead,
+        "foresight": _foresight,
+        "gaps": _gaps,
+    }
+    verdicts = dict.fromkeys(["valid weights", *tests], (SKIPPED, "It needs the tests above."))
+    try:
+        weights = _weights(scenario, configured)
+        verdicts["valid weights"] = PASSED, f"All {len(weights):,} periods' weights could be held."
+    except StrategyError as error:
+        verdicts["valid weights"], tests = (FAILED, str(error)), {}
+    for name, test in tests.items():
+        try:
+            if name != "look-ahead" or verdicts["repeatable"][0] == PASSED:
+                verdicts[name] = test(scenario, choose(), weights)
+        except StrategyError as error:
+            verdicts[name] = FAILED, str(error)
+    table = pd.DataFrame.from_dict(verdicts, orient="index", columns=["result", "detail"])
+    return table.rename_axis("test")

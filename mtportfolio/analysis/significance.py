@@ -1,0 +1,81 @@
+"""Could a difference be luck? Bootstrap intervals, the deflated Sharpe ratio and Hansen's test."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.metrics import Metrics
+
+RESAMPLES = 1000
+LEVEL = 0.95
+MIN_PERIODS = 30  # With fewer, no interval or test is given.
+_SEED = 0
+_SAME = 1e-12
+
+
+def block_length(periods: int) -> int:
+    """The mean length of the bootstrap's blocks."""
+    return max(1, round(periods ** (1 / 3)))
+
+
+def resampled_sums(values: Array) -> Array:
+    """Column sums of stationary-bootstrap resamples (Politis and Romano, 1994), a row each.
+
+    A resample is blocks of geometric length that start anywhere and wrap around, and a block's sum
+    is a difference of running sums. arch does the same, but takes longer to import than a whole
+    backtest takes to run.
+    """
+    periods, random = len(values), np.random.default_rng(_SEED)
+    running = np.concatenate([np.zeros_like(values[:1]), values, values]).cumsum(axis=0)
+    sums, left = np.zeros((RESAMPLES, values.shape[1])), np.full(RESAMPLES, periods)
+    while left.any():
+        starts = random.integers(periods, size=RESAMPLES)
+        lengths = np.minimum(random.geometric(1 / block_length(periods), RESAMPLES), left)
+        sums += running[starts + lengths] - running[starts]
+        left -= lengths
+    return sums
+
+
+def intervals(excess: Array, years: float) -> Array:
+    """For each column of excess log returns, the low and high ends of its annual sum."""
+    if len(excess) < MIN_PERIODS:
+        return np.full((excess.shape[1], 2), math.nan)
+    ends = np.quantile(resampled_sums(excess), [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+    return np.asarray(ends.T / years)
+
+
+def deflated_sharpe(
+    metrics: Metrics, trials: Sequence[float] | Array, periods: int, periods_per_year: float
+) -> float:
+    """The probability that the true Sharpe ratio is above the best that luck gives so many trials.
+
+    `trials` holds every trial's annual Sharpe ratio (Bailey and López de Prado, 2014).
+    """
+    if periods < MIN_PERIODS or math.isnan(metrics.sharpe):
+        return math.nan
+    normal, scale = NormalDist(), math.sqrt(periods_per_year)
+    ratios = np.asarray(trials, float) / scale
+    count, ratio, lucky = len(ratios), metrics.sharpe / scale, 0.0
+    if np.isfinite(ratios).sum() > 1:
+        best = (1 - np.euler_gamma) * normal.inv_cdf(1 - 1 / count)
+        best += np.euler_gamma * normal.inv_cdf(1 - 1 / (count * math.e))
+        lucky = best * float(np.nanstd(ratios, ddof=1))
+    spread = 1 - metrics.skewness * ratio + (metrics.kurtosis - 1) / 4 * ratio**2
+    return normal.cdf((ratio - lucky) * math.sqrt((periods - 1) / max(spread, _SAME)))
+
+
+def spa_p_value(excess: Array, resamples: int = RESAMPLES) -> float:
+    """Hansen's (2005) consistent p-value that no column has a positive mean."""
+    from arch.bootstrap import SPA
+
+    distinct = excess[:, np.ptp(excess, axis=0) > _SAME]
+    if len(excess) < MIN_PERIODS or not distinct.size:
+        return math.nan
+    if distinct.mean(axis=0).max() <= 0:
+        return 1.0
+    test = SPA(np.zeros(len(excess)), -distinct, block_length(len(excess)), resamples, seed=_SEED)
+    test.compute()
+    return float(test.pvalues["consistent"])

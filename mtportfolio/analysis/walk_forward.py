@@ -1,0 +1,128 @@
+"""Choosing among a sweep's cells on the past alone, and paying for each switch."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.analysis.backtest import Backtest, add_evidence, notices_of
+from mtportfolio.analysis.significance import deflated_sharpe
+from mtportfolio.analysis.summary import run_header
+from mtportfolio.analysis.sweep_grid import CONDITIONS, SweepGrid
+from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.arrays import TRADABLE
+from mtportfolio.engine.metrics import HEADLINE, metrics_of
+from mtportfolio.engine.replay import as_targets, replay
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import (
+    ConfiguredStrategy,
+    Hindsight,
+    RecordLevel,
+    RunArrays,
+    Strategy,
+    run_all,
+)
+from mtportfolio.market.clock import clock_of
+from mtportfolio.market.market import between
+from mtportfolio.storage.data import BacktestData, SweepData, jsonable
+from mtportfolio.strategies.passive import BUY_AND_HOLD
+
+WALK_FORWARD = "walk-forward"
+BEST = "best cell (hindsight)"
+
+
+def _follow(scenario: Scenario, weights: Array, start: int) -> RunArrays:
+    """One account that buys in at period `start`, and trades to each row of the weights."""
+    whole = scenario.single_account
+    status, trades = whole.status[start:].copy(), whole.trades[start:].copy()
+    status[:, -1], trades[0] = TRADABLE, True  # It holds whatever cash the cell holds.
+    arrays = whole._replace(relatives=whole.relatives[start:], status=status, trades=trades)
+    return replay(arrays, as_targets(weights[start:], arrays), RecordLevel.WEIGHTS)
+
+
+def select(
+    scenario: Scenario,
+    configured: ConfiguredStrategy,
+    grid: SweepGrid,
+    cells: pd.DataFrame,
+    stops: Array,
+    benchmark: ConfiguredStrategy,
+    notices: list[str],
+) -> SweepData:
+    """Hold in each fold the cell that grew most in the folds before it."""
+    eligible = cells
+    for key in CONDITIONS.keys() & grid.axes.keys():
+        own = getattr(scenario.trading, key)
+        scenario = scenario.with_terms(
+            **{key: own if own in grid.axes[key] else max(grid.axes[key])}
+        )
+        eligible = eligible[eligible[key] == getattr(scenario.trading, key)]
+    trading = scenario.trading
+    if len(eligible) < len(cells):
+        notices = [
+            *notices,
+            f"A trader cannot choose the fee or the lag, so selection is among the "
+            f"{len(eligible):,} cells at {trading.fee_bps:g} bp and lag {trading.lag}.",
+        ]
+    totals = eligible[[f"fold_{k + 1}" for k in range(len(stops))]].to_numpy().cumsum(axis=1)
+    *chosen, best = eligible.index[totals.argmax(axis=0)]
+    # A fold's last return is known only once the lag has passed.
+    switches = stops[:-1] + trading.lag
+    stitched = np.zeros((scenario.length, len(scenario.market.assets)))
+    for number, first in [*zip(chosen, switches, strict=True), (best, scenario.length)]:
+        raw = run_all(scenario, [configured.varied(grid.cells([number])[0])], RecordLevel.WEIGHTS)[
+            0
+        ]
+        weights = raw.asset_weights()
+        stitched[first:] = weights[first:]
+
+    start = int(switches[0])
+    market = between(scenario.market, start, scenario.market.periods)
+    clock = replace(
+        clock_of(market, trading.periods_per_year), trading_days=scenario.clock.trading_days
+    )
+    window = replace(scenario, market=market, clock=clock)
+    run = configured.strategy.run
+    labelled = [
+        ConfiguredStrategy(WALK_FORWARD, Strategy(configured.strategy.name, "", "", run), {}),
+        ConfiguredStrategy(
+            BEST, Hindsight(configured.strategy.name, "", "", run), grid.cells([best])[0]
+        ),
+        replace(benchmark, strategy=replace(benchmark.strategy, multitask=False)),
+    ]
+    runs = [_follow(scenario, stitched, start), _follow(scenario, weights, start)]
+    if benchmark.hindsight or benchmark.strategy is BUY_AND_HOLD:
+        runs += run_all(window, [benchmark], RecordLevel.WEIGHTS)
+    else:  # Like the cells, it has learnt from the first fold, and one account follows it.
+        held = run_all(scenario, [benchmark], RecordLevel.WEIGHTS)[0].asset_weights()
+        runs.append(_follow(scenario, held, start))
+    backtest = Backtest(window, labelled, benchmark, runs)
+    notices = notices + notices_of([configured, benchmark], scenario)
+    summary = run_header(window, "sweep", benchmark.label, notices)
+    summary["strategies"] = backtest.stats
+    data = BacktestData(summary, backtest.run_tables, backtest.context)
+    add_evidence(data, backtest.metrics)
+
+    trials, per_year = eligible["sharpe"].to_numpy(), clock.periods_per_year
+    for label in (WALK_FORWARD, BEST):
+        deflated = deflated_sharpe(backtest.metrics[label], trials, market.periods, per_year)
+        backtest.stats[label]["deflated_sharpe"] = deflated
+    whole = run_header(scenario, "sweep", benchmark.label, [])
+    deflated = deflated_sharpe(metrics_of(raw, scenario), trials, whole["periods"], per_year)
+    summary |= {
+        "swept": {key: whole[key] for key in ("periods", "start", "end", "years")},
+        "fingerprint": whole["fingerprint"],
+        "strategy": configured.label,
+        "grid": grid.texts,
+        "cells": len(cells),
+        "trials": len(eligible),
+        "folds": len(stops),
+        "selections": [
+            {"from": scenario.when(first), "cell": cell}
+            for first, cell in zip(switches, grid.cells(chosen), strict=True)
+        ],
+        "hindsight_best": {"cell": grid.cells([best])[0], "deflated_sharpe": deflated}
+        | cells.loc[best, list(HEADLINE)].to_dict(),
+    }
+    summary = jsonable(summary)
+    return SweepData(summary, cells, replace(data, summary=summary))

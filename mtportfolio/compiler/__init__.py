@@ -1,0 +1,1 @@
+"""All numba and llvmlite plumbing. It knows nothing about money."""

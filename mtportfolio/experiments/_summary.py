@@ -1,0 +1,105 @@
+"""What an experiment finds, in the form that is printed, drawn and saved as summary.json."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+from mtportfolio._version import VERSION
+
+FORMAT = 1
+BANDS = "Bands and ± are 95% intervals for the mean over runs."
+
+Role = Literal["multitask", "independent", "single", "variant", "reference"]
+
+
+@dataclass(frozen=True)
+class Series:
+    """Means over runs and the half-widths of their intervals, or a formula, which has none."""
+
+    name: str
+    role: Role
+    mean: list[float]
+    error: list[float] | None = None
+    hindsight: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Series over one axis. `rows` says which points its table shows."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x: list[float]
+    series: list[Series]
+    log: Literal["", "x", "y", "xy"] = ""
+    rows: Literal["all", "last"] = "all"
+
+
+@dataclass(frozen=True)
+class ExperimentSummary:
+    """One experiment."""
+
+    experiment: str
+    title: str
+    about: str
+    seed: int
+    trading: dict[str, Any]
+    charts: list[Chart]
+    findings: list[str]
+    notices: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The contents of summary.json."""
+        return {
+            "format": FORMAT,
+            "kind": "experiment",
+            "version": VERSION,
+            "bands": BANDS,
+            **asdict(self),
+        }
+
+
+def margin(runs: ArrayLike) -> Any:
+    """The half-width of Student's 95% interval for the mean along the first axis."""
+    values = np.asarray(runs, float)
+    count = len(values)
+    return stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / np.sqrt(count)
+
+
+def measured(name: str, role: Role, runs: ArrayLike, hindsight: bool = False) -> Series:
+    """A series from a row for each run."""
+    return Series(
+        name, role, np.mean(np.asarray(runs), 0).tolist(), margin(runs).tolist(), hindsight
+    )
+
+
+def lower(one: ArrayLike, other: ArrayLike) -> Any:
+    """Whether `one` is below `other` by more than the interval of their paired differences."""
+    gaps = np.subtract(other, one)
+    rounding = 1e-9 * np.abs(np.add(one, other)).mean(axis=0)
+    return gaps.mean(axis=0) > margin(gaps) + rounding
+
+
+def compared(one: ArrayLike, other: ArrayLike) -> str:
+    """How `one` stands to `other`, from paired runs."""
+    if lower(one, other):
+        return "below"
+    return "above" if lower(other, one) else "within noise of"
+
+
+def places(label: str, values: Sequence[float], chosen: ArrayLike) -> str:
+    """The points of a grid where something holds, in words."""
+    picked = [f"{value:g}" for value in np.asarray(values)[np.asarray(chosen)]]
+    if len(picked) in (0, len(values)):
+        return f"at {'every' if picked else 'no'} {label}"
+    return f"at {label} = {', '.join(picked)}"
+
+
+def agreement(holds: Any) -> str:
+    """The verdict on one feature of the authors' figure."""
+    return "Agrees with the authors" if holds else "Differs from the authors"

@@ -1,0 +1,1 @@
+"""What is traded: returns, their calendar, and groups of assets."""

@@ -1,0 +1,111 @@
+"""Time in a market: how long its periods are, which come next, and when accounts may trade."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtportfolio.errors import InputError
+from mtportfolio.market.market import DAYS_A_YEAR, UNDATED_PERIODS_A_YEAR, Market
+
+Days = NDArray[np.int64]  # Days since 1970-01-01, a Thursday.
+
+
+@dataclass(frozen=True)
+class Clock:
+    """The calendar of a market.
+
+    Attributes:
+        days: The opening day and each period's last day, or None for undated data. An unknown
+            opening is put one average period before the first return.
+        years: The length of the market.
+        periods_per_year: What volatility and Sharpe are annualised with.
+        trading_days: The trading days in a period: 1, 5 for weeks, 21 for months, and so on.
+    """
+
+    days: Days | None
+    years: float
+    periods_per_year: float
+    trading_days: int
+
+    def periods_in(self, trading_days: int, least: int = 1) -> int:
+        """A span of trading days, in this market's periods."""
+        return max(least, round(trading_days / self.trading_days))
+
+    def dated(self, purpose: str, remedy: str) -> Days:
+        """The days, which `purpose` cannot do without."""
+        if self.days is None:
+            raise InputError(f"{purpose} needs dates, and this data has none. {remedy}")
+        return self.days
+
+
+def clock_of(market: Market, periods_per_year: float | None) -> Clock:
+    """The market's calendar. `periods_per_year` overrides what the dates imply."""
+    if market.dates is None:
+        per_year = periods_per_year or UNDATED_PERIODS_A_YEAR
+        trading_days = max(1, round(UNDATED_PERIODS_A_YEAR / per_year))
+        return Clock(None, market.periods / per_year, per_year, trading_days)
+    ends = to_days(market.dates.to_numpy())
+    if market.opening is None:
+        opening = ends[0] - round((ends[-1] - ends[0]) / (len(ends) - 1))
+    else:
+        opening = to_days(market.opening.to_datetime64())
+    years = float(ends[-1] - opening) / DAYS_A_YEAR
+    # The opening dates alone decide this, so that later dates cannot change earlier weights.
+    gaps = np.sort(np.diff(ends[:22]))
+    gap = gaps[(len(gaps) - 1) // 2]
+    trading_days = 1 if gap < 5 else round(gap * UNDATED_PERIODS_A_YEAR / DAYS_A_YEAR)
+    days = np.concatenate([[opening], ends])
+    return Clock(days, years, periods_per_year or market.periods / years, trading_days)
+
+
+def to_days(dates: NDArray[np.datetime64] | np.datetime64) -> Days:
+    """Dates as day numbers."""
+    return np.asarray(dates).astype("datetime64[D]").astype(np.int64)
+
+
+def weekdays(days: Days) -> Days:
+    """0 for Monday, up to 6 for Sunday."""
+    return (days + 3) % 7
+
+
+def months(days: Days) -> Days:
+    """Months since January 1970."""
+    return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+
+
+def coming_days(clock: Clock, count: int, last: str | None) -> Days:
+    """The days on which the next periods should end. `last` fixes the last of them."""
+    days = clock.dated("A date for the next period", "Leave it out.")
+    origin, steps = days[-1], np.arange(1, count + 1)
+    if last is not None:
+        origin, steps = to_days(np.datetime64(last))[()], steps - count
+        if origin <= days[-1]:
+            latest = days[-1].astype("datetime64[D]")
+            raise InputError(f"--date {last} must be after the last price, which is of {latest}.")
+    if clock.trading_days == 1:
+        open_on = np.bincount(weekdays(days[1:][-260:]), minlength=7) > 0
+        open_on[:5] |= len(days) < 15
+        open_on[weekdays(origin)] = True
+        coming = to_days(np.busday_offset(origin.astype("datetime64[D]"), steps, weekmask=open_on))
+    elif clock.trading_days < 18:
+        coming = origin + steps * 7 * round(clock.trading_days / 5)
+    else:
+        after = months(np.asarray(origin)) + steps * round(clock.trading_days / 21) + 1
+        coming = np.where(steps == 0, origin, to_days(after.astype("datetime64[M]")) - 1)
+    return np.maximum(coming, days[-1])
+
+
+def schedule(rebalance: str | int, periods: int, ends: Days | None) -> NDArray[np.bool_]:
+    """Whether accounts trade before each period: the first of each week, month or block."""
+    if rebalance == "every":
+        return np.ones(periods, bool)
+    if isinstance(rebalance, int):
+        return np.arange(periods) % min(rebalance, periods) == 0
+    if ends is None:
+        raise InputError(
+            f"--rebalance {rebalance} needs dates, and this data has none. Give a number of "
+            "periods, such as 5 for a week or 21 for a month."
+        )
+    blocks = ends - weekdays(ends) if rebalance == "weekly" else months(ends)
+    return np.concatenate([[True], blocks[1:] != blocks[:-1]])

@@ -1,0 +1,178 @@
+"""Tasks: groups of assets that trade side by side, or turns of the calendar on one account."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.market.clock import Clock, Days, months, weekdays
+from mtportfolio.market.market import Market, between
+from mtportfolio.options import check_number
+
+RULES = ("sectors", "split[:N]", "clusters:N[:WINDOW]", "one", "weekday", "month")
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+_CLUSTER_DAYS = 126
+
+Groups = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """The tasks of a run.
+
+    Attributes:
+        groups: Each task's assets, in the order of its `position` slots.
+        turns: "weekday" or "month" if the tasks take turns, and each then has every asset.
+        graph_weights: The weights of the graph between the learning tasks, or None for the clique.
+    """
+
+    groups: Groups
+    turns: str | None = None
+    graph_weights: NDArray[np.float64] | None = None
+
+    @property
+    def learning(self) -> list[str]:
+        """The tasks that have something to learn: a group of one asset is just held."""
+        return [name for name, assets in self.groups.items() if self.turns or len(assets) > 1]
+
+    def turn_of(self, ends: Days) -> Days:
+        """The task whose turn each period is."""
+        days = weekdays(ends) if self.turns == "weekday" else months(ends) % 12
+        if days.max() >= len(self.groups):
+            raise InputError("--date falls on a weekend, when this market does not trade.")
+        return days
+
+
+def is_rule(text: str) -> bool:
+    """Whether a value of `--tasks` is one of `RULES`, and not a file."""
+    name, _, rest = text.partition(":")
+    return name in ("split", "clusters") or (name in RULES and not rest)
+
+
+def by_rule(rule: str, market: Market, clock: Clock) -> tuple[Tasks, Market, list[str]]:
+    """The tasks that a rule gives, the part of the market left to trade, and notices."""
+    name, *arguments = rule.split(":")
+    assets = sorted(market.assets)
+    if name == "sectors":
+        groups, notices = _sectors(market)
+        return Tasks(groups), market, notices
+    if name == "one":
+        return Tasks({"all": assets}), market, []
+    if name in ("weekday", "month"):
+        days = clock.dated(f"--tasks {name}", "Use split, clusters:N, one or a groups file.")
+        week = _WEEKDAYS if (weekdays(days[1:]) > 4).any() else _WEEKDAYS[:5]
+        names = week if name == "weekday" else _MONTHS
+        notice = "The tasks take turns on one account. Each change of task costs fees that the "
+        return Tasks(dict.fromkeys(names, assets), name), market, [notice + "learner cannot see."]
+    numbers = [int(text) if text.isdecimal() else text for text in arguments]
+    if len(numbers) not in ((0, 1) if name == "split" else (1, 2)):
+        raise unknown("tasks", rule, RULES)
+    usual = max(round(len(assets) / 6), 2 if len(assets) >= 4 else 1)
+    count = numbers[0] if numbers else usual
+    check_number(f"N in --tasks {rule}", count, 1, len(assets), whole=True)
+    if name == "split":
+        parts = np.array_split(np.array(assets, dtype=object), int(count))
+        return Tasks(_numbered("group", parts)), market, []
+    window = numbers[1] if len(numbers) > 1 else clock.periods_in(_CLUSTER_DAYS, least=20)
+    check_number(f"WINDOW in --tasks {rule}", window, 3, whole=True)
+    return _clusters(market, int(count), int(window))
+
+
+def _numbered(prefix: str, parts: Sequence[Iterable[str]]) -> Groups:
+    return {f"{prefix}-{number}": list(part) for number, part in enumerate(parts, 1)}
+
+
+def _sectors(market: Market) -> tuple[Groups, list[str]]:
+    if market.sectors is None:
+        raise InputError(
+            f"{market.name} has no sectors. Give --tasks a CSV file with columns asset,group, or "
+            f"one of: {listing(RULES[1:])}."
+        )
+    present = set(market.assets)
+    groups: Groups = {}
+    for asset, sector in market.sectors.items():
+        if asset in present:
+            groups.setdefault(sector, []).append(asset)
+    alone = sorted(assets[0] for assets in groups.values() if len(assets) == 1)
+    groups = {name: groups[name] for name in sorted(groups) if len(groups[name]) > 1}
+    if not alone:
+        return groups, []
+    joins = len(alone) == 1 and groups
+    home = min(groups, key=lambda name: len(groups[name])) if joins else "other"
+    groups.setdefault(home, []).extend(alone)
+    return groups, [f"Assets alone in their sector were put in {home!r}: {listing(alone)}."]
+
+
+def _clusters(market: Market, count: int, window: int) -> tuple[Tasks, Market, list[str]]:
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    if market.periods < window + 2:
+        raise InputError(
+            f"Too few rows: --tasks clusters spends the first {window} periods on correlations, "
+            f"and the data has {market.periods}. Shorten that with clusters:{count}:WINDOW."
+        )
+    assets = sorted(market.assets)
+    returns = np.log(market.relatives[assets].iloc[:window])
+    # Ward's method on standardised returns, whose squared distance is 2·(1 − correlation).
+    centred = (returns - returns.mean()).fillna(0).to_numpy().T
+    points = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
+    labels = (
+        fcluster(linkage(points, "ward"), count, "maxclust") if count > 1 else [1] * len(assets)
+    )
+    parts: dict[int, list[str]] = {}
+    for asset, label in zip(assets, labels, strict=True):
+        parts.setdefault(label, []).append(asset)
+    notice = (
+        f"The first {window} periods formed {len(parts)} clusters, and every strategy starts "
+        "after them."
+    )
+    tasks = Tasks(_numbered("cluster", list(parts.values())))
+    return tasks, between(market, window, market.periods), [notice]
+
+
+def from_groups(groups: Mapping[str, Sequence[str]], market: Market, where: str) -> Tasks:
+    """A user's own groups, taken as written. Every asset must be in exactly one."""
+    known = set(market.assets)
+    homes: dict[str, str] = {}
+    for name, assets in groups.items():
+        if isinstance(assets, str) or len(assets) == 0:
+            raise InputError(f"Group {name!r} {where} must be a list of one or more assets.")
+        for asset in map(str, assets):
+            if asset not in known:
+                raise unknown("asset", asset, market.assets, where)
+            if asset in homes:
+                raise InputError(
+                    f"Asset {asset!r} is in both {homes[asset]!r} and {name!r} {where}. Keep it "
+                    "in one group."
+                )
+            homes[asset] = name
+    if left_out := [asset for asset in market.assets if asset not in homes]:
+        raise InputError(
+            f"These assets are in no group {where}: {listing(left_out)}. Put each in a new group "
+            f"or in one of: {listing(groups)}."
+        )
+    return Tasks({str(name): list(map(str, assets)) for name, assets in groups.items()})
+
+
+def linked(tasks: Tasks, edges: Iterable[tuple[str, str, float]], where: str) -> Tasks:
+    """The tasks, coupled by these weighted edges alone."""
+    position = {name: i for i, name in enumerate(tasks.groups)}
+    weights = np.zeros((len(position), len(position)))
+    for a, b, weight in edges:
+        for name in (a, b):
+            if name not in position:
+                raise unknown("task", name, position, where)
+        check_number(f"The weight of the edge {a}–{b} {where}", weight, 0)
+        i, k = position[a], position[b]
+        if i == k or weights[i, k] not in (0, weight):
+            fault = "joins a task to itself" if i == k else "is given twice with different weights"
+            raise InputError(f"The edge {a}–{b} {where} {fault}. Remove that row.")
+        weights[i, k] = weights[k, i] = weight
+    learning = [position[name] for name in tasks.learning]
+    return replace(tasks, graph_weights=weights[np.ix_(learning, learning)] if learning else None)

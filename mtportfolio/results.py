@@ -1,0 +1,249 @@
+"""The results that users hold: labelled pandas objects, a run folder and a report."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.analysis import audit
+from mtportfolio.analysis.backtest import Backtest
+from mtportfolio.engine.metrics import HEADLINE
+from mtportfolio.errors import InputError, unknown
+from mtportfolio.options import DEFAULT_BENCHMARK, DEFAULT_FOLDS, DEFAULT_STRATEGIES, ReplayOptions
+from mtportfolio.storage import store
+from mtportfolio.storage.config import RunConfig, as_command, as_toml
+from mtportfolio.storage.data import (
+    BacktestData,
+    ComparisonData,
+    RunTables,
+    Summary,
+    SweepData,
+    wealth_of,
+)
+from mtportfolio.storage.folder import choose, write_csv, writing
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Data = TypeVar("Data", BacktestData, ComparisonData, SweepData)
+_USUAL = {"benchmark": DEFAULT_BENCHMARK, "folds": DEFAULT_FOLDS, "audit": False}
+
+
+class _Run(Generic[Data]):
+    """What every kind of result can do."""
+
+    def __init__(self, data: Data | None, config: RunConfig | None = None) -> None:
+        self._made: Data | None = data
+        self._config = config
+        self._exports: dict[str, pd.DataFrame] = {}
+        self._kept: dict[str, bytes] = {}  # Files of the folder that it was opened from
+        self._notices: list[str] = []  # Those that arise after the run itself
+
+    def _expect(self, fingerprint: object) -> None:
+        """Add a notice if the data is not what a config file says it was."""
+        if fingerprint is not None and fingerprint != _fingerprint(self.summary):
+            self._notices.append("The data differs from that of the run which wrote the config.")
+
+    def _data(self, for_report: bool = False) -> Data:
+        assert self._made is not None
+        summary = self._made.summary
+        summary["notices"] = list(dict.fromkeys(summary["notices"] + self._notices))
+        if self._config is not None:
+            usual = _USUAL | {
+                "strategy": list(DEFAULT_STRATEGIES) * (summary["kind"] == "backtest")
+            }
+            summary["command"] = as_command(summary["kind"], self._config, usual)
+        return self._made
+
+    @property
+    def summary(self) -> Summary:
+        """The contents of `summary.json`."""
+        return self._data().summary
+
+    @property
+    def notices(self) -> list[str]:
+        """What was assumed, dropped or looks wrong."""
+        return list(self.summary["notices"])
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's charts, by name."""
+        from mtportfolio.reports.report import figures
+
+        return figures(self._data(for_report=True))
+
+    def save(self, folder: str | os.PathLike[str] | None = None, *, report: bool = True) -> Path:
+        """Write a run folder, by default a new one under `runs/`, and return its path."""
+        path = choose(folder, self.summary["kind"])
+        data = self._data(for_report=report)
+        with writing(path) as draft:
+            store.save(data, draft)
+            for name, table in self._exports.items():
+                write_csv(table, draft / name)
+            for name, content in self._kept.items():
+                (draft / name).write_bytes(content)
+            if self._config is not None:
+                config = as_toml(self._config, _fingerprint(data.summary))
+                (draft / "config.toml").write_text(config, encoding="utf-8")
+            if report:
+                from mtportfolio.reports.report import render
+
+                (draft / "report.html").write_text(render([data]), encoding="utf-8")
+        return path
+
+    def __repr__(self) -> str:
+        from mtportfolio.reports.terminal import format_summary
+
+        return format_summary(self.summary)
+
+    def _repr_html_(self) -> str:
+        from mtportfolio.reports.report import notebook_html
+
+        return notebook_html(self._data())
+
+
+def _fingerprint(summary: Summary) -> Any:
+    """The fingerprint of a run's data, or a list of them for several markets."""
+    return summary["fingerprint"] or [part["fingerprint"] for part in summary["markets"].values()]
+
+
+class Result(_Run[BacktestData]):
+    """A backtest. Where a method takes a strategy's label, the default is the first strategy."""
+
+    def __init__(self, source: BacktestData | Backtest, config: RunConfig | None = None) -> None:
+        super().__init__(source if isinstance(source, BacktestData) else None, config)
+        self._backtest = source if isinstance(source, Backtest) else None
+        self._source, self._for_report = source, False
+        if isinstance(source, BacktestData):
+            self._entries, self._opening = source.summary["strategies"], source.summary["opening"]
+        else:
+            self._entries, self._opening = source.stats, source.scenario.market.opening
+
+    @property
+    def _run_tables(self) -> dict[str, RunTables]:
+        return self._source.run_tables
+
+    def _data(self, for_report: bool = False) -> BacktestData:
+        if self._backtest is not None and (self._made is None or for_report > self._for_report):
+            self._for_report |= for_report
+            self._made = self._backtest.data(self._for_report)
+        return super()._data()
+
+    def _tables_of(self, strategy: str | None) -> RunTables:
+        if strategy is not None and strategy not in self._run_tables:
+            raise unknown("strategy", strategy, self._run_tables, "in this result")
+        return self._run_tables[next(iter(self._run_tables)) if strategy is None else strategy]
+
+    def _column(self, name: str) -> pd.DataFrame:
+        periods = {label: tables.periods for label, tables in self._run_tables.items()}
+        return pd.DataFrame({label: rows[name] for label, rows in periods.items() if name in rows})
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """A row for each strategy, with `hindsight` marking those that nobody could have held."""
+        entries, index = self._entries.values(), pd.Index(list(self._entries), name="strategy")
+        table = {key: np.array([entry[key] for entry in entries], float) for key in HEADLINE}
+        table["hindsight"] = np.array([entry["hindsight"] for entry in entries])
+        return pd.DataFrame(table, index, copy=False)
+
+    @property
+    def returns(self) -> pd.DataFrame:
+        """Each period's simple return after fees, with a column for each strategy."""
+        return self._column("growth") - 1
+
+    @property
+    def wealth(self) -> pd.DataFrame:
+        """Wealth per unit staked, after an opening row of ones, as in `wealth.csv`."""
+        return wealth_of(self._column("growth"), self._opening)
+
+    @property
+    def sigma(self) -> pd.DataFrame:
+        """The σ = 1/√(1+b) of each period, with a column for each multitask strategy."""
+        return self._column("sigma")
+
+    def weights(self, strategy: str | None = None) -> pd.DataFrame:
+        """What was held during each period, with a column for each asset. The rest is cash."""
+        return self._tables_of(strategy).weights.copy(deep=False)
+
+    def task_wealth(self, strategy: str | None = None) -> pd.DataFrame:
+        """Each group's wealth per unit of its own stake."""
+        if (growth := self._tables_of(strategy).task_growth) is None:
+            raise InputError("This strategy runs one account, so its groups have no wealth.")
+        return wealth_of(growth, self._opening)
+
+    def _live(self) -> Backtest:
+        if self._backtest is None:
+            raise InputError(
+                "Only a result that `backtest` has just given holds prices. Run it again."
+            )
+        return self._backtest
+
+    def to_vectorbt(
+        self,
+        strategy: str | None = None,
+        *,
+        capital: float | None = None,
+        fixed_fee: float = 0.0,
+        slippage_bps: float = 0.0,
+    ) -> Any:
+        """A `vectorbt.Portfolio` with the same trades, or with whole shares given a capital."""
+        replay = ReplayOptions(capital, fixed_fee, slippage_bps)
+        return audit.to_vectorbt(self._live().scenario, self._tables_of(strategy), replay)
+
+    def _add_audit(self, exact: bool, replay: ReplayOptions) -> None:
+        """Add the audit, and the replay with a capital, to what is shown and saved."""
+        backtest, orders = self._live(), {}
+        for label, tables in self._run_tables.items():
+            if exact:
+                found = backtest.stats[label]["audit"] = audit.audit(backtest.scenario, tables)
+                if not found["difference"] <= audit.AGREED:
+                    self._notices.append(
+                        f"The audit does not confirm {label}. vectorbt ignores tiny amounts, so "
+                        "this is expected only if the account was all but wiped out."
+                    )
+            if replay.capital is not None:
+                stats, orders[label] = audit.with_capital(backtest.scenario, tables, replay)
+                backtest.stats[label]["with_capital"] = stats
+        if orders:
+            table = pd.concat(orders, names=["strategy", None]).reset_index("strategy")
+            self._exports["orders.csv"] = table
+            basis = "adjusted prices, not those of the day"
+            if backtest.scenario.market.last_prices is None:
+                basis = "prices that start at 100, since the data holds only returns"
+            self._notices.append(f"Whole shares are counted at {basis}.")
+        self._config = {**(self._config or {}), "audit": exact, **vars(replay)}
+        self._made = None
+
+
+def _as_backtest(data: BacktestData) -> Result:
+    return Result(replace(data, summary=data.summary | {"kind": "backtest"}))
+
+
+class Comparison(_Run[ComparisonData]):
+    """A leaderboard over strategies and markets."""
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each market and strategy, best first, as in `leaderboard.csv`."""
+        return pd.DataFrame(self.summary["leaderboard"]).set_index(["market", "strategy"])
+
+    @property
+    def results(self) -> dict[str, Result]:
+        """Each market's backtest."""
+        return {name: _as_backtest(data) for name, data in self._data().backtests.items()}
+
+
+class Sweep(_Run[SweepData]):
+    """A grid of parameters, with its walk-forward selection."""
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """A row for each cell. The best of them is hindsight, not a result."""
+        return self._data().cells.copy(deep=False)
+
+    @property
+    def walk_forward(self) -> Result:
+        """The selection made on the past, beside the best cell in hindsight and the benchmark."""
+        return _as_backtest(self._data().backtest)

@@ -1,0 +1,105 @@
+"""The results of runs as plain data: what is saved, and all that a report reads."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+FORMAT = 1  # Of run folders. `docs/runs.md` describes it.
+
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RunTables:
+    """One strategy on one market. Rows are the market's periods unless said otherwise.
+
+    Attributes:
+        periods: Columns `growth` (of wealth, after fees) and `turnover`, and `sigma` for a
+            multitask learner.
+        weights: What is held during each period, by asset. The rest is cash.
+        next_weights: One row: the weights that follow from all the data, labelled with the period
+            in which they would be held.
+        task_growth: Each group's growth, where each has an account.
+        slot_weights: A multitask learner's weights, in columns (task, slot). Where there would be
+            over a million, rows are evenly spaced periods.
+    """
+
+    periods: pd.DataFrame
+    weights: pd.DataFrame
+    next_weights: pd.DataFrame
+    task_growth: pd.DataFrame | None = None
+    slot_weights: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class BacktestData:
+    """Some strategies on one market.
+
+    Attributes:
+        summary: The contents of `summary.json`.
+        run_tables: The tables of each key of `summary["strategies"]`, in the same order.
+        context: Each period's growth of the `benchmark`, which need not be among them, and
+            of `cash`.
+    """
+
+    summary: Summary
+    run_tables: dict[str, RunTables]
+    context: pd.DataFrame
+
+    @property
+    def growth(self) -> pd.DataFrame:
+        """Each period's growth, with a column for each strategy."""
+        return pd.DataFrame(
+            {name: tables.periods["growth"] for name, tables in self.run_tables.items()}
+        )
+
+    def wealth(self, growth: pd.DataFrame) -> pd.DataFrame:
+        """`wealth_of`, from this backtest's opening date."""
+        return wealth_of(growth, self.summary["opening"])
+
+
+def wealth_of(growth: pd.DataFrame, opening: pd.Timestamp | str | None) -> pd.DataFrame:
+    """Wealth from growth, after an opening row of ones, whose date is NaT if it is unknown."""
+    index = growth.index
+    first = pd.Timestamp(opening) if isinstance(index, pd.DatetimeIndex) else index[0] - 1
+    logs = np.vstack([np.zeros(growth.shape[1]), np.log(growth.to_numpy()).cumsum(axis=0)])
+    with np.errstate(over="ignore"):
+        return pd.DataFrame(np.exp(logs), index.insert(0, first), growth.columns)
+
+
+@dataclass(frozen=True)
+class ComparisonData:
+    """The same strategies on one or more markets, as `compare` ranks them."""
+
+    summary: Summary
+    backtests: dict[str, BacktestData]
+
+
+@dataclass(frozen=True)
+class SweepData:
+    """A sweep.
+
+    Attributes:
+        cells: A row for each cell: the keys of `summary["grid"]`, then its metrics, then its log
+            growth in each fold (`fold_1`, ...).
+        backtest: The walk-forward selection, the best cell in hindsight and the benchmark, over the
+            periods after the first fold.
+    """
+
+    summary: Summary
+    cells: pd.DataFrame
+    backtest: BacktestData
+
+
+def jsonable(value: Any) -> Any:
+    """The value in JSON's own types, with None for a number that is not finite."""
+    if isinstance(value, dict):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [jsonable(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,134 @@
+"""Saving results into a run folder, and opening them again."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from mtportfolio.errors import InputError
+from mtportfolio.storage.data import (
+    FORMAT,
+    BacktestData,
+    ComparisonData,
+    RunTables,
+    Summary,
+    SweepData,
+)
+from mtportfolio.storage.folder import write_csv, write_json
+
+Saved = BacktestData | ComparisonData | SweepData
+
+
+def save(saved: Saved, folder: Path) -> None:
+    """Write everything but the report and the config. Names never become paths."""
+    write_json(saved.summary, folder / "summary.json")
+    if isinstance(saved, ComparisonData):
+        tables = []
+        for number, (market, data) in enumerate(saved.backtests.items(), 1):
+            _save_tables(data, folder / "data" / f"market-{number}")
+            table = _wealth_table(data)
+            if len(saved.backtests) > 1:
+                table.insert(table.shape[1], "market", market, allow_duplicates=True)
+            tables.append(table)
+        write_csv(pd.concat(tables, ignore_index=True), folder / "wealth.csv")
+        write_csv(pd.DataFrame(saved.summary["leaderboard"]), folder / "leaderboard.csv")
+        return
+    data = saved.backtest if isinstance(saved, SweepData) else saved
+    _save_tables(data, folder / "data")
+    write_csv(_wealth_table(data), folder / "wealth.csv")
+    if isinstance(saved, SweepData):
+        saved.cells.to_parquet(folder / "data" / "cells.parquet")
+        _write_cells(saved.cells, folder / "cells.csv")
+
+
+def _wealth_table(data: BacktestData) -> pd.DataFrame:
+    wealth = data.wealth(data.growth)
+    dated = isinstance(wealth.index, pd.DatetimeIndex)
+    dates = wealth.index.strftime("%Y-%m-%d") if dated else ["", *map(str, wealth.index[1:])]
+    wealth.insert(0, "date", dates, allow_duplicates=True)
+    return wealth
+
+
+def _write_cells(cells: pd.DataFrame, path: Path) -> None:
+    from pyarrow import csv
+
+    # Arrow is many times quicker than pandas here, and the only text is our own words.
+    csv.write_csv(pa.Table.from_pandas(cells, preserve_index=False), path)
+
+
+def _save_tables(data: BacktestData, folder: Path) -> None:
+    folder.mkdir(parents=True)
+    data.context.to_parquet(folder / "context.parquet")
+    for number, tables in enumerate(data.run_tables.values(), 1):
+        for field in fields(tables):
+            if (table := getattr(tables, field.name)) is not None:
+                path = folder / f"{number}-{field.name}.parquet"
+                table.to_parquet(path, use_dictionary=False, write_statistics=False)
+
+
+@contextmanager
+def _opening(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise InputError(
+            f"{folder} is not a whole run folder ({type(error).__name__}: {error}). Give a folder "
+            "that backtest, compare or sweep wrote."
+        ) from None
+
+
+def load_summary(folder: Path) -> Summary:
+    """The summary of a run folder of this or any earlier format."""
+    with _opening(folder):
+        summary = json.loads((folder / "summary.json").read_bytes())
+        if summary["format"] > FORMAT:
+            raise InputError(
+                f"{folder} has a {summary['kind']} of format {summary['format']}, and this "
+                f"mtportfolio reads up to {FORMAT}. Upgrade mtportfolio."
+            )
+        return summary
+
+
+def load(folder: Path) -> Saved:
+    """Open a backtest, a comparison or a sweep."""
+    summary, data = load_summary(folder), folder / "data"
+    with _opening(folder):
+        if summary["kind"] == "experiment":
+            raise InputError(f"{folder} is an experiment, and all of it is in its summary.json.")
+        if summary["kind"] == "compare":
+            backtests = {
+                market: _load_backtest(part, data / f"market-{number}")
+                for number, (market, part) in enumerate(summary["markets"].items(), 1)
+            }
+            return ComparisonData(summary, backtests)
+        backtest = _load_backtest(summary, data)
+        if summary["kind"] == "sweep":
+            return SweepData(summary, pd.read_parquet(data / "cells.parquet"), backtest)
+        return backtest
+
+
+def load_extras(folder: Path) -> dict[str, bytes]:
+    """The files of a run that `load` does not read, and that `save` could not write again."""
+    with _opening(folder):
+        paths = (folder / name for name in ("config.toml", "orders.csv"))
+        return {path.name: path.read_bytes() for path in paths if path.exists()}
+
+
+def _load_backtest(summary: Summary, folder: Path) -> BacktestData:
+    run_tables = {}
+    for number, label in enumerate(summary["strategies"], 1):
+        paths = {field: folder / f"{number}-{field.name}.parquet" for field in fields(RunTables)}
+        run_tables[label] = RunTables(
+            **{
+                field.name: pd.read_parquet(path)
+                for field, path in paths.items()
+                if path.exists() or field.default is not None
+            }
+        )
+    return BacktestData(summary, run_tables, pd.read_parquet(folder / "context.parquet"))

@@ -1,0 +1,1 @@
+"""Helpers for disks, threads, progress and text."""

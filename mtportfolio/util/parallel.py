@@ -1,0 +1,97 @@
+"""Running many jobs on shared data: on this machine's cores, or on a Dask cluster."""
+
+import os
+import pickle
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any, TypeVar
+
+from mtportfolio._version import VERSION
+from mtportfolio.errors import InputError
+from mtportfolio.options import WorkerOptions
+
+Shared = TypeVar("Shared")
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 60
+_POLL_SECONDS = 0.1
+
+
+def run_jobs(
+    work: Callable[[Shared, Job], Outcome],
+    shared: Shared,
+    jobs: Sequence[Job],
+    workers: WorkerOptions,
+    done: Callable[[Job, Outcome], None],
+) -> None:
+    """Call `done(job, work(shared, job))` for each job, on this machine, as soon as it finishes."""
+    if workers.scheduler:
+        _on_cluster(work, shared, jobs, workers.scheduler, done)
+        return
+    # Kernels release the interpreter's lock, so threads use every core and share the data.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ThreadPoolExecutor(workers.threads or cores)
+    try:
+        futures = [pool.submit(lambda job: done(job, work(shared, job)), job) for job in jobs]
+        for future in as_completed(futures):
+            future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _unpack(version: str, packed: bytes) -> Any:
+    if version != VERSION:
+        raise InputError(f"A worker has mtportfolio {VERSION}, not {version}. Install the same.")
+    return pickle.loads(packed)
+
+
+def _on_cluster(
+    work: Callable[[Shared, Job], Outcome],
+    shared: Shared,
+    jobs: Sequence[Job],
+    address: str,
+    done: Callable[[Job, Outcome], None],
+) -> None:
+    import cloudpickle
+
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            '--scheduler needs Dask. In the checkout: pip install ".[cluster]"'
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
+        ) from None
+    with client, warnings.catch_warnings():
+        # The data goes once, as a task. Scattered data would be lost with the worker that held it.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        data = client.submit(_unpack, VERSION, cloudpickle.dumps(shared), pure=False)
+        futures = {client.submit(work, data, job, pure=False): job for job in jobs}
+        finished = distributed.as_completed(futures, loop=client.loop)
+        try:
+            while futures:
+                for future in finished.next_batch(block=False):
+                    done(futures.pop(future), future.result())
+                _wait(client, address)
+        except distributed.KilledWorker:
+            raise InputError(
+                "One job killed every worker that took it. Give the workers more memory, or run "
+                "without --scheduler to see the cause."
+            ) from None
+
+
+def _wait(client: Any, address: str) -> None:
+    """Pause for the workers, but not for ever if there are none."""
+    time.sleep(_POLL_SECONDS)
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError:
+        message = f"The scheduler has no workers. Start some with `dask worker {address}`."
+        raise InputError(message) from None

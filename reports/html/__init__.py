@@ -1,0 +1,1 @@
+"""The blocks, tables and charts that pages are made of."""

@@ -1,0 +1,147 @@
+"""What was held: weights over time by asset, group and slot, and the next period's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.reports.html import style
+from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Row, Table, Text, switch
+from mtportfolio.reports.html.thinning import Floats, means, spaced, stretches
+from mtportfolio.reports.text.numbers import counted
+from mtportfolio.reports.view import View
+from mtportfolio.storage.data import RunTables
+
+_CELLS = 420_000  # In all the maps of weights on a page
+_TASK_VIEWS = 600  # On a page
+_MAX_COLUMNS, _MIN_COLUMNS = 120, 12
+_MAX_ROWS, _MAX_TASK_ROWS = 40, 20
+_NOTHING = 1e-9
+_STYLES = (
+    "Losers and winners are the lowest and highest third of a task by return over that many days, "
+    "and calmest and wildest by volatility. A slow slot moves only part of the way in each period."
+)
+_COARSE = (
+    " This data is not daily, so the days are rounded to whole periods, at least one. A 1-day slot "
+    "looks back a whole period, and several slots may be the same."
+)
+
+
+def _largest(values: Floats, most: int) -> np.ndarray[Any, Any]:
+    """The columns with the highest means, highest first."""
+    return np.argsort(-np.nan_to_num(values).sum(axis=0).round(9), kind="stable")[:most]
+
+
+def _map(
+    view: View, name: str, title: str, table: pd.DataFrame, edges: Any, noun: str, most: int
+) -> Chart:
+    """A heat map of a table's rows, each of which is the mean between two edges in time."""
+    values, notes = table.to_numpy(), []
+    kept = _largest(values, most)
+    if noun == "slot":
+        kept.sort()
+    if len(kept) < table.shape[1]:
+        part = np.nansum(values[:, kept]) / max(np.nansum(values), _NOTHING)
+        notes.append(f"The {most} largest of {table.shape[1]:,} {noun}s: {part:.0%} of the weight.")
+    trace = {
+        **{"type": "heatmap", "x": edges, "z": values[:, kept].T, "ygap": 1, "hoverongaps": False},
+        **{"colorscale": style.SEQUENTIAL, "zmin": 0},
+        "zmax": max(float(np.nan_to_num(values[:, kept]).max()), 1e-6),
+        "colorbar": style.colorbar("Weight", "~%"),
+        "hovertemplate": "%{y}, around %{x}: %{z:.2%}<extra></extra>",
+    }
+    y = style.names_axis(table.columns[kept], autorange="reversed")
+    spec = style.figure([trace], view.time_axis(), y, height=max(170, 60 + 15 * len(kept)))
+    return Chart(name, title, spec, " ".join(notes))
+
+
+def _tasks_shown(view: View) -> list[str]:
+    tasks = list(view.summary["tasks"])
+    most = max(10, int(_TASK_VIEWS * view.share / max(1, len(view.learners))))
+    return [tasks[place] for place in spaced(len(tasks), most)]
+
+
+def _columns(view: View) -> int:
+    """How many stretches of time the page has room for."""
+    tasks, assets = view.summary["tasks"], view.summary["assets"]
+    rows = len(view.labels) * (min(len(assets), _MAX_ROWS) + min(len(tasks), _MAX_ROWS))
+    for task in _tasks_shown(view):
+        rows += len(view.learners) * (_MAX_TASK_ROWS + min(len(tasks[task]), _MAX_TASK_ROWS))
+    return max(_MIN_COLUMNS, min(_MAX_COLUMNS, int(_CELLS * view.share / rows)))
+
+
+def _by_task(view: View, tables: RunTables, held: pd.DataFrame, edges: Any) -> list[Block]:
+    if (slots := tables.slot_weights) is None:
+        return []
+    cuts = stretches(len(slots), len(held))
+    starts = tables.weights.index.get_indexer(slots.index[cuts[:-1]])
+    slot_edges = view.times[[*starts, -1]]
+    names = slots.columns.get_level_values(1)
+    owners, weights = slots.columns.get_level_values(0).to_numpy(), means(slots, cuts)
+    options: dict[str, Sequence[Block]] = {}
+    tasks = view.summary["tasks"]
+    for task in _tasks_shown(view):
+        charts = []
+        if (own := owners == task).any():
+            table = pd.DataFrame(weights[:, own], columns=names[own])
+            title = f"{task}, by slot"
+            charts.append(
+                _map(view, "slot_weights", title, table, slot_edges, "slot", _MAX_TASK_ROWS)
+            )
+        if len(tasks) > 1 and not view.summary["turns"]:
+            part = held[tasks[task]]
+            part = part.div(part.sum(axis=1), axis=0)
+            title = f"{task}, by asset, within the task"
+            charts.append(_map(view, "task_weights", title, part, edges, "asset", _MAX_TASK_ROWS))
+        options[task] = [Row(charts)]
+    some = f"The page has room for {len(options)} of the {len(tasks):,} tasks."
+    notes = [some] if len(options) < len(tasks) else []
+    if view.summary["options"]["slots"] == "styles":
+        notes.append(_STYLES + _COARSE * (view.summary["periods_per_year"] < 100))
+    return [*switch("Task", options), *(Text(note, "note") for note in notes)]
+
+
+def _next(view: View, label: str) -> list[Block]:
+    if view.is_hindsight(label):
+        return []
+    row = view.data.run_tables[label].next_weights.iloc[0]
+    held = row[row > _NOTHING].sort_values(ascending=False, kind="stable")
+    most = max(10, min(100, int(3000 * view.share / len(view.labels))))
+    rows = [[Cell(str(name)), Cell(f"{share:.2%}", share)] for name, share in held[:most].items()]
+    rest = {f"({counted(len(held) - most, 'other')})": held[most:].sum(), "(cash)": 1 - row.sum()}
+    rows += [[Cell(name), Cell(f"{share:.2%}")] for name, share in rest.items() if share > _NOTHING]
+    columns = [Column("Asset", numeric=False), Column("Weight")]
+    note = f"To hold during {view.when(row.name)}. The orders command turns them into trades."
+    return [Table("next_weights", "Next weights", columns, rows, note)]
+
+
+def _strategy(view: View, label: str, columns: int) -> list[Block]:
+    tables, tasks = view.data.run_tables[label], view.summary["tasks"]
+    cuts = stretches(len(tables.weights), columns)
+    values, edges = means(tables.weights, cuts), view.times[cuts]
+    held = whole = pd.DataFrame(values, columns=tables.weights.columns)
+    if (cash := 1 - values.sum(axis=1)).max() > 1e-6:
+        whole = pd.DataFrame(np.column_stack([values, cash]), columns=[*held.columns, "(cash)"])
+    title = f"{view.name(label)}, by asset"
+    assets = _map(view, "weights", title, whole, edges, "asset", _MAX_ROWS)
+    blocks: list[Block] = [Row([assets, *_next(view, label)], lopsided=True)]
+    if len(tasks) > 1 and not view.summary["turns"]:
+        sums = [values[:, held.columns.get_indexer(own)].sum(axis=1) for own in tasks.values()]
+        groups = pd.DataFrame(np.column_stack(sums), columns=list(tasks))
+        title = f"{view.name(label)}, by group"
+        blocks.append(_map(view, "group_weights", title, groups, edges, "group", _MAX_ROWS))
+    return blocks + _by_task(view, tables, held, edges)
+
+
+def holdings(view: View) -> list[Block]:
+    """The section on weights."""
+    columns, periods = _columns(view), view.summary["periods"]
+    each: dict[str, Sequence[Block]] = {
+        view.name(label): _strategy(view, label, columns) for label in view.labels
+    }
+    note = (
+        f"Each column of a map is the mean over about {periods / columns:,.0f} periods, so quick "
+        "trading looks smoother than it was. The run folder has every period's weights by asset."
+    )
+    return [*([Text(note, "note")] if periods > 1.5 * columns else []), *switch("Strategy", each)]

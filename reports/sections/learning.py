@@ -1,0 +1,230 @@
+"""What learning and sharing did for the multitask strategies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mtportfolio.reports import risk_series
+from mtportfolio.reports.html import style
+from mtportfolio.reports.html.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Chart,
+    Column,
+    Row,
+    Table,
+    Text,
+    switch,
+)
+from mtportfolio.reports.html.style import Look
+from mtportfolio.reports.html.tables import FINAL, SAME, Field, strategy_table
+from mtportfolio.reports.html.thinning import outline, spaced
+from mtportfolio.reports.sections.verdict import ended
+from mtportfolio.reports.text.numbers import fixed, wealth
+from mtportfolio.reports.view import View, wealth_scale
+
+_ABOUT = (
+    "A task is a group of assets, or a turn of the calendar. Each task learns weights over the "
+    "same slots, which are simple ways to hold its assets. σ = 1/√(1+b) says how much tasks keep "
+    "to themselves: at σ = 1 (b = 0) each learns alone, and at σ = 0 (b = ∞) all learn as one."
+)
+_SIGMAS = (0, 0.25, 0.5, 0.75, 1)
+_B_AT = ("∞", "15", "3", "0.78", "0")
+_MAX_TASKS = 100
+
+
+def _b(view: View, label: str) -> Cell:
+    b = view.entries[label]["b"]
+    return Cell("∞", 1e308) if b is None else Cell(fixed(b), b)
+
+
+_FIELDS = (
+    FINAL,
+    Field(
+        "Slots held equally",
+        "equal_slots_wealth",
+        wealth,
+        "Slots held equally is the final wealth with no learning (eta=0).",
+    ),
+    Field("Last σ", "sigma"),
+    Field("Last b", "b", make=_b),
+    Field(
+        "Regret",
+        "regret.total",
+        fixed,
+        "Regret is the log growth given up to each task's best constant mix of slots in hindsight, "
+        "summed over tasks, before the account's own fees.",
+    ),
+    Field(
+        "Regret bound",
+        "regret.bound",
+        fixed,
+        "A bound is shown only where its conditions hold: fixed η and b, no lag, and best mixes "
+        "within the learner's range.",
+    ),
+)
+
+
+def _sentences(view: View, label: str) -> list[Block]:
+    entry, found = view.entries[label], []
+    own, equal = entry["final_wealth"], entry.get("equal_slots_wealth")
+    if own and equal:
+        weak = bool(np.log(equal) < view.logs[view.benchmark][-1] - SAME)
+        effect = (
+            "made no difference to"
+            if wealth(own) == wealth(equal)
+            else "helped"
+            if own > equal
+            else "hurt"
+        )
+        found.append(
+            f"Learning {effect} {label} here: it ended at {ended(view, label)}, against "
+            f"{wealth(equal)} for the same slots held equally"
+            + (
+                f", which is itself below the benchmark's {ended(view, view.benchmark)}"
+                if weak
+                else ""
+            )
+            + "."
+        )
+    path = [point["final_wealth"] for point in entry.get("by_sigma") or []]
+    if own and path and all(path) and _shares(view):
+        found.append(
+            f"With no sharing it ends at {wealth(path[0])}, and with full sharing at "
+            f"{wealth(path[-1])}."
+        )
+    return [Bullets([*found, "These gaps are not tested against noise."])] if found else []
+
+
+def _shares(view: View) -> bool:
+    slots = view.data.run_tables[view.learners[0]].slot_weights
+    return slots is not None and slots.columns.get_level_values(0).nunique() > 1
+
+
+def _sigma_ticks(between: str) -> style.Spec:
+    texts = [f"σ {sigma:g}{between}b {b}" for sigma, b in zip(_SIGMAS, _B_AT, strict=True)]
+    return {"tickvals": _SIGMAS, "ticktext": texts, "zeroline": False}
+
+
+def _sigma(view: View) -> Chart:
+    curves = []
+    for label in view.learners:
+        curve = view.curve(label, view.data.run_tables[label].periods["sigma"].to_numpy(), ".3f")
+        with np.errstate(divide="ignore", over="ignore"):
+            curve["customdata"] = 1 / curve["y"] ** 2 - 1
+        b = "b %{customdata:,.3~g}" if curve["y"].any() else "b ∞"
+        curve["hovertemplate"] = f"%{{x}}: σ %{{y:.3f}}, {b}<extra>%{{fullData.name}}</extra>"
+        curves.append(curve | {"visible": True})
+    axis = style.axis("← shared · alone →", range=[-0.04, 1.04], **_sigma_ticks(", "))
+    note = "A calibrated σ is estimated in each period, from the past alone."
+    if any(view.entries[label]["parameters"].get("b") == "mixture" for label in view.learners):
+        note += " A mixture's is the mean over its accounts, weighted by their wealth."
+    return Chart("sigma", "σ and b over time", view.over_time(curves, axis), note)
+
+
+def _likeness(view: View) -> Chart:
+    curves = []
+    for label in view.learners:
+        if (slots := view.data.run_tables[label].slot_weights) is not None:
+            values = risk_series.likeness(slots)
+            kept = outline(values.to_numpy(), view.points)
+            x, y = values.index.to_numpy()[kept], values.to_numpy()[kept]
+            curves.append(view.line(label, x, y, ".0%", visible=True))
+    axis = style.axis("Slot weight in common", tickformat=".0%", range=[0, 1.04])
+    note = "The mean over pairs of tasks. All start alike, at equal weights."
+    return Chart("likeness", "How alike the tasks' weights are", view.over_time(curves, axis), note)
+
+
+def _along_b(view: View, label: str) -> list[Block]:
+    entry = view.entries[label]
+    if not entry.get("by_sigma") or not _shares(view):
+        return []
+    x, y = ([point[key] for point in entry["by_sigma"]] for key in ("sigma", "final_wealth"))
+    hover = "%{y:,.4~g}<extra>%{fullData.name}</extra>"
+    path = style.line("b held fixed", x, y, Look(style.MUTED), mode="lines+markers")
+    b = entry["parameters"].get("b")
+    own = {
+        **{"type": "scatter", "mode": "markers", "hovertemplate": hover},
+        "name": style.text(label + (", calibrated" if b == "calibrated" else "")),
+        "x": [view.data.run_tables[label].periods["sigma"].mean()],
+        "y": [entry["final_wealth"]],
+        "marker": {"color": view.looks[label].color, "size": 12},
+    }
+    axis = style.axis("← each task alone · all as one →", range=[1.06, -0.06], showgrid=False)
+    # The axis spans a tenth at least, so that noise looks flat.
+    room = [share * (entry["final_wealth"] or 0) for share in (0.95, 1.05)]
+    spec = style.figure(
+        [path | {"hovertemplate": "σ %{x:.2f}: " + hover}, own],
+        axis | _sigma_ticks("<br>"),
+        style.axis("Final wealth per unit staked", autorangeoptions={"include": room}),
+    )
+    note = "The dot is this run, at its mean σ. The best fixed b is known only with hindsight."
+    return [Chart("by_sigma", f"Final wealth of {label} along b", spec, note)]
+
+
+def _task_wealth(view: View, label: str) -> list[Block]:
+    growth = view.data.run_tables[label].task_growth
+    if growth is None or growth.shape[1] < 2:
+        return []
+    logs = np.vstack([np.zeros(growth.shape[1]), np.log(growth.to_numpy()).cumsum(axis=0)]).T
+    order = np.argsort(-logs[:, -1])[spaced(len(logs), _MAX_TASKS)]
+    many = len(order) > len(style.GROUPS)
+    coloured = [*order[:3], *order[-3:]] if many else range(len(order))
+    colours = dict(zip(coloured, style.GROUPS, strict=False))
+    drawn, axis = wealth_scale(logs, "Wealth per unit of the task's stake")
+    most = max(24, min(600, int(24_000 * view.share / len(view.learners) / len(order))))
+    curves = []
+    for task in sorted(order, key=lambda task: task in colours):
+        kept, colour = outline(logs[task], most), colours.get(task, "#d3d8df")
+        x, y = view.times[kept], drawn(logs[task][kept])
+        name = growth.columns[task]
+        curves.append(style.line(name, x, y, Look(colour), showlegend=task in colours))
+    note = f"Of {len(logs):,} tasks, the three highest and lowest are coloured." if many else ""
+    note += f" {len(order)} are drawn, evenly spaced by rank." if len(order) < len(logs) else ""
+    spec = style.figure(curves, view.time_axis(), axis)
+    return [Chart("task_wealth", f"Wealth of {label} by task", spec, note)]
+
+
+def _task_table(view: View) -> list[Block]:
+    columns = {}
+    for label in view.learners:
+        entry = view.entries[label]
+        columns[f"Wealth, {label}"] = entry["task_wealth"], wealth
+    for label in view.learners:
+        columns[f"Regret, {label}"] = (
+            (view.entries[label].get("regret") or {}).get("by_task"),
+            fixed,
+        )
+    filled = {title: column for title, column in columns.items() if column[0]}
+    if not filled or len(view.summary["tasks"]) < 2:
+        return []
+    rows = [
+        [Cell(task), Cell(f"{len(assets):,}", len(assets))]
+        + [Cell(write(values.get(task)), values.get(task)) for values, write in filled.values()]
+        for task, assets in view.summary["tasks"].items()
+    ]
+    heads = [Column("Task", numeric=False), Column("Assets"), *map(Column, filled)]
+    return [Table("tasks", "Each task", heads, rows)]
+
+
+def learning(view: View) -> list[Block]:
+    """The section on the multitask strategies, if there are any."""
+    if not view.learners:
+        return []
+    if not _shares(view) and "equal_slots_wealth" not in view.entries[view.learners[0]]:
+        return _task_table(view)
+    fields = [one for one in _FIELDS if _shares(view) or one.key not in ("sigma", "b")]
+    blocks: list[Block] = [
+        *_sentences(view, view.learners[0]),
+        Text(_ABOUT if _shares(view) else "Only one task learns, so nothing is shared.", "note"),
+        strategy_table(view, "learning", "", fields, view.learners),
+    ]
+    if _shares(view):
+        blocks.append(Row([_sigma(view), _likeness(view)]))
+    each: dict[str, Sequence[Block]] = {
+        label: [Row(charts)]
+        for label in view.learners
+        if (charts := _along_b(view, label) + _task_wealth(view, label))
+    }
+    return blocks + switch("Strategy", each) + _task_table(view)

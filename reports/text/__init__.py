@@ -1,0 +1,1 @@
+"""Numbers and sentences, for pages and terminals alike."""

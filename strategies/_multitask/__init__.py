@@ -1,0 +1,1 @@
+"""What the multitask strategies share: slots, and the portfolio made from them."""

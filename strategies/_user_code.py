@@ -1,0 +1,252 @@
+"""Users' own strategies, in plain Python. `docs/strategies.md` gives the contract."""
+
+import copy
+import inspect
+import pickle
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.loop import simulate
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import (
+    Parameter,
+    RecordLevel,
+    RunArrays,
+    Strategy,
+    one_by_one,
+    run_once,
+)
+from mtportfolio.errors import InputError, StrategyError, listing, unknown
+from mtportfolio.strategies._user_weights import targets_of
+
+_ONE_AT_A_TIME = threading.RLock()  # Users' code may share a random generator, or any other state.
+
+
+class _Free(Parameter):
+    """A keyword argument of a user's strategy, which has no stated range."""
+
+    def read(self, value: object, name: str) -> Any:
+        if isinstance(value, float) and value.is_integer() and isinstance(self.default, int):
+            return int(value)  # An evenly spaced grid is made of floats.
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(str(value))
+        return {"true": True, "false": False}.get(str(value).lower(), value)
+
+
+def _cause(error: BaseException, file: str) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [
+        f" ({frame.filename}, line {frame.lineno})" for frame in frames if frame.filename == file
+    ]
+    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
+
+
+@dataclass(frozen=True)
+class _File:
+    """A strategy in a file. Each run executes the file afresh, so no run sees another's state."""
+
+    path: Path
+    source: bytes
+    name: str
+    folder: str  # Where its own imports are, also for a worker that was started elsewhere
+
+    def __call__(self) -> Any:
+        module = ModuleType("_mtportfolio_own")
+        module.__file__ = str(self.path)
+        sys.modules[module.__name__] = module
+        if self.folder not in sys.path:
+            sys.path.append(self.folder)
+        try:
+            exec(compile(self.source, self.path, "exec"), vars(module))
+        except (Exception, SystemExit) as error:
+            cause = _cause(error, str(self.path))
+            raise StrategyError(f"{self.path} could not be loaded: {cause}") from error
+        found = {name: value for name, value in vars(module).items() if callable(value)}
+        if self.name not in found:
+            own = (name for name, value in found.items() if value.__module__ == module.__name__)
+            raise unknown("strategy", self.name, own, f"in {self.path}")
+        return found[self.name]
+
+
+class _Live:
+    """A strategy given from Python.
+
+    What a function remembers of one run is the future to the next. So once it has changed, or its
+    closure or globals have, runs get a copy of it as it was at first.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.runs, self.changed = function, 0, False
+        self.untouched = self._state()
+
+    def _state(self) -> bytes | None:
+        import cloudpickle
+
+        with suppress(Exception):  # What cannot be copied, such as a connection, is shared.
+            return cloudpickle.dumps(self.function)
+        return None
+
+    def __call__(self) -> Any:
+        self.runs += 1
+        if self.runs <= 2:  # One that a whole run has not changed keeps no state.
+            self.changed |= self._state() != self.untouched
+        if self.changed and self.untouched:
+            return pickle.loads(self.untouched)
+        return copy.deepcopy(self.function)
+
+
+class _Player:
+    """Shows a function the past, and turns its answers into targets."""
+
+    def __init__(
+        self, label: str, function: Callable[..., Any], params: dict[str, Any], scenario: Scenario
+    ) -> None:
+        self.label, self.function, self.params, self.scenario = label, function, params, scenario
+        self.wants_held = "held" in inspect.signature(function).parameters
+        self.assets = pd.Index(scenario.market.assets)
+        self.columns = scenario.single_account.columns[:-1]
+        # Rows are written only once they are known, so no view of this array leads to the future.
+        self.buffer = np.full(scenario.market.relatives.shape, np.nan)
+        self.past = pd.DataFrame(
+            self.buffer, scenario.market.relatives.index, self.assets, copy=False
+        )
+        self.seen = 0
+
+    def observe(self, arrays: MarketArrays, s: int, played: Array) -> None:
+        self.buffer[s] = self.scenario.market.relatives.to_numpy()[s] - 1
+        self.seen = s + 1
+
+    def decide(self, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
+        if not arrays.trades[t]:
+            return
+        answer = self._ask(t, held) if self.seen else None
+        if answer is None:
+            out[:] = held if t else arrays.columns >= 0
+            return
+        if isinstance(answer, Mapping):
+            answer = pd.Series(answer, dtype=object)
+        labelled = isinstance(answer, pd.Series) and not answer.index.equals(self.assets)
+        if labelled and (strangers := [name for name in answer.index if name not in self.assets]):
+            where = f"in the weights of {self.label} for {self.scenario.when(t)}"
+            raise StrategyError(str(unknown("asset", strangers[0], self.assets, where)))
+        try:
+            if labelled:
+                answer = (
+                    answer.astype(float)
+                    .groupby(level=0)
+                    .sum(skipna=False)
+                    .reindex(self.assets, fill_value=0)
+                )
+            weights = np.asarray(answer, dtype=float)
+        except (TypeError, ValueError, OverflowError):
+            weights = np.empty(0)
+        if weights.shape != self.assets.shape:
+            raise StrategyError(
+                f"{self.label} did not give one number for each of the {len(self.assets)} assets "
+                f"for {self.scenario.when(t)}. Return a Series, a dict, an array or None."
+            )
+        out[:] = targets_of(
+            weights[None], self.scenario, self.label, lambda _: self.scenario.when(t)
+        )[0]
+
+    def _ask(self, t: int, held: Array) -> Any:
+        arguments = dict(self.params)
+        if self.wants_held:
+            weights = np.empty(len(self.assets))
+            weights[self.columns] = held[:-1]
+            arguments["held"] = pd.Series(weights, self.assets)
+        try:
+            return self.function(self.past.iloc[: self.seen], **arguments)
+        except (Exception, SystemExit) as error:
+            code = getattr(self.function, "__code__", None) or getattr(
+                type(self.function).__call__, "__code__", None
+            )
+            cause = _cause(error, code.co_filename if code else "")
+            raise StrategyError(
+                f"{self.label} failed for {self.scenario.when(t)}: {cause}"
+            ) from error
+
+
+def _loop(player: _Player, arrays: MarketArrays, ledger: Any) -> None:
+    simulate.py_func(_Player.observe, _Player.decide, player, arrays, ledger)  # type: ignore[attr-defined]
+
+
+def _run(
+    label: str,
+    fresh: Callable[[], Any],
+    usual: Mapping[str, Parameter],
+    scenario: Scenario,
+    level: RecordLevel,
+    /,
+    **params: Any,
+) -> RunArrays:
+    # A fresh copy has defaults of its own, which it may know by their identity.
+    params = {key: value for key, value in params.items() if value is not usual[key].default}
+    with _ONE_AT_A_TIME:
+        function = fresh()
+        if inspect.isclass(function):
+            try:
+                function, params = function(**params), {}
+            except (Exception, SystemExit) as error:
+                raise StrategyError(f"{label} could not be made: {error!r}") from error
+        if not callable(function):
+            raise StrategyError(f"{label} needs a method __call__(self, returns).")
+        return run_once(
+            _loop, _Player(label, function, params, scenario), scenario.single_account, level
+        )
+
+
+def _strategy(
+    label: str, function: Callable[..., Any], fresh: Callable[[], Any], source: bytes | None
+) -> Strategy:
+    try:
+        arguments = list(inspect.signature(function).parameters.values())
+    except ValueError:
+        raise InputError(f"{label} is built in. Wrap it in a function of `returns`.") from None
+    parameters = {
+        argument.name: _Free(argument.default, "")
+        for argument in arguments[not inspect.isclass(function) :]
+        if argument.name != "held"
+        and argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
+    }
+    if bare := [a.name for a in arguments if a.name in parameters and a.default is a.empty]:
+        raise InputError(
+            f"{label} is given only `returns` and `held`. Give a default to: {listing(bare)}."
+        )
+    run = one_by_one(partial(_run, label, fresh, parameters))
+    called = function.__call__ if inspect.isclass(function) else function
+    held = "held" in inspect.signature(called).parameters
+    return Strategy(
+        label, "Your own strategy", "", run, parameters, sees_holdings=held, source=source
+    )
+
+
+def from_file(path: str, name: str) -> Strategy:
+    """The function or class with this name in a Python file."""
+    file = Path(path).expanduser()
+    try:
+        source = file.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    fresh = _File(file, source, name, str(file.parent.absolute()))
+    with _ONE_AT_A_TIME:
+        return _strategy(f"{path}:{name}", fresh(), fresh, source)
+
+
+def from_callable(label: str, function: Callable[..., Any]) -> Strategy:
+    """A function, a class or an object."""
+    return _strategy(label, function, _Live(function), None)

@@ -1,0 +1,117 @@
+"""Weights that were made elsewhere, and the check of any weights that a user gives."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.replay import HOLD, as_targets, replay
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import RecordLevel, RunArrays, Strategy, one_by_one
+from mtportfolio.errors import InputError, StrategyError, unknown
+
+_SLACK = 1e-3  # Room for weights that were rounded when they were saved.
+_ROUNDING = 1e-9
+
+
+class WeightsStrategy(Strategy):
+    """A table of weights. Nothing shows whether it was made from the past alone."""
+
+
+def targets_of(weights: Array, scenario: Scenario, label: str, when: Callable[[int], str]) -> Array:
+    """Check rows of weights in the market's order, and put them in the arrays', with cash."""
+    totals = weights @ np.ones(weights.shape[1])
+    if not (lowest := weights.min()) >= -_ROUNDING or not np.isfinite(totals).all():
+        row, column = np.argwhere(~np.isfinite(weights) | (weights < -_ROUNDING))[0]
+        raise StrategyError(
+            f"{label} gave {scenario.market.assets[column]} the weight {weights[row, column]:g} "
+            f"for {when(row)}. Weights must be numbers of 0 or more."
+        )
+    wrong = (totals > 1 + _SLACK) | ((totals < 1 - _SLACK) & (not scenario.trading.cash))
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise StrategyError(
+            f"The weights of {label} for {when(row)} sum to {totals[row]:.6g}. Those of the assets "
+            "must sum to 1, or with --cash to at most 1."
+        )
+    return as_targets(np.maximum(weights, 0) if lowest < 0 else weights, scenario.single_account)
+
+
+def from_table(label: str, table: pd.DataFrame) -> Strategy:
+    """Each row is held during its period. Without a row the account drifts, at first in cash."""
+    table = table.rename(columns=str) if table.columns.dtype != "str" else table
+    for kind, names in (("asset", table.columns), ("row", table.index)):
+        if not names.is_unique:
+            twice = names[names.duplicated()][0]
+            raise InputError(f"{label} has the {kind} {twice} twice. Keep one.")
+    if not table.index.is_monotonic_increasing:
+        table = table.sort_index()
+
+    def run(scenario: Scenario, level: RecordLevel) -> RunArrays:
+        weights, index = _aligned(table, scenario, label)
+        _refuse_rows_within_periods(index, scenario, label)
+        arrays, labels = scenario.single_account, scenario.labels
+        rows = index.searchsorted(labels, side="right") - 1
+        if rows[scenario.market.periods - 1] < 0:
+            raise InputError(f"{label} has no weights before the market ends. Check its dates.")
+        targets = targets_of(weights, scenario, label, lambda row: str(index[row]).split()[0])
+        # A row is traded at the first rebalance on or after its date.
+        targets, fresh = targets.take(rows, axis=0, mode="clip"), np.zeros(len(rows), bool)
+        fresh[arrays.trades] = np.diff(rows[arrays.trades], prepend=-1) > 0
+        targets[~fresh, 0] = HOLD
+        return replay(arrays, targets, level)
+
+    return WeightsStrategy(label, "A table of weights", "", one_by_one(run), source=None)
+
+
+def _refuse_rows_within_periods(index: pd.Index, scenario: Scenario, label: str) -> None:
+    """A row dated well inside a week or a month would be traded before it had been made."""
+    if scenario.clock.days is None or scenario.clock.trading_days == 1:
+        return
+    closes, rows = (
+        np.asarray(days).astype("datetime64[D]") for days in (scenario.clock.days, index)
+    )
+    rows = rows[(rows > closes[0]) & (rows < closes[-1]) & ~np.isin(rows, closes)]
+    ends = closes.searchsorted(rows)
+    # A period's first and last trading days may lie beside holidays.
+    late = np.busday_count(closes[ends - 1], rows) > (1 if scenario.clock.trading_days <= 5 else 2)
+    for k in np.flatnonzero(late & (np.busday_count(rows + 1, closes[ends] + 1) > 1))[:1]:
+        raise InputError(
+            f"{label} has a row dated {rows[k]}, inside the period from {closes[ends[k] - 1]} to "
+            f"{closes[ends[k]]}, and holding it then would be look-ahead. Use daily prices, or "
+            "date each row with the end of the first whole period after it was known."
+        )
+
+
+def _aligned(table: pd.DataFrame, scenario: Scenario, label: str) -> tuple[Array, pd.Index]:
+    """The table's rows that are not blank, with a column for each of the market's assets."""
+    market = scenario.market
+    if list(table.columns) != market.assets:
+        strangers = [name for name in table.columns if name not in market.relatives.columns]
+        if strangers := [name for name in strangers if name.lower() != "cash"]:
+            raise unknown("asset", strangers[0], market.assets, f"in {label}")
+        table = table.reindex(columns=market.assets)
+    try:
+        weights, index = table.to_numpy(dtype=float), table.index
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{label} must hold only numbers: {error}.") from None
+    dated = isinstance(index, pd.DatetimeIndex)
+    if dated != (market.dates is not None) or not (dated or index.dtype.kind == "i"):
+        wanted = "period numbers, from 1" if market.dates is None else "dates"
+        raise InputError(
+            f"The rows of {label} must be labelled with {wanted}, as the market's are."
+        )
+    if market._renumbered:
+        raise InputError(
+            f"The rows of {label} could be numbered as the data's are, or as periods, which count "
+            "the returns from 1. A wrong guess could be look-ahead. Number the data's rows from 0 "
+            "for prices or from 1 for returns, and the weights to match, or give both dates."
+        )
+    if not dated and index[0] < 1:
+        raise InputError(f"{label} has a period {index[0]}. Periods are numbered from 1.")
+    if np.isnan(weights.sum()):
+        blank = np.isnan(weights)
+        filled = ~blank.all(axis=1)
+        weights, index = np.where(blank, 0, weights)[filled], index[filled]
+    return np.ascontiguousarray(weights), index.normalize().as_unit("us") if dated else index

@@ -1,0 +1,220 @@
+"""The experiments' loops against literal versions, their tables, and the command."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from scipy import stats
+
+from mtportfolio.cli.experiment import experiment
+from mtportfolio.errors import InputError
+from mtportfolio.experiments import (
+    _descent,
+    _summary,
+    calibration,
+    nyse,
+    regression,
+    regret_vs_sigma,
+    regret_vs_tasks,
+)
+from mtportfolio.experiments._task_table import read_tasks
+from mtportfolio.learn import MTOGD, theory
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "tasks.csv"
+
+
+def curves(summary, chart=0):
+    return {series.name: np.array(series.mean) for series in summary.charts[chart].series}
+
+
+def table(tmp_path, text):
+    path = tmp_path / "table.csv"
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("kind", "loss", "slope"),
+    [
+        (_descent.LINEAR, lambda miss: miss, lambda miss: 1),
+        (_descent.ABSOLUTE, abs, np.sign),
+        (_descent.SQUARE, lambda miss: miss**2, lambda miss: 2 * miss),
+    ],
+)
+def test_the_compiled_loop_is_predict_then_update(kind, loss, slope):
+    rng, learner, expected = np.random.default_rng(0), MTOGD(3, 2), []
+    rows = rng.integers(3, size=50), rng.normal(size=(50, 2)), rng.normal(size=50)
+    for task, z, y in zip(*rows, strict=True):
+        miss = learner.predict(task) @ z - y
+        expected.append(loss(miss))
+        learner.update(slope(miss) * z, task)
+    assert _descent.losses(MTOGD(3, 2), kind, *rows) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("count", "sigma"), [(2, 1), (16, 0.3), (6, 0)])
+def test_comparators_meet_the_conditions_of_the_bound(count, sigma):
+    u = _descent.comparators(np.random.default_rng(0), count, sigma)
+    assert np.linalg.norm(u, axis=1) == pytest.approx(1)
+    assert u.var(axis=0, ddof=1).sum() == pytest.approx(sigma**2)
+
+
+def test_the_hard_instance_costs_what_a_random_walk_predicts():
+    rng = np.random.default_rng(0)
+    mean = np.mean([_descent.hard_regret(rng, 8, 0.5, 800) for _ in range(600)])
+    away = 0.5 * math.sqrt(7 / 8)
+    sizes = np.array([math.sqrt(0.75), 0.5 * math.sqrt(7)]) / math.sqrt(2.5)
+    walk = math.sqrt(2 * 800 / math.pi) * sizes @ [math.sqrt(1 - away**2), away * math.sqrt(8)]
+    assert mean == pytest.approx(walk, rel=0.1)
+    assert mean > theory.lower_bound(8, 800, sigma=0.5)
+
+
+def test_bands_and_verdicts():
+    runs = np.array([1.0, 2.0, 4.0, 9.0])
+    high = stats.ttest_1samp(runs, 0).confidence_interval().high
+    assert _summary.margin(runs) == pytest.approx(high - 4)
+    assert _summary.compared(runs, runs + 0.01) == "below"
+    assert _summary.compared(runs + 0.01, runs) == "above"
+    assert _summary.compared(runs, runs[::-1] + 0.01) == "within noise of"
+    assert _summary.compared(runs, runs + 1e-13) == "within noise of"
+    assert _summary.places("s", [0, 0.5, 1], [True, False, True]) == "at s = 0, 1"
+
+
+def test_regret_against_sigma():
+    found = curves(regret_vs_sigma.run(1, runs=3))
+    assert (found["MT-OGD"] < found["MT-OGD's bound"]).all()
+    assert found["MT-OGD"][0] < found["IT-OGD"][0] / 2
+    assert found["IT-OGD"][-1] < found["MT-OGD"][-1] < found["ST-OGD"][-1]
+
+
+def test_regret_against_tasks():
+    found = curves(regret_vs_tasks.run(1, runs=2))
+    slope = np.polyfit(np.log(regret_vs_tasks.COUNTS), np.log(found["IT-OGD"]), 1)[0]
+    assert slope == pytest.approx(0.5, abs=0.05)
+    assert (found["MT-OGD"] < found["MT-OGD's bound"]).all()
+
+
+def test_calibration_marks_hindsight_and_keeps_the_mixtures_promise():
+    summary = calibration.run(1, runs=4)
+    found = curves(summary)
+    assert [one.name for one in summary.charts[0].series if one.hindsight] == ["Best fixed σ"]
+    assert (found["Mixture"] <= np.minimum(found["IT-EG"], found["ST-EG"]) + math.log(5)).all()
+    assert (found["Best fixed σ"] <= np.minimum(found["IT-EG"], found["ST-EG"])).all()
+
+
+def test_the_nyse_loop_is_plain_eg_at_its_ends():
+    rng = np.random.default_rng(0)
+    relatives, tasks = rng.lognormal(0, 0.1, (200, 3)), rng.integers(nyse.TASKS, size=200)
+    found = nyse.log_wealth(relatives, tasks, [1.0, 0.0], [0.7])[:, -1]
+    for end, owners, eta in ((0, tasks, 0.7), (1, 0 * tasks, 0.7 / nyse.TASKS)):
+        x, total = np.full((nyse.TASKS, 3), 1 / 3), 0
+        for task, r in zip(owners, relatives, strict=True):
+            total += math.log(x[task] @ r)
+            x[task] *= np.exp(eta * r / (x[task] @ r))
+            x[task] /= x[task].sum()
+        assert found[end] == pytest.approx(total)
+
+
+def test_nyse_yardsticks_are_the_published_ones():
+    found = curves(nyse.run(1, runs=2))
+    assert math.exp(found["Equal weights"][-1]) == pytest.approx(27.08, abs=0.01)
+    assert math.exp(found["Best constant portfolio"][-1]) == pytest.approx(250.6, abs=0.1)
+
+
+def test_the_rate_chosen_from_the_past_does_not_see_later_targets():
+    rows = read_tasks(EXAMPLE)
+    order = np.arange(len(rows.y))
+    changed = rows._replace(y=np.where(order < 90, rows.y, -rows.y))
+    one, other = (regression._curves(t, order, None, order)[-1] for t in (rows, changed))
+    assert np.array_equal(one[:90], other[:90])
+    assert one[0] == rows.y[0] ** 2
+    assert other[-1] > one[-1]
+
+
+def test_with_one_task_the_three_learners_are_one(tmp_path):
+    summary = regression.run(0, table(tmp_path, "task,x,y\na,1,2\na,2,4.5\na,-1,-2\n"))
+    found = curves(summary, 1)
+    assert found["MT-OGD"] == pytest.approx(found["IT-OGD"])
+    assert found["MT-OGD"] == pytest.approx(found["ST-OGD"])
+    assert any("one task" in notice for notice in summary.notices)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "task,x,y\nNA,1.5,2\nb,3,4\n",
+        "Y;x;Task\r\n2;1,5;NA\r\n\r\n4;3;b\r\n",
+        "person\tx\tscore\n1\t1.5\t2\n2\t3\t4\n",
+        ",task,x,y\n0,a,1.5,2\n1,b,3,4\n",
+    ],
+)
+def test_tables_are_read_in_their_usual_forms(tmp_path, text):
+    rows = read_tasks(table(tmp_path, text))
+    assert rows.tasks.tolist() == [0, 1]
+    assert rows.features.tolist() == [[1.5], [3]]
+    assert rows.y.tolist() == [2, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("task,y\na,1\nb,2\n", "needs a header"),
+        ("a,1,2\nb,3,4\nc,5,6\n", "needs a header"),
+        ("task,x,y\na,1,2\n", "fewer than 2"),
+        ("task,x,y\na,1,2\nb,,4\n", "line 3, column x"),
+        ("task,x,y\na,1,2\nb,3,inf\n", "line 3, column y"),
+        ("task,x,y\na,red,2\nb,3,4\n", "'red' is not a number"),
+        ("task,x,y\na,1,2\n,3,4\n", "task is missing"),
+        ("task,y,y\na,1,2\nb,3,4\n", "more than one"),
+        ("task,x,y\na,0,2\nb,0,4\n", "nothing to learn"),
+    ],
+)
+def test_bad_tables(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read_tasks(table(tmp_path, text))
+
+
+def command(*words):
+    return CliRunner().invoke(experiment, list(map(str, words)), catch_exceptions=False)
+
+
+def test_the_command_is_seeded_and_writes_what_it_prints(tmp_path):
+    out = tmp_path / "run"
+    first, again, other = (
+        json.loads(command("regression", EXAMPLE, "--json", "--seed", seed, "--out", out).stdout)
+        for seed in (1, 1, 2)
+    )
+    assert first == again != other
+    assert other == json.loads((out / "summary.json").read_bytes())
+    assert (other["format"], other["seed"], other["settings"]["tasks"]) == (1, 2, 12)
+    printed = command("regression", EXAMPLE, "--seed", 2, "--out", out).stdout
+    assert f"{other['charts'][0]['series'][0]['mean'][-1]:.1f} ±" in printed
+    assert "hindsight" in printed
+
+
+def test_a_files_name_stays_text(tmp_path):
+    path = tmp_path / "<img src=x onerror=y>[red].csv"
+    path.write_bytes(EXAMPLE.read_bytes())
+    assert "[red].csv" in command("regression", path, "--out", tmp_path / "run").stdout
+    page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
+    assert "<img src=x" not in page
+    assert "&lt;img src=x" in page
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["calibraton"], "Did you mean 'calibration'"),
+        (["regression"], "needs a FILE"),
+        (["regression", "missing.csv"], "does not exist"),
+        (["nyse", "prices.csv"], "takes no"),
+        (["nyse", "--seed", "-1"], "--seed"),
+    ],
+)
+def test_bad_commands_leave_no_folder(tmp_path, words, message):
+    with pytest.raises(InputError, match=message):
+        command(*words, "--out", tmp_path / "run")
+    assert not list(tmp_path.iterdir())

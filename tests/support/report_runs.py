@@ -1,0 +1,67 @@
+"""Small runs of every kind for the tests of reports, each made once."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import mtportfolio
+
+HOSTILE = [
+    "</script><script>window.hacked=1</script>",
+    "<img src=x onerror=window.hacked=1>",
+    "<b>bold</b> &amp; $x$",
+    "%{y} {{7*7}} <!--",
+    "__proto__",
+    "2020-01-01",
+]
+FIELD = ["mt-eg", "it-eg", "st-eg", "buy-and-hold", "ucrp", "eg", "bcrp"]
+
+
+def prices(periods=600, names="ABCDEF", seed=0):
+    steps = np.random.default_rng(seed).normal(3e-4, 0.02, (periods + 1, len(names)))
+    dates = pd.bdate_range("2001-03-01", periods=periods + 1)
+    return pd.DataFrame(np.exp(steps.cumsum(axis=0)), dates, list(names))
+
+
+def hostile():
+    tasks = {HOSTILE[0]: HOSTILE[:3], HOSTILE[2]: HOSTILE[3:]}
+    strategies = {HOSTILE[1]: "mt-eg", HOSTILE[3]: "ucrp", HOSTILE[4]: "bcrp"}
+    return mtportfolio.backtest(prices(120, HOSTILE), strategies, tasks=tasks)
+
+
+def overflowing():
+    seesaw = prices(399, "AB") * np.tile([[40, 1], [1, 40]], (200, 1))
+    return mtportfolio.backtest(seesaw, ["mt-eg", "ucrp"])
+
+
+def ruined():
+    data = prices(80, "AB")
+    data.iloc[40:, 0] = np.nan
+    strategies = {"all in": pd.DataFrame({"A": 1.0, "B": 0.0}, data.index), "ucrp": "ucrp"}
+    return mtportfolio.backtest(data, strategies, delist_haircut=1)
+
+
+_MAKERS = {
+    "backtest": lambda: mtportfolio.backtest(prices(), FIELD),
+    "undated": lambda: mtportfolio.backtest("djia", ["mt-eg:b=0,eta=0.5", "ucrp"], lag=0),
+    "one task": lambda: mtportfolio.backtest(prices(3, "AB"), "mt-eg", tasks="one"),
+    "turns": lambda: mtportfolio.backtest(prices(90), "mt-eg", tasks="weekday", benchmark="bcrp"),
+    "hindsight": lambda: mtportfolio.backtest(prices(60), "bcrp"),
+    "hostile": hostile,
+    "overflowing": overflowing,
+    "ruined": ruined,
+    "compare": lambda: mtportfolio.compare(
+        ["djia", prices(200)], [*FIELD, "eg:eta=1", "eg:eta=2"], study=False
+    ),
+    "sweep": lambda: mtportfolio.sweep(
+        prices(200), "mt-eg", {"b": "0,inf,calibrated", "eta": "2,0.5", "lag": "0,1"}, folds=4
+    ),
+    "line sweep": lambda: mtportfolio.sweep("djia", "eg", {"eta": "0.01:1:30:log"}, folds=3),
+}
+KINDS = list(_MAKERS)
+
+
+@cache
+def run(kind):
+    return _MAKERS[kind]()._data(for_report=True)
