@@ -19,6 +19,7 @@ from mtportfolio.storage.data import (
     SweepData,
 )
 from mtportfolio.storage.folder import write_csv, write_json
+from mtportfolio.storage.migrations import upgraded
 
 Saved = BacktestData | ComparisonData | SweepData
 
@@ -92,7 +93,7 @@ def load_summary(folder: Path) -> Summary:
                 f"{folder} has a {summary['kind']} of format {summary['format']}, and this "
                 f"mtportfolio reads up to {FORMAT}. Upgrade mtportfolio."
             )
-        return summary
+        return upgraded(summary)
 
 
 def load(folder: Path) -> Saved:

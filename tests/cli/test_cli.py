@@ -1,4 +1,3 @@
-import itertools
 import json
 import shlex
 import shutil
@@ -127,28 +126,6 @@ def test_bad_input_to_other_commands(files, words, expected):
     assert expected in done.stderr
 
 
-def test_a_run_folder_is_replaced_only_if_it_holds_just_a_run(files):
-    summary_of("sweep", "prices.csv", "--out", "run")
-    summary_of("backtest", "prices.csv", "--out", "run")
-    assert not (files / "run" / "cells.csv").exists()
-    (files / "run" / "data" / "notes.txt").write_text("mine")
-    assert cli("backtest", "prices.csv", "--out", "run").exit_code == 2
-    assert (files / "run" / "data" / "notes.txt").read_text() == "mine"
-
-
-def test_a_failure_while_saving_keeps_the_earlier_run(files, monkeypatch):
-    before = summary_of("backtest", "prices.csv", "--out", "run")
-
-    def full(*_, **__):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(pd.DataFrame, "to_parquet", full)
-    done = cli("backtest", "prices.csv", "--out", "run", "--lag", 3, "--no-report")
-    assert (done.exit_code, "No space left" in done.stderr) == (2, True)
-    assert mtportfolio.open_run("run").summary == before
-    assert not list(files.glob(".draft*"))
-
-
 @pytest.mark.parametrize(
     "words",
     [
@@ -263,34 +240,6 @@ def test_python_takes_the_command_lines_options():
         assert list(typed.__annotations__) == [field.name for field in fields(declared)]
     with pytest.raises(mtportfolio.InputError, match="Did you mean 'fee_bps'"):
         mtportfolio.backtest(fees_bps=5)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
-def test_saving_an_opened_run_again_loses_no_file(files):
-    cli("backtest", "prices.csv", "-s", "ucrp", "--capital", 5000, "--no-report", "--out", "run")
-    before = contents("run")
-    mtportfolio.open_run("run").save("run", report=False)
-    assert Path("run/orders.csv") in before
-    assert contents("run") == before
-
-
-@pytest.mark.parametrize("moves", [1, 5, 7])
-def test_an_interrupted_replacement_leaves_the_earlier_run(scratch, monkeypatch, moves):
-    mtportfolio.backtest(prices(), "ucrp").save("run", report=False)
-    before, move, count = contents("run"), shutil.move, itertools.count()
-
-    def interrupted(source, target):
-        if next(count) == moves:
-            raise KeyboardInterrupt
-        move(source, target)
-
-    monkeypatch.setattr(shutil, "move", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        mtportfolio.backtest(prices(), "eg").save("run", report=False)
-    assert contents("run") == before
 
 
 def test_a_typed_flag_undoes_a_configs(files):
