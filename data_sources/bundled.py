@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.data_sources.panel import Panel
+from mtportfolio.notices import SURVIVORSHIP, Notice
 
 _FOLDER = Path(__file__).parent / "sets"
 ALIASES = {"nyse": "nyse-o"}
@@ -17,9 +18,11 @@ SETS = {
     "msci": "24 MSCI country indices, 2006 to 2010, undated",
     "djia": "30 Dow Jones stocks, 2001 to 2003, undated",
 }
-_SURVIVORS = (
+_SURVIVORS = Notice(
+    SURVIVORSHIP,
+    "serious",
     "The data holds only assets that lasted to its end, which flatters every strategy, and "
-    "most of all those that buy losers."
+    "most of all those that buy losers.",
 )
 
 

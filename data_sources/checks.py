@@ -10,6 +10,7 @@ from mtportfolio.data_sources.files.pivot import when
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.errors import InputError, listing
 from mtportfolio.market.market import Market
+from mtportfolio.notices import Notice
 
 _FLOORS = {"prices": 0, "relatives": 0, "returns": -1, "percent": -100}
 _SAMPLE_ASSETS = 200
@@ -20,7 +21,7 @@ _MAX_JUMPS = 5
 _UNITS = {2: "a flip between pence and pounds", 3: "a mark of thousands (see --decimal)"}
 
 
-def check_values(panel: Panel, stated: bool) -> list[str]:
+def check_values(panel: Panel, stated: bool) -> list[Notice]:
     """Refuse impossible numbers, and doubt those that are not of the kind `stated` or assumed."""
     values = panel.values.to_numpy()
     bad = (values <= _FLOORS[panel.kind]) | np.isinf(values)
@@ -40,10 +41,10 @@ def check_values(panel: Panel, stated: bool) -> list[str]:
         raise InputError(f"{message}.")
     if sure and not stated:
         raise InputError(f"{message}. If not, give --values prices.")
-    return [f"{message}: otherwise the results mean nothing."]
+    return [Notice("values-kind", "serious", f"{message}: otherwise the results mean nothing.")]
 
 
-def _one_assets_bars(panel: Panel) -> list[str]:
+def _one_assets_bars(panel: Panel) -> list[Notice]:
     """A notice if four neighbouring columns behave as an open, a high, a low and a close."""
     values = panel.values.to_numpy()
     if panel.kind != "prices" or panel.used or values.shape[1] > 12:
@@ -57,13 +58,17 @@ def _one_assets_bars(panel: Panel) -> list[str]:
         if len(four) >= _ENOUGH_ROWS and distinct and np.median(highest / lowest) < 1.1:
             names = listing(panel.values.columns[first : first + 4])
             return [
-                f"{panel.place}: {names} were taken for four assets, but look like the open, high, "
-                "low and close of one. If so, name the close with --price-column."
+                Notice(
+                    "fields-as-assets",
+                    "serious",
+                    f"{panel.place}: {names} were taken for four assets, but look like the open, "
+                    "high, low and close of one. If so, name the close with --price-column.",
+                )
             ]
     return []
 
 
-def _total(panel: Panel) -> list[str]:
+def _total(panel: Panel) -> list[Notice]:
     """A notice if the last column is the sum or the mean of the others."""
     top = panel.values.iloc[:100]
     if top.shape[1] > 2 and len(top) >= _ENOUGH_ROWS and (spread := top.iloc[:, -1].std()) > 0:
@@ -71,8 +76,12 @@ def _total(panel: Panel) -> list[str]:
         for name in ("sum", "mean"):
             if ((others.agg(name, axis=1) - last).abs() < spread / 50).all():
                 return [
-                    f"{panel.place}: {last.name} was taken for an asset, but is the {name} of the "
-                    "others. If it is none, delete it."
+                    Notice(
+                        "total-as-asset",
+                        "caution",
+                        f"{panel.place}: {last.name} was taken for an asset, but is the {name} of "
+                        "the others. If it is none, delete it.",
+                    )
                 ]
     return []
 
@@ -138,7 +147,7 @@ def _other_kind(sample: NDArray[np.float64], kind: str) -> tuple[str, bool] | No
     return ("returns", False) if enough and 0 < size < 0.03 else None
 
 
-def jumps(market: Market, trusted: set[str]) -> list[str]:
+def jumps(market: Market, trusted: set[str]) -> list[Notice]:
     """Notices of moves that look like unapplied splits or changes of unit, the largest first."""
     relatives = market.relatives.to_numpy()
     odd = (relatives >= _JUMP) | (relatives <= 1 / _JUMP)
@@ -159,28 +168,42 @@ def jumps(market: Market, trusted: set[str]) -> list[str]:
         tens = abs(np.log10(moves[k]))
         cause = next((_UNITS[n] for n in _UNITS if abs(tens - n) < 0.1), "an unapplied split")
         notices.append(
-            f"{market.assets[columns[k]]} moves by {moves[k] - 1:+,.0%} "
-            f"{when(market.relatives.index, rows[k])}, which may be {cause} or a wrong price. It "
-            "was left as it is, and can flatter strategies that buy losers."
+            Notice(
+                "jump",
+                "serious",
+                f"{market.assets[columns[k]]} moves by {moves[k] - 1:+,.0%} "
+                f"{when(market.relatives.index, rows[k])}, which may be {cause} or a wrong price. "
+                "It was left as it is, and can flatter strategies that buy losers.",
+            )
         )
     if len(rest := order[_MAX_JUMPS:]):
         first = (
             f"{market.assets[columns[k]]} {when(market.relatives.index, rows[k])}"
             for k in rest[:10]
         )
-        notices.append(f"{len(rest):,} more moves may be splits, such as {', '.join(first)}.")
+        notices.append(
+            Notice(
+                "jump",
+                "caution",
+                f"{len(rest):,} more moves may be splits, such as {', '.join(first)}.",
+            )
+        )
     return notices
 
 
-def holes(market: Market) -> list[str]:
+def holes(market: Market) -> list[Notice]:
     """A notice if the frequency changes, or of a stretch without rows that could be a typo."""
     if market.dates is None:
         return []
     early, late = spacing(market.dates[:_ENOUGH_ROWS]), spacing(market.dates[-_ENOUGH_ROWS:])
     if max(early, late) >= 4 * min(early, late):
         return [
-            f"There is a row every {early:g} days at first and every {late:g} at last, so annual "
-            "figures mean nothing. Keep to one frequency with --start or --end."
+            Notice(
+                "frequency",
+                "serious",
+                f"There is a row every {early:g} days at first and every {late:g} at last, so "
+                "annual figures mean nothing. Keep to one frequency with --start or --end.",
+            )
         ]
     dates = market.dates if market.opening is None else market.dates.insert(0, market.opening)
     steps = np.diff(dates.to_numpy()) / np.timedelta64(1, "D")
@@ -188,8 +211,12 @@ def holes(market: Market) -> list[str]:
     if steps[k] < max(45, 10 * np.median(steps)):
         return []
     return [
-        f"There is no row between {dates[k]:%Y-%m-%d} and {dates[k + 1]:%Y-%m-%d}, so that counts "
-        "as one period. Check those dates."
+        Notice(
+            "missing-rows",
+            "caution",
+            f"There is no row between {dates[k]:%Y-%m-%d} and {dates[k + 1]:%Y-%m-%d}, so that "
+            "counts as one period. Check those dates.",
+        )
     ]
 
 
@@ -199,7 +226,7 @@ def spacing(dates: pd.Index) -> float:
     return float(np.median(steps)) if len(steps) else 1.0
 
 
-def mismatches(panels: list[Panel]) -> list[str]:
+def mismatches(panels: list[Panel]) -> list[Notice]:
     """Notices of currencies, frequencies and spans of dates that do not belong together."""
     notices = []
     holders: dict[str, list[str]] = {}
@@ -209,8 +236,12 @@ def mismatches(panels: list[Panel]) -> list[str]:
     if len(holders) > 1:
         kinds = listing(f"{code} ({listing(assets, 3)})" for code, assets in holders.items())
         notices.append(
-            f"Currencies are mixed: {kinds}. Nothing was converted, so the results leave out "
-            "moves in exchange rates."
+            Notice(
+                "mixed-currencies",
+                "caution",
+                f"Currencies are mixed: {kinds}. Nothing was converted, so the results leave out "
+                "moves in exchange rates.",
+            )
         )
     dated = [panel for panel in panels if panel.dated and len(panel.values) > 1]
     if len(dated) < 2:
@@ -219,8 +250,12 @@ def mismatches(panels: list[Panel]) -> list[str]:
     fine, coarse = dated[int(np.argmin(steps))], dated[int(np.argmax(steps))]
     if max(steps) >= 4 * min(steps):
         notices.append(
-            f"{coarse.place} has a row every {max(steps):g} days and {fine.place} every "
-            f"{min(steps):g}, so its assets have no price on most dates. Use one frequency."
+            Notice(
+                "frequency",
+                "serious",
+                f"{coarse.place} has a row every {max(steps):g} days and {fine.place} every "
+                f"{min(steps):g}, so its assets have no price on most dates. Use one frequency.",
+            )
         )
     for panel, step in zip(dated[1:], steps[1:], strict=True):
         if step >= 5 and 0.8 < step / steps[0] < 1.25:
@@ -228,7 +263,13 @@ def mismatches(panels: list[Panel]) -> list[str]:
     early = min(dated, key=lambda panel: panel.values.index[-1])
     late = max(dated, key=lambda panel: panel.values.index[0])
     if early.values.index[-1] < late.values.index[0]:
-        notices.append(f"{early.place} ends before {late.place} begins: they share no date.")
+        notices.append(
+            Notice(
+                "no-shared-date",
+                "caution",
+                f"{early.place} ends before {late.place} begins: they share no date.",
+            )
+        )
     return notices
 
 

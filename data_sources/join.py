@@ -8,13 +8,16 @@ import pandas as pd
 from mtportfolio.data_sources.limits import check_size
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.errors import InputError, listing
-from mtportfolio.market.market import Market, between, from_prices, from_relatives
+from mtportfolio.market.market import Market, from_prices, from_relatives
+from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
 
 _LONGEST_HOLIDAY = pd.Timedelta(days=12)
 
 
-def past_holidays(panels: list[Panel], reading: ReadingOptions) -> tuple[ReadingOptions, list[str]]:
+def past_holidays(
+    panels: list[Panel], reading: ReadingOptions
+) -> tuple[ReadingOptions, list[Notice]]:
     """Move a `--start` on which only some markets are open to the first day on which all are.
 
     The assets of the others would seem to be listed late, and buy and hold would never buy them.
@@ -30,7 +33,11 @@ def past_holidays(panels: list[Panel], reading: ReadingOptions) -> tuple[Reading
     if not all_open.any() or all_open.iloc[0]:
         return reading, []
     day = f"{all_open.idxmax():%Y-%m-%d}"
-    notice = f"Some assets did not trade on {after.index[0]:%Y-%m-%d}, so the data starts on {day}."
+    notice = Notice(
+        "start-moved",
+        "info",
+        f"Some assets did not trade on {after.index[0]:%Y-%m-%d}, so the data starts on {day}.",
+    )
     return replace(reading, start=day), [notice]
 
 
@@ -51,7 +58,13 @@ def cut(panel: Panel, reading: ReadingOptions) -> Panel:
     if panel.dated and panel.kind != "prices" and first:
         opening, empty[first - 1] = frame.index[first - 1], False
     if empty.any() and keep.any():
-        notices += (f"{panel.place}: rows with no value at all were left out ({empty.sum():,}).",)
+        notices += (
+            Notice(
+                "empty-rows",
+                "info",
+                f"{panel.place}: rows with no value at all were left out ({empty.sum():,}).",
+            ),
+        )
     values = frame if keep.all() else frame[keep]
     return replace(panel, values=values, opening=opening, notices=notices)
 
@@ -119,7 +132,7 @@ def _prices_with_returns(name: str, panels: list[Panel], index: pd.Index) -> Mar
     ]
     relatives = _side_by_side([part.relatives for part in parts], parts[0].relatives.index)
     market = Market(name, relatives, np.hstack([part.priced for part in parts]))
-    return between(market, 1, len(index)) if relatives.iloc[0].isna().all() else market
+    return market.slice(1) if relatives.iloc[0].isna().all() else market
 
 
 def last_prices(panels: list[Panel]) -> pd.Series | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -15,7 +15,8 @@ from mtportfolio.data_sources.join import cut, join, last_prices, past_holidays
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.market import Market
-from mtportfolio.options import YAHOO, ReadingOptions
+from mtportfolio.notices import Notice
+from mtportfolio.options import YAHOO, ReadingOptions, declared, plain
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 _MAX_NOTICES = 20
@@ -26,11 +27,20 @@ def is_named_source(text: str) -> bool:
     return text in SETS or text in ALIASES or bool(YAHOO.match(text))
 
 
+def rebase_source(text: str, base: Path) -> str:
+    """The source, with any path in it made to start from `base`."""
+    prefix, _, universe = text.partition("@")
+    if YAHOO.fullmatch(prefix) and (base / universe).is_file():
+        return f"{prefix}@{base / universe}"
+    return text if is_named_source(text) else os.path.join(base, os.path.expanduser(text))
+
+
 def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: bool = True) -> Market:
     """Read the sources and join them. `sectors` is whether a costly look-up of them is wanted."""
     if not sources:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
     whole = [panel for source in sources for panel in _read(source, reading, sectors)]
+    asked = reading
     reading, notices = past_holidays(whole, reading)
     panels = [cut(panel, reading) for panel in whole]
     notices += [notice for panel in panels for notice in panel.notices]
@@ -51,19 +61,50 @@ def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: boo
     known = {asset: sector for panel in panels for asset, sector in (panel.sectors or {}).items()}
     if sectors and 0 < len(known) < len(market.assets):
         lacking = listing((asset for asset in market.assets if asset not in known), 5)
-        notices.append(f"Sectors are not used, because none is known for {lacking}.")
+        notices.append(
+            Notice(
+                "no-sectors",
+                "caution",
+                f"Sectors are not used, because none is known for {lacking}.",
+            )
+        )
     return replace(
         market,
         sectors=known if len(known) == len(market.assets) else None,
         notices=tuple(notices),
         last_prices=last_prices(panels),
         _currencies={asset: code for panel in panels for asset, code in panel.currencies.items()},
+        _origin=_origin(sources, asked, market),
         _renumbered=any(
             not panel.numbers[-market.periods :].equals(market.relatives.index)
             for panel in panels
             if panel.numbers is not None
         ),
     )
+
+
+def _origin(sources: Sequence[Source], reading: ReadingOptions, market: Market) -> dict[str, Any]:
+    """The sources and options that load this market again, as a config file holds them."""
+    origin = {"sources": plain(sources), **plain(vars(reading)), "refresh": False}
+    if market.dates is not None and any(YAHOO.match(str(s)) for s in origin["sources"]):
+        origin["end"] = f"{market.dates[-1]:%Y-%m-%d}"  # So that a repeat sees the same days.
+    return origin
+
+
+def side_reading(market: Market) -> ReadingOptions:
+    """The options for reading the tables that go with this market."""
+    names = ("date_order", "decimal", "encoding", "offline")
+    return ReadingOptions(
+        **{name: market._origin[name] for name in names if name in market._origin}
+    )
+
+
+def with_reading(market: Market, reading: ReadingOptions) -> Market:
+    """A market that is already loaded, which options for reading come too late to change."""
+    for name, about in declared(ReadingOptions).items():
+        if getattr(reading, name) is not about.default:
+            raise InputError(f"{name} says how to read the data. Give it to mtportfolio.load.")
+    return market
 
 
 def _read(source: Source, reading: ReadingOptions, sectors: bool) -> list[Panel]:
@@ -113,20 +154,26 @@ def _too_short(panels: list[Panel], periods: int, reading: ReadingOptions) -> In
     )
 
 
-def _columns_used(panels: list[Panel]) -> list[str]:
+def _columns_used(panels: list[Panel]) -> list[Notice]:
     places: dict[tuple[str, ...], list[str]] = {}
     for panel in panels:
         if panel.used:
             places.setdefault(panel.used, []).append(panel.place)
     return [
-        f"Used the column {' or '.join(used)} of {listing(where, 3)}."
+        Notice(
+            "column-used", "info", f"Used the column {' or '.join(used)} of {listing(where, 3)}."
+        )
         for used, where in places.items()
     ]
 
 
-def _few(notices: list[str]) -> list[str]:
-    distinct = list(dict.fromkeys(notices))
+def _few(notices: list[Notice]) -> list[Notice]:
+    distinct = sorted(dict.fromkeys(notices), key=lambda notice: notice.severity != "serious")
     if len(distinct) <= _MAX_NOTICES:
         return distinct
-    rest = f"{len(distinct) - _MAX_NOTICES:,} more notices about the files are not shown."
+    rest = Notice(
+        "more-notices",
+        "caution",
+        f"{len(distinct) - _MAX_NOTICES:,} more notices about the files are not shown.",
+    )
     return [*distinct[:_MAX_NOTICES], rest]

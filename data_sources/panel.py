@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from mtportfolio.notices import Notice
+
 
 @dataclass(frozen=True)
 class Panel:
@@ -14,6 +16,7 @@ class Panel:
         values: A row for each date or period, oldest first, and a column for each asset.
         kind: What the numbers are: prices, returns, percent or relatives.
         closes: Unadjusted closes, for those assets whose `values` are adjusted.
+        volume: The money traded in each asset on each row, in its own currency, where known.
         used: The names of the columns that were picked from among others.
         lines: The line of the source on which a date is written, where known.
         numbers: For undated data, the labels that the source gives its rows, if any.
@@ -28,13 +31,14 @@ class Panel:
     values: pd.DataFrame
     kind: str
     closes: pd.DataFrame | None = None
+    volume: pd.DataFrame | None = None
     used: tuple[str, ...] = ()
     lines: pd.Series | None = None
     numbers: pd.Index | None = None
     opening: pd.Timestamp | None = None
     currencies: dict[str, str] = field(default_factory=dict)
     sectors: dict[str, str] | None = None
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     trusted: bool = False
 
     @property

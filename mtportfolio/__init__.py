@@ -17,7 +17,7 @@ __version__ = VERSION
 
 if TYPE_CHECKING:
     from mtportfolio.analysis.orders import Orders
-    from mtportfolio.api import backtest, check, compare, load, open_run, orders, sweep
+    from mtportfolio.api import backtest, check, compare, load, open_run, orders, report, sweep
     from mtportfolio.market.market import Market
     from mtportfolio.results import Comparison, Result, Sweep
 
@@ -35,6 +35,7 @@ __all__ = [
     "load",
     "open_run",
     "orders",
+    "report",
     "sweep",
 ]
 

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from mtportfolio.analysis.backtest import Backtest
 from mtportfolio.analysis.orders import Orders
 from mtportfolio.analysis.sweep_grid import Axes, grid_of
 from mtportfolio.data_sources.files.side_tables import read_holdings
-from mtportfolio.data_sources.load import Source, load_market
+from mtportfolio.data_sources.load import Source, load_market, side_reading, with_reading
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, unknown
@@ -26,11 +27,15 @@ from mtportfolio.options import (
     DEFAULT_FOLDS,
     DEFAULT_SOURCE,
     DEFAULT_STRATEGIES,
+    DEFAULT_STRATEGY,
     FROM_PYTHON,
-    YAHOO,
+    ReadingKeywords,
     ReadingOptions,
+    ReplayOptions,
+    TradingKeywords,
     TradingOptions,
     WorkerOptions,
+    declared,
     iso_date,
     plain,
 )
@@ -40,77 +45,44 @@ from mtportfolio.storage import store
 from mtportfolio.storage.config import RunConfig
 from mtportfolio.storage.data import BacktestData, ComparisonData
 from mtportfolio.strategies._registry import Spec, Specs, choose_all
+from mtportfolio.util.disk import replacing
 
 
-class ReadingKeywords(TypedDict, total=False):
-    """The keywords of `load`, which are the command line's options of the same names."""
-
-    values: str | None
-    start: Any
-    end: Any
-    date_order: str | None
-    decimal: str | None
-    price_column: str | None
-    sheet: str | None
-    offline: bool
-    refresh: bool
-
-
-class TradingKeywords(TypedDict, total=False):
+class _Keywords(ReadingKeywords, TradingKeywords, total=False):
     """The keywords that every kind of run takes, which are the command line's options too."""
 
-    tasks: str | os.PathLike[str] | Mapping[str, Sequence[str]] | pd.Series | None
-    slots: str
-    add_slot: Spec | Sequence[Spec]
-    graph: str | os.PathLike[str] | Iterable[tuple[str, str, float]] | pd.DataFrame | None
-    fee_bps: float
-    lag: int
-    rebalance: str | int
-    cash: bool
-    cash_rate: float
-    delist_after: int
-    delist_haircut: float
-    periods_per_year: float | None
+
+Sources: TypeAlias = Market | Source | Sequence[Source]
 
 
-def _checked(kind: Any, given: Mapping[str, object]) -> Any:
-    names = [field.name for field in fields(kind)]
-    for name in given.keys() - names:
-        if kind is TradingOptions and name in ReadingKeywords.__annotations__:
-            raise InputError(f"{name} says how to read the data. Give it to mtportfolio.load.")
-        raise unknown("option", name, names)
-    return kind(**given)
+def _picked(kind: Any, given: Mapping[str, object]) -> Any:
+    return kind(**{name: value for name, value in given.items() if name in declared(kind)})
+
+
+def _check_names(given: Iterable[str], *kinds: Any) -> None:
+    names = [name for kind in kinds for name in declared(kind)]
+    for name in given:
+        if name not in names:
+            raise unknown("option", name, names)
 
 
 def load(*sources: Source, **options: Unpack[ReadingKeywords]) -> Market:
     """Read bundled sets, files, folders, `yahoo:` tickers or DataFrames, joined as one market."""
-    return read(sources or [DEFAULT_SOURCE], _checked(ReadingOptions, options), sectors=True)
+    _check_names(options, ReadingOptions)
+    return load_market(sources or [DEFAULT_SOURCE], _picked(ReadingOptions, options))
 
 
-def read(sources: Sequence[Source], reading: ReadingOptions, sectors: bool) -> Market:
-    """`load`, for callers that know whether sectors are worth looking up."""
-    market = load_market(sources, reading, sectors)
-    origin = {"sources": plain(sources), **vars(reading), "refresh": False}
-    if market.dates is not None and any(YAHOO.match(str(s)) for s in origin["sources"]):
-        origin["end"] = f"{market.dates[-1]:%Y-%m-%d}"  # So that a repeat sees the same days.
-    return replace(market, _origin=origin)
-
-
-def _scenario(
-    source: Market | Source, options: TradingKeywords, date: str | None = None
-) -> Scenario:
-    trading = _checked(TradingOptions, options)
-    if not isinstance(source, Market):
-        source = read([source], ReadingOptions(), sectors=trading.wants_sectors)
-    return prepare(source, trading, date)
+def _scenario(source: Sources, options: Mapping[str, object], date: str | None = None) -> Scenario:
+    _check_names(options, TradingOptions, ReadingOptions)
+    trading, reading = _picked(TradingOptions, options), _picked(ReadingOptions, options)
+    if isinstance(source, Market):
+        return prepare(with_reading(source, reading), trading, date)
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    return prepare(load_market(sources, reading, trading.wants_sectors), trading, date)
 
 
 def _configure(specs: Specs, scenario: Scenario) -> list[ConfiguredStrategy]:
-    """A file of weights is read with the same date order and decimal mark as the prices."""
-    origin = scenario.market._origin
-    return choose_all(
-        specs, ReadingOptions(date_order=origin.get("date_order"), decimal=origin.get("decimal"))
-    )
+    return choose_all(specs, side_reading(scenario.market))
 
 
 def _config(
@@ -144,11 +116,16 @@ def _benchmark(
 
 
 def backtest(
-    source: Market | Source = DEFAULT_SOURCE,
+    source: Sources = DEFAULT_SOURCE,
     strategies: Specs = DEFAULT_STRATEGIES,
     *,
     benchmark: Spec = DEFAULT_BENCHMARK,
-    **options: Unpack[TradingKeywords],
+    audit: bool = False,
+    capital: float | None = None,
+    fixed_fee: float = 0.0,
+    slippage_bps: float = 0.0,
+    fingerprint: str | None = None,
+    **options: Unpack[_Keywords],
 ) -> Result:
     """Run strategies on one market.
 
@@ -159,10 +136,15 @@ def backtest(
         benchmark: The strategy that edges are measured against.
         options: The command line's options, such as `tasks`, `fee_bps` and `lag`.
     """
+    replay = ReplayOptions(audit, capital, fixed_fee, slippage_bps)
     scenario = _scenario(source, options)
     chosen = _configure(strategies, scenario)
     against = _benchmark(benchmark, chosen, scenario)
-    return Result(Backtest(scenario, chosen, against), _config(scenario, chosen, against))
+    config = _config(scenario, chosen, against)
+    result = Result(Backtest(scenario, chosen, against), config, fingerprint)
+    if replay.audit or replay.capital:
+        result._add_audit(replay)
+    return result
 
 
 def compare(
@@ -173,7 +155,8 @@ def compare(
     study: bool = True,
     threads: int | None = None,
     scheduler: str | None = None,
-    **options: Unpack[TradingKeywords],
+    fingerprint: str | list[str] | None = None,
+    **options: Unpack[_Keywords],
 ) -> Comparison:
     """Rank strategies, by default all that ship, on each of some markets.
 
@@ -204,27 +187,27 @@ def compare(
     config["end"] = max((one.get("end") for one in configs), key=lambda end: end or "9999")
     alike = all(
         len(one["sources"]) == 1
-        and all(
-            one.get(key) == config.get(key)
-            for key in ReadingKeywords.__annotations__
-            if key != "end"
-        )
+        and all(one.get(key) == config.get(key) for key in declared(ReadingOptions) if key != "end")
         for one in configs
     )
     config["sources"] = [one["sources"][0] for one in configs] if alike else [FROM_PYTHON]
-    return Comparison(comparing.compare(scenarios, chosen, against, study, workers), config)
+    return Comparison(
+        comparing.compare(scenarios, chosen, against, study, workers), config, fingerprint
+    )
 
 
 def sweep(
-    source: Market | Source = DEFAULT_SOURCE,
-    strategy: Spec = "mt-eg",
+    source: Sources = DEFAULT_SOURCE,
+    strategy: Spec = DEFAULT_STRATEGY,
     grid: Axes | None = None,
     *,
     folds: int = DEFAULT_FOLDS,
+    keep_checkpoints: bool = False,
     benchmark: Spec = DEFAULT_BENCHMARK,
     threads: int | None = None,
     scheduler: str | None = None,
-    **options: Unpack[TradingKeywords],
+    fingerprint: str | list[str] | None = None,
+    **options: Unpack[_Keywords],
 ) -> Sweep:
     """Run a grid, and select among its cells walking forward.
 
@@ -236,16 +219,22 @@ def sweep(
     cells = grid_of(configured, grid or {})
     config = _config(scenario, [configured], against)
     config |= {"grid": [f"{key}={text}" for key, text in cells.texts.items()], "folds": folds}
-    return Sweep(sweeping.sweep(scenario, configured, cells, against, folds, workers), config)
+    data, discard = sweeping.sweep(scenario, configured, cells, against, folds, workers)
+    result = Sweep(data, config, fingerprint)
+    if keep_checkpoints:
+        result._once_saved = discard
+    else:
+        discard()
+    return result
 
 
 def orders(
-    source: Market | Source,
-    strategy: Spec = "mt-eg",
+    source: Sources,
+    strategy: Spec = DEFAULT_STRATEGY,
     *,
     holdings: str | os.PathLike[str] | Mapping[str, float] | pd.Series | None = None,
     date: Any = None,
-    **options: Unpack[TradingKeywords],
+    **options: Unpack[_Keywords],
 ) -> Orders:
     """The weights to trade into next, from all the data, and the trades from some holdings.
 
@@ -255,14 +244,14 @@ def orders(
     """
     scenario = _scenario(source, options, iso_date("--date", date))
     if isinstance(holdings, str | os.PathLike):
-        reading = ReadingOptions(decimal=scenario.market._origin.get("decimal"))
+        reading = side_reading(scenario.market)
         holdings = read_holdings(holdings, reading, scenario.market.assets)
     shares = None if holdings is None else pd.Series(holdings, dtype=float)
     return ordering.orders(scenario, _configure([strategy], scenario)[0], shares)
 
 
 def check(
-    strategy: Spec, source: Market | Source = DEFAULT_SOURCE, **options: Unpack[TradingKeywords]
+    strategy: Spec, source: Sources = DEFAULT_SOURCE, **options: Unpack[_Keywords]
 ) -> pd.DataFrame:
     """Test a strategy for look-ahead, valid weights, repeatability and gaps.
 
@@ -285,3 +274,29 @@ def open_run(folder: str | os.PathLike[str]) -> Result | Comparison | Sweep:
         run = Comparison(data) if isinstance(data, ComparisonData) else Sweep(data)
     run._kept = store.load_extras(path)
     return run
+
+
+def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
+    """Write the report of saved runs again, overlaying several, and return its path."""
+    from mtportfolio.reports import experiments
+    from mtportfolio.reports.report import render
+
+    if not runs:
+        raise InputError("No run was given. Name a folder that a run was saved in.")
+    folders = [Path(run).expanduser() for run in runs]
+    if len(runs) == 1 and (summary := store.load_summary(folders[0])).get("kind") == "experiment":
+        page = experiments.render(summary)
+    else:
+        page = render(list(map(store.load, folders)), [folder.resolve().name for folder in folders])
+    path = folders[0] if len(runs) == 1 else Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}.html")
+    path = Path(out).expanduser() if out else path
+    if path.is_dir() or not path.suffix:
+        path /= "report.html"
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report goes in a folder or in a file that ends in .html, not {path}.")
+    try:
+        with replacing(path) as draft:
+            draft.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another.") from None
+    return path

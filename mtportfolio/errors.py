@@ -1,13 +1,59 @@
 """The errors that users can put right."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import NamedTuple
 
 _MAX_NAMES = 40
+_FLAG = re.compile(r"(?<![^\s(])(--[a-z][a-z-]*|-s)(?![\w-]|\.\w)(?: (\S*[^\s.,:;)]))?")
+_VALUE = re.compile(r"[-\d].*|[A-Z]{3,}.*|.+[:=/.]\w.*")  # A number, a placeholder or a source
+
+
+class Flag(NamedTuple):
+    """A flag's keyword in Python, whether it takes no value, and the words that it takes."""
+
+    keyword: str
+    switch: bool = False
+    words: tuple[str, ...] = ()
+
+
+FLAGS = {"-s": Flag("strategy"), "--out": Flag("folder")}  # Declaring an option adds its own.
+_command_lines: list[None] = []
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Let errors name the command line's flags, in every thread."""
+    _command_lines.append(None)
+    try:
+        yield
+    finally:
+        _command_lines.pop()
+
+
+def _as_keyword(found: re.Match[str]) -> str:
+    flag, word = FLAGS.get(found[1]) or Flag(found[1][2:].replace("-", "_")), found[2] or ""
+    if not flag.switch and (word.partition(":")[0] in flag.words or _VALUE.fullmatch(word)):
+        bare = re.fullmatch(r"[-+.e\d]+|[A-Z]+", word) and not re.match(r"\d{4}-", word)
+        return f"{flag.keyword}={word}" if bare else f'{flag.keyword}="{word}"'
+    return (
+        f"{flag.keyword}=True {word}".rstrip()
+        if flag.switch
+        else f"`{flag.keyword}` {word}".rstrip()
+    )
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause, the place and the remedy."""
+    """Bad input. The message names the cause, the place and the remedy.
+
+    Messages are written with the command line's flags. In Python they name the keywords instead.
+    """
+
+    def __str__(self) -> str:
+        text = super().__str__()
+        return text if _command_lines else _FLAG.sub(_as_keyword, text)
 
 
 class StrategyError(InputError):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from mtportfolio.engine.arrays import ABSENT, FROZEN
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.clock import Clock, clock_of
-from mtportfolio.market.market import Market, only
+from mtportfolio.market.market import Market
 from mtportfolio.market.tasks import RULES, Tasks, by_rule, from_groups, is_rule, linked
+from mtportfolio.notices import Notice
 from mtportfolio.options import TradingOptions
 from mtportfolio.strategies._multitask.styles import slot_set_of
 from mtportfolio.strategies._registry import choose_all
@@ -34,7 +36,9 @@ def prepare(market: Market, trading: TradingOptions, next_date: str | None = Non
         clock = replace(clock_of(traded, trading.periods_per_year), trading_days=clock.trading_days)
     if trading.graph is not None:
         tasks = _graph(tasks, trading.graph)
-    added = choose_all(trading.add_slot)
+    plain = [spec for spec in trading.add_slot if not isinstance(spec, Mapping)]
+    labelled = (choose_all(specs) for specs in trading.add_slot if isinstance(specs, Mapping))
+    added = [*choose_all(plain), *chain.from_iterable(labelled)]
     for configured in added:
         if (
             configured.hindsight
@@ -46,11 +50,11 @@ def prepare(market: Market, trading: TradingOptions, next_date: str | None = Non
                 "group of assets from the past alone, such as olmar or FILE.py:NAME."
             )
     scenario = Scenario(traded, trading, clock, tasks, tuple(added), next_date)
-    notices += _gap_notices(scenario)
+    notices += _gap_notices(scenario) + _lag_notices(scenario)
     return replace(scenario, market=replace(traded, notices=(*market.notices, *notices)))
 
 
-def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, list[str]]:
+def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, list[Notice]]:
     if isinstance(given, pd.Series):
         given = {
             name: list(assets) for name, assets in given.groupby(given, sort=False).groups.items()
@@ -68,11 +72,21 @@ def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, lis
     named = set() if rule else {str(asset) for assets in given.values() for asset in assets}
     notices = []
     if dropped := [asset for asset in empty if asset not in named]:
-        market = only(market, [asset for asset in market.assets if asset not in dropped])
-        notices.append(f"Dropped, as they have no price at all: {listing(dropped)}.")
+        market = market.slice(assets=[asset for asset in market.assets if asset not in dropped])
+        notices.append(
+            Notice(
+                "no-prices",
+                "caution",
+                f"Dropped, as they have no price at all: {listing(dropped)}.",
+            )
+        )
     if kept := [asset for asset in empty if asset in named]:
         notices.append(
-            f"These are in a group but have no price, so are never held: {listing(kept)}."
+            Notice(
+                "no-prices",
+                "caution",
+                f"These are in a group but have no price, so are never held: {listing(kept)}.",
+            )
         )
     if not rule:
         return from_groups(given, market, where), market, notices
@@ -91,7 +105,7 @@ def _graph(tasks: Tasks, given: Any) -> Tasks:
     return linked(tasks, edges, "in the graph")
 
 
-def _gap_notices(scenario: Scenario) -> list[str]:
+def _gap_notices(scenario: Scenario) -> list[Notice]:
     market, trading = scenario.market, scenario.trading
     if market.priced.all():
         return []
@@ -110,29 +124,73 @@ def _gap_notices(scenario: Scenario) -> list[str]:
 
     notices = []
     if late := events(~absent[1:] & absent[:-1], 0):
-        notices.append(f"Listed after the start, so buy and hold never buys them then: {late}.")
+        notices.append(
+            Notice(
+                "late-listing",
+                "caution",
+                f"Listed after the start, so buy and hold never buys them then: {late}.",
+            )
+        )
     if (row := int(market.priced.argmax(axis=0).max())) and market.dates is not None:
         day = scenario.when(row - (market.last_prices is not None))  # Of a first price, or return
         notices.append(
-            f"Buy and hold has only {market.priced[0].sum():,} of the {len(assets):,} assets, "
-            f"which can flatter other strategies. With --start {day} none is listed late."
+            Notice(
+                "partial-benchmark",
+                "serious",
+                f"Buy and hold has only {market.priced[0].sum():,} of the {len(assets):,} assets, "
+                f"which can flatter other strategies. With --start {day} none is listed late.",
+            )
         )
     if halted := events(status[1:] == FROZEN, 0):
-        notices.append(f"Positions were frozen while a price was missing, first for: {halted}.")
+        notices.append(
+            Notice(
+                "frozen",
+                "caution",
+                f"Positions were frozen while a price was missing, first for: {halted}.",
+            )
+        )
     if sold := events(absent[1:] & ~absent[:-1], 0):
         notices.append(
-            f"Sold at the last price less {trading.delist_haircut:.0%}, after "
-            f"{trading.delist_after} periods without a price: {sold}."
+            Notice(
+                "delisted",
+                "caution",
+                f"Sold at the last price less {trading.delist_haircut:.0%}, after "
+                f"{trading.delist_after} periods without a price: {sold}.",
+            )
         )
     return notices
 
 
-def task_notices(scenario: Scenario) -> list[str]:
+def _lag_notices(scenario: Scenario) -> list[Notice]:
+    lag, periods = scenario.trading.lag, scenario.market.periods
+    seen = max(0, periods - 1 - lag)
+    if seen and lag <= max(5, periods / 2):
+        return []
+    text = (
+        f"With a lag of {lag:,} in {periods:,} periods, strategies act on {seen or 'none'} of the "
+        "returns, so the results say little about them. Lower the lag, or use more data."
+    )
+    return [Notice("long-lag", "serious", text)]
+
+
+def task_notices(scenario: Scenario) -> list[Notice]:
     """What a user of a multitask strategy should know about these tasks."""
     tasks = scenario.tasks
     notices = []
     if lone := [name for name in tasks.groups if name not in tasks.learning]:
-        notices.append(f"A group of one asset is just held, and learns nothing: {listing(lone)}.")
+        notices.append(
+            Notice(
+                "lone-asset",
+                "info",
+                f"A group of one asset is just held, and learns nothing: {listing(lone)}.",
+            )
+        )
     if len(tasks.learning) == 1:
-        notices.append("There is one task, so nothing is shared: MT, IT and ST are the same.")
+        notices.append(
+            Notice(
+                "one-task",
+                "caution",
+                "There is one task, so nothing is shared: MT, IT and ST are the same.",
+            )
+        )
     return notices

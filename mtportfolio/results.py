@@ -1,6 +1,7 @@
 """The results that users hold: labelled pandas objects, a run folder and a report."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -12,6 +13,7 @@ from mtportfolio.analysis import audit
 from mtportfolio.analysis.backtest import Backtest
 from mtportfolio.engine.metrics import HEADLINE
 from mtportfolio.errors import InputError, unknown
+from mtportfolio.notices import Notice, notice_keys, notices_in
 from mtportfolio.options import DEFAULT_BENCHMARK, DEFAULT_FOLDS, DEFAULT_STRATEGIES, ReplayOptions
 from mtportfolio.storage import store
 from mtportfolio.storage.config import RunConfig, as_command, as_toml
@@ -29,32 +31,33 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 Data = TypeVar("Data", BacktestData, ComparisonData, SweepData)
-_USUAL = {"benchmark": DEFAULT_BENCHMARK, "folds": DEFAULT_FOLDS, "audit": False}
+_USUAL = {"benchmark": DEFAULT_BENCHMARK, "folds": DEFAULT_FOLDS}
 
 
 class _Run(Generic[Data]):
     """What every kind of result can do."""
 
-    def __init__(self, data: Data | None, config: RunConfig | None = None) -> None:
+    def __init__(
+        self, data: Data | None, config: RunConfig | None = None, fingerprint: object = None
+    ) -> None:
         self._made: Data | None = data
         self._config = config
+        self._expected = fingerprint  # Of the data, according to a config file
         self._exports: dict[str, pd.DataFrame] = {}
         self._kept: dict[str, bytes] = {}  # Files of the folder that it was opened from
-        self._notices: list[str] = []  # Those that arise after the run itself
-
-    def _expect(self, fingerprint: object) -> None:
-        """Add a notice if the data is not what a config file says it was."""
-        if fingerprint is not None and fingerprint != _fingerprint(self.summary):
-            self._notices.append("The data differs from that of the run which wrote the config.")
+        self._notices: list[Notice] = []  # Those that arise after the run itself
+        self._once_saved: Callable[[], None] | None = None
 
     def _data(self, for_report: bool = False) -> Data:
         assert self._made is not None
-        summary = self._made.summary
-        summary["notices"] = list(dict.fromkeys(summary["notices"] + self._notices))
+        summary, later = self._made.summary, list(self._notices)
+        if self._expected is not None and self._expected != _fingerprint(summary):
+            text = "The data differs from that of the run which wrote the config."
+            later.append(Notice("data-changed", "serious", text))
+        summary |= notice_keys(notices_in(summary) + later)
         if self._config is not None:
-            usual = _USUAL | {
-                "strategy": list(DEFAULT_STRATEGIES) * (summary["kind"] == "backtest")
-            }
+            strategies = list(DEFAULT_STRATEGIES) if summary["kind"] == "backtest" else []
+            usual = _USUAL | {"strategy": strategies}
             summary["command"] = as_command(summary["kind"], self._config, usual)
         return self._made
 
@@ -91,6 +94,8 @@ class _Run(Generic[Data]):
                 from mtportfolio.reports.report import render
 
                 (draft / "report.html").write_text(render([data]), encoding="utf-8")
+        if self._once_saved:
+            self._once_saved()
         return path
 
     def __repr__(self) -> str:
@@ -112,8 +117,13 @@ def _fingerprint(summary: Summary) -> Any:
 class Result(_Run[BacktestData]):
     """A backtest. Where a method takes a strategy's label, the default is the first strategy."""
 
-    def __init__(self, source: BacktestData | Backtest, config: RunConfig | None = None) -> None:
-        super().__init__(source if isinstance(source, BacktestData) else None, config)
+    def __init__(
+        self,
+        source: BacktestData | Backtest,
+        config: RunConfig | None = None,
+        fingerprint: object = None,
+    ) -> None:
+        super().__init__(source if isinstance(source, BacktestData) else None, config, fingerprint)
         self._backtest = source if isinstance(source, Backtest) else None
         self._source, self._for_report = source, False
         if isinstance(source, BacktestData):
@@ -189,19 +199,26 @@ class Result(_Run[BacktestData]):
         slippage_bps: float = 0.0,
     ) -> Any:
         """A `vectorbt.Portfolio` with the same trades, or with whole shares given a capital."""
-        replay = ReplayOptions(capital, fixed_fee, slippage_bps)
+        replay = ReplayOptions(False, capital, fixed_fee, slippage_bps)
         return audit.to_vectorbt(self._live().scenario, self._tables_of(strategy), replay)
 
-    def _add_audit(self, exact: bool, replay: ReplayOptions) -> None:
+    def _add_audit(self, replay: ReplayOptions) -> None:
         """Add the audit, and the replay with a capital, to what is shown and saved."""
         backtest, orders = self._live(), {}
         for label, tables in self._run_tables.items():
-            if exact:
-                found = backtest.stats[label]["audit"] = audit.audit(backtest.scenario, tables)
+            if replay.audit:
+                printed = backtest.stats[label]["final_wealth"]
+                found = backtest.stats[label]["audit"] = audit.audit(
+                    backtest.scenario, tables, printed
+                )
                 if not found["difference"] <= audit.AGREED:
                     self._notices.append(
-                        f"The audit does not confirm {label}. vectorbt ignores tiny amounts, so "
-                        "this is expected only if the account was all but wiped out."
+                        Notice(
+                            "audit-failed",
+                            "serious",
+                            f"The audit does not confirm {label}. vectorbt ignores tiny amounts, "
+                            "so this is expected only if the account was all but wiped out.",
+                        )
                     )
             if replay.capital is not None:
                 stats, orders[label] = audit.with_capital(backtest.scenario, tables, replay)
@@ -212,8 +229,10 @@ class Result(_Run[BacktestData]):
             basis = "adjusted prices, not those of the day"
             if backtest.scenario.market.last_prices is None:
                 basis = "prices that start at 100, since the data holds only returns"
-            self._notices.append(f"Whole shares are counted at {basis}.")
-        self._config = {**(self._config or {}), "audit": exact, **vars(replay)}
+            self._notices.append(
+                Notice("share-prices", "info", f"Whole shares are counted at {basis}.")
+            )
+        self._config = {**(self._config or {}), **vars(replay)}
         self._made = None
 
 

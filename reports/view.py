@@ -17,8 +17,6 @@ from mtportfolio.reports.text.numbers import marked
 from mtportfolio.storage.data import BacktestData, Summary
 
 MAX_SHOWN = 8  # With more curves than this, a chart starts with some of them hidden.
-# A summary has only the name of a benchmark that is not among its strategies.
-HINDSIGHT = ("bcrp", "best-asset")
 _POINTS = 32_000  # In all the curves of one kind on a page
 _LARGEST_LOG = 600.0
 
@@ -26,7 +24,11 @@ _LARGEST_LOG = 600.0
 def is_hindsight(summary: Summary, label: str) -> bool:
     """Whether nobody could have held a strategy, or a benchmark that is not among them."""
     entry = summary["strategies"].get(label)
-    return bool(entry["hindsight"]) if entry else label.partition(":")[0] in HINDSIGHT
+    return (
+        bool(entry["hindsight"])
+        if entry
+        else label == summary["benchmark"] and summary["benchmark_hindsight"]
+    )
 
 
 def benchmark_of(summary: Summary) -> str:

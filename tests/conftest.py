@@ -1,7 +1,10 @@
 import os
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import settings
+
+from mtportfolio.errors import naming_flags
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -14,3 +17,10 @@ def scratch(tmp_path):
     os.chdir(tmp_path)
     yield tmp_path
     os.chdir(before)
+
+
+@pytest.fixture(autouse=True)
+def flags(request):
+    """Errors name the command line's flags, but in tests that are marked `keywords`."""
+    with nullcontext() if request.node.get_closest_marker("keywords") else naming_flags():
+        yield

@@ -20,6 +20,7 @@ from mtportfolio.data_sources.limits import check_size
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.errors import InputError, listing
 from mtportfolio.market.market import MIN_RELATIVE
+from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
 from mtportfolio.util.progress import progress
 
@@ -70,7 +71,11 @@ def read_folder(folder: Path, reading: ReadingOptions) -> list[Panel]:
             check_size(str(folder), rows, assets)
             advance(1)
     if skipped := sorted(path.name for path in set(entries) - set(paths)):
-        notice = f"{folder}: these were not read as prices: {listing(skipped, 10)}."
+        notice = Notice(
+            "files-skipped",
+            "info",
+            f"{folder}: these were not read as prices: {listing(skipped, 10)}.",
+        )
         panels[0] = replace(panels[0], notices=(notice, *panels[0].notices))
     return panels
 
@@ -121,7 +126,7 @@ def _read(grid: CellGrid, stem: str, reading: ReadingOptions) -> Panel:
         lines=values.lines() if grid.header is None else None,
         numbers=None if table.dated or table.times is None else frame.index,
         currencies=currencies | _stated_currencies(table, layout),
-        notices=tuple(notices),
+        notices=tuple(Notice("file-read", "info", text) for text in notices),
     )
 
 

@@ -17,14 +17,17 @@ from mtportfolio.data_sources.yahoo.cache import TickerHistory
 from mtportfolio.data_sources.yahoo.client import PAUSES, DownloadError, UnknownTickerError
 from mtportfolio.data_sources.yahoo.universes import universe_file
 from mtportfolio.errors import InputError, listing
+from mtportfolio.notices import SURVIVORSHIP, Notice
 from mtportfolio.options import ReadingOptions
 from mtportfolio.util.progress import progress
 
 T = TypeVar("T")
 _TICKER = re.compile(r"[A-Z0-9^][A-Z0-9.^=&_-]{0,39}")
-_SURVIVORS = (
+_SURVIVORS = Notice(
+    SURVIVORSHIP,
+    "serious",
     "Tickers chosen today are survivors: companies that failed or were taken over are missing, "
-    "which flatters every strategy, and most of all those that buy losers."
+    "which flatters every strategy, and most of all those that buy losers.",
 )
 
 
@@ -47,7 +50,13 @@ def read_yahoo(text: str, reading: ReadingOptions, sectors: bool) -> Panel:
 
     check_size("Yahoo", max(len(h.prices.loc[first:]) for h in histories.values()), len(tickers))
     if bare := [ticker for ticker in tickers if histories[ticker].lacks_dividends]:
-        notices.append(f"Yahoo's closes for {listing(bare, 10)} are not adjusted for dividends.")
+        notices.append(
+            Notice(
+                "no-dividends",
+                "caution",
+                f"Yahoo's closes for {listing(bare, 10)} are not adjusted for dividends.",
+            )
+        )
     if groups is None and sectors:
         groups = _sectors({t: histories[t] for t in tickers}, online, reading.refresh, notices)
     return Panel(
@@ -86,7 +95,7 @@ def _is_current(history: TickerHistory, reading: ReadingOptions) -> bool:
 
 
 def _histories(
-    tickers: list[str], reading: ReadingOptions, notices: list[str]
+    tickers: list[str], reading: ReadingOptions, notices: list[Notice]
 ) -> tuple[dict[str, TickerHistory], bool]:
     """Every ticker's history, and whether Yahoo is still worth asking."""
     have = {t: history for t in tickers if (history := cache.load_history(t)) is not None}
@@ -133,30 +142,42 @@ def _histories(
     return have, not (reading.offline or failure)
 
 
-def _age(cached: list[TickerHistory], stale: bool, failure: str | None) -> str:
+def _age(cached: list[TickerHistory], stale: bool, failure: str | None) -> Notice:
     fetched = min(history.fetched for history in cached)
     days = (yahoo_client.now() - fetched).days
     age = {0: "less than a day", 1: "1 day"}.get(days, f"{days} days")
     notice = f"prices come from the cache, downloaded on {fetched:%Y-%m-%d}, {age} ago."
     notice = f"{failure}, so {notice}" if failure else f"Yahoo's {notice}"
     through = min(history.through for history in cached)
-    return notice + (f" They stop at {through:%Y-%m-%d}." if stale else "")
+    if stale:
+        return Notice("stale-cache", "caution", f"{notice} They stop at {through:%Y-%m-%d}.")
+    return Notice("cached", "info", notice)
 
 
-def _keep(save: Callable[[str, T], None], ticker: str, value: T, notices: list[str]) -> None:
+def _keep(save: Callable[[str, T], None], ticker: str, value: T, notices: list[Notice]) -> None:
     try:
         save(ticker, value)
     except OSError:
         notices.append(
-            f"Nothing can be cached in {cache.folder()}. Point MTPORTFOLIO_CACHE elsewhere."
+            Notice(
+                "no-cache",
+                "info",
+                f"Nothing can be cached in {cache.folder()}. Point MTPORTFOLIO_CACHE elsewhere.",
+            )
         )
 
 
 def _sectors(
-    histories: dict[str, TickerHistory], online: bool, refresh: bool, notices: list[str]
+    histories: dict[str, TickerHistory], online: bool, refresh: bool, notices: list[Notice]
 ) -> dict[str, str] | None:
     if funds := [t for t, history in histories.items() if history.instrument != "EQUITY"]:
-        notices.append(f"Sectors are not used: funds and indices have none ({listing(funds, 5)}).")
+        notices.append(
+            Notice(
+                "no-sectors",
+                "caution",
+                f"Sectors are not used: funds and indices have none ({listing(funds, 5)}).",
+            )
+        )
         return None
     sectors = {ticker: cache.load_sector(ticker) for ticker in histories}
     wanted = [t for t, sector in sectors.items() if online and (refresh or sector is None)]
@@ -167,7 +188,19 @@ def _sectors(
                 _keep(cache.save_sector, ticker, sector, notices)
             advance(1)
     if lacking := [ticker for ticker, sector in sectors.items() if not sector]:
-        notices.append(f"Sectors are not used: the look-up failed for {listing(lacking, 5)}.")
+        notices.append(
+            Notice(
+                "no-sectors",
+                "caution",
+                f"Sectors are not used: the look-up failed for {listing(lacking, 5)}.",
+            )
+        )
         return None
-    notices.append("The sectors are Yahoo's present ones, which may not have held in the past.")
+    notices.append(
+        Notice(
+            "present-sectors",
+            "caution",
+            "The sectors are Yahoo's present ones, which may not have held in the past.",
+        )
+    )
     return {ticker: sector or "" for ticker, sector in sectors.items()}

@@ -76,12 +76,16 @@ def to_vectorbt(scenario: Scenario, tables: RunTables, replay: ReplayOptions) ->
     )
 
 
-def audit(scenario: Scenario, tables: RunTables) -> Summary:
-    """vectorbt's final wealth, and its largest relative difference from ours in any period."""
+def audit(scenario: Scenario, tables: RunTables, printed: float) -> Summary:
+    """vectorbt's final wealth, and its largest relative difference from ours.
+
+    That covers every period, and the final wealth that is `printed`.
+    """
     theirs = to_vectorbt(scenario, tables, ReplayOptions()).value().to_numpy()
     # Its value at a close is after that close's fees, which we charge to the next period.
     kept = 1 - scenario.single_account.fee * np.append(tables.periods["turnover"], 0)
     ours = _STAKE * np.append(1, _wealth(tables)) * kept
+    theirs, ours = np.append(theirs, theirs[-1]), np.append(ours, _STAKE * printed)
     return {"final_wealth": theirs[-1] / _STAKE, "difference": np.abs(theirs / ours - 1).max()}
 
 

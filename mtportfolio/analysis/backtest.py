@@ -16,6 +16,7 @@ from mtportfolio.engine.metrics import Metrics, metrics_of
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, RecordLevel, RunArrays, run_all
 from mtportfolio.errors import InputError, listing
+from mtportfolio.notices import Notice
 from mtportfolio.prepare import task_notices
 from mtportfolio.storage.data import BacktestData, RunTables, Summary, jsonable
 from mtportfolio.strategies._user_weights import WeightsStrategy
@@ -115,7 +116,7 @@ class Backtest:
         if for_report and not self.large:
             self.add_study()
             self.add_costs()
-        summary = run_header(self.scenario, "backtest", self.benchmark.label, notices)
+        summary = run_header(self.scenario, "backtest", self.benchmark, notices)
         summary["strategies"] = {label: dict(stats) for label, stats in self.stats.items()}
         data = BacktestData(summary, run_tables, self.context)
         if for_report:
@@ -130,7 +131,7 @@ def is_large(scenario: Scenario) -> bool:
 
 def notices_of(
     strategies: Sequence[ConfiguredStrategy], scenario: Scenario, for_report: bool = False
-) -> list[str]:
+) -> list[Notice]:
     """What a reader should know about these strategies, and about their report if `for_report`."""
     strategies = list({configured.label: configured for configured in strategies}.values())
     notices = (
@@ -140,7 +141,11 @@ def notices_of(
     )
     if hindsight := [configured.label for configured in strategies if configured.hindsight]:
         notices.append(
-            f"Chosen with hindsight, so nobody could have held it: {listing(hindsight)}."
+            Notice(
+                "hindsight",
+                "caution",
+                f"Chosen with hindsight, so nobody could have held it: {listing(hindsight)}.",
+            )
         )
     notices += [
         _table_notice(c, scenario) for c in strategies if isinstance(c.strategy, WeightsStrategy)
@@ -148,18 +153,26 @@ def notices_of(
     holders = [c.label for c in (*strategies, *scenario.added) if c.strategy.sees_holdings]
     if holders and scenario.trading.lag:
         notices.append(
-            f"`held` is current at any lag, so it shows {listing(holders)} returns that the lag "
-            "hides. Trading on them would be look-ahead."
+            Notice(
+                "held-sees-more",
+                "serious",
+                f"`held` is current at any lag, so it shows {listing(holders)} returns that the "
+                "lag hides. Trading on them would be look-ahead.",
+            )
         )
     if for_report and is_large(scenario):
         notices.append(
-            f"With over {MAX_REPORT_SIZE:,} periods × assets, the report leaves out the charts "
-            "over fees, lags and values of b. `mtportfolio sweep` makes those runs."
+            Notice(
+                "large",
+                "info",
+                f"With over {MAX_REPORT_SIZE:,} periods × assets, the report leaves out the charts "
+                "over fees, lags and values of b. `mtportfolio sweep` makes those runs.",
+            )
         )
     return notices
 
 
-def _table_notice(configured: ConfiguredStrategy, scenario: Scenario) -> str:
+def _table_notice(configured: ConfiguredStrategy, scenario: Scenario) -> Notice:
     weights = run_all(scenario, [configured], RecordLevel.WEIGHTS)[0].asset_weights()[
         : scenario.market.periods
     ]
@@ -168,8 +181,16 @@ def _table_notice(configured: ConfiguredStrategy, scenario: Scenario) -> str:
         "the lag, so other lags do not test it."
     )
     if dated_early(weights, scenario.market.relatives.to_numpy()):
-        return f"{rule} It foresees that period's returns, so this is probably look-ahead."
-    return f"{rule} If it was made with that period's prices, the result is look-ahead."
+        return Notice(
+            "table-look-ahead",
+            "serious",
+            f"{rule} It foresees that period's returns, so this is probably look-ahead.",
+        )
+    return Notice(
+        "table-timing",
+        "serious",
+        f"{rule} If it was made with that period's prices, the result is look-ahead.",
+    )
 
 
 def excess_of(data: BacktestData) -> Array:

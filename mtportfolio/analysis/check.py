@@ -11,7 +11,6 @@ from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, RecordLevel, run_all
 from mtportfolio.errors import InputError, StrategyError
-from mtportfolio.market.market import between
 from mtportfolio.strategies._user_weights import WeightsStrategy
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
@@ -118,12 +117,7 @@ def check(scenario: Scenario, choose: Callable[[], ConfiguredStrategy]) -> pd.Da
     if periods < _MIN_PERIODS:
         raise InputError(f"Too few rows: a check needs {_MIN_PERIODS} periods, not {periods}.")
     if periods > _MAX_PERIODS and not isinstance(configured.strategy, WeightsStrategy):
-        days = None if scenario.clock.days is None else scenario.clock.days[: _MAX_PERIODS + 1]
-        market, clock = (
-            between(scenario.market, 0, _MAX_PERIODS),
-            replace(scenario.clock, days=days),
-        )
-        scenario = replace(scenario, market=market, clock=clock)
+        scenario = scenario.window(0, _MAX_PERIODS)
     tests: dict[str, Callable[[Scenario, ConfiguredStrategy, Array], Verdict]] = {
         "repeatable": _repeatable,
         "look-ahead": _look_ahead,

@@ -16,6 +16,7 @@ from mtportfolio.engine.metrics import Metrics
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, listing
+from mtportfolio.notices import Notice, notice_keys, notices_in
 from mtportfolio.options import WorkerOptions
 from mtportfolio.storage.data import (
     FORMAT,
@@ -77,7 +78,13 @@ def compare(
         fit = [name for name, strategy in shipped().items() if strategy.most_assets >= largest]
         strategies = choose_all(fit)
         if slow := [name for name in shipped() if name not in fit]:
-            notices.append(f"Left out, as too slow for {largest:,} assets: {listing(slow)}.")
+            notices.append(
+                Notice(
+                    "left-out",
+                    "caution",
+                    f"Left out, as too slow for {largest:,} assets: {listing(slow)}.",
+                )
+            )
     if not strategies:
         raise InputError("No strategy was given. `mtportfolio list` shows them.")
     field = _Field(
@@ -108,15 +115,21 @@ def _rank(entries: Summary, key: str) -> None:
 
 
 def _backtest(
-    scenario: Scenario, field: _Field, entries: list[_Entry], notices: list[str]
+    scenario: Scenario, field: _Field, entries: list[_Entry], notices: list[Notice]
 ) -> BacktestData:
     notices = notices + notices_of([*field.strategies, field.benchmark], scenario, field.for_report)
     if scenario.market.periods < MIN_PERIODS:
-        notices.append(f"With under {MIN_PERIODS} periods there are no intervals and no test.")
+        notices.append(
+            Notice(
+                "few-periods",
+                "caution",
+                f"With under {MIN_PERIODS} periods there are no intervals and no test.",
+            )
+        )
     labelled = dict(
         zip((configured.label for configured in field.strategies), entries, strict=True)
     )
-    summary = run_header(scenario, "compare", field.benchmark.label, notices)
+    summary = run_header(scenario, "compare", field.benchmark, notices)
     summary["strategies"] = {label: entry.stats for label, entry in labelled.items()}
     data = BacktestData(
         summary, {label: e.tables for label, e in labelled.items()}, entries[0].context
@@ -147,8 +160,9 @@ def _overall(backtests: dict[str, BacktestData]) -> Summary:
             "kind": "compare",
             "version": VERSION,
             "options": first["options"],
+            "benchmark_hindsight": first["benchmark_hindsight"],
             "benchmark": first["benchmark"],
-            "notices": _merged_notices(markets),
+            **notice_keys(_merged_notices(markets)),
             "spa_p_value": min(1.0, len(tests) * min(tests)) if tests else None,  # Bonferroni
         }
     rows = [
@@ -163,12 +177,12 @@ def _overall(backtests: dict[str, BacktestData]) -> Summary:
     return summary | {"strategies": overall, "leaderboard": rows, "markets": markets}
 
 
-def _merged_notices(markets: dict[str, Summary]) -> list[str]:
-    places: dict[str, list[str]] = {}
+def _merged_notices(markets: dict[str, Summary]) -> list[Notice]:
+    places: dict[Notice, list[str]] = {}
     for name, market in markets.items():
-        for notice in market["notices"]:
+        for notice in notices_in(market):
             places.setdefault(notice, []).append(name)
     return [
-        notice if len(names) == len(markets) else f"{listing(names)}: {notice}"
+        notice if len(names) == len(markets) else notice.reworded(f"{listing(names)}: {notice}")
         for notice, names in places.items()
     ]

@@ -14,6 +14,7 @@ from mtportfolio.engine.ledger import trade_once
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, RecordLevel, run_all
 from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.notices import Notice
 from mtportfolio.storage.data import Summary, jsonable
 
 CASH = "cash"
@@ -45,8 +46,18 @@ def orders(
     weights = pd.Series(raw.asset_weights()[-1], scenario.market.assets, name=configured.label)
     notices = [*notices_of([configured], scenario), *_timing_notices(scenario)]
     notices += [] if holdings is None else _unit_notices(scenario)
-    about = run_header(scenario, "orders", "", notices)
-    kept = ("format", "kind", "version", "market", "fingerprint", "end", "options", "notices")
+    about = run_header(scenario, "orders", None, notices)
+    kept = (
+        "format",
+        "kind",
+        "version",
+        "market",
+        "fingerprint",
+        "end",
+        "options",
+        "notices",
+        "notice_details",
+    )
     summary = {key: about[key] for key in kept} | {
         "strategy": configured.label,
         "trade_at": scenario.when(scenario.length - 2),
@@ -67,23 +78,37 @@ def orders(
     return Orders(weights, trades, jsonable(summary))
 
 
-def _timing_notices(scenario: Scenario) -> list[str]:
+def _timing_notices(scenario: Scenario) -> list[Notice]:
     market, notices = scenario.market, []
     if market.dates is not None:
         last = market.dates[-1].date()
         if np.busday_count(last, date.today()) > scenario.clock.trading_days + 1:
             age = (date.today() - last).days
-            notices.append(f"The last price is stale: it is of {last}, {age:,} days ago.")
+            notices.append(
+                Notice(
+                    "stale-prices",
+                    "serious",
+                    f"The last price is stale: it is of {last}, {age:,} days ago.",
+                )
+            )
     if stale := list(market.relatives.columns[~market.priced[-1]]):
         notices.append(
-            f"These have no price on the last date, so are not traded: {listing(stale)}."
+            Notice(
+                "not-traded",
+                "caution",
+                f"These have no price on the last date, so are not traded: {listing(stale)}.",
+            )
         )
     if not scenario.single_account.trades[-1]:
-        notices.append("No rebalance is due then, so these are the drifted weights.")
+        notices.append(
+            Notice(
+                "not-due", "caution", "No rebalance is due then, so these are the drifted weights."
+            )
+        )
     return notices
 
 
-def _unit_notices(scenario: Scenario) -> list[str]:
+def _unit_notices(scenario: Scenario) -> list[Notice]:
     units = sorted(set(scenario.market._currencies.values()))
     if len(units) > 1:
         raise InputError(
@@ -91,7 +116,10 @@ def _unit_notices(scenario: Scenario) -> list[str]:
             "them, or leave out --holdings to get the weights."
         )
     names = [f"{unit} (pence)" if unit == "GBp" else unit for unit in units]
-    return [f"Prices are in {name}, and the cash is taken to be so too." for name in names]
+    return [
+        Notice("currency", "info", f"Prices are in {name}, and the cash is taken to be so too.")
+        for name in names
+    ]
 
 
 def _trades(

@@ -12,6 +12,7 @@ from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, RunArrays
 from mtportfolio.learn._matrix import b_of
 from mtportfolio.market.market import fingerprint
+from mtportfolio.notices import Notice, notice_keys
 from mtportfolio.options import plain
 from mtportfolio.storage.data import FORMAT, RunTables, Summary
 
@@ -90,7 +91,9 @@ def by_group(scenario: Scenario, amounts: dict[str, float]) -> Array:
     )
 
 
-def run_header(scenario: Scenario, kind: str, benchmark: str, notices: Sequence[str]) -> Summary:
+def run_header(
+    scenario: Scenario, kind: str, benchmark: ConfiguredStrategy | None, notices: Sequence[Notice]
+) -> Summary:
     """The part of `summary.json` that says what went in."""
     market, dates = scenario.market, scenario.market.dates
     return {
@@ -109,8 +112,9 @@ def run_header(scenario: Scenario, kind: str, benchmark: str, notices: Sequence[
         "tasks": scenario.tasks.groups,
         "turns": scenario.tasks.turns,
         "options": plain(vars(scenario.trading)),
-        "benchmark": benchmark,
-        "notices": [*market.notices, *notices],
+        "benchmark": benchmark and benchmark.label,
+        "benchmark_hindsight": benchmark and benchmark.hindsight,
+        **notice_keys([*market.notices, *notices]),
     }
 
 

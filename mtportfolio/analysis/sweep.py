@@ -2,8 +2,10 @@
 
 import hashlib
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +23,7 @@ from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, RecordLevel, run_all
 from mtportfolio.errors import InputError
 from mtportfolio.market.market import fingerprint
+from mtportfolio.notices import Notice
 from mtportfolio.options import WorkerOptions, check_number
 from mtportfolio.storage.data import SweepData
 from mtportfolio.util.disk import cache_root, replacing
@@ -90,8 +93,11 @@ def sweep(
     benchmark: ConfiguredStrategy,
     folds: int,
     workers: WorkerOptions,
-) -> SweepData:
-    """Run the grid, taking up any work that an interrupted sweep finished, and select."""
+) -> tuple[SweepData, Callable[[], None]]:
+    """Run the grid, taking up any work that an interrupted sweep finished, and select.
+
+    The function that comes with the result deletes its checkpoints.
+    """
     periods = scenario.market.periods
     check_number("--folds", folds, 2, _MAX_FOLDS, whole=True)
     if configured.hindsight:
@@ -131,10 +137,12 @@ def sweep(
         run_jobs(_run_chunk, plan, waiting, workers, done)
     names = [*HEADLINE, *(f"fold_{k + 1}" for k in range(folds))]
     cells = pd.concat([table, pd.DataFrame(values, columns=names)], axis=1)
-    notices = (
-        [f"Took up {resumed:,} finished cells of an interrupted sweep."] if resumed > 0 else []
-    )
+    text = f"Took up {resumed:,} finished cells of an interrupted sweep."
+    notices = [Notice("resumed", "info", text)] if resumed else []
     data = select(scenario, configured, grid, cells, plan.stops, benchmark, notices)
+    return data, partial(_discard, folder)
+
+
+def _discard(folder: Path | None) -> None:
     if folder:
         shutil.rmtree(folder, ignore_errors=True)
-    return data

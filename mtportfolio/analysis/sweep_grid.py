@@ -1,7 +1,7 @@
 """The grid of a sweep."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ CONDITIONS = {
 }
 _MULTITASK = {"b": "0,0.3,1,3,10,30,inf", "eta": "0.1,0.3,1,3,10"}
 
-Axes = Mapping[str, str | Iterable[Any]]
+Axes = Mapping[str, str | Iterable[Any]] | Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class SweepGrid:
         return pd.DataFrame(columns)
 
 
-def axes_from(options: Iterable[str]) -> dict[str, str]:
+def _axes_from(options: Iterable[str]) -> dict[str, str]:
     """The axes that `--grid` options give."""
     axes: dict[str, str] = {}
     for text in options:
@@ -75,6 +75,8 @@ def grid_of(configured: ConfiguredStrategy, axes: Axes) -> SweepGrid:
     """The checked grid. With no axes a multitask strategy gets one over b and η, if not set."""
     strategy = configured.strategy
     known = {**strategy.parameters, **CONDITIONS}
+    if isinstance(axes, list | tuple) and all(isinstance(text, str) for text in axes):
+        axes = _axes_from(axes)
     if not isinstance(axes, Mapping):
         raise InputError("A grid maps each key to its values, like {'eta': [0.1, 1]}.")
     usual = defaults(strategy).params

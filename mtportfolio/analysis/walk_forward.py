@@ -22,8 +22,7 @@ from mtportfolio.engine.strategy import (
     Strategy,
     run_all,
 )
-from mtportfolio.market.clock import clock_of
-from mtportfolio.market.market import between
+from mtportfolio.notices import Notice
 from mtportfolio.storage.data import BacktestData, SweepData, jsonable
 from mtportfolio.strategies.passive import BUY_AND_HOLD
 
@@ -47,7 +46,7 @@ def select(
     cells: pd.DataFrame,
     stops: Array,
     benchmark: ConfiguredStrategy,
-    notices: list[str],
+    notices: list[Notice],
 ) -> SweepData:
     """Hold in each fold the cell that grew most in the folds before it."""
     eligible = cells
@@ -61,8 +60,12 @@ def select(
     if len(eligible) < len(cells):
         notices = [
             *notices,
-            f"A trader cannot choose the fee or the lag, so selection is among the "
-            f"{len(eligible):,} cells at {trading.fee_bps:g} bp and lag {trading.lag}.",
+            Notice(
+                "conditions",
+                "info",
+                f"A trader cannot choose the fee or the lag, so selection is among the "
+                f"{len(eligible):,} cells at {trading.fee_bps:g} bp and lag {trading.lag}.",
+            ),
         ]
     totals = eligible[[f"fold_{k + 1}" for k in range(len(stops))]].to_numpy().cumsum(axis=1)
     *chosen, best = eligible.index[totals.argmax(axis=0)]
@@ -77,11 +80,8 @@ def select(
         stitched[first:] = weights[first:]
 
     start = int(switches[0])
-    market = between(scenario.market, start, scenario.market.periods)
-    clock = replace(
-        clock_of(market, trading.periods_per_year), trading_days=scenario.clock.trading_days
-    )
-    window = replace(scenario, market=market, clock=clock)
+    window = scenario.window(start)
+    market, clock = window.market, window.clock
     run = configured.strategy.run
     labelled = [
         ConfiguredStrategy(WALK_FORWARD, Strategy(configured.strategy.name, "", "", run), {}),
@@ -98,7 +98,7 @@ def select(
         runs.append(_follow(scenario, held, start))
     backtest = Backtest(window, labelled, benchmark, runs)
     notices = notices + notices_of([configured, benchmark], scenario)
-    summary = run_header(window, "sweep", benchmark.label, notices)
+    summary = run_header(window, "sweep", benchmark, notices)
     summary["strategies"] = backtest.stats
     data = BacktestData(summary, backtest.run_tables, backtest.context)
     add_evidence(data, backtest.metrics)
@@ -107,7 +107,7 @@ def select(
     for label in (WALK_FORWARD, BEST):
         deflated = deflated_sharpe(backtest.metrics[label], trials, market.periods, per_year)
         backtest.stats[label]["deflated_sharpe"] = deflated
-    whole = run_header(scenario, "sweep", benchmark.label, [])
+    whole = run_header(scenario, "sweep", benchmark, [])
     deflated = deflated_sharpe(metrics_of(raw, scenario), trials, whole["periods"], per_year)
     summary |= {
         "swept": {key: whole[key] for key in ("periods", "start", "end", "years")},

@@ -1,36 +1,30 @@
 """Options and steps that several commands share."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mtportfolio.errors import InputError
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
-    DEFAULT_SOURCE,
+    OPTIONS,
     ReadingOptions,
     TradingOptions,
+    declared,
     flag,
 )
 from mtportfolio.storage.config import read
 from mtportfolio.util.text import for_terminal
 
 if TYPE_CHECKING:
-    from mtportfolio.market.market import Market
     from mtportfolio.results import Comparison, Result, Sweep
 
-T = TypeVar("T")
 Options = dict[str, Any]
 Decorator = Callable[[Any], Any]
-_TYPES: dict[str, Any] = dict.fromkeys(("PERIODS", "COUNT"), int) | dict.fromkeys(
-    ("BPS", "RATE", "FRACTION", "NUMBER", "AMOUNT"), float
-)
-_INLINE = ("tasks", "graph")  # A config file may hold these as a table or as rows.
 SOURCES = (
     "A SOURCE is a bundled data set (see `mtportfolio list`), a file, a folder of files, or "
     "yahoo:AAPL,MSFT,XOM."
@@ -54,28 +48,36 @@ def switch(name: str) -> str:
 
 
 def options_of(kind: Any, **defaults: Any) -> Decorator:
-    """An option for each field of a dataclass in `_options`."""
+    """A flag for each option of a dataclass in `mtportfolio.options`."""
+    types = {int: int, float: float, tuple: click.UNPROCESSED, object: click.UNPROCESSED}
     made = []
-    for field in fields(kind):
-        about, default = field.metadata, defaults.get(field.name, field.default)
+    for name, about in declared(kind).items():
+        default = defaults.get(name, about.default)
         made.append(
             click.option(
-                flag(field.name) if about["metavar"] else switch(field.name),
+                switch(name) if about.kind is bool else about.flag,
+                name,
                 default=default,
-                is_flag=not about["metavar"],
-                multiple=default == (),
-                type=click.UNPROCESSED if field.name in _INLINE else _TYPES.get(about["metavar"]),
-                metavar="|".join(about["choices"]) or about["metavar"] or None,
-                help=about["help"],
+                is_flag=about.kind is bool,
+                multiple=about.kind is tuple,
+                type=types.get(about.kind),
+                metavar="|".join(about.choices) or about.metavar or None,
+                help=about.help,
                 show_default=bool(default),
             )
         )
     return stacked(*made)
 
 
-def pick(kind: Callable[..., T], options: Options) -> T:
-    """The dataclass of those options that are its fields."""
-    return kind(**{field.name: options[field.name] for field in fields(kind)})  # type: ignore[arg-type]
+def keywords(options: Options, *more: Any) -> Options:
+    """The options of reading, trading and these other kinds, as the Python API takes them."""
+    kinds = (ReadingOptions, TradingOptions, *more)
+    return {name: options[name] for kind in kinds for name in declared(kind)}
+
+
+def expected_fingerprint() -> Any:
+    """The fingerprint in the config file, if there is one."""
+    return click.get_current_context().meta.get("fingerprint")
 
 
 def _use_config(context: click.Context, _: click.Parameter, path: str | None) -> None:
@@ -101,10 +103,12 @@ def _use_config(context: click.Context, _: click.Parameter, path: str | None) ->
             continue
         value, many = config[name], parameter.multiple or parameter.nargs == -1
         if many:
-            value = [str(item) for item in (value if isinstance(value, list) else [value])]
+            items = value if isinstance(value, list) else [value]
+            tables = name in OPTIONS
+            value = [item if tables and isinstance(item, dict) else str(item) for item in items]
         elif not isinstance(value, list | dict):
             value = str(value)
-        elif name not in _INLINE:
+        elif name not in OPTIONS or OPTIONS[name].kind is not object:
             raise InputError(f"{name} in {path} takes one value, not {value!r}.")
         context.default_map[name] = value
 
@@ -145,19 +149,6 @@ def strategy_option(text: str) -> Decorator:
     )
 
 
-def read_market(sources: Iterable[str], options: Options) -> "Market":
-    """The market of these sources, or the default one."""
-    reading, trading = pick(ReadingOptions, options), pick(TradingOptions, options)
-    from mtportfolio.api import read
-
-    return read(list(sources) or [DEFAULT_SOURCE], reading, trading.wants_sectors)
-
-
-def trading(options: Options) -> Any:
-    """The options that the Python API takes as keywords."""
-    return vars(pick(TradingOptions, options))
-
-
 def say(text: str) -> None:
     """Write a line on standard error."""
     click.echo(for_terminal(text), err=True)
@@ -168,12 +159,12 @@ def working() -> Iterator[None]:
     """Keep users' prints off standard output, and say so when compiling starts."""
     from numba.core import event
 
-    class Listener(event.Listener):
-        said = False
+    meta = click.get_current_context().meta
 
+    class Listener(event.Listener):
         def on_start(self, _: event.Event) -> None:
-            if not self.said:
-                self.said = True
+            if not meta.get("compiling"):
+                meta["compiling"] = True
                 say("Compiling. It takes up to a minute, and is kept for later runs.")
 
         def on_end(self, _: event.Event) -> None:
@@ -210,8 +201,12 @@ def run_and_save(run: Callable[[], "Result | Comparison | Sweep"], options: Opti
     choose(options["out"], "")
     with working():
         result = run()
-        result._expect(click.get_current_context().meta.get("fingerprint"))
-        folder = result.save(options["out"], report=not options["no_report"])
+    try:
+        with working():
+            folder = result.save(options["out"], report=not options["no_report"])
+    except InputError:
+        show(result.summary, options)  # The figures are not lost with the folder.
+        raise
     show(result.summary, options)
     say(f"Saved in {folder}" if options["no_report"] else f"Report: {folder / 'report.html'}")
     if options["open"]:

@@ -11,6 +11,7 @@ from mtportfolio.options import (
     DEFAULT_FOLDS,
     DEFAULT_SOURCE,
     DEFAULT_STRATEGIES,
+    DEFAULT_STRATEGY,
     ReplayOptions,
     WorkerOptions,
 )
@@ -20,7 +21,6 @@ from mtportfolio.options import (
 @shared.sources_argument
 @shared.strategy_option(f"Repeatable. By default {', '.join(DEFAULT_STRATEGIES)}.")
 @shared.market_options
-@click.option(shared.switch("audit"), help="Replay the run in vectorbt and show the difference.")
 @shared.options_of(ReplayOptions)
 @shared.run_options
 def backtest(sources: tuple[str, ...], **options: Any) -> None:
@@ -28,19 +28,16 @@ def backtest(sources: tuple[str, ...], **options: Any) -> None:
 
     Several sources are joined into one market. The default is nyse-o.
     """
-
-    def run() -> "mtportfolio.Result":
-        replay = shared.pick(ReplayOptions, options)
-        result = mtportfolio.backtest(
-            shared.read_market(sources, options),
+    shared.run_and_save(
+        lambda: mtportfolio.backtest(
+            sources or DEFAULT_SOURCE,
             options["strategy"] or DEFAULT_STRATEGIES,
             benchmark=options["benchmark"],
-            **shared.trading(options),
-        )
-        result._add_audit(options["audit"], replay)
-        return result
-
-    shared.run_and_save(run, options)
+            fingerprint=shared.expected_fingerprint(),
+            **shared.keywords(options, ReplayOptions),
+        ),
+        options,
+    )
 
 
 @click.command(epilog=shared.SOURCES)
@@ -56,13 +53,12 @@ def compare(sources: tuple[str, ...], **options: Any) -> None:
     """
     shared.run_and_save(
         lambda: mtportfolio.compare(
-            [shared.read_market([source], options) for source in sources or [DEFAULT_SOURCE]],
+            sources or DEFAULT_SOURCE,
             options["strategy"] or None,
             benchmark=options["benchmark"],
             study=not options["no_report"],
-            threads=options["threads"],
-            scheduler=options["scheduler"],
-            **shared.trading(options),
+            fingerprint=shared.expected_fingerprint(),
+            **shared.keywords(options, WorkerOptions),
         ),
         options,
     )
@@ -93,21 +89,19 @@ def sweep(sources: tuple[str, ...], **options: Any) -> None:
 
     The same command takes up an interrupted sweep where it stopped.
     """
-    from mtportfolio.analysis.sweep_grid import axes_from
-
-    strategy, *others = options["strategy"] or ["mt-eg"]
+    strategy, *others = options["strategy"] or [DEFAULT_STRATEGY]
     if others:
         raise InputError("A sweep varies one strategy. Give -s once, or use `mtportfolio compare`.")
     shared.run_and_save(
         lambda: mtportfolio.sweep(
-            shared.read_market(sources, options),
+            sources or DEFAULT_SOURCE,
             strategy,
-            axes_from(options["grid"]),
+            options["grid"],
+            keep_checkpoints=True,
             folds=options["folds"],
             benchmark=options["benchmark"],
-            threads=options["threads"],
-            scheduler=options["scheduler"],
-            **shared.trading(options),
+            fingerprint=shared.expected_fingerprint(),
+            **shared.keywords(options, WorkerOptions),
         ),
         options,
     )

@@ -1,14 +1,13 @@
 """`orders`, `check`, `report` and `list`: the commands that write no run folder."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 import mtportfolio
 from mtportfolio.cli import _shared as shared
-from mtportfolio.errors import InputError
-from mtportfolio.options import ReadingOptions, TradingOptions
+from mtportfolio.notices import Notice, notice_keys, notices_in
+from mtportfolio.options import DEFAULT_SOURCE, DEFAULT_STRATEGY, ReadingOptions, TradingOptions
 
 
 @click.command(epilog=shared.SOURCES)
@@ -26,17 +25,18 @@ from mtportfolio.options import ReadingOptions, TradingOptions
 @shared.config_option
 def orders(sources: tuple[str, ...], **options: Any) -> None:
     """Print the weights to trade into next, and the trades."""
-    strategy, *others = options["strategy"] or ["mt-eg"]
+    strategy, *others = options["strategy"] or [DEFAULT_STRATEGY]
     with shared.working():
         summary = mtportfolio.orders(
-            shared.read_market(sources, options),
+            sources,
             strategy,
             holdings=options["holdings"],
             date=options["date"],
-            **shared.trading(options),
+            **shared.keywords(options),
         ).summary
     if others:
-        summary["notices"].append(f"These orders are for the first strategy alone, {strategy}.")
+        text = f"These orders are for the first strategy alone, {strategy}."
+        summary |= notice_keys([*notices_in(summary), Notice("first-strategy", "info", text)])
     shared.show(summary, options)
 
 
@@ -53,8 +53,7 @@ def check(spec: str, sources: tuple[str, ...], **options: Any) -> None:
     test fails. The default source is nyse-o, and the default lag here is 0.
     """
     with shared.working():
-        market = shared.read_market(sources, options)
-        table = mtportfolio.check(spec, market, **shared.trading(options))
+        table = mtportfolio.check(spec, sources or DEFAULT_SOURCE, **shared.keywords(options))
     passed = "failed" not in set(table["result"])
     summary = {"format": 1, "kind": "check", "strategy": spec, "passed": passed, "notices": []}
     shared.show(summary | {"tests": table.to_dict("index")}, options)
@@ -72,31 +71,7 @@ def check(spec: str, sources: tuple[str, ...], **options: Any) -> None:
 @shared.open_option
 def report(runs: tuple[str, ...], **options: Any) -> None:
     """Rebuild the report from saved runs, overlaying several."""
-    from datetime import datetime
-
-    from mtportfolio.reports import experiments
-    from mtportfolio.reports.report import render
-    from mtportfolio.storage.store import load, load_summary
-    from mtportfolio.util.disk import replacing
-
-    folders = [Path(run).expanduser() for run in runs]
-    if len(folders) == 1 and (summary := load_summary(folders[0])).get("kind") == "experiment":
-        page = experiments.render(summary)
-    else:
-        page = render(list(map(load, folders)), [folder.resolve().name for folder in folders])
-    path = folders[0] if len(runs) == 1 else Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}.html")
-    path = Path(options["out"]).expanduser() if options["out"] else path
-    if path.is_dir() or not path.suffix:
-        path /= "report.html"
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--out {path} must be a folder, or a file that ends in .html.")
-    try:
-        with replacing(path) as draft:
-            draft.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror}. Give another --out."
-        ) from None
+    path = mtportfolio.report(*runs, out=options["out"])
     shared.say(f"Report: {path}")
     if options["open"]:
         shared.open_page(path)

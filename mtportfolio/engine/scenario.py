@@ -9,8 +9,8 @@ import pandas as pd
 
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.arrays import ABSENT, TRADABLE, Gaps, MarketArrays, lay_out, mark_gaps
-from mtportfolio.market.clock import Clock, Days, coming_days, schedule
-from mtportfolio.market.market import DAYS_A_YEAR, Market, only
+from mtportfolio.market.clock import Clock, Days, clock_of, coming_days, schedule
+from mtportfolio.market.market import DAYS_A_YEAR, Market
 from mtportfolio.market.tasks import Tasks
 from mtportfolio.options import TradingOptions
 
@@ -107,10 +107,17 @@ class Scenario:
                 )
         return other
 
+    def window(self, first: int, stop: int | None = None) -> "Scenario":
+        """The periods from position `first` up to `stop`, as a market of their own."""
+        market = self.market.slice(first, stop)
+        clock = clock_of(market, self.trading.periods_per_year)
+        clock = replace(clock, trading_days=self.clock.trading_days)
+        return replace(self, market=market, clock=clock)
+
     def with_assets(self, assets: list[str]) -> "Scenario":
         """These assets alone, as one task."""
         trading = replace(self.trading, add_slot=(), slots="styles")
-        market, tasks = only(self.market, assets), Tasks({"all": sorted(assets)})
+        market, tasks = self.market.slice(assets=assets), Tasks({"all": sorted(assets)})
         return replace(self, market=market, trading=trading, tasks=tasks, added=())
 
     def _arrays(self, accounts: list[list[str]]) -> MarketArrays:

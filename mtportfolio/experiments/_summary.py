@@ -48,7 +48,7 @@ class ExperimentSummary:
     title: str
     about: str
     seed: int
-    trading: dict[str, Any]
+    settings: dict[str, Any]
     charts: list[Chart]
     findings: list[str]
     notices: list[str] = field(default_factory=list)

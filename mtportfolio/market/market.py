@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 DAYS_A_YEAR = 365.25
 UNDATED_PERIODS_A_YEAR = 252
 MIN_RELATIVE = 1e-12  # What is left after a total loss, so that log wealth stays finite.
+# Keys of `Market.panels`
+VOLUME = "volume"  # The money traded on that day, in the currency of the market
+FX = "fx"  # The value of one unit of the asset's own currency, where it was converted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +33,8 @@ class Market:
         notices: What was assumed, dropped or looks wrong, a sentence each.
         last_prices: Each asset's last known price, unadjusted if the source has both, or None if
             the source holds returns.
+        panels: Side tables with the rows and columns of `priced`, such as volume and signals.
+        series: Side series with a value for each period, such as the growth of an index.
     """
 
     name: str
@@ -42,6 +47,11 @@ class Market:
     _currencies: Mapping[str, str] = field(default_factory=dict)  # Of the assets, where known
     _origin: Mapping[str, Any] = field(default_factory=dict)  # The options that loaded it
     _renumbered: bool = False  # Whether an undated source has other numbers for its periods
+    panels: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    series: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"panels": {}, "series": {}} | state)  # Release 0.1 had neither.
 
     def __repr__(self) -> str:
         return f"<Market {self.name}: {len(self.assets)} assets, {self.periods} periods>"
@@ -61,6 +71,21 @@ class Market:
         """The day on which each period ends, or None for undated data."""
         index = self.relatives.index
         return index if isinstance(index, pd.DatetimeIndex) else None
+
+    def slice(
+        self, first: int = 0, stop: int | None = None, assets: list[str] | None = None
+    ) -> "Market":
+        """The periods from position `first` up to `stop`, of these assets in this order."""
+        stop = self.periods if stop is None else stop
+        columns: Any = np.s_[:] if assets is None else self.relatives.columns.get_indexer(assets)
+        return replace(
+            self,
+            relatives=self.relatives.iloc[first:stop, columns],
+            priced=self.priced[first : stop + 1, columns],
+            opening=self.dates[first - 1] if first and self.dates is not None else self.opening,
+            panels={name: one[first : stop + 1, columns] for name, one in self.panels.items()},
+            series={name: one[first:stop] for name, one in self.series.items()},
+        )
 
 
 def from_prices(name: str, prices: pd.DataFrame) -> Market:
@@ -90,30 +115,21 @@ def _labelled(relatives: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(values, index=index, columns=list(relatives.columns), copy=False)
 
 
-def between(market: Market, first: int, stop: int) -> Market:
-    """The periods from position `first` up to, but not including, `stop`."""
-    dates = market.dates
-    opening = dates[first - 1] if first and dates is not None else market.opening
-    relatives = market.relatives.iloc[first:stop]
-    return replace(
-        market, relatives=relatives, priced=market.priced[first : stop + 1], opening=opening
-    )
-
-
-def only(market: Market, assets: list[str]) -> Market:
-    """The market of these assets alone, in this order."""
-    columns = market.relatives.columns.get_indexer(assets)
-    return replace(
-        market, relatives=market.relatives.iloc[:, columns], priced=market.priced[:, columns]
-    )
-
-
 def fingerprint(market: Market) -> str:
-    """A SHA-256 digest of the names, dates, returns and gaps, whatever the order of the columns."""
+    """A SHA-256 digest of names, dates, returns, gaps and side tables, in any order of assets."""
     digest = hashlib.sha256(",".join(market.relatives.index.astype(str)).encode())
     values = market.relatives.to_numpy()
     for asset, column in sorted((asset, j) for j, asset in enumerate(market.assets)):
         digest.update(asset.encode() + b"\0")
         digest.update(np.nan_to_num(values[:, column]).astype("<f8").tobytes())
         digest.update(market.priced[:, column].tobytes())
+        for name in sorted(market.panels):
+            digest.update(name.encode() + _bytes(market.panels[name][:, column]))
+    for name in sorted(market.series):
+        digest.update(name.encode() + _bytes(market.series[name]))
     return digest.hexdigest()
+
+
+def _bytes(values: NDArray[Any]) -> bytes:
+    """The numbers, with one spelling of NaN."""
+    return np.where(np.isnan(values), np.nan, values).astype("<f8").tobytes()

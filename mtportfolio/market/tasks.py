@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.clock import Clock, Days, months, weekdays
-from mtportfolio.market.market import Market, between
+from mtportfolio.market.market import Market
+from mtportfolio.notices import Notice
 from mtportfolio.options import check_number
 
 RULES = ("sectors", "split[:N]", "clusters:N[:WINDOW]", "one", "weekday", "month")
@@ -55,7 +56,7 @@ def is_rule(text: str) -> bool:
     return name in ("split", "clusters") or (name in RULES and not rest)
 
 
-def by_rule(rule: str, market: Market, clock: Clock) -> tuple[Tasks, Market, list[str]]:
+def by_rule(rule: str, market: Market, clock: Clock) -> tuple[Tasks, Market, list[Notice]]:
     """The tasks that a rule gives, the part of the market left to trade, and notices."""
     name, *arguments = rule.split(":")
     assets = sorted(market.assets)
@@ -68,8 +69,13 @@ def by_rule(rule: str, market: Market, clock: Clock) -> tuple[Tasks, Market, lis
         days = clock.dated(f"--tasks {name}", "Use split, clusters:N, one or a groups file.")
         week = _WEEKDAYS if (weekdays(days[1:]) > 4).any() else _WEEKDAYS[:5]
         names = week if name == "weekday" else _MONTHS
-        notice = "The tasks take turns on one account. Each change of task costs fees that the "
-        return Tasks(dict.fromkeys(names, assets), name), market, [notice + "learner cannot see."]
+        notice = Notice(
+            "turns",
+            "caution",
+            "The tasks take turns on one account. Each change of task costs fees that the "
+            "learner cannot see.",
+        )
+        return Tasks(dict.fromkeys(names, assets), name), market, [notice]
     numbers = [int(text) if text.isdecimal() else text for text in arguments]
     if len(numbers) not in ((0, 1) if name == "split" else (1, 2)):
         raise unknown("tasks", rule, RULES)
@@ -88,7 +94,7 @@ def _numbered(prefix: str, parts: Sequence[Iterable[str]]) -> Groups:
     return {f"{prefix}-{number}": list(part) for number, part in enumerate(parts, 1)}
 
 
-def _sectors(market: Market) -> tuple[Groups, list[str]]:
+def _sectors(market: Market) -> tuple[Groups, list[Notice]]:
     if market.sectors is None:
         raise InputError(
             f"{market.name} has no sectors. Give --tasks a CSV file with columns asset,group, or "
@@ -106,10 +112,16 @@ def _sectors(market: Market) -> tuple[Groups, list[str]]:
     joins = len(alone) == 1 and groups
     home = min(groups, key=lambda name: len(groups[name])) if joins else "other"
     groups.setdefault(home, []).extend(alone)
-    return groups, [f"Assets alone in their sector were put in {home!r}: {listing(alone)}."]
+    return groups, [
+        Notice(
+            "pooled",
+            "info",
+            f"Assets alone in their sector were put in {home!r}: {listing(alone)}.",
+        )
+    ]
 
 
-def _clusters(market: Market, count: int, window: int) -> tuple[Tasks, Market, list[str]]:
+def _clusters(market: Market, count: int, window: int) -> tuple[Tasks, Market, list[Notice]]:
     from scipy.cluster.hierarchy import fcluster, linkage
 
     if market.periods < window + 2:
@@ -128,12 +140,14 @@ def _clusters(market: Market, count: int, window: int) -> tuple[Tasks, Market, l
     parts: dict[int, list[str]] = {}
     for asset, label in zip(assets, labels, strict=True):
         parts.setdefault(label, []).append(asset)
-    notice = (
+    notice = Notice(
+        "clusters",
+        "info",
         f"The first {window} periods formed {len(parts)} clusters, and every strategy starts "
-        "after them."
+        "after them.",
     )
     tasks = Tasks(_numbered("cluster", list(parts.values())))
-    return tasks, between(market, window, market.periods), [notice]
+    return tasks, market.slice(window), [notice]
 
 
 def from_groups(groups: Mapping[str, Sequence[str]], market: Market, where: str) -> Tasks:

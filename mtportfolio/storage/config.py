@@ -4,7 +4,6 @@ import os
 import shlex
 import tomllib
 from collections.abc import Iterable
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +11,19 @@ from mtportfolio._version import VERSION
 from mtportfolio.errors import InputError, unknown
 from mtportfolio.options import (
     FROM_PYTHON,
+    OPTIONS,
     OWN_FILE,
     TABLE_FILE,
-    YAHOO,
-    ReadingOptions,
-    ReplayOptions,
-    TradingOptions,
     flag,
     plain,
 )
 
 FORMAT = 1
 _ABOUT = ("format", "version", "fingerprint", "base")
-_STRATEGIES = ("strategy", "add_slot", "benchmark")
-_PATHS = ("graph", "holdings", "out")
+# The keys that name files and are arguments of commands, not options of a run
+_PATHS = {"sources": "source", "holdings": "file", "out": "file"} | dict.fromkeys(
+    ("strategy", "benchmark"), "strategy"
+)
 
 RunConfig = dict[str, Any]
 
@@ -40,11 +38,7 @@ def as_toml(config: RunConfig, fingerprint: str | list[str]) -> str:
 
 def as_command(kind: str, config: RunConfig, usual: RunConfig) -> str | None:
     """The command that repeats a run, without the usual values, if a command can."""
-    usual = usual | {
-        f.name: plain(f.default)
-        for c in (ReadingOptions, TradingOptions, ReplayOptions)
-        for f in fields(c)
-    }
+    usual = usual | {name: plain(about.default) for name, about in OPTIONS.items()}
     words = ["mtportfolio", kind]
     for key, value in config.items():
         if value is None or value == usual.get(key):
@@ -66,6 +60,7 @@ def read(path: Path, valid: Iterable[str]) -> RunConfig:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read as TOML in UTF-8: {cause}.") from None
     aliases = {"source": "sources", "strategies": "strategy"}
+    aliases |= {about.flag[2:]: name for name, about in OPTIONS.items()}
     config = {aliases.get(key, key.replace("-", "_")): value for key, value in found.items()}
     if config.get("format", FORMAT) not in range(1, FORMAT + 1):
         raise InputError(
@@ -76,7 +71,7 @@ def read(path: Path, valid: Iterable[str]) -> RunConfig:
     for key, value in config.items():
         if key not in (*known, *_ABOUT):
             raise unknown("option", key, known, f"in {path}")
-        if value == FROM_PYTHON or (isinstance(value, list) and FROM_PYTHON in value):
+        if FROM_PYTHON in str(value):
             raise InputError(f"{key} in {path} was given from Python. Name a file there instead.")
     base = path.parent / str(config.get("base", ""))
     if base.resolve() == Path.cwd().resolve():
@@ -85,20 +80,28 @@ def read(path: Path, valid: Iterable[str]) -> RunConfig:
 
 
 def _moved(key: str, value: Any, base: Path) -> Any:
-    from mtportfolio.data_sources.load import is_named_source
-    from mtportfolio.market.tasks import is_rule
-
-    if isinstance(value, list) and key != "graph":
-        return [_moved(key, item, base) for item in value]
-    if not isinstance(value, str):
+    """The value, with any path in it made to start from `base`."""
+    about = OPTIONS.get(key)
+    kind = about.path if about else _PATHS.get(key)
+    if kind is None:
         return value
-    prefix, _, universe = value.partition("@")
-    if key == "sources" and YAHOO.fullmatch(prefix) and (base / universe).is_file():
-        return f"{prefix}@{base / universe}"
-    is_path = (
-        key in _PATHS
-        or (key == "sources" and not is_named_source(value))
-        or (key == "tasks" and not is_rule(value))
-        or (key in _STRATEGIES and (OWN_FILE.fullmatch(value) or TABLE_FILE.fullmatch(value)))
-    )
-    return os.path.join(base, os.path.expanduser(value)) if is_path else value
+    if about is None or about.kind is tuple:  # A list or a table holds texts of the same kind.
+        if isinstance(value, list):
+            return [_moved(key, item, base) for item in value]
+        if isinstance(value, dict):
+            return {name: _rebased(kind, item, base) for name, item in value.items()}
+    if not isinstance(value, str) or (about and value.partition(":")[0] in about.words):
+        return value
+    return _rebased(kind, value, base)
+
+
+def _rebased(kind: str, text: Any, base: Path) -> Any:
+    from mtportfolio.data_sources.load import rebase_source
+
+    if not isinstance(text, str):
+        return text
+    if kind == "source":
+        return rebase_source(text, base)
+    if kind == "strategy" and not (OWN_FILE.fullmatch(text) or TABLE_FILE.fullmatch(text)):
+        return text
+    return os.path.join(base, os.path.expanduser(text))

@@ -1,8 +1,30 @@
 """Bringing what an earlier release stored up to today's format."""
 
+from mtportfolio.notices import SURVIVORSHIP, Notice, notice_keys
+from mtportfolio.options import TradingOptions, declared, plain
 from mtportfolio.storage.data import Summary
+
+# Release 0.1 saved only the text of a notice, and only the name of a benchmark.
+_SURVIVORSHIP = ("are survivors", "lasted to its end")
+_SERIOUS = ("look-ahead", "flatter", "mean nothing", "audit does not confirm", "data differs")
+_HINDSIGHT = ("bcrp", "best-asset")
+
+
+def _typed(text: str) -> Notice:
+    if any(words in text for words in _SURVIVORSHIP):
+        return Notice(SURVIVORSHIP, "serious", text)
+    return Notice("other", "serious" if any(w in text for w in _SERIOUS) else "caution", text)
 
 
 def upgraded(summary: Summary) -> Summary:
-    """A saved summary, in today's format."""
+    """A saved summary, with the keys that later releases added. An option gets its default."""
+    if summary["kind"] == "experiment":
+        return summary
+    defaults = {name: plain(about.default) for name, about in declared(TradingOptions).items()}
+    summary = summary | {"options": defaults | summary["options"]}
+    if "notice_details" not in summary:
+        summary |= notice_keys(map(_typed, summary["notices"]))
+    summary.setdefault("benchmark_hindsight", summary["benchmark"].partition(":")[0] in _HINDSIGHT)
+    if "markets" in summary:
+        summary["markets"] = {name: upgraded(part) for name, part in summary["markets"].items()}
     return summary

@@ -1,12 +1,12 @@
 """What went in: the data, the terms of trading, the notices and the command."""
 
+from mtportfolio.notices import SURVIVORSHIP, notices_in
 from mtportfolio.reports.html.blocks import Block, Bullets, Facts, Text
 from mtportfolio.reports.text.numbers import counted
-from mtportfolio.reports.text.phrases import lag, schedule
+from mtportfolio.reports.text.phrases import lag, schedule, stated, written
 from mtportfolio.reports.view import View, benchmark_of
 from mtportfolio.storage.data import Summary
 
-SURVIVORSHIP = ("survivor", "lasted to its end")  # Words by which such notices are known
 _MAX_NAMES = 60
 
 
@@ -51,11 +51,7 @@ def inputs(view: View, run: Summary) -> list[Block]:
         ("Market", f"{summary['market']}, {counted(len(summary['assets']), 'asset')}"),
         ("Span", f"{span(summary)}; {summary['periods_per_year']:.4g} periods a year"),
         ("Tasks", _tasks(summary)),
-        *(
-            [("Slots", ", ".join(map(str, [options["slots"], *options["add_slot"]])))]
-            if view.learners
-            else []
-        ),
+        *([("Slots", written([options["slots"], *options["add_slot"]]))] if view.learners else []),
         *([("Sharing", graph)] if view.learners and len(summary["tasks"]) > 1 else []),
         ("Fee", f"{options['fee_bps']:g} bp of each purchase and sale, the first included"),
         ("Lag", f"{lag(options)}: the periods between the last price seen and the trade"),
@@ -66,6 +62,7 @@ def inputs(view: View, run: Summary) -> list[Block]:
             f"after {counted(options['delist_after'], 'period')} with no price, at a loss of "
             f"{options['delist_haircut']:.0%}",
         ),
+        *stated(options),
         ("Benchmark", view.name(view.benchmark)),
         ("Data fingerprint", summary["fingerprint"][:16]),
         ("Run with", f"mtportfolio {summary['version']}"),
@@ -79,7 +76,7 @@ def inputs(view: View, run: Summary) -> list[Block]:
     local = tuple(one for market in run.get("markets", {}).values() for one in market["notices"])
     general = [one for one in run["notices"] if not one.endswith(local)]
     notices = list(dict.fromkeys(summary["notices"] + general))
-    if not any(word in notice.lower() for notice in notices for word in SURVIVORSHIP):
+    if all(notice.code != SURVIVORSHIP for notice in notices_in(summary)):
         notices.append(
             "Survivorship cannot be checked from the data. If assets that failed are missing from "
             "it, every result here is too high."

@@ -46,7 +46,7 @@ def _conditions(views: Views) -> dict[str, list[str]]:
             for one in summaries
         ],
     }
-    for key in summaries[0]["options"]:
+    for key in dict.fromkeys(key for summary in summaries for key in summary["options"]):
         if key not in _ELSEWHERE:
             others[flag(key)] = [str(summary["options"].get(key)) for summary in summaries]
     for key, title in _SWEEPS.items():

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
+from mtportfolio.notices import notices_in
 from mtportfolio.reports.html.blocks import Block, Bullets, Text
 from mtportfolio.reports.html.tables import SAME
-from mtportfolio.reports.sections.inputs import SURVIVORSHIP
 from mtportfolio.reports.text.numbers import counted, from_log, points, wealth
 from mtportfolio.reports.text.phrases import luck
 from mtportfolio.reports.view import View
 from mtportfolio.storage.data import Summary
-
-_GRAVE = (*SURVIVORSHIP, "look-ahead", "flatter", "mean nothing")
 
 
 def ended(view: View, label: str) -> str:
@@ -117,11 +115,11 @@ def _fragility(view: View, label: str) -> str | None:
 
 def cautions(summary: Summary) -> list[Block]:
     """What flatters the result, for the top of a page."""
-    grave = [one for one in summary["notices"] if any(word in one.lower() for word in _GRAVE)]
-    rest = [one for one in summary["notices"] if one not in grave]
-    grave += rest[:2]
-    if rest[2:]:
-        grave.append(f"Read {counted(len(rest[2:]), 'more notice')} under Inputs.")
+    notices = notices_in(summary)
+    grave: list[str] = [one for one in notices if one.severity == "serious"]
+    grave += [one for one in notices if one.severity == "caution"][:2]
+    if rest := len(notices) - len(grave):
+        grave.append(f"Read {counted(rest, 'more notice' if grave else 'notice')} under Inputs.")
     if (summary["years"] or 1) < 0.98:
         grave.insert(0, "The run is shorter than a year, so its annual figures are extrapolated.")
     if summary["options"]["lag"] == 0:

@@ -130,7 +130,7 @@ def test_the_default_grid_leaves_a_typed_parameter_alone():
         ("mt-eg:b=3", {"b": [1, 2]}, "given twice"),
         ("eg", {"fee_bps": [1], "fee-bps": [2]}, "given twice"),
         (lambda returns, turnover=1: None, {"turnover": [1, 2]}, "Rename"),
-        ("eg", ["eta=1,2"], "maps each key"),
+        ("eg", [0.1, 1], "maps each key"),
         ("eg", {"eta": "-1:1:3:log"}, "LOW above 0"),
     ],
 )

@@ -12,7 +12,7 @@ import pytest
 from markets import EVERY, GROUPS, cli, prices
 
 import mtportfolio
-from mtportfolio import api, options
+from mtportfolio import options
 
 SAVED = Path(__file__).parents[1] / "data" / "runs"
 
@@ -234,8 +234,8 @@ def test_help_imports_nothing_heavy():
 
 def test_python_takes_the_command_lines_options():
     for typed, declared in (
-        (api.ReadingKeywords, options.ReadingOptions),
-        (api.TradingKeywords, options.TradingOptions),
+        (options.ReadingKeywords, options.ReadingOptions),
+        (options.TradingKeywords, options.TradingOptions),
     ):
         assert list(typed.__annotations__) == [field.name for field in fields(declared)]
     with pytest.raises(mtportfolio.InputError, match="Did you mean 'fee_bps'"):

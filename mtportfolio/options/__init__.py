@@ -1,0 +1,55 @@
+"""Every option of a run, stated once for the command line, config files, Python and reports.
+
+This package is imported for `--help`, so it uses the standard library alone.
+"""
+
+import re
+
+from mtportfolio.options.declare import (
+    FROM_PYTHON,
+    Option,
+    check_number,
+    declared,
+    iso_date,
+    plain,
+)
+from mtportfolio.options.reading import YAHOO, ReadingKeywords, ReadingOptions
+from mtportfolio.options.running import ReplayOptions, WorkerOptions
+from mtportfolio.options.trading import MAX_FEE_BPS, MAX_LAG, TradingKeywords, TradingOptions
+
+__all__ = [
+    "FROM_PYTHON",
+    "MAX_FEE_BPS",
+    "MAX_LAG",
+    "YAHOO",
+    "Option",
+    "ReadingKeywords",
+    "ReadingOptions",
+    "ReplayOptions",
+    "TradingKeywords",
+    "TradingOptions",
+    "WorkerOptions",
+    "check_number",
+    "declared",
+    "iso_date",
+    "plain",
+]
+
+DEFAULT_SOURCE = "nyse-o"
+DEFAULT_STRATEGY = "mt-eg"
+DEFAULT_STRATEGIES = (DEFAULT_STRATEGY, "it-eg", "st-eg", "buy-and-hold")
+DEFAULT_BENCHMARK = "buy-and-hold"
+DEFAULT_FOLDS = 10
+# The two kinds of strategy that name a file.
+OWN_FILE = re.compile(r"(?P<path>.+?\.py)(:(?P<name>\w*)(:(?P<rest>.*))?)?")
+TABLE_FILE = re.compile(r"(?!.*\.py:)(?P<path>.+\.(csv|tsv|txt|xlsx|parquet))", re.IGNORECASE)
+OPTIONS = {
+    name: about
+    for kind in (ReadingOptions, TradingOptions, ReplayOptions, WorkerOptions)
+    for name, about in declared(kind).items()
+}
+
+
+def flag(name: str) -> str:
+    """The command-line spelling of a keyword."""
+    return OPTIONS[name].flag if name in OPTIONS else "--" + name.replace("_", "-")

@@ -1,0 +1,134 @@
+"""How an option is declared.
+
+One call of `option` in a dataclass makes a Python keyword, a command-line flag, a key of config
+files and a row of the report. The field's annotation gives its type.
+"""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
+from functools import cache
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Any, Literal, get_args, get_origin
+
+from mtportfolio.errors import FLAGS, Flag, InputError, unknown
+
+FROM_PYTHON = "<given from Python>"  # Stands for a value that a file cannot hold.
+PathKind = Literal["file", "source", "strategy"]
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option.
+
+    Attributes:
+        metavar: What its value is called in the help. A DATE is checked as one.
+        choices: The only values that it takes.
+        words: Values, up to any colon, that are not the names of files.
+        low, high: The range of a number.
+        example: Shows a number's unit in errors.
+        path: What kind of file it may name, which a config file's paths start from its folder.
+        label, form: Its row in reports where it is not at its default, and a number's format.
+        flag: Its command-line spelling, by default its name with dashes.
+        kind: `bool`, `int`, `float`, `str`, `tuple` if it is repeatable, or `object` if it also
+            takes tables.
+    """
+
+    default: Any
+    metavar: str
+    help: str
+    choices: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    low: float = 0
+    high: float = math.inf
+    example: str = ""
+    path: PathKind | None = None
+    label: str = ""
+    form: str = "g"
+    flag: str = ""
+    kind: type = object
+
+    def checked(self, value: Any) -> Any:
+        """The value in its plain type."""
+        if value is None and self.default is None:
+            return None
+        if self.choices and value not in self.choices:
+            raise unknown("value", value, self.choices, f"for {self.flag}")
+        if self.kind is bool and not isinstance(value, bool):
+            raise InputError(f"{self.flag} must be true or false, not {value!r}.")
+        if self.kind in (int, float):
+            name = f"{self.flag} ({self.example})" if self.example else self.flag
+            check_number(name, value, self.low, self.high, whole=self.kind is int)
+            return self.kind(value)
+        if self.kind is tuple:
+            many = isinstance(value, list | tuple)
+            return () if value is None else tuple(value) if many else (value,)
+        return iso_date(self.flag, value) if self.metavar == "DATE" else value
+
+
+def option(default: Any, metavar: str, text: str, **more: Any) -> Any:
+    """A field that is an option. `more` holds the other attributes of `Option`."""
+    return field(default=default, metadata={"option": Option(default, metavar, text, **more)})
+
+
+def _kind(annotation: Any) -> type:
+    parts = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
+    kinds = {get_origin(part) or part for part in parts} - {NoneType}
+    return object if Any in kinds else kinds.pop() if len(kinds) == 1 else str
+
+
+@cache
+def declared(kind: Any) -> dict[str, Option]:
+    """The options of a dataclass, by name."""
+    found = {}
+    for one in fields(kind):
+        about = one.metadata["option"]
+        spelling = about.flag or "--" + one.name.replace("_", "-")
+        found[one.name] = about = replace(about, flag=spelling, kind=_kind(one.type))
+        FLAGS[spelling] = Flag(one.name, about.kind is bool, about.choices + about.words)
+    return found
+
+
+class Options:
+    """The base of a frozen dataclass of options, which checks each against its declaration."""
+
+    def __post_init__(self) -> None:
+        kind: Any = type(self)
+        for name, about in declared(kind).items():
+            if (value := getattr(self, name)) is not about.default:
+                object.__setattr__(self, name, about.checked(value))
+
+
+def check_number(
+    name: str, value: object, low: float, high: float = math.inf, whole: bool = False
+) -> None:
+    """Refuse anything but a finite number from `low` to `high`."""
+    kind = Integral if whole else Real
+    if isinstance(value, kind) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and low <= number <= high:
+            return
+    limits = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+    raise InputError(f"{name} must be a {'whole ' if whole else ''}number {limits}, not {value!r}.")
+
+
+def iso_date(name: str, value: object) -> str | None:
+    """A date, a timestamp or its text, as YYYY-MM-DD."""
+    try:
+        return None if value is None else datetime.fromisoformat(str(value)).date().isoformat()
+    except ValueError:
+        raise InputError(f"{name} must be a date such as 2010-01-31, not {value!r}.") from None
+
+
+def plain(value: Any) -> Any:
+    """A value as a config file holds it."""
+    if isinstance(value, str | bool | int | float | None):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else FROM_PYTHON

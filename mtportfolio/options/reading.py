@@ -1,0 +1,57 @@
+"""The options that say how a source is read."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from mtportfolio.errors import InputError
+from mtportfolio.options.declare import Options, option
+
+YAHOO = re.compile("^yahoo:", re.IGNORECASE)  # What marks a source as tickers
+
+
+@dataclass(frozen=True)
+class ReadingOptions(Options):
+    """How a source is read."""
+
+    values: str | None = option(
+        None,
+        "KIND",
+        "What the file's numbers are. By default prices, unless the layout says otherwise.",
+        choices=("prices", "returns", "percent", "relatives"),
+    )
+    start: str | None = option(None, "DATE", "The first row to use, as YYYY-MM-DD.")
+    end: str | None = option(None, "DATE", "The last row to use, as YYYY-MM-DD.")
+    date_order: str | None = option(
+        None, "ORDER", "How to read a date such as 01/02/2024.", choices=("dmy", "mdy", "ymd")
+    )
+    decimal: str | None = option(None, "MARK", "The files' decimal mark.", choices=(".", ","))
+    encoding: str | None = option(
+        None, "NAME", "The text files' encoding, such as cp1252 or gbk. By default UTF-8."
+    )
+    price_column: str | None = option(None, "NAME", "The column that holds the prices or returns.")
+    sheet: str | None = option(None, "NAME", "The sheet of a workbook to read.")
+    offline: bool = option(False, "", "Use cached Yahoo prices, however old, and download nothing.")
+    refresh: bool = option(False, "", "Download Yahoo prices again, even if they are cached.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.start and self.end and self.start > self.end:
+            raise InputError(f"--start {self.start} is after --end {self.end}. Swap them.")
+        if self.offline and self.refresh:
+            raise InputError("--offline and --refresh contradict each other. Give one of them.")
+
+
+class ReadingKeywords(TypedDict, total=False):
+    """The same options, as editors and type checkers see them."""
+
+    values: str | None
+    start: Any
+    end: Any
+    date_order: str | None
+    decimal: str | None
+    encoding: str | None
+    price_column: str | None
+    sheet: str | None
+    offline: bool
+    refresh: bool

@@ -1,0 +1,48 @@
+"""The options that say where runs are made, and how one is replayed."""
+
+import re
+from dataclasses import dataclass
+
+from mtportfolio.errors import InputError
+from mtportfolio.options.declare import Options, option
+from mtportfolio.options.trading import MAX_FEE_BPS
+
+
+@dataclass(frozen=True)
+class WorkerOptions(Options):
+    """Where many runs are made."""
+
+    threads: int | None = option(
+        None, "COUNT", "How many cores to use. By default all.", low=1, high=1024
+    )
+    scheduler: str | None = option(None, "ADDRESS", "Run on the Dask cluster at this address.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scheduler and not re.match(r"(tcp|tls|wss?|inproc)://|(?!.*://)", self.scheduler):
+            raise InputError(f"--scheduler must be like tcp://host:8786, not {self.scheduler!r}.")
+
+
+@dataclass(frozen=True)
+class ReplayOptions(Options):
+    """How a run is replayed in vectorbt."""
+
+    audit: bool = option(False, "", "Replay the run in vectorbt and show the difference.")
+    capital: float | None = option(
+        None,
+        "AMOUNT",
+        "Replay with this much money in whole shares, and export the orders.",
+        low=1,
+        high=1e15,
+    )
+    fixed_fee: float = option(0.0, "AMOUNT", "With --capital, a further fee on each order.")
+    slippage_bps: float = option(
+        0.0, "BPS", "With --capital, how much worse each price is.", high=MAX_FEE_BPS
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.capital is None and (self.fixed_fee or self.slippage_bps):
+            raise InputError(
+                "--fixed-fee and --slippage-bps apply to a replay. Give --capital too."
+            )
