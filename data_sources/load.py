@@ -39,7 +39,7 @@ def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: boo
     """Read the sources and join them. `sectors` is whether a costly look-up of them is wanted."""
     if not sources:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
-    whole = [panel for source in sources for panel in _read(source, reading, sectors)]
+    whole = [panel for source in sources for panel in read_source(source, reading, sectors)]
     asked = reading
     reading, notices = past_holidays(whole, reading)
     panels = [cut(panel, reading) for panel in whole]
@@ -107,7 +107,8 @@ def with_reading(market: Market, reading: ReadingOptions) -> Market:
     return market
 
 
-def _read(source: Source, reading: ReadingOptions, sectors: bool) -> list[Panel]:
+def read_source(source: Source, reading: ReadingOptions, sectors: bool = False) -> list[Panel]:
+    """One source's numbers as written, before they are cut, checked and joined."""
     if isinstance(source, str) and is_named_source(source):
         if not YAHOO.match(source):
             return [read_set(ALIASES.get(source, source))]

@@ -49,6 +49,8 @@ class Market:
     _renumbered: bool = False  # Whether an undated source has other numbers for its periods
     panels: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     series: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    _slots: str | None = None  # The source's own default for --slots
+    _calendar: str | None = None  # The exchange_calendars code of the one exchange of all assets
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"panels": {}, "series": {}} | state)  # Release 0.1 had neither.
