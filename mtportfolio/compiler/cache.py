@@ -1,0 +1,109 @@
+"""Compiled kernels on disk: one self-checking file for each kernel and signature.
+
+numba's own cache keeps an index beside numbered files of code, and writes them without a lock, so
+two processes can leave one signature pointing at another's code. Here there is no index. A file is
+named by the hash of its key, is replaced in one step, and begins with a hash of the key and the
+code together. Whatever fails that check is compiled again.
+"""
+
+import hashlib
+import inspect
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import config, serialize, sigutils
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+
+from mtportfolio.util.disk import cache_root, replacing
+
+# Kernels, and the constants compiled into them, come from these packages alone. A test checks it.
+PACKAGES = ("compiler", "engine", "experiments", "learn", "market", "strategies")
+_SETTINGS = ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML")
+_HASH_BYTES = hashlib.sha256().digest_size
+
+
+def _hash(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def _sources() -> str:
+    """A hash of every kernel's source, since a kernel holds a copy of each one that it calls."""
+    digest = hashlib.sha256()
+    for package in PACKAGES:
+        spec = find_spec(f"mtportfolio.{package}")
+        assert spec is not None
+        folder = Path(str(spec.origin)).parent
+        for file in sorted(folder.rglob("*.py")):
+            name = file.relative_to(folder.parent).as_posix()
+            digest.update(_hash(name.encode()) + _hash(file.read_bytes()))
+    return digest.hexdigest()[:16]
+
+
+KERNELS = cache_root() / "kernels" / _sources()
+
+
+def _described(kind: Any) -> Any:
+    """A type in full. numba's name for a named tuple leaves out its module and its fields."""
+    if not hasattr(kind, "types"):
+        return str(kind)
+    members = [_described(member) for member in kind.types]
+    return repr(getattr(kind, "instance_class", tuple)), getattr(kind, "fields", ()), members
+
+
+class KernelCache(NullCache):
+    """A numba dispatcher asks this for code before it compiles, and hands it new code."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._source = _hash(Path(inspect.getfile(function)).read_bytes())
+
+    def _key(self, signature: Any, codegen: Any) -> bytes:
+        function = self._function
+        arguments, returned = sigutils.normalize_signature(signature)
+        closure = [cell.cell_contents for cell in function.__closure__ or ()]
+        parts = (
+            (KERNELS.name, self._source, serialize.dumps(closure)),
+            (function.__module__, function.__qualname__, function.__code__.co_firstlineno),
+            [_described(kind) for kind in (*arguments, returned)],
+            (sys.version, sys.flags.optimize),
+            (numba.__version__, llvmlite.__version__, np.__version__),
+            [getattr(config, name, None) for name in _SETTINGS],
+            codegen.magic_tuple(),  # The platform, the processor and its features
+        )
+        return _hash(repr(parts).encode())
+
+    def _path(self, key: bytes) -> Path:
+        return KERNELS / f"{self._function.__name__.strip('<>')}-{key.hex()[:32]}.kernel"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """The code for this signature, or None if no sound file holds it."""
+        target_context.refresh()
+        key = self._key(sig, target_context.codegen())
+        try:
+            content = self._path(key).read_bytes()
+        except OSError:
+            return None
+        check, code = content[:_HASH_BYTES], content[_HASH_BYTES:]
+        if check != _hash(key + code):
+            return None
+        return CompileResult._rebuild(target_context, *pickle.loads(code))
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        """Keep the code for this signature, if the disk will take it."""
+        if cres.library.has_dynamic_globals:  # It holds addresses that only this process has.
+            return
+        key, code = self._key(sig, cres.codegen), serialize.dumps(cres._reduce())
+        with suppress(OSError):
+            # After an upgrade under a running process, its modules may be of either version.
+            if _sources() == KERNELS.name:
+                with replacing(self._path(key)) as draft:
+                    draft.write_bytes(_hash(key + code) + code)
