@@ -1,11 +1,11 @@
 """Run folders: choosing one, and writing it whole or not at all."""
 
+import atexit
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -14,32 +14,82 @@ from typing import Any
 import pandas as pd
 
 from mtportfolio.errors import InputError, listing
+from mtportfolio.storage import swap
 from mtportfolio.util.text import for_spreadsheet
 
 _MANIFEST = ".mtportfolio.json"  # Lists the files that are ours, which alone may be replaced.
+_PROBE_BYTES = 8192  # Less than any run, and more than a full disk tucks into a file's own record.
 
 
 def choose(out: str | os.PathLike[str] | None, kind: str) -> Path:
-    """The folder for a run: `out` if it is free or holds only an earlier run, or a new one."""
-    if out is None:
-        stem = f"{datetime.now():%Y%m%d-%H%M%S}-{kind}"
-        names = (Path("runs", stem + (f"-{number}" if number > 1 else "")) for number in count(1))
-        out = next(name for name in names if not name.exists())
-    folder = Path(out).expanduser()
+    """The folder for a run: `out` if it is free or holds only an earlier run, or a new one.
+
+    It is tried by writing there. A new one for a `kind` of run is reserved, so that two runs that
+    end in the same second get a folder each.
+    """
+    default = Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}-{kind}")
+    folder = default if out is None else Path(out).expanduser()
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{nearest} is not a folder that can be written to. Give another --out.")
-    if folder.exists() and (others := sorted(set(_files(folder)) - _ours(folder))):
+    with _saying_why(folder):
+        if not nearest.is_dir():
+            raise InputError(
+                f"{nearest} is not a folder that can be written to. Give another --out."
+            )
+        if nearest != folder:
+            missing = folder.absolute().relative_to(nearest).parts
+            with tempfile.TemporaryDirectory(prefix=".draft-", dir=nearest) as scratch:
+                _probe(Path(scratch, *(part for part in missing if part != "..")))
+        elif out is not None:
+            with swap.locked(folder):
+                _refuse_others(folder)
+                _probe(swap.new_draft(folder))
+        return _reserve(folder) if out is None and kind else folder
+
+
+@contextmanager
+def _saying_why(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or str(error).rstrip(".")
+        raise InputError(f"{folder} cannot be written: {cause}. Give another --out.") from None
+
+
+def _probe(folder: Path) -> None:
+    """Write for real, since permissions say nothing of a full disk or a name that is too long."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "probe").write_bytes(bytes(_PROBE_BYTES))
+
+
+def _reserve(stem: Path) -> Path:
+    folder, numbers = stem, count(2)
+    while True:
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            folder = stem.with_name(f"{stem.name}-{next(numbers)}")
+        else:
+            atexit.register(_remove_if_empty, folder.absolute())
+            return folder
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _refuse_others(folder: Path) -> None:
+    if others := sorted(set(_files(folder)) - _ours(folder)):
         raise InputError(
             f"{folder} holds something other than a run: {listing(others, 5)}. Give --out a new "
             "or empty folder, or one that holds only an earlier run."
         )
-    return folder
 
 
 def _files(folder: Path) -> Iterator[str]:
     found = (path for path in folder.rglob("*") if not path.is_dir() and path.name != ".DS_Store")
-    return (path.relative_to(folder).as_posix() for path in found)
+    names = (path.relative_to(folder) for path in found)
+    return (name.as_posix() for name in names if name.parts[0] not in (swap.LOCK, swap.WORK))
 
 
 def _ours(folder: Path) -> set[str]:
@@ -51,39 +101,23 @@ def _ours(folder: Path) -> set[str]:
 
 @contextmanager
 def writing(folder: Path) -> Iterator[Path]:
-    """Yield a draft folder, which takes the place of `folder` if the block succeeds."""
+    """Yield a draft folder, whose contents replace the run in `folder` if the block succeeds."""
     folder = folder.resolve()
+    is_new = not os.path.lexists(folder)
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parent) as scratch:
-            draft = Path(scratch, "new")
-            draft.mkdir()
-            yield draft
-            # A report may be added later, by `mtportfolio report`.
-            files = sorted({*_files(draft), "report.html"})
-            write_json({"format": 1, "files": files}, draft / _MANIFEST)
-            choose(folder, "")
-            if not folder.exists():
-                draft.rename(folder)
-                return
-            _exchange(folder, draft, Path(scratch))
-    except OSError as error:
-        cause = error.strerror or error
-        raise InputError(f"{folder} cannot be written: {cause}. Give another --out.") from None
-
-
-def _exchange(folder: Path, draft: Path, scratch: Path) -> None:
-    """Give a folder the draft's contents. It stays itself, since a shell may be standing in it."""
-    moves = [(old, scratch / f"old-{old.name}") for old in folder.iterdir()]
-    moves += [(new, folder / new.name) for new in draft.iterdir()]
-    try:
-        for source, target in moves:
-            shutil.move(source, target)
-    except BaseException:
-        for source, target in reversed(moves):
-            if target.exists() and not source.exists():
-                shutil.move(target, source)
-        raise
+        with _saying_why(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            with swap.locked(folder):
+                draft = swap.new_draft(folder)
+                yield draft
+                # A report may be added later, by `mtportfolio report`.
+                files = sorted({*_files(draft), "report.html"})
+                write_json({"format": 1, "files": files}, draft / _MANIFEST)
+                _refuse_others(folder)
+                swap.commit(folder, {name.partition("/")[0] for name in _ours(folder)})
+    finally:
+        if is_new:
+            _remove_if_empty(folder)
 
 
 def as_json(summary: dict[str, Any]) -> str:

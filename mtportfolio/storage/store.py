@@ -1,10 +1,10 @@
 """Saving results into a run folder, and opening them again."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -20,7 +20,10 @@ from mtportfolio.storage.data import (
 )
 from mtportfolio.storage.folder import write_csv, write_json
 from mtportfolio.storage.migrations import upgraded
+from mtportfolio.storage.swap import read_whole
+from mtportfolio.util.text import for_spreadsheet
 
+T = TypeVar("T")
 Saved = BacktestData | ComparisonData | SweepData
 
 
@@ -57,8 +60,13 @@ def _wealth_table(data: BacktestData) -> pd.DataFrame:
 def _write_cells(cells: pd.DataFrame, path: Path) -> None:
     from pyarrow import csv
 
-    # Arrow is many times quicker than pandas here, and the only text is our own words.
-    csv.write_csv(pa.Table.from_pandas(cells, preserve_index=False), path)
+    # There may be millions of cells, so each distinct text is escaped once, and Arrow writes them.
+    safe = cells.apply(
+        lambda column: (
+            column.astype("category").map(for_spreadsheet) if column.dtype.kind == "O" else column
+        )
+    ).rename(columns=for_spreadsheet)
+    csv.write_csv(pa.Table.from_pandas(safe, preserve_index=False), path)
 
 
 def _save_tables(data: BacktestData, folder: Path) -> None:
@@ -71,11 +79,10 @@ def _save_tables(data: BacktestData, folder: Path) -> None:
                 table.to_parquet(path, use_dictionary=False, write_statistics=False)
 
 
-@contextmanager
-def _opening(folder: Path) -> Iterator[None]:
+def _open(folder: Path, read: Callable[[Path], T]) -> T:
     try:
-        yield
-    except InputError:
+        return read_whole(folder, lambda: read(folder))
+    except (InputError, MemoryError):
         raise
     except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
         raise InputError(
@@ -86,39 +93,53 @@ def _opening(folder: Path) -> Iterator[None]:
 
 def load_summary(folder: Path) -> Summary:
     """The summary of a run folder of this or any earlier format."""
-    with _opening(folder):
-        summary = json.loads((folder / "summary.json").read_bytes())
-        if summary["format"] > FORMAT:
-            raise InputError(
-                f"{folder} has a {summary['kind']} of format {summary['format']}, and this "
-                f"mtportfolio reads up to {FORMAT}. Upgrade mtportfolio."
-            )
-        return upgraded(summary)
+    return _open(folder, _load_summary)
 
 
 def load(folder: Path) -> Saved:
     """Open a backtest, a comparison or a sweep."""
-    summary, data = load_summary(folder), folder / "data"
-    with _opening(folder):
-        if summary["kind"] == "experiment":
-            raise InputError(f"{folder} is an experiment, and all of it is in its summary.json.")
-        if summary["kind"] == "compare":
-            backtests = {
-                market: _load_backtest(part, data / f"market-{number}")
-                for number, (market, part) in enumerate(summary["markets"].items(), 1)
-            }
-            return ComparisonData(summary, backtests)
-        backtest = _load_backtest(summary, data)
-        if summary["kind"] == "sweep":
-            return SweepData(summary, pd.read_parquet(data / "cells.parquet"), backtest)
-        return backtest
+    return _open(folder, _load)
 
 
 def load_extras(folder: Path) -> dict[str, bytes]:
     """The files of a run that `load` does not read, and that `save` could not write again."""
-    with _opening(folder):
-        paths = (folder / name for name in ("config.toml", "orders.csv"))
-        return {path.name: path.read_bytes() for path in paths if path.exists()}
+    return _open(folder, _load_extras)
+
+
+def load_with_extras(folder: Path) -> tuple[Saved, dict[str, bytes]]:
+    """A run, and its files that `load` does not read and that `save` could not write again."""
+    return _open(folder, lambda folder: (_load(folder), _load_extras(folder)))
+
+
+def _load_summary(folder: Path) -> Summary:
+    summary = json.loads((folder / "summary.json").read_bytes())
+    if summary["format"] > FORMAT:
+        raise InputError(
+            f"{folder} has a {summary['kind']} of format {summary['format']}, and this "
+            f"mtportfolio reads up to {FORMAT}. Upgrade mtportfolio."
+        )
+    return upgraded(summary)
+
+
+def _load(folder: Path) -> Saved:
+    summary, data = _load_summary(folder), folder / "data"
+    if summary["kind"] == "experiment":
+        raise InputError(f"{folder} is an experiment, and all of it is in its summary.json.")
+    if summary["kind"] == "compare":
+        backtests = {
+            market: _load_backtest(part, data / f"market-{number}")
+            for number, (market, part) in enumerate(summary["markets"].items(), 1)
+        }
+        return ComparisonData(summary, backtests)
+    backtest = _load_backtest(summary, data)
+    if summary["kind"] == "sweep":
+        return SweepData(summary, pd.read_parquet(data / "cells.parquet"), backtest)
+    return backtest
+
+
+def _load_extras(folder: Path) -> dict[str, bytes]:
+    paths = (folder / name for name in ("config.toml", "orders.csv"))
+    return {path.name: path.read_bytes() for path in paths if path.exists()}
 
 
 def _load_backtest(summary: Summary, folder: Path) -> BacktestData:

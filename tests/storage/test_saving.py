@@ -1,6 +1,6 @@
 import itertools
 import json
-import shutil
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -41,7 +41,7 @@ def test_a_failure_while_saving_keeps_the_earlier_run(files, monkeypatch):
     done = cli("backtest", "prices.csv", "--out", "run", "--lag", 3, "--no-report")
     assert (done.exit_code, "No space left" in done.stderr) == (2, True)
     assert mtportfolio.open_run("run").summary == before
-    assert not list(files.glob(".draft*"))
+    assert [path.name for path in files.rglob(".*")] == [".mtportfolio.json"]
 
 
 def contents(folder):
@@ -56,17 +56,45 @@ def test_saving_an_opened_run_again_loses_no_file(files):
     assert contents("run") == before
 
 
-@pytest.mark.parametrize("moves", [1, 5, 7])
+@pytest.mark.parametrize("moves", [0, 1, 3, 5])
 def test_an_interrupted_replacement_leaves_the_earlier_run(scratch, monkeypatch, moves):
     mtportfolio.backtest(prices(), "ucrp").save("run", report=False)
-    before, move, count = contents("run"), shutil.move, itertools.count()
+    before, move, count = contents("run"), Path.rename, itertools.count()
 
     def interrupted(source, target):
         if next(count) == moves:
             raise KeyboardInterrupt
         move(source, target)
 
-    monkeypatch.setattr(shutil, "move", interrupted)
+    monkeypatch.setattr(Path, "rename", interrupted)
     with pytest.raises(KeyboardInterrupt):
         mtportfolio.backtest(prices(), "eg").save("run", report=False)
     assert contents("run") == before
+
+
+@pytest.mark.parametrize("out", ["run", "new/run"])
+def test_a_full_disk_is_found_before_the_work_starts(files, monkeypatch, out):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    Path("run").mkdir()
+    monkeypatch.setattr(Path, "write_bytes", full)
+    done = cli("backtest", "missing.csv", "--out", out)
+    assert (done.exit_code, "No space left" in done.stderr) == (2, True)
+    assert sorted(path.name for path in files.rglob("*")) == ["prices.csv", "run"]
+
+
+def test_a_name_that_is_too_long_is_found_before_the_work_starts(files):
+    done = cli("backtest", "missing.csv", "--out", "new/" + "x" * 300)
+    assert (done.exit_code, "cannot be written" in done.stderr) == (2, True)
+    assert os.listdir() == ["prices.csv"]
+
+
+def test_cells_that_look_like_formulas_stay_text(scratch):
+    def pick(returns, asset="A"):
+        return {"B": 1}
+
+    sweep = mtportfolio.sweep(prices(40), pick, {"asset": ["=1+1", "@x", "A"]})
+    sweep.save("run", report=False)
+    assert list(pd.read_csv("run/cells.csv")["asset"]) == ["'=1+1", "'@x", "A"]
+    assert list(mtportfolio.open_run("run").cells["asset"]) == ["=1+1", "@x", "A"]
