@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import codecs
+import io
 import sys
 from typing import Any
 
@@ -11,18 +13,31 @@ from mtportfolio.cli.download import download
 from mtportfolio.cli.experiment import experiment
 from mtportfolio.cli.runs import backtest, compare, sweep
 from mtportfolio.cli.tools import catalogue, check, orders, report
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, naming_flags
+from mtportfolio.util.text import spelled_out
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **keywords: Any) -> Any:
+        # Redirected output on Windows has an encoding without Greek letters, or many users' names.
+        codecs.register_error("mtportfolio.spelled_out", spelled_out)
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="mtportfolio.spelled_out")
+        return super().main(*args, **keywords)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    @naming_flags()  # Errors name flags only while it lasts, so it covers their printing too.
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except InputError as error:
             say(f"Error: {error}")
+            sys.exit(2)
+        except MemoryError:
+            say("Error: Out of memory. Use less data, a smaller --grid or fewer --threads.")
             sys.exit(2)
         except KeyboardInterrupt:
             say("Interrupted.")

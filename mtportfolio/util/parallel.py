@@ -1,11 +1,13 @@
 """Running many jobs on shared data: on this machine's cores, or on a Dask cluster."""
 
+import logging
 import os
 import pickle
 import time
 import warnings
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from mtportfolio._version import VERSION
@@ -18,6 +20,7 @@ Outcome = TypeVar("Outcome")
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 _POLL_SECONDS = 0.1
+_DASK_LOGS = ("distributed", "distributed.client")  # Each has a level of its own.
 
 
 def run_jobs(
@@ -35,7 +38,10 @@ def run_jobs(
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pool = ThreadPoolExecutor(workers.threads or cores)
     try:
-        futures = [pool.submit(lambda job: done(job, work(shared, job)), job) for job in jobs]
+        try:
+            futures = [pool.submit(lambda job: done(job, work(shared, job)), job) for job in jobs]
+        except RuntimeError as error:
+            raise InputError(f"The system refused a thread ({error}). Lower --threads.") from None
         for future in as_completed(futures):
             future.result()
     finally:
@@ -69,22 +75,45 @@ def _on_cluster(
         raise InputError(
             f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`."
         ) from None
-    with client, warnings.catch_warnings():
+    with _without_dask_logs(), client, warnings.catch_warnings():
         # The data goes once, as a task. Scattered data would be lost with the worker that held it.
         warnings.filterwarnings("ignore", "Sending large graph")
-        data = client.submit(_unpack, VERSION, cloudpickle.dumps(shared), pure=False)
-        futures = {client.submit(work, data, job, pure=False): job for job in jobs}
-        finished = distributed.as_completed(futures, loop=client.loop)
         try:
+            data = client.submit(_unpack, VERSION, cloudpickle.dumps(shared), pure=False)
+            futures = {client.submit(work, data, job, pure=False): job for job in jobs}
+            finished = distributed.as_completed(futures, loop=client.loop)
             while futures:
                 for future in finished.next_batch(block=False):
                     done(futures.pop(future), future.result())
-                _wait(client, address)
+                if futures:
+                    _wait(client, address)
         except distributed.KilledWorker:
             raise InputError(
                 "One job killed every worker that took it. Give the workers more memory, or run "
                 "without --scheduler to see the cause."
             ) from None
+        except Exception as error:
+            # What Dask raises for a lost scheduler depends on the call that meets the loss.
+            lost = CancelledError | distributed.comm.core.CommClosedError
+            if client.status == "running" and not isinstance(error, lost):
+                raise
+            raise InputError(
+                f"The Dask scheduler at {address} was lost, or cancelled the jobs. Start it again "
+                "with `dask scheduler`, and repeat the command."
+            ) from None
+
+
+@contextmanager
+def _without_dask_logs() -> Iterator[None]:
+    """Dask logs a traceback for each failure that it also raises."""
+    usual = {log: log.level for log in map(logging.getLogger, _DASK_LOGS)}
+    for log in usual:
+        log.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for log, level in usual.items():
+            log.setLevel(level)
 
 
 def _wait(client: Any, address: str) -> None:

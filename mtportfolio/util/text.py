@@ -1,9 +1,11 @@
 """Users' text, kept as text wherever it is shown."""
 
 import re
+import unicodedata
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_GREEK = re.compile(r"GREEK \w+ LETTER (\w+)")
 
 
 def for_spreadsheet(value: object) -> object:
@@ -14,3 +16,13 @@ def for_spreadsheet(value: object) -> object:
 def for_terminal(text: str) -> str:
     """Control characters, which a terminal would obey, are spelled out."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def spelled_out(error: UnicodeError) -> tuple[str, int]:
+    """A codec's error handler: a Greek letter becomes its name, and any other an escape."""
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    if not (greek := _GREEK.fullmatch(unicodedata.name(character, ""))):
+        return ascii(character)[1:-1], error.start + 1
+    name = greek[1].replace("LAMDA", "LAMBDA")  # Unicode has its own spelling.
+    return name.title() if character.isupper() else name.lower(), error.start + 1
