@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from mtportfolio.data_sources.named import NamedPanel
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.notices import SURVIVORSHIP, Notice
 
@@ -36,12 +37,14 @@ def read_set(name: str) -> Panel:
         return Panel(name, frame, "relatives", notices=(_SURVIVORS,), trusted=True)
     labels = pd.read_csv(_FOLDER / "nyse-assets.csv")
     labels = labels[labels["dataset"] == name].sort_values("column")
-    return Panel(
+    return NamedPanel(
         name,
         pd.DataFrame(relatives, index=dates[1:], columns=list(labels["asset"])),
         "relatives",
         opening=dates[0],
+        currencies=dict.fromkeys(labels["asset"], "USD"),
         sectors=dict(zip(labels["asset"], labels["sector"], strict=True)),
         notices=(_SURVIVORS,),
         trusted=True,
+        calendar="XNYS",
     )

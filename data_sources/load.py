@@ -11,27 +11,29 @@ import pandas as pd
 
 from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
+from mtportfolio.data_sources.french.factors import factor_notices
 from mtportfolio.data_sources.join import cut, join, last_prices, past_holidays
+from mtportfolio.data_sources.named import common_calendar, own_slots
 from mtportfolio.data_sources.panel import Panel
+from mtportfolio.data_sources.schemes import SCHEMES, split_scheme
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.market import Market
-from mtportfolio.notices import Notice
-from mtportfolio.options import YAHOO, ReadingOptions, declared, plain
+from mtportfolio.notices import SURVIVORSHIP, Notice
+from mtportfolio.options import ReadingOptions, declared, plain
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 _MAX_NOTICES = 20
 
 
 def is_named_source(text: str) -> bool:
-    """Whether this is a bundled set or a Yahoo source, and so not a path."""
-    return text in SETS or text in ALIASES or bool(YAHOO.match(text))
+    """Whether this is a bundled set or has a scheme such as `yahoo:`, and so is not a path."""
+    return text in SETS or text in ALIASES or split_scheme(text) is not None
 
 
 def rebase_source(text: str, base: Path) -> str:
     """The source, with any path in it made to start from `base`."""
-    prefix, _, universe = text.partition("@")
-    if YAHOO.fullmatch(prefix) and (base / universe).is_file():
-        return f"{prefix}@{base / universe}"
+    if parts := split_scheme(text):
+        return f"{parts[0]}:{SCHEMES[parts[0]].rebase_path(parts[1], base)}"
     return text if is_named_source(text) else os.path.join(base, os.path.expanduser(text))
 
 
@@ -43,7 +45,10 @@ def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: boo
     asked = reading
     reading, notices = past_holidays(whole, reading)
     panels = [cut(panel, reading) for panel in whole]
-    notices += [notice for panel in panels for notice in panel.notices]
+    notices += [notice for panel in panels for notice in (*panel.notices, *factor_notices(panel))]
+    if not all(any(one.code == SURVIVORSHIP for one in panel.notices) for panel in panels):
+        # That one source is free of the bias says nothing of the market.
+        notices = [one for one in notices if (one.code, one.severity) != (SURVIVORSHIP, "info")]
     doubts = [
         notice
         for panel in panels
@@ -80,13 +85,16 @@ def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: boo
             for panel in panels
             if panel.numbers is not None
         ),
+        _slots=own_slots(panels),
+        _calendar=common_calendar(panels),
     )
 
 
 def _origin(sources: Sequence[Source], reading: ReadingOptions, market: Market) -> dict[str, Any]:
     """The sources and options that load this market again, as a config file holds them."""
     origin = {"sources": plain(sources), **plain(vars(reading)), "refresh": False}
-    if market.dates is not None and any(YAHOO.match(str(s)) for s in origin["sources"]):
+    schemes = [SCHEMES[parts[0]] for parts in map(split_scheme, sources) if parts]
+    if market.dates is not None and any(scheme.pin_end for scheme in schemes):
         origin["end"] = f"{market.dates[-1]:%Y-%m-%d}"  # So that a repeat sees the same days.
     return origin
 
@@ -109,12 +117,10 @@ def with_reading(market: Market, reading: ReadingOptions) -> Market:
 
 def read_source(source: Source, reading: ReadingOptions, sectors: bool = False) -> list[Panel]:
     """One source's numbers as written, before they are cut, checked and joined."""
+    if parts := split_scheme(source):
+        return [SCHEMES[parts[0]].read(parts[1], reading, sectors)]
     if isinstance(source, str) and is_named_source(source):
-        if not YAHOO.match(source):
-            return [read_set(ALIASES.get(source, source))]
-        from mtportfolio.data_sources.yahoo.read import read_yahoo
-
-        return [read_yahoo(YAHOO.sub("", source), reading, sectors)]
+        return [read_set(ALIASES.get(source, source))]
     from mtportfolio.data_sources.files import read as files
 
     if isinstance(source, pd.DataFrame):

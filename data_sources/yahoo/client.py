@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from mtportfolio.data_sources.downloads import DownloadError
 from mtportfolio.data_sources.yahoo.cache import TickerHistory
 from mtportfolio.errors import InputError
 
@@ -21,10 +22,6 @@ _DAY = pd.Timedelta(days=1)
 
 class UnknownTickerError(InputError):
     """Yahoo has no prices under a ticker."""
-
-
-class DownloadError(InputError):
-    """Yahoo could not be reached, or would not answer."""
 
 
 def now() -> pd.Timestamp:

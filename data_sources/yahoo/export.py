@@ -32,7 +32,7 @@ def check_replaceable(path: Path, tickers: Iterable[str]) -> None:
             return
         if set(read_file(path, ReadingOptions()).values.columns) <= set(tickers):
             return
-    raise InputError(f"{path} holds something other than these prices. Give another --out.")
+    raise InputError(f"{path} holds something other than these assets. Give another --out.")
 
 
 def save_table(table: pd.DataFrame, path: Path) -> None:
@@ -53,3 +53,9 @@ def price_table(prices: pd.DataFrame) -> pd.DataFrame:
     if plain and not any(map(asset_and_field, prices.columns)):
         return table.reset_index()
     return table.reset_index().melt("date", var_name="ticker", value_name="adj close")
+
+
+def return_table(returns: pd.DataFrame) -> pd.DataFrame:
+    """Simple returns as a long table, whose header says that they are no prices."""
+    table = returns.set_axis(pd.Index(pd.DatetimeIndex(returns.index).date, name="date"))
+    return table.round(12).reset_index().melt("date", var_name="asset", value_name="return")

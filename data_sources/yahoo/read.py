@@ -1,27 +1,27 @@
 """Yahoo's tickers as a panel: from the cache where it will do, otherwise downloaded."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import pandas as pd
 
+from mtportfolio.data_sources.downloads import DownloadError, cache_notice, caching
 from mtportfolio.data_sources.files.column_names import role
 from mtportfolio.data_sources.files.side_tables import read_members
 from mtportfolio.data_sources.limits import check_size
+from mtportfolio.data_sources.named import NamedPanel
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.data_sources.yahoo import cache
 from mtportfolio.data_sources.yahoo import client as yahoo_client
 from mtportfolio.data_sources.yahoo.cache import TickerHistory
-from mtportfolio.data_sources.yahoo.client import PAUSES, DownloadError, UnknownTickerError
+from mtportfolio.data_sources.yahoo.client import PAUSES, UnknownTickerError
+from mtportfolio.data_sources.yahoo.exchanges import calendar_of
 from mtportfolio.data_sources.yahoo.universes import universe_file
 from mtportfolio.errors import InputError, listing
 from mtportfolio.notices import SURVIVORSHIP, Notice
 from mtportfolio.options import ReadingOptions
 from mtportfolio.util.progress import progress
 
-T = TypeVar("T")
 _TICKER = re.compile(r"[A-Z0-9^][A-Z0-9.^=&_-]{0,39}")
 _SURVIVORS = Notice(
     SURVIVORSHIP,
@@ -59,7 +59,7 @@ def read_yahoo(text: str, reading: ReadingOptions, sectors: bool) -> Panel:
         )
     if groups is None and sectors:
         groups = _sectors({t: histories[t] for t in tickers}, online, reading.refresh, notices)
-    return Panel(
+    return NamedPanel(
         "Yahoo",
         column("adjusted"),
         "prices",
@@ -68,6 +68,7 @@ def read_yahoo(text: str, reading: ReadingOptions, sectors: bool) -> Panel:
         currencies={t: histories[t].currency for t in tickers if histories[t].currency},
         sectors=groups,
         notices=tuple(notices),
+        calendar=calendar_of(histories),
     )
 
 
@@ -107,14 +108,15 @@ def _histories(
             "without --offline."
         )
     wanted = [] if reading.offline else missing + stale
-    arrived, unknown, failure = set(), [], None
+    arrived, unknown, failure = set(), [], ""
     with progress("Downloading", len(wanted)) as advance:
         for ticker in wanted:
             try:
                 retries = len(PAUSES) if ticker in missing else 0
                 have[ticker] = yahoo_client.fetch_history(ticker, retries)
                 arrived.add(ticker)
-                _keep(cache.save_history, ticker, have[ticker], notices)
+                with caching(cache.folder(), notices):
+                    cache.save_history(ticker, have[ticker])
             except UnknownTickerError:
                 unknown.append(ticker)
             except DownloadError as error:
@@ -138,33 +140,10 @@ def _histories(
             f"The other tickers are cached.{cached}"
         )
     if old := [have[ticker] for ticker in tickers if ticker not in arrived]:
-        notices.append(_age(old, bool(set(stale) - arrived), failure))
+        fetched = min(history.fetched for history in old)
+        stop = min(history.through for history in old) if set(stale) - arrived else None
+        notices.append(cache_notice("Yahoo's prices", fetched, yahoo_client.now(), stop, failure))
     return have, not (reading.offline or failure)
-
-
-def _age(cached: list[TickerHistory], stale: bool, failure: str | None) -> Notice:
-    fetched = min(history.fetched for history in cached)
-    days = (yahoo_client.now() - fetched).days
-    age = {0: "less than a day", 1: "1 day"}.get(days, f"{days} days")
-    notice = f"prices come from the cache, downloaded on {fetched:%Y-%m-%d}, {age} ago."
-    notice = f"{failure}, so {notice}" if failure else f"Yahoo's {notice}"
-    through = min(history.through for history in cached)
-    if stale:
-        return Notice("stale-cache", "caution", f"{notice} They stop at {through:%Y-%m-%d}.")
-    return Notice("cached", "info", notice)
-
-
-def _keep(save: Callable[[str, T], None], ticker: str, value: T, notices: list[Notice]) -> None:
-    try:
-        save(ticker, value)
-    except OSError:
-        notices.append(
-            Notice(
-                "no-cache",
-                "info",
-                f"Nothing can be cached in {cache.folder()}. Point MTPORTFOLIO_CACHE elsewhere.",
-            )
-        )
 
 
 def _sectors(
@@ -185,7 +164,8 @@ def _sectors(
         for ticker in wanted:
             sectors[ticker] = sector = yahoo_client.fetch_sector(ticker, retries=1)
             if sector:
-                _keep(cache.save_sector, ticker, sector, notices)
+                with caching(cache.folder(), notices):
+                    cache.save_sector(ticker, sector)
             advance(1)
     if lacking := [ticker for ticker, sector in sectors.items() if not sector]:
         notices.append(

@@ -19,3 +19,8 @@ def universe_file(name: str) -> Path:
     if not Path(name).expanduser().is_file():
         raise unknown("universe", name, UNIVERSES, "(and there is no such file)")
     return Path(name).expanduser()
+
+
+def rebase_universe(text: str, base: Path) -> str:
+    """Tickers as they are, or `@FILE` with its path made to start from `base`."""
+    return f"@{base / text[1:]}" if text.startswith("@") and (base / text[1:]).is_file() else text

@@ -1,14 +1,19 @@
 """`mtportfolio download`: fill the cache, save prices to a file, or copy a ready universe."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from mtportfolio.errors import InputError, unknown
-from mtportfolio.options import YAHOO, ReadingOptions
+from mtportfolio.options import ReadingOptions
+
+if TYPE_CHECKING:
+    from mtportfolio.data_sources.panel import Panel
 
 
-@click.command(short_help="Fill the cache with Yahoo's prices, or save them to a file.")
+@click.command(short_help="Fill the cache from Yahoo or French's library, or save to a file.")
 @click.argument("tickers", nargs=-1, metavar="TICKER...")
 @click.option("--start", metavar="DATE", help="The first day to save, as YYYY-MM-DD.")
 @click.option("--end", metavar="DATE", help="The last day to save, as YYYY-MM-DD.")
@@ -33,39 +38,77 @@ def download(
 ) -> None:
     """Fill the cache with Yahoo's adjusted closes, and with --out save them to a file.
 
-    Give tickers, such as AAPL MSFT, or one universe: @us-sectors or @my-groups.csv.
+    Give tickers, such as AAPL MSFT, or one universe: @us-sectors or @my-groups.csv. For returns
+    from Kenneth French's library, give french:NAME or french:@industries.
     """
-    from mtportfolio.data_sources import checks
-    from mtportfolio.data_sources.join import cut
-    from mtportfolio.data_sources.yahoo import cache
-    from mtportfolio.data_sources.yahoo import export as save
-    from mtportfolio.data_sources.yahoo.read import read_yahoo
+    from mtportfolio.data_sources.schemes import split_scheme
+    from mtportfolio.data_sources.yahoo.export import check_target
 
     target = None if out is None else Path(out).expanduser()
     if target is not None:
-        save.check_target(target)
+        check_target(target)
     if bool(tickers) == (copy is not None):
         raise InputError("Give either tickers, such as AAPL MSFT, or --copy UNIVERSE.")
     if copy is not None:
         _copy(copy.removeprefix("@"), target)
         return
     reading = ReadingOptions(start=start, end=end, refresh=refresh, offline=offline)
-    text = ",".join(YAHOO.sub("", ticker) for ticker in tickers)
-    panel = cut(read_yahoo(text, reading, sectors=not no_sectors), reading)
-    prices = panel.values
-    if prices.empty:
-        raise InputError("Yahoo has no prices on those dates. Widen --start and --end.")
-    doubts = checks.check_values(panel, stated=True)
-    for notice in dict.fromkeys([*panel.notices, *doubts, *checks.mismatches([panel])]):
-        click.echo(f"Notice: {notice}", err=True)
+    parts = [split_scheme(ticker) or ("yahoo", ticker) for ticker in tickers]
+    data_sets = [text for scheme, text in parts if scheme == "french"]
+    symbols = ",".join(text for scheme, text in parts if scheme == "yahoo")
+    if target is not None and len(data_sets) + bool(symbols) > 1:
+        raise InputError("--out saves one source. Download each data set, and the tickers, alone.")
+    for name in data_sets:
+        _french(name, reading, target)
+    if len(data_sets) < len(parts):
+        _yahoo(symbols, reading, not no_sectors, target)
+
+
+def _yahoo(text: str, reading: ReadingOptions, sectors: bool, target: Path | None) -> None:
+    from mtportfolio.data_sources import checks
+    from mtportfolio.data_sources.yahoo import cache, export
+    from mtportfolio.data_sources.yahoo.read import read_yahoo
+
+    panel = _in_range(read_yahoo(text, reading, sectors), reading)
+    _tell([*panel.notices, *checks.check_values(panel, stated=True), *checks.mismatches([panel])])
     if target is not None:
-        save.check_replaceable(target, prices.columns)
-        save.save_table(save.price_table(prices), target)
-    count = len(prices.columns)
+        export.check_replaceable(target, panel.values.columns)
+        export.save_table(export.price_table(panel.values), target)
+    _done("Adjusted closes", "ticker", panel, target or cache.folder())
+
+
+def _french(text: str, reading: ReadingOptions, target: Path | None) -> None:
+    from mtportfolio.data_sources.french import cache
+    from mtportfolio.data_sources.french.read import read_french
+    from mtportfolio.data_sources.yahoo import export
+
+    panel = _in_range(read_french(text, reading), reading)
+    _tell(panel.notices)
+    if target is not None:
+        export.check_replaceable(target, panel.values.columns)
+        export.save_table(export.return_table(panel.values / 100), target)
+    _done("Returns", "portfolio", panel, target or cache.folder())
+
+
+def _in_range(whole: "Panel", reading: ReadingOptions) -> "Panel":
+    from mtportfolio.data_sources.join import cut
+
+    panel = cut(whole, reading)
+    if panel.values.empty:
+        raise InputError(f"{panel.place} has nothing on those dates. Widen --start and --end.")
+    return panel
+
+
+def _tell(notices: Iterable[str]) -> None:
+    for notice in dict.fromkeys(notices):
+        click.echo(f"Notice: {notice}", err=True)
+
+
+def _done(values: str, noun: str, panel: "Panel", where: Path) -> None:
+    dates, count = panel.values.index, panel.values.shape[1]
     click.echo(
-        f"Adjusted closes of {count} ticker{'s' if count > 1 else ''}, "
-        f"{prices.index[0]:%Y-%m-%d} to {prices.index[-1]:%Y-%m-%d}, are in "
-        f"{target or cache.folder()}"
+        f"{values} of {count} {noun}{'s' if count > 1 else ''}, {dates[0]:%Y-%m-%d} to "
+        f"{dates[-1]:%Y-%m-%d}, are in {where}"
     )
 
 

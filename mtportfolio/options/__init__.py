@@ -13,7 +13,7 @@ from mtportfolio.options.declare import (
     iso_date,
     plain,
 )
-from mtportfolio.options.reading import YAHOO, ReadingKeywords, ReadingOptions
+from mtportfolio.options.reading import ReadingKeywords, ReadingOptions
 from mtportfolio.options.running import ReplayOptions, WorkerOptions
 from mtportfolio.options.trading import MAX_FEE_BPS, MAX_LAG, TradingKeywords, TradingOptions
 
@@ -21,7 +21,6 @@ __all__ = [
     "FROM_PYTHON",
     "MAX_FEE_BPS",
     "MAX_LAG",
-    "YAHOO",
     "Option",
     "ReadingKeywords",
     "ReadingOptions",

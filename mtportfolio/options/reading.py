@@ -1,13 +1,10 @@
 """The options that say how a source is read."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from mtportfolio.errors import InputError
 from mtportfolio.options.declare import Options, option
-
-YAHOO = re.compile("^yahoo:", re.IGNORECASE)  # What marks a source as tickers
 
 
 @dataclass(frozen=True)
@@ -31,8 +28,8 @@ class ReadingOptions(Options):
     )
     price_column: str | None = option(None, "NAME", "The column that holds the prices or returns.")
     sheet: str | None = option(None, "NAME", "The sheet of a workbook to read.")
-    offline: bool = option(False, "", "Use cached Yahoo prices, however old, and download nothing.")
-    refresh: bool = option(False, "", "Download Yahoo prices again, even if they are cached.")
+    offline: bool = option(False, "", "Use cached downloads, however old, and download nothing.")
+    refresh: bool = option(False, "", "Download again, even what is cached.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,0 +1,1 @@
+"""Returns from Kenneth French's data library, and their cache."""

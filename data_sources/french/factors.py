@@ -1,0 +1,28 @@
+"""French's factors, which are differences of returns and not the returns of assets."""
+
+from mtportfolio.data_sources.panel import Panel
+from mtportfolio.errors import listing
+from mtportfolio.notices import Notice
+
+EXCESS_MARKET, RISK_FREE = "Mkt-RF", "RF"
+_FACTORS = {"mkt-rf", "smb", "hml", "rmw", "cma", "mom", "wml", "st_rev", "lt_rev"}
+
+
+def factors_in(panel: Panel) -> list[str]:
+    """The columns that are factors. A stock's ticker, such as CMA, among others is none."""
+    names = list(panel.values.columns)
+    found = [name for name in names if name.lower() in _FACTORS]
+    is_factor_file = panel.kind != "prices" and (EXCESS_MARKET in names or found == names)
+    return found if is_factor_file else []
+
+
+def factor_notices(panel: Panel) -> list[Notice]:
+    """A notice if factors are about to be traded as assets."""
+    if not (factors := factors_in(panel)):
+        return []
+    text = (
+        f"{panel.place}: factors are excess or long-short returns, which cannot be bought and "
+        f"held ({listing(factors)}), so nobody could earn these results. Trade portfolios, such "
+        "as french:@industries, and give a file of factors to --index or --risk-free."
+    )
+    return [Notice("factors", "serious", text)]
