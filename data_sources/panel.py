@@ -25,6 +25,7 @@ class Panel:
         sectors: Each asset's sector, if the source knows them.
         notices: What was assumed or left out.
         trusted: Whether the numbers are known to be sound, and need no checks.
+        layout: How a file or a data frame sets out its numbers, in words.
     """
 
     place: str
@@ -40,6 +41,7 @@ class Panel:
     sectors: dict[str, str] | None = None
     notices: tuple[Notice, ...] = ()
     trusted: bool = False
+    layout: str = ""
 
     @property
     def dated(self) -> bool:

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from mtportfolio.errors import InputError
+
 Positions = NDArray[np.integer[Any]]
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
 _PROTECTED = re.compile(r"""=?"(.*)"|'([=+@\d-].*)""")
@@ -38,6 +40,7 @@ class CellGrid:
         delimiter: What separates the cells, for a text file.
         header: The rows of column names, for a source that keeps them apart from its data.
         notices: What was assumed in opening the source.
+        encoding: What a text file was decoded from, if not UTF-8.
     """
 
     place: str
@@ -47,6 +50,7 @@ class CellGrid:
     delimiter: str = ""
     header: list[list[str]] | None = None
     notices: tuple[str, ...] = ()
+    encoding: str | None = None
 
     def __len__(self) -> int:
         return len(self.stored)
@@ -80,6 +84,11 @@ class CellGrid:
         columns = [map(clean, part.column(j).to_pylist()) for j in range(len(self.columns))]
         return [list(row) for row in zip(*columns, strict=True)]
 
+    def check_decoded(self, cells: list[str]) -> None:
+        """Refuse cells that are needed and that hold bytes which could not be decoded."""
+        if any("\ufffd" in cell for cell in cells):
+            raise undecodable(self.place, self.encoding)
+
     def line(self, row: int) -> str:
         """A row's number, for a message."""
         return f"{'line' if self.delimiter else 'row'} {self.lines[row]}"
@@ -87,6 +96,14 @@ class CellGrid:
     def where(self, row: int) -> str:
         """The source and a row's number, for a message."""
         return f"{self.place}, {self.line(row)}"
+
+
+def undecodable(place: str, encoding: str | None) -> InputError:
+    """The error for a file that is in another encoding."""
+    return InputError(
+        f"{place} is not {encoding or 'UTF-8'} text. Name its encoding, such as --encoding cp1252 "
+        "(Western Windows), gbk, shift_jis or utf-16, or save it as CSV in UTF-8."
+    )
 
 
 def excerpt(row: list[str]) -> str:

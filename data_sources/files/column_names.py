@@ -29,18 +29,27 @@ _SPELLINGS = {
     "weight": "weight weights w targetweight allocation gewicht poids peso",
     "currency": "currency ccy curcd währung devise moneda valuta",
     "delisting": "dlret delret",
-    "other": """open high low volume vol dividends dividend stocksplits splits capitalgains change
+    "volume": """volume vol pxvolume dlyvol mthvol cshtrd sharestraded volumen wolumen объём 成交量
+        出来高 거래량""",
+    "traded": """dollarvolume valuetraded tradedvalue moneytraded tradingvalue dlyprcvol
+        quotevolume quoteassetvolume 成交额 成交金额 売買代金 거래대금""",
+    "market value": "marketvalue marketcap mktcap marketcapitalization marketcapitalisation dlycap",
+    "signal": "signal score",
+    "rate": "rate yield exchangerate fxrate",
+    "other": """open high low dividends dividend stocksplits splits capitalgains change
         chg changepercent openint openinterest per vwap turnover trades bid ask adjopen adjhigh
         adjlow adjvolume divcash splitfactor dividendamount splitcoefficient prevclose previousclose
-        openprice highprice lowprice pxopen pxhigh pxlow pxvolume retx shrout cfacpr marketcap
+        openprice highprice lowprice pxopen pxhigh pxlow retx shrout cfacpr
         sharesoutstanding netassets totalnetassets aum exdividend premiumdiscount
-        repaired eröffnung erster hoch tief volumen umsatz ouverture ouv haut bas plushaut plusbas
+        repaired eröffnung erster hoch tief umsatz ouverture ouv haut bas plushaut plusbas
         variation apertura máximo mínimo var abertura máxima mínima massimo minimo otwarcie
-        najwyższy najniższy wolumen откр макс мин объём 开盘 开盘价 最高 最高价 最低 最低价 成交量
-        始値 高値 安値 出来高 시가 고가 저가 거래량""",
+        najwyższy najniższy откр макс мин 开盘 开盘价 最高 最高价 最低 最低价
+        始値 高値 安値 시가 고가 저가""",
 }
 PRICES = ("adjusted", "close", "level")
-FIELDS = (*PRICES, "return", "relative", "delisting", "other")
+VALUES = (*PRICES, "return", "relative", "delisting")
+EXTRAS = ("volume", "traded", "market value", "other")
+FIELDS = (*VALUES, *EXTRAS)
 CURRENCY_CODES = "USD|EUR|GBP|GBp|GBX|JPY|CHF|CAD|AUD|HKD|CNY|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
 _UNIT = re.compile(rf"^\d\. |(?<=\S)\s*[(\[](?![Aa]dj).*[)\]]$|[ _](in )?({CURRENCY_CODES})$")
 _ADJUSTED = re.compile(r"(?i)\b(adj|adjusted|bereinigt\w*|ajust\w+)\b")

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 import zipfile
+import zlib
 from collections import Counter
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -16,18 +17,19 @@ import pyarrow as pa
 import pyarrow.csv
 
 from mtportfolio.data_sources import limits
-from mtportfolio.data_sources.files.cells import CellGrid, clean
+from mtportfolio.data_sources.files.cells import CellGrid, clean, undecodable
 from mtportfolio.errors import InputError, listing, unknown
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 _PARQUET = (".parquet", ".pq")
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".json", ".pdf", ".pkl", ".feather")
-SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *_WORKBOOKS, *_PARQUET, *_UNREAD[:3])
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".pdf", ".pkl", ".feather")
+_TEXT = (".csv", ".tsv", ".txt")
+SUFFIXES = (*_TEXT, ".gz", ".zip", *_WORKBOOKS, *_PARQUET, *_UNREAD[:3])
 _SAMPLE_LINES = 100
 _BLOCK_BYTES = 1 << 24
 
 
-def open_grid(path: Path, sheet: str | None = None) -> CellGrid:
+def open_grid(path: Path, sheet: str | None = None, encoding: str | None = None) -> CellGrid:
     """The cells of a file."""
     suffix = path.suffix.lower()
     try:
@@ -39,24 +41,55 @@ def open_grid(path: Path, sheet: str | None = None) -> CellGrid:
         limits.check_bytes(str(path), path.stat().st_size, limits.MAX_FILE_BYTES)
         if suffix in _WORKBOOKS:
             return _workbook(path, sheet)
-        return _parquet(path) if suffix in _PARQUET else _delimited(path)
-    except (UnicodeError, pa.ArrowException, csv.Error, OSError) as error:
-        if isinstance(error, UnicodeError) or "UTF8" in str(error):
-            raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from None
+        return _parquet(path) if suffix in _PARQUET else _delimited(path, encoding)
+    except UnicodeError:
+        raise undecodable(str(path), encoding) from None
+    except (
+        pa.ArrowException,
+        csv.Error,
+        OSError,
+        EOFError,
+        zlib.error,
+        zipfile.BadZipFile,
+    ) as error:
         cause = clean(error)[:200]
         raise InputError(f"{path} cannot be read: {cause}. Check it, or save it again.") from None
 
 
-def _delimited(path: Path) -> CellGrid:
-    with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as file:
+def _text(path: Path, encoding: str | None) -> io.TextIOWrapper:
+    """A file's text. A byte that cannot be decoded is marked, and refused if its cell is needed."""
+    stream = _only_member(path) if path.suffix.lower() == ".zip" else pa.input_stream(path)
+    try:
+        return io.TextIOWrapper(stream, encoding or "utf-8", errors="replace")
+    except LookupError:
+        raise InputError(
+            f"--encoding {encoding} is not known. Give a name such as cp1252, gbk or utf-16."
+        ) from None
+
+
+def _only_member(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1 or not names[0].lower().endswith(_TEXT):
+            raise InputError(f"{path} does not hold just one CSV file. Unpack it, and give that.")
+        member = archive.getinfo(names[0])
+        limits.check_bytes(f"{path}, unpacked,", member.file_size, limits.MAX_FILE_BYTES)
+        try:
+            return archive.open(member)
+        except RuntimeError as error:  # A password, or an unusual compression
+            raise InputError(f"{path} cannot be opened ({error}). Unpack it first.") from None
+
+
+def _delimited(path: Path, encoding: str | None) -> CellGrid:
+    with _text(path, encoding) as file:
         sample = list(islice(file, _SAMPLE_LINES))
-    _check_text(path, "".join(line[:200] for line in sample).strip())
+    _check_text(path, "".join(line[:200] for line in sample).strip("\ufeff \t\n"), encoding)
     delimiter, width = _shape(sample)
     rows = len(sample)
     # Counting the lines is far quicker than reading them, but not worth it well below the limit.
     if path.stat().st_size / len(sample[-1]) * width > limits.MAX_VALUES / 2:
-        with pa.input_stream(path) as stream:
-            rows = sum(block.count(b"\n") for block in iter(lambda: stream.read(1 << 20), b""))
+        with _text(path, encoding) as file:
+            rows = sum(block.count("\n") for block in iter(lambda: file.read(1 << 20), ""))
     limits.check_cells(str(path), rows - 1, width)
 
     # Arrow reads the rows that have the usual number of cells, and hands over the rest.
@@ -67,14 +100,13 @@ def _delimited(path: Path) -> CellGrid:
         return "skip"
 
     names = [str(j) for j in range(width)]
-    source: Any = path
-    if path.stat().st_size < _BLOCK_BYTES:
-        with pa.input_stream(path) as stream:  # Arrow refuses a lone line that has no end
-            content = pa.BufferOutputStream()
-            content.write(stream.read() + b"\n")
-        source = pa.BufferReader(content.getvalue())
+    content = pa.BufferOutputStream()
+    with _text(path, encoding) as file:
+        for block in iter(lambda: file.read(1 << 20), ""):
+            content.write(block.encode())
+    content.write(b"\n")  # Arrow refuses a lone line that has no end.
     table = pyarrow.csv.read_csv(
-        source,
+        pa.BufferReader(content.getvalue()),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
@@ -95,13 +127,13 @@ def _delimited(path: Path) -> CellGrid:
         extra = pa.table({str(j): column for j, column in enumerate(rest)})
         table = pa.concat_tables([table, extra], promote_options="default")
     lines = np.arange(1, count + 1, dtype=np.int32)
-    grid = CellGrid(str(path), table.columns, stored, lines, delimiter)
+    grid = CellGrid(str(path), table.columns, stored, lines, delimiter, encoding=encoding)
     if any(str(column[int(stored[-1])].as_py()).count("\n") > 1 for column in grid.columns):
         raise InputError(f"{grid.where(-1)}: a quotation mark is never closed. Remove it.")
     return grid
 
 
-def _check_text(path: Path, start: str) -> None:
+def _check_text(path: Path, start: str, encoding: str | None) -> None:
     if not start:
         raise InputError(f"{path} is empty. Export or download it again.")
     if re.match(r"<(!doctype|html|head|body|\?xml|table|div|script)\b|[{\[]\s*[\"{]", start, re.I):
@@ -110,7 +142,7 @@ def _check_text(path: Path, start: str) -> None:
             f"{clean(start[:60])!r}. The download probably failed, so download it again as CSV."
         )
     if start.count("\0") > len(start) / 4:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")
+        raise undecodable(str(path), encoding)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

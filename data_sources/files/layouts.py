@@ -8,6 +8,7 @@ import numpy as np
 
 from mtportfolio.data_sources.files.cells import Positions, excerpt
 from mtportfolio.data_sources.files.column_names import (
+    EXTRAS,
     FIELDS,
     asset_and_field,
     key,
@@ -33,6 +34,7 @@ class Layout:
         columns: The column of each asset or, in a long table, the one column of all.
         owners: For a long table, the position in `assets` of each row's asset.
         closes: The column of unadjusted closes that goes with a column of adjusted ones.
+        fields: For a column that was picked, the names of all the same asset's columns.
         chosen: Whether the columns were picked by their names from among others.
         notices: What was left out.
     """
@@ -41,6 +43,7 @@ class Layout:
     columns: list[int]
     owners: Positions | None = None
     closes: dict[int, int] = field(default_factory=dict)
+    fields: dict[int, dict[int, str]] = field(default_factory=dict)
     chosen: bool = True
     notices: tuple[str, ...] = ()
 
@@ -56,14 +59,20 @@ def find_layout(table: ParsedTable, stem: str, roles: Sequence[str], stated: str
         fields = {j: name for j, name in names.items() if j != label}
         numeric.pop(-1 if label is None else label, None)
         column = _choose(table, fields, roles, stated)
-        if column is None and len(numeric) == 1 and role(*numeric.values()) != "other":
+        if (
+            column is None
+            and len(numeric) == 1
+            and ("return" not in roles or role(*numeric.values()) not in EXTRAS)
+        ):
             [column] = numeric
         if column is None:
             raise _no_column(table, fields, roles)
         owners, assets = (None, [stem]) if label is None else row_owners(table, label)
         unknowns = [name for j, name in numeric.items() if j != column and role(name) is None]
         notices = _left_out(table, unknowns) if label is None and not stated else ()
-        return Layout(assets, [column], owners, _closes(fields, column), notices=notices)
+        return Layout(
+            assets, [column], owners, _closes(fields, column), {column: fields}, notices=notices
+        )
     return _wide(table, stem)
 
 
@@ -128,7 +137,7 @@ def _counts_rows(table: ParsedTable, j: int) -> bool:
 def _is_extra(name: str, names: set[str]) -> bool:
     """Whether a column is another's volume, return or the like: `AAPL Volume` beside `AAPL`."""
     asset, kind = asset_and_field(name) or ("", "")
-    return asset in names and role(kind) in ("return", "other") and key(kind) not in ("low", "high")
+    return asset in names and role(kind) in ("return", *EXTRAS) and key(kind) not in ("low", "high")
 
 
 def _check_same_dates(table: ParsedTable, j: int) -> None:
@@ -152,7 +161,7 @@ def _is_one_asset(numeric: dict[int, str], roles: Sequence[str]) -> bool:
     if "weight" in roles:
         return False
     found = [role(name) for name in numeric.values()]
-    known = sum(kind in FIELDS for kind in found)
+    known = sum(kind in (*FIELDS, *roles) for kind in found)
     if known > len(found) / 2 and (known > 2 or set(found) & set(roles)):
         return True
     plain = {"close", "price", "closelast", "closeprice", "pxlast"}
@@ -186,8 +195,8 @@ def _choose(
 
 def _no_column(table: ParsedTable, fields: dict[int, str], roles: Sequence[str]) -> InputError:
     what, remedy = "closing prices or returns", "Name it with --price-column."
-    if "weight" in roles:
-        what, remedy = "weights", "Call it weight."
+    if "return" not in roles:
+        what, remedy = f"{roles[0]}s", f"Call it {roles[0]}."
     return InputError(
         f"{table.grid.place}: cannot tell which column holds the {what}, among "
         f"{listing(fields.values()) or 'none'}. {remedy}"
@@ -214,4 +223,9 @@ def _by_asset_and_field(table: ParsedTable, roles: Sequence[str], stated: str | 
         columns[column] = asset
         closes |= _closes(fields, column)
     order = sorted(columns)
-    return Layout([columns[j] for j in order], order, closes=closes)
+    return Layout(
+        [columns[j] for j in order],
+        order,
+        closes=closes,
+        fields={j: owned[columns[j]] for j in order},
+    )

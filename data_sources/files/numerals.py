@@ -27,6 +27,7 @@ _NUMBER = re.compile(
     rf"[-+−(]?\s?({CURRENCY})?\s?[-+−]?[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)?\s?(%|{CURRENCY}|p)?\)?"
 )
 _SIGNS = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "p": "GBp", "GBX": "GBp", "¥": "JPY"}
+_MULTIPLES = {"[Kk]": 1e3, "M": 1e6, "B": 1e9, "T": 1e12}
 _SAMPLE_ROWS = 20_000
 
 
@@ -101,8 +102,13 @@ def decimal_mark(grid: CellGrid, columns: Sequence[int], stated: str | None) -> 
     return "."
 
 
-def read_numbers(grid: CellGrid, j: int, name: str, mark: str, codes: bool = False) -> Numbers:
-    """A column of numbers. With `codes`, a single capital letter stands for a missing one."""
+def read_numbers(
+    grid: CellGrid, j: int, name: str, mark: str, codes: bool = False, scaled: bool = False
+) -> Numbers:
+    """A column of numbers.
+
+    With `codes`, a capital letter stands for a missing one. With `scaled`, 1.3M is 1,300,000.
+    """
     written = grid.column(j)
     if _is_typed(written):
         return Numbers(np.asarray(written.cast(pa.float64(), safe=False)))
@@ -114,20 +120,24 @@ def read_numbers(grid: CellGrid, j: int, name: str, mark: str, codes: bool = Fal
             return Numbers(np.asarray(pc.if_else(blank, None, plain).cast(pa.float64())))
         except pa.ArrowInvalid:
             pass
-    cells = _bare(written)
+    cells, scale = _bare(written), np.ones(len(written))
+    for letter, size in _MULTIPLES.items() if scaled else ():
+        scale[_matches(cells, rf".*\d ?{letter}")] = size
+        cells = pc.replace_substring_regex(cells, rf"(\d) ?{letter}$", r"\1")
     true = _matches(cells, _TRUE_NUMBER)
     good = true | _matches(cells, _PLAIN[mark])
     bad = ~good & ~_matches(cells, MISSING + ("|(?-i:[A-Z])" if codes else ""))
     if bad.any():
         row = int(bad.argmax())
         text = clean(written[row].as_py())[:60]
+        grid.check_decoded([text])
         remedy = "Correct it, or leave the cell empty."
         if is_number(text):
             remedy = f"The decimal mark was taken to be {mark!r}. Correct it, or set --decimal."
         raise InputError(f"{grid.where(row)}, column {name}: {text!r} is not a number. {remedy}")
     plain = pc.replace_substring(cells, "," if mark == "." else ".", "")
     plain = pc.if_else(true, cells, pc.replace_substring(plain, ",", "."))
-    values = np.asarray(pc.if_else(good, plain, None).cast(pa.float64()))
+    values = np.asarray(pc.if_else(good, plain, None).cast(pa.float64())) * scale
     percent = np.asarray(pc.match_substring(written, "%")) & good
     if percent.any() and (odd := good & ~percent & (values != 0)).any():
         raise InputError(

@@ -16,6 +16,7 @@ from mtportfolio.data_sources.files.layouts import Layout, find_layout
 from mtportfolio.data_sources.files.numerals import currency_of, read_numbers
 from mtportfolio.data_sources.files.pivot import Arrangement, table_mark
 from mtportfolio.data_sources.files.table import ParsedTable, find_table
+from mtportfolio.data_sources.files.volume import money_traded
 from mtportfolio.data_sources.limits import check_size
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.errors import InputError, listing
@@ -26,7 +27,7 @@ from mtportfolio.util.progress import progress
 
 _CRSP = {"permno", "prc", "dlyprc", "mthprc"}
 _CRSP_MISSING = (-44, -55, -66, -77, -88, -99)
-_FRENCH_MISSING = (-99.99, -999)
+FRENCH_MISSING = (-99.99, -999)
 _RETURN = re.compile(r"(?i)(?<![a-z])ret(urns?)?(?![a-z]|.*index)")
 _LOG_RETURN = re.compile(r"(?i)(?<![a-z])(log|(?-i:ln))[ ._-]?ret")  # LN is London.
 _NOT_PRICES = {"readme", "license", "notice", "groups", "tasks", "sectors", "graph", "holdings"}
@@ -39,7 +40,7 @@ def stem_of(path: Path) -> str:
 
 def read_file(path: Path, reading: ReadingOptions) -> Panel:
     """The numbers in a file."""
-    panel = _read(open_grid(path, reading.sheet), stem_of(path), reading)
+    panel = _read(open_grid(path, reading.sheet, reading.encoding), stem_of(path), reading)
     pa.default_memory_pool().release_unused()
     if panel.kind == "prices" and not panel.dated and reading.values is None:
         raise InputError(
@@ -49,8 +50,8 @@ def read_file(path: Path, reading: ReadingOptions) -> Panel:
     return panel
 
 
-def read_folder(folder: Path, reading: ReadingOptions) -> list[Panel]:
-    """The numbers in each file of a folder, in the order of their names."""
+def folder_files(folder: Path) -> tuple[list[Path], list[str]]:
+    """A folder's files of data in the order of their names, and the names of the rest."""
     try:
         entries = sorted(p for p in folder.iterdir() if not p.name.startswith((".", "~$")))
     except OSError as error:
@@ -63,6 +64,12 @@ def read_folder(folder: Path, reading: ReadingOptions) -> list[Panel]:
     if not paths:
         raise InputError(f"{folder} has no CSV, xlsx or Parquet file. Give the folder that has.")
     check_size(str(folder), 1, len(paths))
+    return paths, sorted(path.name for path in set(entries) - set(paths))
+
+
+def read_folder(folder: Path, reading: ReadingOptions) -> list[Panel]:
+    """The numbers in each file of a folder."""
+    paths, skipped = folder_files(folder)
     panels, assets, rows = [], 0, 0
     with progress("Reading", len(paths)) as advance:
         for path in paths:
@@ -70,7 +77,7 @@ def read_folder(folder: Path, reading: ReadingOptions) -> list[Panel]:
             assets, rows = assets + panels[-1].values.shape[1], max(rows, len(panels[-1].values))
             check_size(str(folder), rows, assets)
             advance(1)
-    if skipped := sorted(path.name for path in set(entries) - set(paths)):
+    if skipped:
         notice = Notice(
             "files-skipped",
             "info",
@@ -101,7 +108,7 @@ def _read(grid: CellGrid, stem: str, reading: ReadingOptions) -> Panel:
         numbers = read_numbers(table.grid, j, names[j], mark, crsp)
         column = numbers.values
         if table.in_percent or reading.values == "percent":
-            column = np.where(np.isin(column, _FRENCH_MISSING), np.nan, column)
+            column = np.where(np.isin(column, FRENCH_MISSING), np.nan, column)
         if crsp and role(names[j]) == "return":
             column = _crsp_returns(table, column, mark, notices)
         values.put(position, column)
@@ -122,6 +129,7 @@ def _read(grid: CellGrid, stem: str, reading: ReadingOptions) -> Panel:
         frame,
         kind,
         closes=closes,
+        volume=money_traded(table, layout, mark),
         used=tuple(dict.fromkeys(names[j] for j in layout.columns if layout.chosen)),
         lines=values.lines() if grid.header is None else None,
         numbers=None if table.dated or table.times is None else frame.index,

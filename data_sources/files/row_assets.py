@@ -3,7 +3,7 @@
 import numpy as np
 
 from mtportfolio.data_sources.files.cells import Positions
-from mtportfolio.data_sources.files.column_names import FIELDS, key, role, with_role
+from mtportfolio.data_sources.files.column_names import VALUES, key, role, with_role
 from mtportfolio.data_sources.files.numerals import is_number, is_word
 from mtportfolio.data_sources.files.table import ParsedTable
 from mtportfolio.errors import InputError
@@ -16,13 +16,18 @@ def asset_column(table: ParsedTable) -> int | None:
         return None
     times = table.times
     repeats = len(np.unique(times[:200_000])) <= 0.75 * len(times[:200_000])
-    valued = bool(with_role(names, *FIELDS[:-1], "weight"))
+    valued = bool(with_role(names, *VALUES, "weight"))
     for j in with_role(names, "asset"):
         if key(names[j]) == "id" and len(table.grid.texts(j)[1]) == len(times):
             continue  # It numbers the rows.
         texts = top.texts(j)[1]
         whole = all(text.isdigit() or not is_number(text) for text in texts)
-        if whole and any(texts) and (repeats or (valued and (j in table.words or len(texts) < 9))):
+        several = j in table.words and sum(map(is_word, texts)) > 1
+        if (
+            whole
+            and any(texts)
+            and (repeats or several or (valued and (j in table.words or len(texts) < 9)))
+        ):
             return j
     if not repeats or len(names) > (20 if valued else 2):
         return None
@@ -34,6 +39,7 @@ def row_owners(table: ParsedTable, label: int) -> tuple[Positions, list[str]]:
     """Each row's asset, as a position in the list of names."""
     grid = table.grid
     codes, texts = grid.texts(label)
+    grid.check_decoded(texts)
     seen: dict[str, int] = {}
     positions = np.zeros(len(texts), dtype=np.int32)
     assets: list[str] = []

@@ -63,6 +63,7 @@ def find_table(grid: CellGrid, date_order: str | None, certain: bool = False) ->
     if column is not None:
         sample = [row for row in sample if is_date(row[column])]
     header = read_header(grid, rows[:start], sample, column)
+    grid.check_decoded([*header.names.values(), *header.assets.values()])
     heading = rows[start - 1][column] if start and column is not None else ""
     _refuse_split_dates(grid, heading, header)
     marks = [_FRENCH] if heading else [_FRENCH, _FRENCH_TITLE]

@@ -1,0 +1,100 @@
+"""Side tables by date and name: signals, volumes, market values and rates."""
+
+import os
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.data_sources.files.cells import CellGrid
+from mtportfolio.data_sources.files.column_names import PRICES
+from mtportfolio.data_sources.files.formats import frame_grid
+from mtportfolio.data_sources.files.layouts import find_layout
+from mtportfolio.data_sources.files.numerals import read_numbers
+from mtportfolio.data_sources.files.pivot import Arrangement, table_mark, when
+from mtportfolio.data_sources.files.read import FRENCH_MISSING, folder_files, stem_of
+from mtportfolio.data_sources.files.records import naming, open_side
+from mtportfolio.data_sources.files.table import find_table
+from mtportfolio.data_sources.files.volume import money_traded
+from mtportfolio.errors import InputError
+from mtportfolio.options import ReadingOptions
+
+_ROLES = {"volume": ("volume", "traded"), "rate": ("rate", *PRICES)}
+
+
+def read_dated(given: Any, value: str, what: str, reading: ReadingOptions) -> pd.DataFrame:
+    """Finite numbers with a row for each date or period, oldest first, and NaN where blank.
+
+    `value` says which column to take where there is a choice. Among the result's `attrs`,
+    `percent` is whether numbers had percent signs and are now fractions, `french` is whether the
+    file is one of Kenneth French's, whose percentages are left as written, and `notices` says
+    what was assumed.
+    """
+    with naming(what):
+        if isinstance(given, pd.Series):
+            given = given.to_frame(value if given.name is None else given.name)
+        if isinstance(given, dict):
+            given = _frame_of(given, value, what)
+        if isinstance(given, pd.DataFrame):
+            return by_date(frame_grid(given, what), value, value, reading)
+        if not isinstance(given, str | PathLike):
+            kind = type(given).__name__
+            raise InputError(f"{what} must be a file, a folder or a DataFrame, not a {kind}.")
+        path = Path(os.path.expanduser(given))
+        paths = folder_files(path)[0] if os.path.isdir(path) else [path]
+        frames = [by_date(open_side(p, reading), stem_of(p), value, reading) for p in paths]
+        return frames[0] if len(frames) == 1 else _joined(frames, paths)
+
+
+def _frame_of(given: dict[Any, Any], value: str, what: str) -> pd.DataFrame:
+    """A dict of numbers by date, or of such dicts by name."""
+    if not any(isinstance(part, dict | pd.Series | list) for part in given.values()):
+        given = {value: given}
+    try:
+        return pd.DataFrame(given)
+    except ValueError as error:
+        raise InputError(f"{what} is not a table ({error}). Give a DataFrame.") from None
+
+
+def by_date(grid: CellGrid, stem: str, value: str, reading: ReadingOptions) -> pd.DataFrame:
+    """The numbers in a grid, whose only column is called `stem` if it has no name of its own."""
+    table = find_table(grid, reading.date_order, certain=True)
+    layout = find_layout(table, stem, _ROLES.get(value, (value,)), None)
+    mark, values = table_mark(table, layout, reading.decimal), Arrangement(table, layout)
+    percent = False
+    for position, j in enumerate(layout.columns):
+        scaled = value in ("volume", "market value")
+        numbers = read_numbers(table.grid, j, table.header.names[j], mark, scaled=scaled)
+        column, percent = numbers.values, percent or numbers.percent
+        if table.in_percent:
+            column = np.where(np.isin(column, FRENCH_MISSING), np.nan, column)
+        values.put(position, column / 100 if numbers.percent else column)
+    traded = money_traded(table, layout, mark) if value == "volume" else None
+    frame = values.frame() if traded is None else traded
+    for row, at in np.argwhere(np.isinf(frame.to_numpy()))[:1]:
+        raise InputError(
+            f"{grid.place}: the {value} of {frame.columns[at]} {when(frame.index, row)} is "
+            "infinite. Correct it, or leave the cell empty."
+        )
+    notices = [*table.notices, *layout.notices]
+    frame.attrs = {"percent": percent, "french": table.in_percent, "notices": notices}
+    return frame
+
+
+def _joined(frames: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
+    places: dict[str, Path] = {}
+    for frame, path in zip(frames, paths, strict=True):
+        if frame.index.name != frames[0].index.name:
+            raise InputError(f"Only one of {paths[0]} and {path} has dates. Give both dates.")
+        for name in frame.columns:
+            if places.setdefault(name, path) != path:
+                raise InputError(
+                    f"{name} is in both {places[name]} and {path}. Call each file's column after "
+                    "its asset."
+                )
+    joined = pd.concat(frames, axis=1, sort=True)
+    joined.attrs = {name: any(f.attrs[name] for f in frames) for name in ("percent", "french")}
+    joined.attrs["notices"] = [notice for frame in frames for notice in frame.attrs["notices"]]
+    return joined
