@@ -22,6 +22,7 @@ import numpy as np
 from numba.core import config, serialize, sigutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime.nrt import rtsys
 
 from mtportfolio.util.disk import cache_root, replacing
 
@@ -86,7 +87,6 @@ class KernelCache(NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """The code for this signature, or None if no sound file holds it."""
-        target_context.refresh()
         key = self._key(sig, target_context.codegen())
         try:
             content = self._path(key).read_bytes()
@@ -95,6 +95,7 @@ class KernelCache(NullCache):
         check, code = content[:_HASH_BYTES], content[_HASH_BYTES:]
         if check != _hash(key + code):
             return None
+        rtsys.initialize(target_context)  # Loading needs none of numba's slow registries.
         return CompileResult._rebuild(target_context, *pickle.loads(code))
 
     def save_overload(self, sig: Any, cres: Any) -> None:

@@ -5,17 +5,20 @@ counting, which otherwise costs more than the arithmetic of a small account.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
 from mtportfolio.compiler.cache import KERNELS as KERNELS
 from mtportfolio.compiler.cache import KernelCache
+from mtportfolio.compiler.pipeline import KernelCompiler
 
 Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
-_njit: Any = numba.njit
+_njit: Any = partial(numba.njit, pipeline_class=KernelCompiler)
 
 # Sums of floats may be reordered, which lets them use vector instructions. NaN and infinity keep
 # their meaning. Every call is inlined: each caller optimises its own copy of a kernel, and a real
@@ -40,8 +43,20 @@ def macro_kernel(function: F) -> F:
     return cast(F, _njit(inline="always", **_OPTIONS)(function))
 
 
+class _CachedKernel(CPUDispatcher):
+    """Other kernels see `inner` in its place, so their code never depends on what is on disk."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.inner: Any = inner_kernel(function)
+        options = {"nopython": True, **_OPTIONS}
+        super().__init__(function, {}, options, pipeline_class=KernelCompiler)
+        self._cache = KernelCache(function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.inner._numba_type_
+
+
 def cached_kernel(function: F) -> F:
     """Compile a kernel that Python calls, and keep it on disk. Kernels may call it too."""
-    kernel = _njit(**_OPTIONS)(function)
-    kernel._cache = KernelCache(function)
-    return cast(F, kernel)
+    return cast(F, _CachedKernel(function))
