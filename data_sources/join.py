@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mtportfolio.data_sources.limits import check_size
 from mtportfolio.data_sources.panel import Panel
@@ -91,7 +92,7 @@ def join(name: str, panels: list[Panel]) -> Market:
     if not len(index):
         return Market(name, pd.DataFrame(), np.zeros((1, 0), dtype=bool))
     if all(panel.kind != "prices" for panel in panels):
-        relatives = _side_by_side([_relatives(panel) for panel in panels], index)
+        relatives = _side_by_side([relatives_of(panel) for panel in panels], index)
         openings = [p.opening for p in panels if p.opening is not None and p.opening < index[0]]
         return from_relatives(name, relatives, max(openings, default=None))
     return _prices_with_returns(name, panels, index)
@@ -116,7 +117,8 @@ def _side_by_side(frames: list[pd.DataFrame], index: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(values, index, [a for frame in frames for a in frame.columns], copy=False)
 
 
-def _relatives(panel: Panel) -> pd.DataFrame:
+def relatives_of(panel: Panel) -> pd.DataFrame:
+    """The growth in each period of a panel that holds returns of any kind."""
     if panel.kind == "relatives":
         return panel.values
     return 1 + (panel.values / 100 if panel.kind == "percent" else panel.values)
@@ -127,7 +129,7 @@ def _prices_with_returns(name: str, panels: list[Panel], index: pd.Index) -> Mar
     parts = [
         from_prices(name, panel.values.reindex(padded))
         if panel.kind == "prices"
-        else from_relatives(name, _relatives(panel).reindex(index))
+        else from_relatives(name, relatives_of(panel).reindex(index))
         for panel in panels
     ]
     relatives = _side_by_side([part.relatives for part in parts], parts[0].relatives.index)
@@ -153,3 +155,19 @@ def last_prices(panels: list[Panel]) -> pd.Series | None:
                 prices = np.where((closes > 0) & np.isfinite(closes + prices), closes, prices)
         parts.append(pd.Series(prices, frame.columns))
     return pd.concat(parts)
+
+
+def joined_volume(panels: list[Panel], market: Market) -> NDArray[np.float64] | None:
+    """The money traded at each of the market's closes, or None if no source gives any."""
+    if all(panel.volume is None for panel in panels):
+        return None
+    parts = []
+    for panel in panels:
+        rows = panel.values.index
+        if market.dates is not None:
+            rows = market.dates.insert(0, market.opening or pd.NaT)
+        known = pd.DataFrame() if panel.volume is None else panel.volume
+        part = known.reindex(index=rows, columns=panel.values.columns).to_numpy(np.float64)
+        lacks_opening = market.periods + 1 - len(part)  # As undated returns do
+        parts.append(np.pad(part, ((lacks_opening, 0), (0, 0)), constant_values=np.nan))
+    return np.hstack(parts)

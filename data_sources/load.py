@@ -11,13 +11,15 @@ import pandas as pd
 
 from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
+from mtportfolio.data_sources.currencies import CURRENCY_OPTIONS, convert
 from mtportfolio.data_sources.french.factors import factor_notices
-from mtportfolio.data_sources.join import cut, join, last_prices, past_holidays
-from mtportfolio.data_sources.named import common_calendar, own_slots
+from mtportfolio.data_sources.join import cut, join, joined_volume, last_prices, past_holidays
+from mtportfolio.data_sources.named import NamedPanel, common_calendar, own_slots
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.data_sources.schemes import SCHEMES, split_scheme
+from mtportfolio.data_sources.side_options import side_options
 from mtportfolio.errors import InputError, listing, unknown
-from mtportfolio.market.market import Market
+from mtportfolio.market.market import VOLUME, Market
 from mtportfolio.notices import SURVIVORSHIP, Notice
 from mtportfolio.options import ReadingOptions, declared, plain
 
@@ -52,7 +54,9 @@ def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: boo
     doubts = [
         notice
         for panel in panels
-        if not panel.trusted
+        if not isinstance(
+            panel, NamedPanel
+        )  # Its reader has checked it, and it has no cells to edit.
         for notice in checks.check_values(panel, reading.values is not None)
     ]
     names = [_name(source) for source in sources]
@@ -73,8 +77,10 @@ def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: boo
                 f"Sectors are not used, because none is known for {lacking}.",
             )
         )
-    return replace(
+    volume = joined_volume(panels, market)
+    market = replace(
         market,
+        panels={} if volume is None else {VOLUME: volume},
         sectors=known if len(known) == len(market.assets) else None,
         notices=tuple(notices),
         last_prices=last_prices(panels),
@@ -88,6 +94,7 @@ def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: boo
         _slots=own_slots(panels),
         _calendar=common_calendar(panels),
     )
+    return convert(market, reading)
 
 
 def _origin(sources: Sequence[Source], reading: ReadingOptions, market: Market) -> dict[str, Any]:
@@ -101,18 +108,16 @@ def _origin(sources: Sequence[Source], reading: ReadingOptions, market: Market) 
 
 def side_reading(market: Market) -> ReadingOptions:
     """The options for reading the tables that go with this market."""
-    names = ("date_order", "decimal", "encoding", "offline")
-    return ReadingOptions(
-        **{name: market._origin[name] for name in names if name in market._origin}
-    )
+    return side_options(market._origin)
 
 
 def with_reading(market: Market, reading: ReadingOptions) -> Market:
-    """A market that is already loaded, which options for reading come too late to change."""
+    """A market that is already loaded. It can be converted, but not read in another way."""
     for name, about in declared(ReadingOptions).items():
-        if getattr(reading, name) is not about.default:
+        if getattr(reading, name) is not about.default and name not in CURRENCY_OPTIONS:
             raise InputError(f"{name} says how to read the data. Give it to mtportfolio.load.")
-    return market
+    wanted = {name: getattr(reading, name) for name in CURRENCY_OPTIONS}
+    return convert(market, replace(side_reading(market), **wanted))
 
 
 def read_source(source: Source, reading: ReadingOptions, sectors: bool = False) -> list[Panel]:

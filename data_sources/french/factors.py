@@ -1,5 +1,7 @@
 """French's factors, which are differences of returns and not the returns of assets."""
 
+import pandas as pd
+
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.errors import listing
 from mtportfolio.notices import Notice
@@ -26,3 +28,13 @@ def factor_notices(panel: Panel) -> list[Notice]:
         "as french:@industries, and give a file of factors to --index or --risk-free."
     )
     return [Notice("factors", "serious", text)]
+
+
+def factor_returns(table: pd.DataFrame) -> pd.DataFrame | None:
+    """The columns Mkt-RF and RF as fractions, or None if the table is not one of factors."""
+    if not {EXCESS_MARKET, RISK_FREE} <= set(table.columns):
+        return None
+    factors = table[[EXCESS_MARKET, RISK_FREE]].dropna()
+    # French writes percentages, and users often divide them. The market moves by about 1% in a day
+    # and 15% in a year, so the size of its moves tells the two apart.
+    return factors / 100 if factors[EXCESS_MARKET].abs().mean() > 0.2 else factors

@@ -1,7 +1,9 @@
 """Downloaded prices on disk: a file for each ticker, only ever replaced whole."""
 
 import json
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,8 +12,13 @@ import pyarrow as pa
 
 from mtportfolio.util.disk import cache_root, replacing
 
-FORMAT = 1
+FORMAT = 2
+_READ = (FORMAT, 1)  # Files of format 1 are read until a download takes their place.
+COLUMNS = ["adjusted", "close", "volume", "dividend", "gain", "later_splits", "repaired"]
 _TIMES = ("fetched", "expires", "through")
+_DAY = pd.Timedelta(days=1)
+_AWAITED_FOR = 4 * _DAY  # A day that Yahoo has not filled by then is taken to be missing.
+_ASK_AGAIN = pd.Timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -19,7 +26,10 @@ class TickerHistory:
     """A ticker's whole history from one download, so that all of it is adjusted alike.
 
     Attributes:
-        prices: The columns `adjusted` and `close`, by local date.
+        prices: By local date: the `adjusted` close; the `close`, which is adjusted for splits
+            alone; the `volume` as Yahoo counts it; any `dividend` and capital `gain` for a share;
+            the product of the ratios of all `later_splits`; and 1 if the day was `repaired`.
+            Format 1 has only the first two, and the rest are then NaN.
         currency: As Yahoo writes it: `GBp` is pence.
         instrument: Yahoo's type, such as `EQUITY` or `ETF`.
         lacks_dividends: Whether the adjusted closes ignore dividends that were paid.
@@ -36,44 +46,72 @@ class TickerHistory:
     expires: pd.Timestamp
     through: pd.Timestamp
 
+    @cached_property
+    def awaited(self) -> pd.Timestamp | None:
+        """A day that was over but had no close yet, which Yahoo may still fill.
 
-def folder() -> Path:
+        It can leave the last bar empty for hours, and a fund's until the next day. A holiday looks
+        the same until a later day has a close.
+        """
+        dates = pd.DatetimeIndex(self.prices.index)[-20:]
+        if dates.empty:
+            return None
+        open_on = set(dates.day_of_week) | set(range(5) if len(dates) < 20 else ())
+        coming = pd.date_range(dates[-1] + _DAY, periods=7)
+        day = coming[coming.day_of_week.isin(open_on)][0]
+        return day if day <= self.through < day + _AWAITED_FOR else None
+
+    @property
+    def complete_through(self) -> pd.Timestamp:
+        """The last date up to which no close is still to come."""
+        return self.through if self.awaited is None else self.awaited - _DAY
+
+    @property
+    def current_until(self) -> pd.Timestamp:
+        """When it is worth asking Yahoo again."""
+        soon = min(self.expires, self.fetched + _ASK_AGAIN)
+        return self.expires if self.awaited is None else soon
+
+
+def folder(version: int = FORMAT) -> Path:
     """Where prices are cached."""
-    return cache_root() / "prices" / f"v{FORMAT}"
+    return cache_root() / "prices" / f"v{version}"
 
 
-def _path(ticker: str, suffix: str) -> Path:
+def _path(ticker: str, suffix: str, version: int = FORMAT, repaired: bool = False) -> Path:
     # The prefix keeps tickers such as CON and PRN apart from Windows' devices.
-    return folder() / f"yahoo-{quote(ticker, safe='')}.{suffix}"
+    prefix = "repaired" if repaired else "yahoo"
+    return folder(version) / f"{prefix}-{quote(ticker, safe='')}.{suffix}"
 
 
-def load_history(ticker: str) -> TickerHistory | None:
+def load_history(ticker: str, repaired: bool = False) -> TickerHistory | None:
     """The cached history, or None if there is none or it is damaged."""
-    try:
-        content = pa.BufferReader(_path(ticker, "parquet").read_bytes())
-        prices = pd.read_parquet(content, page_checksum_verification=True)
-        facts, prices.attrs = dict(prices.attrs), {}
-        facts |= {name: pd.Timestamp(facts[name]) for name in _TIMES}
-        return TickerHistory(prices[["adjusted", "close"]], **{str(k): v for k, v in facts.items()})
-    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException):
-        return None
+    for version in _READ:
+        with suppress(OSError, ValueError, KeyError, TypeError, pa.ArrowException):
+            content = pa.BufferReader(_path(ticker, "parquet", version, repaired).read_bytes())
+            prices = pd.read_parquet(content, page_checksum_verification=True)
+            facts, prices.attrs = {str(name): fact for name, fact in prices.attrs.items()}, {}
+            facts |= {name: pd.Timestamp(facts[name]) for name in _TIMES}
+            stored = prices[COLUMNS[:2] if version == 1 else COLUMNS]
+            return TickerHistory(stored.reindex(columns=COLUMNS), **facts)
+    return None
 
 
-def save_history(ticker: str, history: TickerHistory) -> None:
-    """Replace the cached history."""
+def save_history(ticker: str, history: TickerHistory, repaired: bool = False) -> None:
+    """Replace the cached history. Repaired prices are kept apart from Yahoo's own."""
     prices = history.prices.copy()
-    facts = {name: value for name, value in vars(history).items() if name != "prices"}
+    facts = {one.name: getattr(history, one.name) for one in fields(history)[1:]}
     prices.attrs = {**facts, **{name: facts[name].isoformat() for name in _TIMES}}
-    with replacing(_path(ticker, "parquet")) as draft:
+    with replacing(_path(ticker, "parquet", repaired=repaired)) as draft:
         prices.to_parquet(draft, write_page_checksum=True)
 
 
 def load_sector(ticker: str) -> str | None:
     """The cached sector, or None if there is none."""
-    try:
-        return str(json.loads(_path(ticker, "json").read_bytes())["sector"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+    for version in _READ:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return str(json.loads(_path(ticker, "json", version).read_bytes())["sector"])
+    return None
 
 
 def save_sector(ticker: str, sector: str) -> None:

@@ -15,6 +15,22 @@ from mtportfolio.errors import InputError
 
 T = TypeVar("T")
 PAUSES = (1.0, 2.0, 4.0)
+YIELDS = (
+    "^IRX",
+    "^FVX",
+    "^TNX",
+    "^TYX",
+)  # US Treasury yields in percent, from 13 weeks to 30 years
+# The columns of a history, by yfinance's names for them
+_COLUMNS = {
+    "Adj Close": "adjusted",
+    "Close": "close",
+    "Volume": "volume",
+    "Dividends": "dividend",
+    "Capital Gains": "gain",
+    "Stock Splits": "later_splits",
+    "Repaired?": "repaired",
+}
 _TIMEOUT = 15
 _SETTLING = pd.Timedelta(minutes=30)
 _DAY = pd.Timedelta(days=1)
@@ -67,7 +83,7 @@ def _cause(yf: Any, error: Exception) -> str:
     return f"Yahoo's service sent a faulty reply ({type(error).__name__})"
 
 
-def _bars(stock: Any, period: str) -> pd.DataFrame:
+def _bars(stock: Any, period: str, repair: bool = False) -> pd.DataFrame:
     from yfinance.exceptions import YFTickerMissingError, YFTzMissingError
 
     try:
@@ -78,8 +94,8 @@ def _bars(stock: Any, period: str) -> pd.DataFrame:
             actions=True,
             auto_adjust=False,
             back_adjust=False,
-            repair=False,
-            keepna=False,
+            repair=repair,
+            keepna=stock.ticker in YIELDS,  # Otherwise it drops zeros too.
             rounding=False,
             timeout=_TIMEOUT,
         )
@@ -95,19 +111,23 @@ def _bars(stock: Any, period: str) -> pd.DataFrame:
     return bars
 
 
-def _history(stock: Any) -> TickerHistory:
+def _history(stock: Any, repair: bool) -> TickerHistory:
     asked = now()
-    bars = _bars(stock, "max")
+    bars = _bars(stock, "max", repair)
     if bars.empty:
         raise UnknownTickerError(stock.ticker)
     facts, dates = stock.history_metadata, pd.DatetimeIndex(bars.index)
     through, expires = _finished(asked.tz_convert(dates.tz), facts.get("currentTradingPeriod"))
-    prices = bars[["Adj Close", "Close"]].set_axis(["adjusted", "close"], axis=1).astype(float)
+    prices = (
+        bars.reindex(columns=list(_COLUMNS), fill_value=0).rename(columns=_COLUMNS).astype(float)
+    )
     prices.index = dates.tz_localize(None).normalize().as_unit("us").rename("date")
-    prices = prices[~prices.index.duplicated(keep="last") & (prices.index <= through)]
+    prices = prices[~prices.index.duplicated(keep="last") & (prices.index <= through)].sort_index()
+    ratios = prices["later_splits"].where(prices["later_splits"] > 0, 1)
+    prices["later_splits"] = ratios[::-1].cumprod().shift(fill_value=1)
     paid = "Dividends" in bars and bool((bars["Dividends"].iloc[1:] > 0).any())
     return TickerHistory(
-        prices.dropna(subset="adjusted").sort_index(),
+        prices.dropna(subset="adjusted"),
         currency=facts["currency"] or "",
         instrument=facts["instrumentType"] or "",
         lacks_dividends=paid and bars["Adj Close"].equals(bars["Close"]),
@@ -131,9 +151,9 @@ def _finished(local: pd.Timestamp, session: Any) -> tuple[pd.Timestamp, pd.Times
     return today - _DAY, midnight
 
 
-def fetch_history(ticker: str, retries: int) -> TickerHistory:
+def fetch_history(ticker: str, retries: int, repair: bool) -> TickerHistory:
     """All the finished days that Yahoo has for a ticker."""
-    return _ask(ticker, _history, retries)
+    return _ask(ticker, lambda stock: _history(stock, repair), retries)
 
 
 def fetch_sector(ticker: str, retries: int) -> str:

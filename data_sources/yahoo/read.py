@@ -1,28 +1,28 @@
-"""Yahoo's tickers as a panel: from the cache where it will do, otherwise downloaded."""
+"""Yahoo's tickers as a panel."""
 
 import re
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from mtportfolio.data_sources.downloads import DownloadError, cache_notice, caching
 from mtportfolio.data_sources.files.column_names import role
 from mtportfolio.data_sources.files.side_tables import read_members
 from mtportfolio.data_sources.limits import check_size
 from mtportfolio.data_sources.named import NamedPanel
 from mtportfolio.data_sources.panel import Panel
-from mtportfolio.data_sources.yahoo import cache
-from mtportfolio.data_sources.yahoo import client as yahoo_client
+from mtportfolio.data_sources.yahoo.adjustments import adjustment_notices
 from mtportfolio.data_sources.yahoo.cache import TickerHistory
-from mtportfolio.data_sources.yahoo.client import PAUSES, UnknownTickerError
 from mtportfolio.data_sources.yahoo.exchanges import calendar_of
+from mtportfolio.data_sources.yahoo.fetch import fetch_histories, fetch_sectors
 from mtportfolio.data_sources.yahoo.universes import universe_file
 from mtportfolio.errors import InputError, listing
 from mtportfolio.notices import SURVIVORSHIP, Notice
 from mtportfolio.options import ReadingOptions
-from mtportfolio.util.progress import progress
 
 _TICKER = re.compile(r"[A-Z0-9^][A-Z0-9.^=&_-]{0,39}")
+_LOWEST, _HIGHEST = 1e-30, 1e30  # Of a price
 _SURVIVORS = Notice(
     SURVIVORSHIP,
     "serious",
@@ -39,37 +39,114 @@ def read_yahoo(text: str, reading: ReadingOptions, sectors: bool) -> Panel:
         raise InputError("Yahoo's adjusted closes are always used. Leave out --price-column.")
     tickers, groups = _tickers(text.strip())
     notices = [_SURVIVORS]
-    histories, online = _histories(tickers, reading, notices)
-    # A history from an older download would otherwise look like a delisting.
-    through = min(history.through for history in histories.values())
-    first = pd.Timestamp(reading.start) if reading.start else None
+    histories, online = fetch_histories(tickers, reading, notices)
+    longest = max(len(history.prices.loc[reading.start :]) for history in histories.values())
+    check_size("Yahoo", longest, len(tickers))
+    through = _last_date(histories, reading, notices)
 
-    def column(name: str) -> pd.DataFrame:
-        series = {ticker: histories[ticker].prices[name] for ticker in tickers}
+    def table(column: Callable[[TickerHistory], pd.Series]) -> pd.DataFrame:
+        series = {ticker: column(history) for ticker, history in histories.items()}
         return pd.concat(series, axis=1, sort=True).loc[:through]
 
-    check_size("Yahoo", max(len(h.prices.loc[first:]) for h in histories.values()), len(tickers))
-    if bare := [ticker for ticker in tickers if histories[ticker].lacks_dividends]:
-        notices.append(
-            Notice(
-                "no-dividends",
-                "caution",
-                f"Yahoo's closes for {listing(bare, 10)} are not adjusted for dividends.",
-            )
-        )
+    adjusted, volume = table(lambda history: history.prices["adjusted"]), table(_money_traded)
+    _check_prices(adjusted.loc[reading.start : reading.end], reading)
+    notices += _price_notices(histories, reading)
     if groups is None and sectors:
-        groups = _sectors({t: histories[t] for t in tickers}, online, reading.refresh, notices)
+        groups = fetch_sectors(histories, online, reading.refresh, notices)
     return NamedPanel(
         "Yahoo",
-        column("adjusted"),
+        adjusted,
         "prices",
-        closes=column("close"),
+        closes=table(_price_paid),
+        volume=volume if volume.notna().any(axis=None) else None,
         used=("Adj Close",),
-        currencies={t: histories[t].currency for t in tickers if histories[t].currency},
+        currencies={t: history.currency for t, history in histories.items() if history.currency},
         sectors=groups,
         notices=tuple(notices),
         calendar=calendar_of(histories),
     )
+
+
+def read_yields(text: str, reading: ReadingOptions) -> tuple[pd.DataFrame, list[Notice]]:
+    """The closes of tickers that quote a yield in percent, which may be zero or negative."""
+    tickers, notices = _tickers(text.strip())[0], list[Notice]()
+    if priced := [ticker for ticker in tickers if not ticker.startswith("^")]:
+        raise InputError(
+            f"Yahoo quotes a price for {listing(priced, 5)}, not a yield. Give yahoo:^IRX, the "
+            "yield of 13-week US Treasury bills."
+        )
+    histories, _ = fetch_histories(tickers, replace(reading, repair=False), notices)
+    closes = {ticker: history.prices["close"] for ticker, history in histories.items()}
+    return pd.concat(closes, axis=1, sort=True), notices
+
+
+def _last_date(
+    histories: dict[str, TickerHistory], reading: ReadingOptions, notices: list[Notice]
+) -> pd.Timestamp:
+    """Where all tickers stop. An older download or an unfilled bar would look like a delisting."""
+    through = min(history.complete_through for history in histories.values())
+    day = through + pd.Timedelta(days=1)
+    late = [ticker for ticker, history in histories.items() if history.awaited == day]
+    if late and day <= pd.Timestamp(reading.end or day):
+        text = (
+            f"Yahoo has no close yet for {listing(late, 5)} on {day:%Y-%m-%d}, so the data stops "
+            "before that day. Unless it was a holiday, run this again later."
+        )
+        notices.append(Notice("unfilled-bar", "caution", text))
+    return through
+
+
+def _price_paid(history: TickerHistory) -> pd.Series:
+    """The close as it was quoted on the day, before any later split."""
+    return history.prices["close"] * history.prices["later_splits"].fillna(1)
+
+
+def _money_traded(history: TickerHistory) -> pd.Series:
+    """Yahoo counts a coin's volume in money, and a stock's in shares adjusted as its close is."""
+    volume = history.prices["volume"]
+    if history.instrument == "CRYPTOCURRENCY":
+        return volume
+    counted = history.instrument in ("EQUITY", "ETF") and (volume > 0).any()
+    return volume * (history.prices["close"] if counted else np.nan)
+
+
+def _check_prices(adjusted: pd.DataFrame, reading: ReadingOptions) -> None:
+    values = adjusted.to_numpy()
+    for row, column in np.argwhere((values < _LOWEST) | (values > _HIGHEST))[:1]:
+        repair = "" if reading.repair else ", try --repair"
+        raise InputError(
+            f"Yahoo gives {adjusted.columns[column]} an adjusted close of "
+            f"{values[row, column]:.10g} on {adjusted.index[row]:%Y-%m-%d}, which cannot be a "
+            f"price. Leave the ticker out{repair}, or avoid the date with --start or --end."
+        )
+
+
+def _price_notices(histories: dict[str, TickerHistory], reading: ReadingOptions) -> list[Notice]:
+    notices, repaired, undated_splits = [], [], []
+    for ticker, history in histories.items():
+        notices += adjustment_notices(ticker, history, reading)
+        used = history.prices.loc[reading.start : reading.end]
+        if days := int(used["repaired"].sum()):
+            repaired.append(f"{ticker} ({days:,} day{'s' if days > 1 else ''})")
+        if used["later_splits"].isna().any() and used.index[-1] < history.prices.index[-1]:
+            undated_splits.append(ticker)
+    if bare := [ticker for ticker, history in histories.items() if history.lacks_dividends]:
+        text = f"Yahoo's closes for {listing(bare, 10)} are not adjusted for dividends."
+        notices.append(Notice("no-dividends", "caution", text))
+    if repaired:
+        text = f"yfinance repaired Yahoo's prices of {listing(repaired, 10)}."
+        notices.append(Notice("repaired", "caution", text))
+    elif reading.repair:
+        notices.append(
+            Notice("repaired", "info", "yfinance found nothing to repair on these dates.")
+        )
+    if undated_splits:
+        text = (
+            f"The cached closes of {listing(undated_splits, 5)}, which price orders, are adjusted "
+            "for any split after --end. --refresh gives those that were quoted at the time."
+        )
+        notices.append(Notice("split-adjusted", "info", text))
+    return notices
 
 
 def _tickers(text: str) -> tuple[list[str], dict[str, str] | None]:
@@ -88,99 +165,3 @@ def _tickers(text: str) -> tuple[list[str], dict[str, str] | None]:
             )
     check_size("The list of tickers", 1, len(tickers))
     return tickers, groups
-
-
-def _is_current(history: TickerHistory, reading: ReadingOptions) -> bool:
-    covered = reading.end is not None and pd.Timestamp(reading.end) <= history.through
-    return bool(covered or yahoo_client.now() < history.expires)
-
-
-def _histories(
-    tickers: list[str], reading: ReadingOptions, notices: list[Notice]
-) -> tuple[dict[str, TickerHistory], bool]:
-    """Every ticker's history, and whether Yahoo is still worth asking."""
-    have = {t: history for t in tickers if (history := cache.load_history(t)) is not None}
-    missing = [t for t in tickers if reading.refresh or t not in have]
-    stale = [t for t in have if not reading.refresh and not _is_current(have[t], reading)]
-    if reading.offline and missing:
-        raise InputError(
-            f"The cache at {cache.folder()} has no prices for {listing(missing, 10)}. Run once "
-            "without --offline."
-        )
-    wanted = [] if reading.offline else missing + stale
-    arrived, unknown, failure = set(), [], ""
-    with progress("Downloading", len(wanted)) as advance:
-        for ticker in wanted:
-            try:
-                retries = len(PAUSES) if ticker in missing else 0
-                have[ticker] = yahoo_client.fetch_history(ticker, retries)
-                arrived.add(ticker)
-                with caching(cache.folder(), notices):
-                    cache.save_history(ticker, have[ticker])
-            except UnknownTickerError:
-                unknown.append(ticker)
-            except DownloadError as error:
-                failure = str(error)
-                break
-            advance(1)
-    lacking = [t for t in missing if t not in arrived and t not in unknown]
-    if failure and lacking:
-        raise DownloadError(
-            f"{failure}. {len(tickers) - len(lacking) - len(unknown)} of {len(tickers)} tickers "
-            f"are cached; still to download: {listing(lacking, 10)}. Run the same command again "
-            f"later{', without --refresh,' if reading.refresh else ''} to resume."
-        )
-    if unknown:
-        cached = (
-            " --offline uses the prices cached earlier." if all(t in have for t in unknown) else ""
-        )
-        raise UnknownTickerError(
-            f"Unknown ticker: Yahoo has no prices for {listing(unknown)}. Check the spelling and "
-            "the exchange's suffix (BRK-B, VOD.L), or leave it out: Yahoo drops delisted stocks. "
-            f"The other tickers are cached.{cached}"
-        )
-    if old := [have[ticker] for ticker in tickers if ticker not in arrived]:
-        fetched = min(history.fetched for history in old)
-        stop = min(history.through for history in old) if set(stale) - arrived else None
-        notices.append(cache_notice("Yahoo's prices", fetched, yahoo_client.now(), stop, failure))
-    return have, not (reading.offline or failure)
-
-
-def _sectors(
-    histories: dict[str, TickerHistory], online: bool, refresh: bool, notices: list[Notice]
-) -> dict[str, str] | None:
-    if funds := [t for t, history in histories.items() if history.instrument != "EQUITY"]:
-        notices.append(
-            Notice(
-                "no-sectors",
-                "caution",
-                f"Sectors are not used: funds and indices have none ({listing(funds, 5)}).",
-            )
-        )
-        return None
-    sectors = {ticker: cache.load_sector(ticker) for ticker in histories}
-    wanted = [t for t, sector in sectors.items() if online and (refresh or sector is None)]
-    with progress("Looking up sectors", len(wanted)) as advance, suppress(DownloadError):
-        for ticker in wanted:
-            sectors[ticker] = sector = yahoo_client.fetch_sector(ticker, retries=1)
-            if sector:
-                with caching(cache.folder(), notices):
-                    cache.save_sector(ticker, sector)
-            advance(1)
-    if lacking := [ticker for ticker, sector in sectors.items() if not sector]:
-        notices.append(
-            Notice(
-                "no-sectors",
-                "caution",
-                f"Sectors are not used: the look-up failed for {listing(lacking, 5)}.",
-            )
-        )
-        return None
-    notices.append(
-        Notice(
-            "present-sectors",
-            "caution",
-            "The sectors are Yahoo's present ones, which may not have held in the past.",
-        )
-    )
-    return {ticker: sector or "" for ticker, sector in sectors.items()}

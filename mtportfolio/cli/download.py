@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @click.option("-o", "--out", metavar="FILE", help="Save to this .csv, .xlsx or .parquet file.")
 @click.option("--refresh", is_flag=True, help="Download again, even what is cached.")
 @click.option("--offline", is_flag=True, help="Use the cache, however old, and download nothing.")
+@click.option("--repair", is_flag=True, help="Let yfinance correct Yahoo's wrong prices.")
 @click.option("--no-sectors", is_flag=True, help="Skip the look-up of sectors.")
 @click.option(
     "--copy",
@@ -33,6 +34,7 @@ def download(
     out: str | None,
     refresh: bool,
     offline: bool,
+    repair: bool,
     no_sectors: bool,
     copy: str | None,
 ) -> None:
@@ -52,7 +54,7 @@ def download(
     if copy is not None:
         _copy(copy.removeprefix("@"), target)
         return
-    reading = ReadingOptions(start=start, end=end, refresh=refresh, offline=offline)
+    reading = ReadingOptions(start=start, end=end, refresh=refresh, offline=offline, repair=repair)
     parts = [split_scheme(ticker) or ("yahoo", ticker) for ticker in tickers]
     data_sets = [text for scheme, text in parts if scheme == "french"]
     symbols = ",".join(text for scheme, text in parts if scheme == "yahoo")
@@ -70,7 +72,7 @@ def _yahoo(text: str, reading: ReadingOptions, sectors: bool, target: Path | Non
     from mtportfolio.data_sources.yahoo.read import read_yahoo
 
     panel = _in_range(read_yahoo(text, reading, sectors), reading)
-    _tell([*panel.notices, *checks.check_values(panel, stated=True), *checks.mismatches([panel])])
+    _tell([*panel.notices, *checks.mismatches([panel])])
     if target is not None:
         export.check_replaceable(target, panel.values.columns)
         export.save_table(export.price_table(panel.values), target)

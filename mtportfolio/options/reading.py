@@ -1,5 +1,6 @@
 """The options that say how a source is read."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -28,6 +29,28 @@ class ReadingOptions(Options):
     )
     price_column: str | None = option(None, "NAME", "The column that holds the prices or returns.")
     sheet: str | None = option(None, "NAME", "The sheet of a workbook to read.")
+    currency: str | None = option(
+        None, "CODE", "Convert every asset to this currency, such as USD.", label="Currency"
+    )
+    currencies: Any = option(
+        None,
+        "FILE",
+        "Each asset's currency, in the columns asset,currency, where the source does not say.",
+        path="file",
+    )
+    fx: Any = option(
+        None,
+        "SOURCE",
+        "Exchange rates by date, in columns such as EURUSD. With Yahoo tickers they are "
+        "downloaded.",
+        path="source",
+    )
+    repair: bool = option(
+        False,
+        "",
+        "Let yfinance correct Yahoo's wrong dividends, splits and units.",
+        label="Yahoo's prices repaired",
+    )
     offline: bool = option(False, "", "Use cached downloads, however old, and download nothing.")
     refresh: bool = option(False, "", "Download again, even what is cached.")
 
@@ -37,6 +60,16 @@ class ReadingOptions(Options):
             raise InputError(f"--start {self.start} is after --end {self.end}. Swap them.")
         if self.offline and self.refresh:
             raise InputError("--offline and --refresh contradict each other. Give one of them.")
+        if self.currency is None:
+            if self.currencies is not None or self.fx is not None:
+                raise InputError("--currencies and --fx serve a conversion. Add --currency CODE.")
+        elif re.fullmatch("(?!GBp|ZAc|(?i:GBX|ILA))[A-Za-z]{3}", str(self.currency)):
+            object.__setattr__(self, "currency", self.currency.upper())
+        else:
+            raise InputError(
+                f"--currency must be the ISO code of a whole currency, such as USD or GBP, not "
+                f"{self.currency!r}."
+            )
 
 
 class ReadingKeywords(TypedDict, total=False):
@@ -50,5 +83,9 @@ class ReadingKeywords(TypedDict, total=False):
     encoding: str | None
     price_column: str | None
     sheet: str | None
+    currency: str | None
+    currencies: Any
+    fx: Any
+    repair: bool
     offline: bool
     refresh: bool

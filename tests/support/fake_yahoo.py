@@ -37,18 +37,28 @@ class RealConnection(BaseException):
 
 @dataclass
 class Listing:
-    """A ticker. Its `adjusted` closes are indexed by local date; it trades from 9:30 to 16:00."""
+    """A ticker. Its `adjusted` closes are indexed by local date; it trades from 9:30 to 16:00.
+
+    NaN is a bar that is not filled. `close_over_adjusted` is a number, or a Series with one for
+    each date. `dividends`, `gains` and `splits` give amounts and ratios by date.
+    """
 
     adjusted: pd.Series
     sector: str | None = None
     currency: str = "USD"
     instrument: str = "EQUITY"
     zone: str = "America/New_York"
-    close_over_adjusted: float = 1.25
+    close_over_adjusted: float | pd.Series = 1.25
     dividends: dict = field(default_factory=dict)
+    gains: dict = field(default_factory=dict)
+    splits: dict = field(default_factory=dict)
 
     def moment(self, day, time):
         return int(pd.Timestamp(f"{day:%Y-%m-%d} {time}", tz=self.zone).timestamp())
+
+    def events(self, by_day, key, **more):
+        opens = {self.moment(day, "09:30"): value for day, value in by_day.items()}
+        return {str(date): {"date": date, key: value, **more} for date, value in opens.items()}
 
 
 class FakeYahoo(requests.Session):
@@ -111,12 +121,15 @@ class FakeYahoo(requests.Session):
         stamps = opens.as_unit("s").asi8
         keep = (stamps >= params.get("period1", stamps[-1])) & (stamps <= self.now.timestamp())
         adjusted = listing.adjusted[keep]
-        close = (adjusted * listing.close_over_adjusted).tolist()
+        close = _nullable((listing.adjusted * listing.close_over_adjusted)[keep])
         today = self.now.tz_convert(listing.zone)
         session = {"start": listing.moment(today, "09:30"), "end": listing.moment(today, "16:00")}
         session |= {"timezone": "", "gmtoffset": 0}
-        paid = {listing.moment(day, "09:30"): amount for day, amount in listing.dividends.items()}
-        events = {str(date): {"date": date, "amount": amount} for date, amount in paid.items()}
+        events = {
+            "dividends": listing.events(listing.dividends, "amount"),
+            "capitalGains": listing.events(listing.gains, "amount"),
+            "splits": listing.events(listing.splits, "numerator", denominator=1),
+        }
         quote = dict.fromkeys(("open", "high", "low", "close"), close)
         return {
             "meta": {
@@ -127,12 +140,18 @@ class FakeYahoo(requests.Session):
                 "currentTradingPeriod": dict.fromkeys(("pre", "regular", "post"), session),
             },
             "timestamp": stamps[keep].tolist(),
-            "events": {"dividends": events} if events else {},
+            "events": {kind: listed for kind, listed in events.items() if listed},
             "indicators": {
-                "quote": [{**quote, "volume": [1000] * len(close)}],
-                "adjclose": [{"adjclose": adjusted.tolist()}],
+                "quote": [
+                    {**quote, "volume": [None if price is None else 1000 for price in close]}
+                ],
+                "adjclose": [{"adjclose": _nullable(adjusted)}],
             },
         }
+
+
+def _nullable(values):
+    return [None if np.isnan(value) else value for value in values]
 
 
 def _error(code, description):

@@ -1,0 +1,80 @@
+"""Lining up a dated series, such as an index or an exchange rate, with a market's closes."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mtportfolio.data_sources.checks import spacing
+from mtportfolio.errors import InputError
+from mtportfolio.market.market import DAYS_A_YEAR, Market
+
+_MONTH_DAYS = 28
+
+
+def closing_dates(market: Market, flag: str) -> pd.DatetimeIndex:
+    """The date of each row of `market.priced`, which the option `flag` cannot do without."""
+    if market.dates is None:
+        raise InputError(f"{flag} needs dates, and this data has none. Leave it out.")
+    return with_opening(market.dates, market.opening)
+
+
+def with_opening(dates: pd.Index, opening: pd.Timestamp | None = None) -> pd.DatetimeIndex:
+    """The dates of returns, after their opening. An unknown one is a usual period earlier."""
+    days = pd.DatetimeIndex(dates)
+    if opening is None:
+        step = spacing(days[:22])
+        if _ends_months(days[:22]):
+            months = round(12 * step / DAYS_A_YEAR)
+            opening = days[0] + pd.offsets.MonthEnd(0) - pd.offsets.MonthEnd(months)
+        else:
+            opening = days[0] - pd.Timedelta(days=1 if step < 5 else round(step))
+    return days.insert(0, opening).as_unit("us")
+
+
+def _ends_months(dates: pd.DatetimeIndex) -> bool:
+    """Whether these are the last trading days of months, quarters or years."""
+    return spacing(dates) >= _MONTH_DAYS and bool((dates.days_in_month - dates.day < 5).all())
+
+
+def as_dated_by(closes: pd.DatetimeIndex, dates: pd.Index) -> pd.DatetimeIndex:
+    """The closes as a series dates them: a month's last calendar day means its last close."""
+    if _ends_months(closes) and pd.DatetimeIndex(dates).is_month_end.all():
+        return closes + pd.offsets.MonthEnd(0)
+    return closes
+
+
+def last_known(
+    series: pd.Series, closes: pd.DatetimeIndex
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The latest value at each close and its age in days, or NaN and inf if there is none."""
+    known = series.dropna()
+    if known.empty:
+        return np.full(len(closes), np.nan), np.full(len(closes), np.inf)
+    closes = as_dated_by(closes, known.index)
+    at = known.index.get_indexer(closes, "pad")
+    ages = (closes - known.index[at]).days
+    return np.where(at < 0, np.nan, known.to_numpy()[at]), np.where(at < 0, np.inf, ages)
+
+
+def not_covered(what: str, dates: pd.Index, close: pd.Timestamp, market: Market) -> InputError:
+    """The error for a series with these dates that has no value, or too old a one, for a close."""
+    first, last = dates[0], dates[-1]
+    if close < first:
+        # The first row of returns that is kept opens at the row before it.
+        closes = closing_dates(market, what)
+        later = closes[closes >= first][int(market.last_prices is None) :]
+        remedy = f", or --start {later[0]:%Y-%m-%d}" if len(later) else ""
+        return InputError(
+            f"{what} begins on {first:%Y-%m-%d}, and a value is needed for {close:%Y-%m-%d}. Give "
+            f"a longer series{remedy}."
+        )
+    if close > last:
+        return InputError(
+            f"{what} ends on {last:%Y-%m-%d}, and a value is needed for {close:%Y-%m-%d}. Give a "
+            f"longer series, or --end {last:%Y-%m-%d}."
+        )
+    return InputError(
+        f"{what} has no value between {dates[dates <= close][-1]:%Y-%m-%d} and "
+        f"{dates[dates > close][0]:%Y-%m-%d}, and one is needed for {close:%Y-%m-%d}. Give a "
+        "series with a value at or just before each of the market's closes."
+    )
