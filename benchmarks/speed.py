@@ -23,7 +23,7 @@ import mtportfolio
 from mtportfolio.api import _scenario
 from mtportfolio.engine.metrics import metrics_of
 from mtportfolio.engine.replay import as_targets, replay
-from mtportfolio.engine.strategy import RecordLevel
+from mtportfolio.engine.runs import RecordLevel
 
 HERE = Path(__file__).parent
 RIVALS = {

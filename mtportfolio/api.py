@@ -16,6 +16,7 @@ from mtportfolio.analysis import sweep as sweeping
 from mtportfolio.analysis.backtest import Backtest
 from mtportfolio.analysis.orders import Orders
 from mtportfolio.analysis.sweep_grid import Axes, grid_of
+from mtportfolio.analysis.windows import windows_of
 from mtportfolio.data_sources.files.side_tables import read_holdings
 from mtportfolio.data_sources.load import Source, load_market, side_reading, with_reading
 from mtportfolio.engine.scenario import Scenario
@@ -35,15 +36,17 @@ from mtportfolio.options import (
     TradingKeywords,
     TradingOptions,
     WorkerOptions,
+    check_number,
     declared,
     iso_date,
     plain,
 )
-from mtportfolio.prepare import prepare
+from mtportfolio.prepare.scenario import prepare, usual_slots
 from mtportfolio.results import Comparison, Result, Sweep
 from mtportfolio.storage import store
 from mtportfolio.storage.config import RunConfig
 from mtportfolio.storage.data import BacktestData, ComparisonData
+from mtportfolio.strategies._index import with_index
 from mtportfolio.strategies._registry import Spec, Specs, choose_all
 from mtportfolio.util.disk import replacing
 
@@ -72,13 +75,17 @@ def load(*sources: Source, **options: Unpack[ReadingKeywords]) -> Market:
     return load_market(sources or [DEFAULT_SOURCE], _picked(ReadingOptions, options))
 
 
-def _scenario(source: Sources, options: Mapping[str, object], date: str | None = None) -> Scenario:
+def _market(source: Sources, options: Mapping[str, object]) -> tuple[Market, TradingOptions]:
     _check_names(options, TradingOptions, ReadingOptions)
     trading, reading = _picked(TradingOptions, options), _picked(ReadingOptions, options)
     if isinstance(source, Market):
-        return prepare(with_reading(source, reading), trading, date)
+        return with_reading(source, reading), trading
     sources = list(source) if isinstance(source, list | tuple) else [source]
-    return prepare(load_market(sources, reading, trading.wants_sectors), trading, date)
+    return load_market(sources, reading, trading.wants_sectors), trading
+
+
+def _scenario(source: Sources, options: Mapping[str, object], date: str | None = None) -> Scenario:
+    return prepare(*_market(source, options), date)
 
 
 def _configure(specs: Specs, scenario: Scenario) -> list[ConfiguredStrategy]:
@@ -96,6 +103,7 @@ def _config(
         "strategy": strategies and [configured.text or FROM_PYTHON for configured in strategies],
         **origin,
         **plain(vars(scenario.trading)),
+        **({"slots": None} if scenario.trading.slots == usual_slots(scenario.market) else {}),
         "benchmark": benchmark.text or FROM_PYTHON,
     }
 
@@ -141,7 +149,9 @@ def backtest(
     chosen = _configure(strategies, scenario)
     against = _benchmark(benchmark, chosen, scenario)
     config = _config(scenario, chosen, against)
-    result = Result(Backtest(scenario, chosen, against), config, fingerprint)
+    result = Result(
+        Backtest(scenario, chosen and with_index(chosen, scenario), against), config, fingerprint
+    )
     if replay.audit or replay.capital:
         result._add_audit(replay)
     return result
@@ -152,6 +162,7 @@ def compare(
     strategies: Specs | None = None,
     *,
     benchmark: Spec = DEFAULT_BENCHMARK,
+    windows: float | None = None,
     study: bool = True,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -164,26 +175,35 @@ def compare(
     a Dask cluster.
     """
     workers = WorkerOptions(threads, scheduler)
-    scenarios = [
-        _scenario(one, options)
+    loaded = [
+        _market(one, options)
         for one in (sources if isinstance(sources, list | tuple) else [sources])
     ]
-    if not scenarios:
+    if not loaded:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
-    if [scenario.market.name for scenario in scenarios].count(
-        "data"
-    ) > 1:  # DataFrames have no names.
-        scenarios = [
-            replace(scenario, market=replace(scenario.market, name=f"data-{k}"))
-            if scenario.market.name == "data"
-            else scenario
-            for k, scenario in enumerate(scenarios, 1)
+    markets, trading = [market for market, _ in loaded], loaded[0][1]
+    if [market.name for market in markets].count("data") > 1:  # DataFrames have no names.
+        markets = [
+            replace(market, name=f"data-{k}") if market.name == "data" else market
+            for k, market in enumerate(markets, 1)
         ]
+    spans = [[market] for market in markets]
+    if windows is not None:
+        check_number("--windows", windows, 0.25, 1000)
+        if trading.trade_from is not None:
+            raise InputError("--windows starts each span afresh. Leave out --trade-from.")
+        spans = [windows_of(market, windows, trading.periods_per_year) for market in markets]
+    by_market = [[prepare(span, trading) for span in own] for own in spans]
+    scenarios = [scenario for own in by_market for scenario in own]
     chosen = None if strategies is None else _configure(strategies, scenarios[0])
     against = _benchmark(benchmark, chosen or [], scenarios[0])
-    configs = [_config(scenario, chosen, against) for scenario in scenarios]
+    configs = [_config(own[0], chosen, against) for own in by_market]
     # A config has one source for each market, and one way to read them all.
-    config = configs[0] | {"tasks": plain(options.get("tasks"))}
+    config = configs[0] | {
+        "tasks": plain(trading.tasks),
+        "slots": trading.slots,
+        "windows": windows,
+    }
     config["end"] = max((one.get("end") for one in configs), key=lambda end: end or "9999")
     alike = all(
         len(one["sources"]) == 1
@@ -192,7 +212,7 @@ def compare(
     )
     config["sources"] = [one["sources"][0] for one in configs] if alike else [FROM_PYTHON]
     return Comparison(
-        comparing.compare(scenarios, chosen, against, study, workers), config, fingerprint
+        comparing.compare(scenarios, chosen, against, study, workers, windows), config, fingerprint
     )
 
 
@@ -266,13 +286,13 @@ def check(
 def open_run(folder: str | os.PathLike[str]) -> Result | Comparison | Sweep:
     """Open a run folder that this or any earlier release saved."""
     path = Path(folder).expanduser()
-    data = store.load(path)
+    data, kept = store.load_with_extras(path)
     run: Result | Comparison | Sweep
     if isinstance(data, BacktestData):
         run = Result(data)
     else:
         run = Comparison(data) if isinstance(data, ComparisonData) else Sweep(data)
-    run._kept = store.load_extras(path)
+    run._kept = kept
     return run
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from mtportfolio.analysis import audit
 from mtportfolio.analysis.backtest import Backtest
+from mtportfolio.analysis.yardsticks import YARDSTICKS
 from mtportfolio.engine.metrics import HEADLINE
 from mtportfolio.errors import InputError, unknown
 from mtportfolio.notices import Notice, notice_keys, notices_in
@@ -154,9 +155,20 @@ class Result(_Run[BacktestData]):
     def metrics(self) -> pd.DataFrame:
         """A row for each strategy, with `hindsight` marking those that nobody could have held."""
         entries, index = self._entries.values(), pd.Index(list(self._entries), name="strategy")
-        table = {key: np.array([entry[key] for entry in entries], float) for key in HEADLINE}
+        keys = [*HEADLINE, *(key for key in ["impact_paid"] if all(key in one for one in entries))]
+        table = {key: np.array([entry[key] for entry in entries], float) for key in keys}
         table["hindsight"] = np.array([entry["hindsight"] for entry in entries])
-        return pd.DataFrame(table, index, copy=False)
+        metrics = pd.DataFrame(table, index, copy=False)
+        has_index = any(entry.get("is_index") for entry in entries)
+        return metrics.join(self.yardsticks) if has_index else metrics
+
+    @property
+    def yardsticks(self) -> pd.DataFrame:
+        """Alpha, beta and the like, against the index or else the benchmark."""
+        if self._backtest is not None:
+            self._backtest.add_yardsticks()
+        rows = [[entry.get(key) for key in YARDSTICKS] for entry in self._entries.values()]
+        return pd.DataFrame(rows, pd.Index(list(self._entries), name="strategy"), YARDSTICKS, float)
 
     @property
     def returns(self) -> pd.DataFrame:
@@ -183,6 +195,23 @@ class Result(_Run[BacktestData]):
             raise InputError("This strategy runs one account, so its groups have no wealth.")
         return wealth_of(growth, self._opening)
 
+    def _of_slots(self, strategy: str | None, name: str) -> pd.DataFrame:
+        learners = (k for k, tables in self._run_tables.items() if tables.slot_weights is not None)
+        tables = self._tables_of(next(learners, None) if strategy is None else strategy)
+        if tables.slot_weights is None:
+            raise InputError("Only a multitask strategy with something to learn has slots.")
+        if (table := getattr(tables, name)) is None:
+            raise InputError("This run was saved before slots had a table. Run it again.")
+        return table.copy(deep=False)
+
+    def slot_weights(self, strategy: str | None = None) -> pd.DataFrame:
+        """A multitask strategy's weights in each period, with a column for each (task, slot)."""
+        return self._of_slots(strategy, "slot_weights")
+
+    def slot_table(self, strategy: str | None = None) -> pd.DataFrame:
+        """Each (task, slot)'s mean and last weight, and its annual log growth over hold."""
+        return self._of_slots(strategy, "slot_table")
+
     def _live(self) -> Backtest:
         if self._backtest is None:
             raise InputError(
@@ -206,6 +235,8 @@ class Result(_Run[BacktestData]):
         """Add the audit, and the replay with a capital, to what is shown and saved."""
         backtest, orders = self._live(), {}
         for label, tables in self._run_tables.items():
+            if backtest.stats[label]["is_index"]:
+                continue
             if replay.audit:
                 printed = backtest.stats[label]["final_wealth"]
                 found = backtest.stats[label]["audit"] = audit.audit(
@@ -223,6 +254,12 @@ class Result(_Run[BacktestData]):
             if replay.capital is not None:
                 stats, orders[label] = audit.with_capital(backtest.scenario, tables, replay)
                 backtest.stats[label]["with_capital"] = stats
+        if replay.audit and (backtest.scenario.trading.aum or backtest.scenario.rules.has_limits):
+            text = (
+                "The audit confirms the shares, cash, fees and impact of these trades. It takes "
+                "each asset's volatility and volume from this run, and does not test the limits."
+            )
+            self._notices.append(Notice("audit-scope", "info", text))
         if orders:
             table = pd.concat(orders, names=["strategy", None]).reset_index("strategy")
             self._exports["orders.csv"] = table

@@ -13,9 +13,10 @@ import pandas as pd
 
 from mtportfolio import strategies
 from mtportfolio.data_sources.files.side_tables import read_weights, with_days
-from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Strategy, defaults
+from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Index, Strategy, defaults
 from mtportfolio.errors import InputError, unknown
 from mtportfolio.options import OWN_FILE, TABLE_FILE, ReadingOptions
+from mtportfolio.strategies._index import THE_INDEX
 from mtportfolio.strategies._user_code import from_callable, from_file
 from mtportfolio.strategies._user_weights import from_table
 
@@ -34,6 +35,8 @@ def shipped() -> dict[str, Strategy]:
 
 
 def _named(name: str) -> Strategy:
+    if name == THE_INDEX.name:
+        return THE_INDEX
     if name not in shipped():
         raise unknown("strategy", name, [*shipped(), "FILE.py:NAME", "a file of weights"])
     return shipped()[name]
@@ -41,13 +44,14 @@ def _named(name: str) -> Strategy:
 
 def _by_name(strategy: Strategy) -> Any:
     """Send a shipped strategy to another process by its name, so its compiled code is found."""
-    if shipped().get(strategy.name) is strategy:
+    if strategy is THE_INDEX or shipped().get(strategy.name) is strategy:
         return _named, (strategy.name,)
     return strategy.__reduce_ex__(2)
 
 
 copyreg.pickle(Strategy, _by_name)
 copyreg.pickle(Hindsight, _by_name)
+copyreg.pickle(Index, _by_name)
 
 
 def choose(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, inner_kernel
-from mtportfolio.compiler.lanes import fma, where
+from mtportfolio.compiler.lanes import Real, fma, where
 from mtportfolio.engine.arrays import ABSENT, MarketArrays
 from mtportfolio.engine.ledger import dot
 from mtportfolio.learn._simplex import project
@@ -32,8 +32,8 @@ def follow(state: Any, arrays: MarketArrays, t: int, held: Array, out: Array) ->
 
 
 @inner_kernel
-def add_gradient(played: Array, relatives: Array, status: Array, totals: Array) -> None:
-    """Add 1 − r/⟨x, r⟩, with x renormalised over what is listed.
+def add_gradient(played: Array, relatives: Array, status: Array, totals: Array) -> Real:
+    """Add 1 − r/⟨x, r⟩, with x renormalised over what is listed, and return 1/⟨x, r⟩.
 
     That is the gradient of the log loss, plus a constant that keeps sums small. What is not listed
     is taken to earn the portfolio's own return, so it keeps its standing.
@@ -47,6 +47,7 @@ def add_gradient(played: Array, relatives: Array, status: Array, totals: Array) 
     for j in range(len(totals)):
         if status[j] != ABSENT:
             totals[j] += fma(relatives[j], scale, 1.0)
+    return -scale
 
 
 @inner_kernel
@@ -83,3 +84,10 @@ def reach(target: Array, forecast: Array, epsilon: float, status: Array, work: A
     shortfall = max(0.0, epsilon - dot(target, forecast))
     square = centre(forecast, status, work)
     shift(target, shortfall / square if square > FLAT**2 else 0.0, work, status)
+
+
+def known_sums(values: Array, lag: int) -> Array:
+    """Sums down the rows, over the periods that are known before each."""
+    sums = np.zeros_like(values)
+    sums[lag + 1 :] = values[: -lag - 1].cumsum(axis=0)
+    return sums

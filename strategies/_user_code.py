@@ -20,15 +20,9 @@ import pandas as pd
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import simulate
+from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import (
-    Parameter,
-    RecordLevel,
-    RunArrays,
-    Strategy,
-    one_by_one,
-    run_once,
-)
+from mtportfolio.engine.strategy import Parameter, Strategy, one_by_one
 from mtportfolio.errors import InputError, StrategyError, listing, unknown
 from mtportfolio.strategies._user_weights import targets_of
 
@@ -205,9 +199,9 @@ def _run(
                 raise StrategyError(f"{label} could not be made: {error!r}") from error
         if not callable(function):
             raise StrategyError(f"{label} needs a method __call__(self, returns).")
-        return run_once(
-            _loop, _Player(label, function, params, scenario), scenario.single_account, level
-        )
+        player = _Player(label, function, params, scenario)
+        arrays = scenario.real_account if player.wants_held else scenario.single_account
+        return run_once(_loop, player, arrays, level)
 
 
 def _strategy(
@@ -231,7 +225,14 @@ def _strategy(
     called = function.__call__ if inspect.isclass(function) else function
     held = "held" in inspect.signature(called).parameters
     return Strategy(
-        label, "Your own strategy", "", run, parameters, sees_holdings=held, source=source
+        label,
+        "Your own strategy",
+        "",
+        run,
+        parameters,
+        sees_holdings=held,
+        executes=held,
+        source=source,
     )
 
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.replay import HOLD, as_targets, replay
+from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import RecordLevel, RunArrays, Strategy, one_by_one
+from mtportfolio.engine.strategy import Strategy, one_by_one
 from mtportfolio.errors import InputError, StrategyError, unknown
 
 _SLACK = 1e-3  # Room for weights that were rounded when they were saved.
@@ -51,7 +52,7 @@ def from_table(label: str, table: pd.DataFrame) -> Strategy:
     def run(scenario: Scenario, level: RecordLevel) -> RunArrays:
         weights, index = _aligned(table, scenario, label)
         _refuse_rows_within_periods(index, scenario, label)
-        arrays, labels = scenario.single_account, scenario.labels
+        arrays, labels = scenario.real_account, scenario.labels
         rows = index.searchsorted(labels, side="right") - 1
         if rows[scenario.market.periods - 1] < 0:
             raise InputError(f"{label} has no weights before the market ends. Check its dates.")
@@ -62,7 +63,9 @@ def from_table(label: str, table: pd.DataFrame) -> Strategy:
         targets[~fresh, 0] = HOLD
         return replay(arrays, targets, level)
 
-    return WeightsStrategy(label, "A table of weights", "", one_by_one(run), source=None)
+    return WeightsStrategy(
+        label, "A table of weights", "", one_by_one(run), executes=True, source=None
+    )
 
 
 def _refuse_rows_within_periods(index: pd.Index, scenario: Scenario, label: str) -> None:

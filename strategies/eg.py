@@ -12,8 +12,9 @@ from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.compiler.lanes import WIDTH, parameter, zeros
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, new_ledger, simulate
+from mtportfolio.engine.runs import RecordLevel, RunArrays, runs_of
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import Parameter, Params, RecordLevel, RunArrays, Strategy, runs_of
+from mtportfolio.engine.strategy import Parameter, Params, Strategy
 from mtportfolio.learn._simplex import tilt
 from mtportfolio.strategies._steps import add_gradient
 

@@ -21,17 +21,11 @@ from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, settle
 from mtportfolio.engine.replay import as_targets
+from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import (
-    RecordLevel,
-    RunArrays,
-    Strategy,
-    defaults,
-    one_by_one,
-    run_all,
-    run_once,
-)
+from mtportfolio.engine.strategy import Strategy, defaults, one_by_one, run_all
 from mtportfolio.strategies import mt_eg, olmar, ons, passive, rmr, tco
+from mtportfolio.strategies._steps import known_sums
 
 _PRIOR = 0.9
 _RATE = 4.0
@@ -42,7 +36,7 @@ _MAX_FOR_ONS = 100  # With more assets ONS would take most of the time, so it is
 _MEMBERS = (
     *map(defaults, (tco.TCO1, olmar.OLMAR, rmr.RMR)),
     *(defaults(tco.TCO2).varied({"window": window}) for window in (5, 10, 20)),
-    defaults(mt_eg.STRATEGIES[0]),  # The member that shares what it learns across groups
+    defaults(mt_eg.MT_EG),  # The member that shares what it learns across groups
 )
 
 
@@ -63,21 +57,14 @@ def _loop(state: _Ensemble, arrays: MarketArrays, ledger: LedgerState) -> None:
         share = max(0.0, min(state.wanted[t], state.multiple * cushion))
         for j in range(len(state.target)):
             state.target[j] = (1 - share) * state.passive[t, j] + share * state.active[t, j]
-        settle(ledger, arrays, t, state.target)
+        settle(ledger, arrays, t, state.target, arrays.trades[t])
         log_wealth += math.log(ledger.growth[t])
-
-
-def _known(values: Array, lag: int) -> Array:
-    """Sums down the rows, over the periods that are known before each."""
-    sums = np.zeros_like(values)
-    sums[lag + 1 :] = values[: -lag - 1].cumsum(axis=0)
-    return sums
 
 
 def _multiple(scenario: Scenario) -> float:
     """Less where trades are further apart, as the members can fall further in between."""
     when = scenario.trading.rebalance
-    days = {"every": 1, "weekly": 5, "monthly": 21}.get(str(when))
+    days = {"every": 1, "weekly": 5, "monthly": 21, "quarterly": 63, "yearly": 252}.get(str(when))
     days = days or int(when) * scenario.clock.trading_days
     return max(1.0, _MULTIPLE / math.sqrt(max(days, scenario.clock.trading_days)))
 
@@ -85,13 +72,13 @@ def _multiple(scenario: Scenario) -> float:
 def _run(scenario: Scenario, level: RecordLevel) -> RunArrays:
     from scipy.special import expit, logsumexp, softmax
 
-    arrays = scenario.single_account
+    arrays = scenario.real_account
     strategies = [defaults(passive.BUY_AND_HOLD), *_MEMBERS]
     strategies += [defaults(ons.ONS)] if len(scenario.market.assets) <= _MAX_FOR_ONS else []
-    held, *members = run_all(scenario, strategies, RecordLevel.WEIGHTS)
+    held, *members = run_all(scenario.on_paper(), strategies, RecordLevel.WEIGHTS)
     excess = np.log(np.column_stack([member.growth / held.growth for member in members]))
-    noise = np.sqrt(_known(np.square(excess).mean(axis=1, keepdims=True), arrays.lag))
-    scores = _RATE * _known(excess, arrays.lag) / np.where(noise > 1e-12, noise, np.inf)
+    noise = np.sqrt(known_sums(np.square(excess).mean(axis=1, keepdims=True), arrays.lag))
+    scores = _RATE * known_sums(excess, arrays.lag) / np.where(noise > 1e-12, noise, np.inf)
     odds = logsumexp(scores, axis=1) + math.log((1 - _PRIOR) / len(members) / _PRIOR)
     active = np.zeros((scenario.length, len(scenario.market.assets)))
     for share, member in zip(softmax(scores, axis=1).T, members, strict=True):
@@ -101,7 +88,7 @@ def _run(scenario: Scenario, level: RecordLevel) -> RunArrays:
         as_targets(held.asset_weights(), arrays),
         as_targets(active, arrays),
         expit(odds),
-        _known(np.log(held.growth), 0) - _ALLOWANCE * years,
+        known_sums(np.log(held.growth), 0) - _ALLOWANCE * years,
         _multiple(scenario),
         np.zeros(len(arrays.columns)),
     )
@@ -115,5 +102,6 @@ STRATEGIES = [
         "",
         one_by_one(_run),
         sees_fees=True,
+        executes=True,
     )
 ]

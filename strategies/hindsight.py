@@ -3,22 +3,19 @@
 import numpy as np
 
 from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.arrays import ABSENT
 from mtportfolio.engine.replay import replay
+from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import (
-    Hindsight,
-    RecordLevel,
-    RunArrays,
-    one_by_one,
-)
+from mtportfolio.engine.strategy import Hindsight, one_by_one
 from mtportfolio.learn._best import best_constant
 
 
 def _candidates(scenario: Scenario) -> Array:
-    """The relatives of every column that may be chosen, with 1 while an asset is not listed."""
-    return scenario.single_account.relatives[
-        : scenario.market.periods, : None if scenario.trading.cash else -1
-    ]
+    """The relatives of every column that may be chosen, with 1 while an asset cannot be held."""
+    arrays = scenario.single_account
+    part = np.s_[: scenario.market.periods, : None if scenario.trading.cash else -1]
+    return np.where(arrays.status[part] == ABSENT, 1.0, arrays.relatives[part])
 
 
 def _hold(scenario: Scenario, weights: Array, level: RecordLevel) -> RunArrays:

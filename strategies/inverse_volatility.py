@@ -11,15 +11,9 @@ import numpy as np
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, simulate
+from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import (
-    Parameter,
-    RecordLevel,
-    RunArrays,
-    Strategy,
-    one_by_one,
-    run_once,
-)
+from mtportfolio.engine.strategy import Parameter, Strategy, one_by_one
 from mtportfolio.strategies._multitask.ranking import (
     RollingSums,
     measure,

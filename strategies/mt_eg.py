@@ -11,10 +11,10 @@ from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.learn._update import learn_eg, play_eg
+from mtportfolio.strategies._multitask.family import family, preset
 from mtportfolio.strategies._multitask.portfolio import (
     Multitask,
     allocate,
-    family,
     find_gradient,
     point,
 )
@@ -28,8 +28,8 @@ def _observe(state: Multitask, arrays: MarketArrays, s: int, played: Array) -> N
 
 @inner_kernel
 def _decide(state: Multitask, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
-    state.sigma[t] = play_eg(state.learner, point(state, t))
-    allocate(state, arrays, t, out)
+    state.sigma[t] = play_eg(state.learner, point(state, t), state.tuning)
+    allocate(state, arrays, t, held, out)
 
 
 @cached_kernel
@@ -37,4 +37,11 @@ def _loop(state: Multitask, arrays: MarketArrays, ledger: LedgerState) -> None:
     simulate(_observe, _decide, state, arrays, ledger)
 
 
-STRATEGIES = family("eg", "exponentiated gradient", _loop)
+MT_EG, IT_EG, ST_EG = family("eg", "exponentiated gradient", _loop)
+AUTO = preset(
+    MT_EG,
+    "mt-eg-auto",
+    "mt-eg for real trading: it starts near buy and hold, and learns how fast to trade",
+    {"speed": "learned", "hold_prior": 0.75, "eta_scale": 2.0},
+)
+STRATEGIES = [MT_EG, IT_EG, ST_EG, AUTO]

@@ -10,10 +10,10 @@ from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.learn._update import learn_ogd, play_ogd
+from mtportfolio.strategies._multitask.family import family
 from mtportfolio.strategies._multitask.portfolio import (
     Multitask,
     allocate,
-    family,
     find_gradient,
     point,
 )
@@ -22,13 +22,13 @@ from mtportfolio.strategies._multitask.portfolio import (
 @inner_kernel
 def _observe(state: Multitask, arrays: MarketArrays, s: int, played: Array) -> None:
     find_gradient(state, s)
-    learn_ogd(state.learner, state.gradient, state.sigma[s])
+    learn_ogd(state.learner, state.gradient, state.sigma[s], state.tuning)
 
 
 @inner_kernel
 def _decide(state: Multitask, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
     state.sigma[t] = play_ogd(state.learner, point(state, t))
-    allocate(state, arrays, t, out)
+    allocate(state, arrays, t, held, out)
 
 
 @cached_kernel
@@ -36,4 +36,4 @@ def _loop(state: Multitask, arrays: MarketArrays, ledger: LedgerState) -> None:
     simulate(_observe, _decide, state, arrays, ledger)
 
 
-STRATEGIES = family("ogd", "gradient descent", _loop)
+STRATEGIES = family("ogd", "gradient descent", _loop, euclidean=True)

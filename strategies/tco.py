@@ -67,9 +67,10 @@ TCO1 = Strategy(
     "tco1",
     "One-period reversal that skips small trades",
     "Li, Wang, Huang and Hoi (2018)",
-    on_one_account(_start, _loop),
+    on_one_account(_start, _loop, executes=True),
     _PARAMETERS,
     sees_fees=True,
+    executes=True,
 )
 TCO2 = Strategy(
     "tco2",
@@ -78,5 +79,6 @@ TCO2 = Strategy(
     TCO1.run,
     {**_PARAMETERS, "window": WINDOW},
     sees_fees=True,
+    executes=True,
 )
 STRATEGIES = [TCO1, TCO2]

@@ -30,28 +30,45 @@ def _prices(scenario: Scenario) -> pd.DataFrame:
     if market.last_prices is not None:
         prices *= (market.last_prices / prices.iloc[-1]).reindex(prices.columns).fillna(1)
     # An asset that is given up is sold less the haircut, and nobody holds it until prices return.
-    absent = arrays.status[: market.periods + 1, :-1] == ABSENT
+    absent = arrays.quoted[: market.periods + 1, :-1] == ABSENT
     prices[assets] *= np.where(absent, max(1 - scenario.trading.delist_haircut, MIN_RELATIVE), 1)
     if scenario.clock.days is not None:
         prices.index = pd.DatetimeIndex(scenario.clock.days.astype("datetime64[D]")).as_unit("ns")
-    return prices[[*market.assets, *([_INTEREST] if scenario.trading.cash_rate != 0 else [])]]
+    return prices[[*market.assets, *([_INTEREST] if (scenario.cash != 1).any() else [])]]
 
 
 def _wealth(tables: RunTables) -> Array:
     return np.exp(np.log(tables.periods["growth"].to_numpy()).cumsum())
 
 
+def _rates(scenario: Scenario, traded: Array) -> Array:
+    """What each order pays for each unit of its value, given that value per unit staked.
+
+    Impact is worked out here from the orders themselves, and not taken from the ledger.
+    """
+    trading, assets = scenario.trading, scenario.market.assets
+    rates = np.zeros((1 if trading.aum is None else len(traded) + 1, traded.shape[1]))
+    rates[:, : len(assets)] = scenario.rules.fees_of(assets, trading.fee_bps) / 10_000
+    if trading.aum is not None:
+        money = np.abs(traded[:, : len(assets)]) * trading.aum
+        impact = trading.impact * scenario.liquidity.illiquidity[:-1] * np.sqrt(money)
+        rates[:-1, : len(assets)] += impact
+    return rates
+
+
 def to_vectorbt(scenario: Scenario, tables: RunTables, replay: ReplayOptions) -> Any:
     """The run as a `vectorbt.Portfolio`. Its row t trades at the close before our period t."""
     import vectorbt
 
-    prices, fee = _prices(scenario), scenario.single_account.fee
+    if tables.weights.columns.empty:
+        raise InputError("An index has no trades to replay. Name a strategy.")
+    prices = _prices(scenario)
     weights, wealth = tables.weights.to_numpy(), _wealth(tables)
     if not np.isfinite(wealth).all() or not np.isfinite(prices.to_numpy()).all():
         raise InputError("Wealth or a price is too large to replay in shares. Use a shorter span.")
     if _INTEREST in prices:
         weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])
-    weights = weights * (1 - fee * tables.periods["turnover"].to_numpy())[:, None]
+    weights = weights * (1 - tables.periods["cost"].to_numpy())[:, None]
     shares = np.append(1, wealth[:-1])[:, None] * _STAKE * weights / prices.to_numpy()[:-1]
     bought = np.diff(shares, axis=0, prepend=0)
     moved = np.abs(bought) > _UNMOVED * np.maximum(shares, shares - bought)
@@ -62,7 +79,7 @@ def to_vectorbt(scenario: Scenario, tables: RunTables, replay: ReplayOptions) ->
         np.vstack([sizes, np.full(sizes.shape[1], np.nan)]),
         size_type="amount" if replay.capital is None else "targetpercent",
         direction="longonly",
-        fees=fee * charged,
+        fees=_rates(scenario, bought * prices.to_numpy()[:-1] / _STAKE),
         fixed_fees=float(replay.fixed_fee) * charged,
         slippage=replay.slippage_bps / 10_000 * charged,
         min_size=1e-300,
@@ -83,7 +100,7 @@ def audit(scenario: Scenario, tables: RunTables, printed: float) -> Summary:
     """
     theirs = to_vectorbt(scenario, tables, ReplayOptions()).value().to_numpy()
     # Its value at a close is after that close's fees, which we charge to the next period.
-    kept = 1 - scenario.single_account.fee * np.append(tables.periods["turnover"], 0)
+    kept = 1 - np.append(tables.periods["cost"], 0)
     ours = _STAKE * np.append(1, _wealth(tables)) * kept
     theirs, ours = np.append(theirs, theirs[-1]), np.append(ours, _STAKE * printed)
     return {"final_wealth": theirs[-1] / _STAKE, "difference": np.abs(theirs / ours - 1).max()}

@@ -6,22 +6,25 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mtportfolio.analysis.lookahead import dated_early
+from mtportfolio.analysis.evidence import add_evidence, sharing_gaps
+from mtportfolio.analysis.mandate import edge_split, limit_notices
+from mtportfolio.analysis.notices import is_large, notices_of
 from mtportfolio.analysis.sensitivity import Sensitivity
 from mtportfolio.analysis.sharing import concentration, sharing
-from mtportfolio.analysis.significance import deflated_sharpe, intervals
 from mtportfolio.analysis.summary import run_header, stats_of, tables_of
-from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.metrics import Metrics, metrics_of
+from mtportfolio.analysis.yardsticks import yardsticks
+from mtportfolio.engine.arrays import ABSENT
+from mtportfolio.engine.metrics import Metrics, grown, metrics_of
+from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, RecordLevel, RunArrays, run_all
-from mtportfolio.errors import InputError, listing
+from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
+from mtportfolio.errors import InputError
+from mtportfolio.market.market import INDEX
 from mtportfolio.notices import Notice
-from mtportfolio.prepare import task_notices
-from mtportfolio.storage.data import BacktestData, RunTables, Summary, jsonable
-from mtportfolio.strategies._user_weights import WeightsStrategy
+from mtportfolio.storage.data import BacktestData, RunTables, Summary, is_contender, jsonable
+from mtportfolio.strategies.passive import BUY_AND_HOLD, FAIR_BENCHMARK
 
-MAX_REPORT_SIZE = 8_000_000  # Periods × assets
+_MUCH = 0.2  # Of the listed assets, on average, that buy and hold may miss and still be fair
 
 
 class Backtest:
@@ -38,10 +41,8 @@ class Backtest:
             raise InputError("No strategy was given. `mtportfolio list` shows them.")
         self.scenario, self.strategies, self.benchmark = scenario, list(strategies), benchmark
         self.large = is_large(scenario)
-        found = zip(
-            strategies, runs or run_all(scenario, strategies, RecordLevel.WEIGHTS), strict=True
-        )
-        self.runs = {configured.label: raw for configured, raw in found}
+        runs = runs or run_all(scenario, strategies, RecordLevel.WEIGHTS)
+        self.runs = {one.label: raw for one, raw in zip(strategies, runs, strict=True)}
         self.stats = {c.label: stats_of(c, self.runs[c.label], scenario) for c in strategies}
 
     @cached_property
@@ -57,20 +58,30 @@ class Backtest:
 
     @cached_property
     def sensitivity(self) -> Sensitivity:
-        """The runs at other fees and lags."""
-        runs = dict(self.runs)
+        """The runs on other terms."""
+        runs, level = dict(self.runs), RecordLevel.RETURNS if self.large else RecordLevel.WEIGHTS
         if self.benchmark.label not in runs:
-            runs[self.benchmark.label] = run_all(
-                self.scenario, [self.benchmark], RecordLevel.RETURNS
-            )[0]
+            runs[self.benchmark.label] = run_all(self.scenario, [self.benchmark], level)[0]
         return Sensitivity(self.scenario, self.benchmark, runs)
 
-    @property
+    @cached_property
     def context(self) -> pd.DataFrame:
-        """The growth of the benchmark and of cash."""
-        market, benchmark = self.scenario.market, self.sensitivity.runs[self.benchmark.label]
-        growth = {"benchmark": benchmark.growth, "cash": self.scenario.cash}
-        return pd.DataFrame(growth)[: market.periods].set_axis(market.relatives.index)
+        """The growth of the benchmark and of cash, and of the index and a fair benchmark if any."""
+        scenario, market = self.scenario, self.scenario.market
+        growth = {
+            "benchmark": self.sensitivity.runs[self.benchmark.label].growth,
+            "cash": scenario.cash,
+        }
+        if (
+            self.benchmark.strategy is BUY_AND_HOLD
+            and self.benchmark.params != FAIR_BENCHMARK.params
+            and missed_share(scenario) > _MUCH
+        ):
+            growth["fair_benchmark"] = run_all(scenario, [FAIR_BENCHMARK], RecordLevel.RETURNS)[
+                0
+            ].growth
+        table = pd.DataFrame(growth)[: market.periods].set_axis(market.relatives.index)
+        return table.assign(index=market.series[INDEX]) if INDEX in market.series else table
 
     @property
     def metrics(self) -> dict[str, Metrics]:
@@ -81,147 +92,106 @@ class Backtest:
         for stats, more in zip(self.stats.values(), entries, strict=True):
             stats |= more
 
+    def add_yardsticks(self) -> None:
+        """Add alpha, beta and the rest."""
+        periods, per_year = self.scenario.market.periods, self.scenario.clock.periods_per_year
+        market = self.context["index" if "index" in self.context else "benchmark"].to_numpy()
+        cash = self.scenario.cash[:periods]
+        for label, stats in self.stats.items():
+            stats |= yardsticks(stats, self.runs[label].growth[:periods], market, cash, per_year)
+
     def add_no_lag(self) -> None:
         """Add each strategy's idealised wealth."""
-        outcomes = self.sensitivity.outcomes(self.strategies, self.sensitivity.fee, 0)
+        outcomes = self.sensitivity.outcomes(self.strategies, lag=0)
         self._add([{"no_lag_wealth": outcome["final_wealth"]} for outcome in outcomes])
 
-    def add_costs(self) -> None:
-        """Add the break-even fee, and the result at the other of lags 0 and 1."""
-        sensitivity = self.sensitivity
-        others = sensitivity.outcomes(self.strategies, sensitivity.fee, int(sensitivity.lag == 0))
-        self._add(
-            [
-                {"other_lag": other, "break_even_fee_bps": sensitivity.break_even(configured)}
-                if configured.label != self.benchmark.label
-                else {"other_lag": other, "break_even_fee_bps": None}
-                for configured, other in zip(self.strategies, others, strict=True)
-            ]
-        )
+    def add_costs(self, strategies: Sequence[ConfiguredStrategy]) -> None:
+        """Add what trading takes from these strategies, and their result at the other lag."""
+        sensitivity, trading = self.sensitivity, self.scenario.trading
+        others = sensitivity.outcomes(strategies, lag=int(trading.lag == 0))
+        for configured, other in zip(strategies, others, strict=True):
+            stats = self.stats[configured.label]
+            rival = configured.label != self.benchmark.label and not configured.is_index
+            stats["other_lag"] = other
+            stats["break_even_fee_bps"] = sensitivity.break_even(configured) if rival else None
+            if trading.aum is not None:
+                stats["capacity"] = sensitivity.capacity(configured) if rival else None
+        bound = [one for one in strategies if not one.strategy.passive]
+        if self.scenario.rules.has_limits:
+            free = sensitivity.log_wealth(bound, sensitivity.own._replace(limited=False))
+            for configured, log in zip(bound, free, strict=True):
+                stats = self.stats[configured.label]
+                cost = (log - stats["log_wealth"]) / self.scenario.clock.years
+                stats["limits"] |= {"wealth_without": grown(log), "cost": cost}
 
     def add_study(self) -> None:
         """Add what only a report shows."""
         if self.large:
             return
+        scenario, benchmark = self.scenario, self.sensitivity.runs[self.benchmark.label]
         self._add(self.sensitivity.ladders(self.strategies))
-        self._add([concentration(raw, self.scenario) for raw in self.runs.values()])
-        shared = sharing(self.strategies, self.scenario)
+        self._add([concentration(raw, scenario) for raw in self.runs.values()])
+        self._add([edge_split(raw, benchmark, scenario) for raw in self.runs.values()])
+        shared = sharing(self.strategies, scenario)
         self._add([shared.get(label, {}) for label in self.stats])
+
+    def _leader(self) -> list[ConfiguredStrategy]:
+        rivals = [
+            one
+            for one in self.strategies
+            if one.label != self.benchmark.label and is_contender(self.stats[one.label])
+        ]
+        return sorted(rivals, key=lambda one: -self.stats[one.label]["log_wealth"])[:1]
 
     def data(self, for_report: bool) -> BacktestData:
         """The results, with all that a report shows if `for_report`."""
         run_tables = self.run_tables
         self.add_no_lag()
-        notices = notices_of([*self.strategies, self.benchmark], self.scenario, for_report)
-        if for_report and not self.large:
+        self.add_yardsticks()
+        if for_report:
             self.add_study()
-            self.add_costs()
-        summary = run_header(self.scenario, "backtest", self.benchmark, notices)
-        summary["strategies"] = {label: dict(stats) for label, stats in self.stats.items()}
-        data = BacktestData(summary, run_tables, self.context)
+            self.add_costs(self._leader() if self.large else self.strategies)
+        notices = notices_of([*self.strategies, self.benchmark], self.scenario, for_report)
+        stats = {label: dict(entry) for label, entry in self.stats.items()}
+        data = assemble(
+            "backtest",
+            self.scenario,
+            self.strategies,
+            self.benchmark,
+            notices,
+            BacktestData({"strategies": stats}, run_tables, self.context),
+        )
         if for_report:
             add_evidence(data, self.metrics)
-        return BacktestData(jsonable(summary), data.run_tables, data.context)
+        return BacktestData(jsonable(data.summary), data.run_tables, data.context)
 
 
-def is_large(scenario: Scenario) -> bool:
-    """Whether a report should leave out the sections that need many further runs."""
-    return scenario.market.relatives.size > MAX_REPORT_SIZE
+def missed_share(scenario: Scenario) -> float:
+    """The mean share of the listed assets that were not listed at the start."""
+    if scenario.market.priced[0].all() and scenario.rules.spells is None:
+        return 0.0
+    listed = scenario.single_account.status[: scenario.market.periods, :-1] != ABSENT
+    return float(((listed & ~listed[0]).sum(axis=1) / np.maximum(listed.sum(axis=1), 1)).mean())
 
 
-def notices_of(
-    strategies: Sequence[ConfiguredStrategy], scenario: Scenario, for_report: bool = False
-) -> list[Notice]:
-    """What a reader should know about these strategies, and about their report if `for_report`."""
-    strategies = list({configured.label: configured for configured in strategies}.values())
-    notices = (
-        task_notices(scenario)
-        if any(configured.strategy.multitask for configured in strategies)
-        else []
-    )
-    if hindsight := [configured.label for configured in strategies if configured.hindsight]:
-        notices.append(
-            Notice(
-                "hindsight",
-                "caution",
-                f"Chosen with hindsight, so nobody could have held it: {listing(hindsight)}.",
-            )
-        )
-    notices += [
-        _table_notice(c, scenario) for c in strategies if isinstance(c.strategy, WeightsStrategy)
-    ]
-    holders = [c.label for c in (*strategies, *scenario.added) if c.strategy.sees_holdings]
-    if holders and scenario.trading.lag:
-        notices.append(
-            Notice(
-                "held-sees-more",
-                "serious",
-                f"`held` is current at any lag, so it shows {listing(holders)} returns that the "
-                "lag hides. Trading on them would be look-ahead.",
-            )
-        )
-    if for_report and is_large(scenario):
-        notices.append(
-            Notice(
-                "large",
-                "info",
-                f"With over {MAX_REPORT_SIZE:,} periods × assets, the report leaves out the charts "
-                "over fees, lags and values of b. `mtportfolio sweep` makes those runs.",
-            )
-        )
-    return notices
-
-
-def _table_notice(configured: ConfiguredStrategy, scenario: Scenario) -> Notice:
-    weights = run_all(scenario, [configured], RecordLevel.WEIGHTS)[0].asset_weights()[
-        : scenario.market.periods
-    ]
-    rule = (
-        f"Each row of {configured.label} is held during the period that ends on its date, whatever "
-        "the lag, so other lags do not test it."
-    )
-    if dated_early(weights, scenario.market.relatives.to_numpy()):
-        return Notice(
-            "table-look-ahead",
-            "serious",
-            f"{rule} It foresees that period's returns, so this is probably look-ahead.",
-        )
-    return Notice(
-        "table-timing",
-        "serious",
-        f"{rule} If it was made with that period's prices, the result is look-ahead.",
-    )
-
-
-def excess_of(data: BacktestData) -> Array:
-    """Each strategy's log growth over the benchmark's, in each period."""
-    benchmark = data.context["benchmark"].to_numpy()
-    return np.asarray(np.log(data.growth.to_numpy()) - np.log(benchmark)[:, None])
-
-
-def add_evidence(data: BacktestData, metrics: dict[str, Metrics]) -> None:
-    """Add each strategy's edge, its interval and its deflated Sharpe ratio to the summary."""
-    summary, excess = data.summary, excess_of(data)
-    entries, years = summary["strategies"], summary["years"]
-    trials = [
-        metrics[label].sharpe
-        for label, cached_kernel in entries.items()
-        if not cached_kernel["hindsight"]
-    ]
-    ends = intervals(excess, years)
-    for (label, cached_kernel), total, (low, high) in zip(
-        entries.items(), excess.sum(0), ends, strict=True
-    ):
-        cached_kernel |= {
-            "edge": total / years,
-            "edge_low": None,
-            "edge_high": None,
-            "deflated_sharpe": None,
+def assemble(
+    kind: str,
+    scenario: Scenario,
+    strategies: Sequence[ConfiguredStrategy],
+    benchmark: ConfiguredStrategy,
+    notices: Sequence[Notice],
+    parts: BacktestData,
+) -> BacktestData:
+    """The data of a whole run, from `parts` whose summary has only the strategies' entries."""
+    entries = parts.summary["strategies"]
+    summary = run_header(scenario, kind, benchmark, [*notices, *limit_notices(entries)])
+    data = BacktestData(summary | {"strategies": entries}, parts.run_tables, parts.context)
+    shares = len(scenario.tasks.learning) > 1
+    data.summary["sharing"] = sharing_gaps(data, strategies) if shares else []
+    if "fair_benchmark" in data.context:
+        data.summary["fair_benchmark"] = {
+            "label": FAIR_BENCHMARK.label,
+            "final_wealth": grown(np.log(data.context["fair_benchmark"]).sum()),
+            "missed": missed_share(scenario),
         }
-        if cached_kernel["hindsight"]:
-            continue
-        cached_kernel["deflated_sharpe"] = deflated_sharpe(
-            metrics[label], trials, summary["periods"], summary["periods_per_year"]
-        )
-        if label != summary["benchmark"]:
-            cached_kernel |= {"edge_low": low, "edge_high": high}
+    return data

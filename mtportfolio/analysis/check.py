@@ -8,8 +8,9 @@ import pandas as pd
 
 from mtportfolio.analysis.lookahead import STANDARD_ERRORS, agreement, dated_early, surprises
 from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.runs import RecordLevel
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, RecordLevel, run_all
+from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
 from mtportfolio.errors import InputError, StrategyError
 from mtportfolio.strategies._user_weights import WeightsStrategy
 
@@ -36,11 +37,37 @@ def _with(scenario: Scenario, relatives: Array, priced: Array | None = None) -> 
 
 
 def _scrambled(scenario: Scenario, first: int) -> Scenario:
-    """The market with made-up returns from period `first` on."""
-    relatives = scenario.market.relatives.to_numpy().copy()
-    noise = np.random.default_rng(first).normal(0, 0.03, relatives[first:].shape)
-    relatives[first:] = np.where(np.isnan(relatives[first:]), np.nan, np.exp(noise))
-    return _with(scenario, relatives)
+    """The scenario with made-up returns and side tables from period `first` on."""
+    market, random = scenario.market, np.random.default_rng(first)
+
+    def altered(values: Array, row: int, made_up: Callable[[Array], Array]) -> Array:
+        return np.concatenate([values[:row], made_up(values[row:])])
+
+    def returns(values: Array, spread: float = 0.03) -> Array:
+        return np.where(np.isnan(values), np.nan, np.exp(random.normal(0, spread, values.shape)))
+
+    def shuffled(values: Array) -> Array:
+        return random.permuted(values, axis=1) * returns(np.ones(values.shape))
+
+    # Row `first` of a panel is the close before that period, which is already known.
+    panels = {name: altered(one, first + 1, shuffled) for name, one in market.panels.items()}
+    series = {
+        name: altered(one, first, lambda v: returns(v, 1e-3)) for name, one in market.series.items()
+    }
+    rules = scenario.rules
+    if rules.spells is not None and scenario.days is not None:
+        today = int(scenario.days[first])
+        spells = {
+            asset: [
+                (start, end if end <= today else today + int(random.integers(1, 2000)))
+                for start, end in own
+                if start <= today
+            ]
+            for asset, own in rules.spells.items()
+        }
+        rules = replace(rules, spells=spells)
+    other = replace(scenario, market=replace(market, panels=panels, series=series), rules=rules)
+    return _with(other, altered(market.relatives.to_numpy(), first, returns))
 
 
 def _first_difference(one: Array, other: Array) -> int | None:
@@ -113,6 +140,10 @@ def check(scenario: Scenario, choose: Callable[[], ConfiguredStrategy]) -> pd.Da
     Each test chooses the strategy anew, and so meets what a user's next backtest would.
     """
     configured = choose()
+    if configured.is_index:
+        raise InputError("An index has no weights to check. Name a strategy.")
+    if scenario.whole is not None:  # What it learns before the first trade must be honest too.
+        scenario = replace(scenario.whole, start=0)
     periods = scenario.market.periods
     if periods < _MIN_PERIODS:
         raise InputError(f"Too few rows: a check needs {_MIN_PERIODS} periods, not {periods}.")

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 import pandas as pd
 
 from mtportfolio._version import VERSION
-from mtportfolio.analysis.backtest import Backtest, add_evidence, excess_of, notices_of
+from mtportfolio.analysis.backtest import Backtest, assemble
+from mtportfolio.analysis.evidence import add_evidence, excess_of
+from mtportfolio.analysis.notices import notices_of
 from mtportfolio.analysis.significance import MIN_PERIODS, spa_p_value
-from mtportfolio.analysis.summary import run_header
+from mtportfolio.analysis.yardsticks import YARDSTICKS
 from mtportfolio.engine.metrics import Metrics
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
@@ -24,8 +26,11 @@ from mtportfolio.storage.data import (
     ComparisonData,
     RunTables,
     Summary,
+    is_contender,
     jsonable,
+    outcome,
 )
+from mtportfolio.strategies._index import with_index
 from mtportfolio.strategies._registry import choose_all, shipped
 from mtportfolio.util.parallel import run_jobs
 from mtportfolio.util.progress import progress
@@ -33,6 +38,7 @@ from mtportfolio.util.progress import progress
 _ROW = (
     *("rank", "hindsight", "final_wealth", "cagr", "volatility", "sharpe", "max_drawdown"),
     *("turnover", "edge", "edge_low", "edge_high", "deflated_sharpe", "break_even_fee_bps"),
+    *("deflated_sharpe_vs_benchmark", *YARDSTICKS),
 )
 
 
@@ -54,7 +60,8 @@ def _enter(field: _Field, job: tuple[int, int]) -> _Entry:
     configured = field.strategies[job[1]]
     run = Backtest(field.scenarios[job[0]], [configured], field.benchmark)
     run.add_no_lag()
-    run.add_costs()
+    run.add_yardsticks()
+    run.add_costs([configured])
     if field.for_report:
         run.add_study()
     label = configured.label
@@ -67,6 +74,7 @@ def compare(
     benchmark: ConfiguredStrategy,
     for_report: bool,
     workers: WorkerOptions,
+    windows: float | None = None,
 ) -> ComparisonData:
     """Run every strategy on every market. By default that is all that suit the markets' size."""
     names = [scenario.market.name for scenario in scenarios]
@@ -76,7 +84,8 @@ def compare(
     if strategies is None:
         largest = max(len(scenario.market.assets) for scenario in scenarios)
         fit = [name for name, strategy in shipped().items() if strategy.most_assets >= largest]
-        strategies = choose_all(fit)
+        ready = [n for n in fit if all(map(shipped()[n].applies or bool, scenarios))]
+        strategies = choose_all(ready)
         if slow := [name for name in shipped() if name not in fit]:
             notices.append(
                 Notice(
@@ -87,6 +96,7 @@ def compare(
             )
     if not strategies:
         raise InputError("No strategy was given. `mtportfolio list` shows them.")
+    strategies = with_index(strategies, scenarios[0])
     field = _Field(
         [replace(scenario) for scenario in scenarios], list(strategies), benchmark, for_report
     )
@@ -103,15 +113,15 @@ def compare(
         name: _backtest(scenario, field, [entries[m, k] for k in range(len(strategies))], notices)
         for m, (name, scenario) in enumerate(zip(names, scenarios, strict=True))
     }
-    return ComparisonData(_overall(backtests), backtests)
+    return ComparisonData(_overall(backtests) | {"windows": windows}, backtests)
 
 
 def _rank(entries: Summary, key: str) -> None:
-    """Number the strategies from the highest `key` down. Hindsight is never ranked."""
-    scores = [entry[key] for entry in entries.values() if not entry["hindsight"]]
+    """Number the strategies from the highest `key` down. Hindsight and the index are not ranked."""
+    scores = [entry[key] for entry in entries.values() if is_contender(entry)]
     for entry in entries.values():
         above = sum(score > entry[key] + 1e-12 for score in scores)
-        entry["rank"] = None if entry["hindsight"] else above + 1
+        entry["rank"] = above + 1 if is_contender(entry) else None
 
 
 def _backtest(
@@ -129,14 +139,16 @@ def _backtest(
     labelled = dict(
         zip((configured.label for configured in field.strategies), entries, strict=True)
     )
-    summary = run_header(scenario, "compare", field.benchmark, notices)
-    summary["strategies"] = {label: entry.stats for label, entry in labelled.items()}
-    data = BacktestData(
-        summary, {label: e.tables for label, e in labelled.items()}, entries[0].context
+    parts = BacktestData(
+        {"strategies": {label: entry.stats for label, entry in labelled.items()}},
+        {label: entry.tables for label, entry in labelled.items()},
+        entries[0].context,
     )
+    data = assemble("compare", scenario, field.strategies, field.benchmark, notices, parts)
+    summary = data.summary
     add_evidence(data, {label: entry.metrics for label, entry in labelled.items()})
     _rank(summary["strategies"], "edge")
-    ranked = [not configured.hindsight for configured in field.strategies]
+    ranked = list(map(is_contender, summary["strategies"].values()))
     summary["spa_p_value"] = spa_p_value(excess_of(data)[:, ranked])
     return replace(data, summary=jsonable(summary))
 
@@ -149,8 +161,23 @@ def _overall(backtests: dict[str, BacktestData]) -> Summary:
         edges = [market["strategies"][label]["edge"] for market in markets.values()]
         # What belongs to one market does not apply to several.
         own = entry if len(markets) == 1 else dict.fromkeys(entry)
-        kept = {key: entry[key] for key in ("hindsight", "multitask", "strategy", "parameters")}
-        overall[label] = own | kept | {"mean_edge": fmean(edges), "worst_edge": min(edges)}
+        kept = {
+            key: entry[key]
+            for key in ("hindsight", "is_index", "multitask", "strategy", "parameters")
+        }
+        overall[label] = (
+            own
+            | kept
+            | {
+                "mean_edge": fmean(edges),
+                "median_edge": median(edges),
+                "worst_edge": min(edges),
+                "won": sum(outcome(edge) > 0 for edge in edges),
+                "median_turnover": median(
+                    market["strategies"][label]["turnover"] for market in markets.values()
+                ),
+            }
+        )
     _rank(overall, "mean_edge")
     summary = dict(first)
     if len(markets) > 1:
@@ -168,6 +195,7 @@ def _overall(backtests: dict[str, BacktestData]) -> Summary:
     rows = [
         {"market": name, "strategy": label}
         | {key: entry[key] for key in _ROW}
+        | {key: entry[key] for key in ("impact_paid", "capacity") if key in entry}
         | {"other_lag": entry["other_lag"]["lag"], "other_lag_edge": entry["other_lag"]["edge"]}
         for name, market in markets.items()
         for label, entry in sorted(

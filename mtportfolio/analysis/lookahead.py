@@ -3,8 +3,14 @@
 import math
 
 import numpy as np
+import pandas as pd
 
 from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.runs import RecordLevel
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
+from mtportfolio.market.market import SIGNAL, signal_names
+from mtportfolio.notices import Notice
 
 STANDARD_ERRORS = 5.0  # Beyond this, agreement is not luck.
 _TINY = 1e-10
@@ -53,3 +59,32 @@ def _react(trades: Array, returns: Array) -> bool:
         return False
     earlier = (agreement(trades[k:], returns[:-k])[0] for k in range(1, _PAST + 1))
     return abs(mean) > max(map(abs, earlier)) / 2
+
+
+def table_notices(configured: ConfiguredStrategy, scenario: Scenario) -> list[Notice]:
+    """How a table of weights was timed, and whether it seems to look ahead."""
+    raw = run_all(scenario.on_paper(), [configured], RecordLevel.WEIGHTS)[0]
+    weights = raw.asset_weights()[: scenario.market.periods]
+    rule = (
+        f"Each row of {configured.label} is held during the period that ends on its date, whatever "
+        "the lag, so other lags do not test it."
+    )
+    if dated_early(weights, scenario.market.relatives.to_numpy()):
+        text = f"{rule} It foresees that period's returns, so this is probably look-ahead."
+        return [Notice("table-look-ahead", "serious", text)]
+    text = f"{rule} If it was made with that period's prices, the result is look-ahead."
+    return [Notice("table-timing", "serious", text)]
+
+
+def foreseeing_signals(scenario: Scenario) -> list[str]:
+    """The signals whose ranks match uncannily the returns of one of the periods just after them."""
+    market, found = scenario.market, []
+    for name in signal_names(market):
+        ranks = pd.DataFrame(market.panels[SIGNAL + name][:-1]).rank(axis=1, pct=True)
+        bets = ranks.sub(ranks.mean(axis=1), axis=0).fillna(0).to_numpy()
+        returns = surprises(market.relatives.to_numpy(), np.ones((1, 1)))
+        lags = range(min(scenario.trading.lag + 1, market.periods - 1))
+        fits = (agreement(bets[: len(bets) - k], returns[k:]) for k in lags)
+        if any(abs(score) > STANDARD_ERRORS and abs(mean) > _UNCANNY / 2 for mean, score in fits):
+            found.append(name)
+    return found

@@ -6,13 +6,14 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from mtportfolio.analysis.backtest import notices_of
+from mtportfolio.analysis.notices import notices_of
 from mtportfolio.analysis.summary import run_header
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.arrays import FROZEN, TRADABLE
 from mtportfolio.engine.ledger import trade_once
+from mtportfolio.engine.runs import RecordLevel
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, RecordLevel, run_all
+from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.notices import Notice
 from mtportfolio.storage.data import Summary, jsonable

@@ -6,17 +6,13 @@ from mtportfolio.analysis.summary import by_group
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.arrays import ABSENT
 from mtportfolio.engine.metrics import grown, metrics_of
+from mtportfolio.engine.runs import LearnerHistory, RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import (
-    ConfiguredStrategy,
-    LearnerHistory,
-    RecordLevel,
-    RunArrays,
-    run_all,
-)
+from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
 from mtportfolio.learn._matrix import b_of
 from mtportfolio.learn.theory import in_range, measured_regret, simultaneous_bound
 from mtportfolio.storage.data import Summary
+from mtportfolio.strategies._multitask.offer import slot_count
 
 _SIGMAS = (1.0, 0.85, 0.7, 0.5, 0.3, 0.15, 0.0)
 _MAX_SLOT_RETURNS = 12_000_000
@@ -24,10 +20,11 @@ _MAX_SLOT_RETURNS = 12_000_000
 
 def concentration(raw: RunArrays, scenario: Scenario) -> Summary:
     """The share of the gain before fees that came from the top asset and the top group."""
-    assert raw.weights is not None
+    if raw.weights is None:
+        return {"top_asset": None, "top_group": None}
     periods, arrays = scenario.market.periods, raw.arrays
     logs = np.log(raw.growth[:periods])
-    staked = logs.cumsum() - logs + np.log1p(-arrays.fee * raw.turnover[:periods])
+    staked = logs.cumsum() - logs + np.log1p(-raw.cost[:periods])
     staked = np.exp(staked - staked.max())
     weights = raw.weights[:periods]
     gains = np.einsum("t,tj,tj->j", staked, weights, arrays.relatives[:periods]) - staked @ weights
@@ -47,7 +44,7 @@ def concentration(raw: RunArrays, scenario: Scenario) -> Summary:
 
 
 def sharing(strategies: list[ConfiguredStrategy], scenario: Scenario) -> dict[str, Summary]:
-    """For each multitask strategy: its slots held equally, each fixed σ, and its regret."""
+    """For each multitask strategy: its wealth with no learning, each fixed σ, and its regret."""
     strategies = [
         configured
         for configured in strategies
@@ -56,7 +53,7 @@ def sharing(strategies: list[ConfiguredStrategy], scenario: Scenario) -> dict[st
     paths: dict[object, list[float]] = {}
     found = {}
     for configured, regret in zip(strategies, _regrets(strategies, scenario), strict=True):
-        key = configured.strategy.run, configured.params["eta"]
+        key = configured.strategy.run, *sorted({**configured.params, "b": 0}.items())
         if key not in paths:
             cells = [{"b": 0.0, "eta": 0.0}, *({"b": b_of(sigma)} for sigma in _SIGMAS)]
             runs = run_all(
@@ -86,8 +83,8 @@ def _regrets(strategies: list[ConfiguredStrategy], scenario: Scenario) -> list[S
             scenario.group_accounts.status[:periods, scenario.group_accounts.columns >= 0] == ABSENT
         ).any()
     )
-    size = len(tasks.groups) * (max(map(len, tasks.groups.values())) if position else 16)
-    if not strategies or undefined or periods * size > _MAX_SLOT_RETURNS:
+    size = len(tasks.groups) * (scenario.whole or scenario).length
+    if not strategies or undefined or size * slot_count(scenario) > _MAX_SLOT_RETURNS:
         return [None] * len(strategies)
     learnt = [
         raw.history for raw in run_all(scenario, strategies, RecordLevel.SLOTS) if raw.history
@@ -101,29 +98,34 @@ def _regrets(strategies: list[ConfiguredStrategy], scenario: Scenario) -> list[S
         streams = [(np.ones(periods, bool), account) for account in accounts]
     payoffs = [returns[rows, account] for rows, account in streams]
     found: list[Summary | None] = []
-    for configured, learning in zip(strategies, learnt, strict=True):
-        played = [learning.weights[:periods, i][rows] for i, (rows, _) in enumerate(streams)]
+    for configured, history in zip(strategies, learnt, strict=True):
+        if configured.params["risk_aversion"] != 1:  # It did not minimise the log loss.
+            found.append(None)
+            continue
+        played = [history.weights[:periods, i][rows] for i, (rows, _) in enumerate(streams)]
         regret = measured_regret(payoffs, played)
         found.append(
             {
                 "total": regret.total,
                 "by_task": dict(zip(tasks.learning, regret.per_task, strict=True)),
                 "certificate": regret.gap,
-                "bound": _bound(configured, learning, regret.best, scenario),
+                "bound": _bound(configured, history, regret.best, scenario),
             }
         )
     return found
 
 
 def _bound(
-    configured: ConfiguredStrategy, learning: LearnerHistory, points: Array, scenario: Scenario
+    configured: ConfiguredStrategy, history: LearnerHistory, points: Array, scenario: Scenario
 ) -> float | None:
     """MT-EG's bound, where it holds: fixed η and b, no lag, the clique, and A^(1/2)·u ≥ 0."""
     eta, b = configured.params["eta"], configured.params["b"]
     fixed = eta not in ("adaptive", 0) and b not in ("calibrated", "mixture")
+    if configured.params["hold_prior"] or scenario.whole is not None:
+        return None
     if not fixed or scenario.trading.lag or scenario.tasks.graph_weights is not None:
         return None
-    if not configured.strategy.name.endswith("-eg") or not in_range(points, float(b)):
+    if not configured.strategy.regret_bound or not in_range(points, float(b)):
         return None
     count, size = points.shape
-    return simultaneous_bound(count, size, eta, 4 * float(learning.squares.sum()))
+    return simultaneous_bound(count, size, eta, 4 * float(history.squares.sum()))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,22 +48,46 @@ def intervals(excess: Array, years: float) -> Array:
     return np.asarray(ends.T / years)
 
 
+class Moments(NamedTuple):
+    """An annual Sharpe ratio, and the shape of the returns behind it."""
+
+    sharpe: float
+    skewness: float
+    kurtosis: float
+
+
+def moments_of(returns: Array, periods_per_year: float) -> Moments:
+    """The moments of some excess returns, which are NaN if they do not vary."""
+    if (deviation := returns.std(ddof=1)) <= _SAME:
+        return Moments(math.nan, math.nan, math.nan)
+    scores = (returns - returns.mean()) / returns.std()
+    sharpe = returns.mean() / deviation * math.sqrt(periods_per_year)
+    return Moments(sharpe, (scores * scores * scores).mean(), np.square(scores * scores).mean())
+
+
 def deflated_sharpe(
-    metrics: Metrics, trials: Sequence[float] | Array, periods: int, periods_per_year: float
+    metrics: Metrics | Moments,
+    trials: Sequence[float] | Array | int,
+    periods: int,
+    periods_per_year: float,
 ) -> float:
     """The probability that the true Sharpe ratio is above the best that luck gives so many trials.
 
-    `trials` holds every trial's annual Sharpe ratio (Bailey and López de Prado, 2014).
+    `trials` holds every trial's annual Sharpe ratio (Bailey and López de Prado, 2014). Given only
+    their number, they are taken to be independent and to differ by luck alone.
     """
     if periods < MIN_PERIODS or math.isnan(metrics.sharpe):
         return math.nan
     normal, scale = NormalDist(), math.sqrt(periods_per_year)
-    ratios = np.asarray(trials, float) / scale
-    count, ratio, lucky = len(ratios), metrics.sharpe / scale, 0.0
-    if np.isfinite(ratios).sum() > 1:
+    ratio, lucky = metrics.sharpe / scale, 0.0
+    if isinstance(trials, int):
+        count, deviation = trials, 1 / math.sqrt(periods - 1)
+    else:
+        count, known = len(trials), np.asarray(trials, float)[np.isfinite(trials)]
+        deviation = float(known.std(ddof=1)) / scale if len(known) > 1 else 0.0
+    if count > 1:
         best = (1 - np.euler_gamma) * normal.inv_cdf(1 - 1 / count)
-        best += np.euler_gamma * normal.inv_cdf(1 - 1 / (count * math.e))
-        lucky = best * float(np.nanstd(ratios, ddof=1))
+        lucky = deviation * (best + np.euler_gamma * normal.inv_cdf(1 - 1 / (count * math.e)))
     spread = 1 - metrics.skewness * ratio + (metrics.kurtosis - 1) / 4 * ratio**2
     return normal.cdf((ratio - lucky) * math.sqrt((periods - 1) / max(spread, _SAME)))
 

@@ -6,42 +6,72 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio._version import VERSION
+from mtportfolio.analysis.mandate import mandate_stats
 from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.arrays import ABSENT
 from mtportfolio.engine.metrics import HEADLINE, grown, headline, metrics_of
+from mtportfolio.engine.runs import LearnerHistory, RunArrays
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, RunArrays
+from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.learn._matrix import b_of
-from mtportfolio.market.market import fingerprint
 from mtportfolio.notices import Notice, notice_keys
 from mtportfolio.options import plain
 from mtportfolio.storage.data import FORMAT, RunTables, Summary
 
 
 def has_accounts(configured: ConfiguredStrategy, scenario: Scenario) -> bool:
-    """Whether each group is an account of its own."""
+    """Whether each group has an account of its own, if only on paper."""
     return configured.strategy.multitask and not scenario.tasks.turns
 
 
+def _hold_growth(scenario: Scenario) -> Array:
+    """Each learning task's log growth from holding equal amounts of its first assets."""
+    arrays, periods = scenario.group_accounts, scenario.market.periods
+    first = (arrays.status[0] != ABSENT) & (arrays.columns >= 0)
+    starts = arrays.account_starts[:-1]
+    with np.errstate(all="ignore"):
+        worth = np.add.reduceat(arrays.relatives[:periods].cumprod(axis=0) * first, starts, axis=1)
+        logs = np.diff(np.log(worth / np.add.reduceat(first, starts, dtype=int)), axis=0, prepend=0)
+    if scenario.tasks.turns and scenario.days is not None:
+        turns = scenario.tasks.turn_of(scenario.days[1:])[:periods]
+        return np.bincount(turns, logs[:, 0], len(scenario.tasks.groups))
+    return np.asarray(logs.sum(axis=0)[np.diff(arrays.account_starts) > 2])
+
+
+def _slot_tables(history: LearnerHistory, scenario: Scenario) -> tuple[pd.DataFrame, pd.DataFrame]:
+    rows = scenario.market.relatives.index[:: history.stride]
+    named = zip(scenario.tasks.learning, history.slots, strict=True)
+    pairs = [(task, slot) for task, slots in named for slot in slots]
+    columns = pd.MultiIndex.from_tuples(pairs, names=["task", "slot"])
+    values = history.weights[: len(rows)].reshape(len(rows), -1)
+    hold = _hold_growth(scenario) if history.hold is None else history.growth[:, history.hold]
+    table = {
+        "mean_weight": values.mean(axis=0),
+        "last_weight": values[-1],
+        "growth_over_hold": (history.growth - hold[:, None]).ravel() / scenario.clock.years,
+    }
+    return pd.DataFrame(values, rows, columns, copy=False), pd.DataFrame(table, columns)
+
+
 def tables_of(configured: ConfiguredStrategy, raw: RunArrays, scenario: Scenario) -> RunTables:
-    """The tables of a run that was recorded with its weights."""
+    """The tables of a run that was recorded with its weights. An index has none."""
     periods, index = scenario.market.periods, scenario.market.relatives.index
-    assets, weights, learnt = scenario.market.relatives.columns, raw.asset_weights(), raw.history
-    series = {"growth": raw.growth[:periods], "turnover": raw.turnover[:periods]}
-    task_growth = slot_weights = None
+    assets = scenario.market.relatives.columns[: 0 if configured.is_index else None]
+    weights = np.empty((scenario.length, 0)) if configured.is_index else raw.asset_weights()
+    series = {"growth": raw.growth, "turnover": raw.turnover, "cost": raw.cost}
+    if scenario.trading.aum is not None and raw.impact is not None:
+        series["impact"] = raw.impact
+    task_growth = None
     if has_accounts(configured, scenario) and raw.account_growth is not None:
         task_growth = pd.DataFrame(raw.account_growth[:periods], index, list(scenario.tasks.groups))
-    if learnt is not None:
-        series["sigma"] = learnt.sigma[:periods]
-        rows = index[:: learnt.stride]
-        columns = pd.MultiIndex.from_product([scenario.tasks.learning, learnt.slots])
-        values = learnt.weights[: len(rows)].reshape(len(rows), -1)
-        slot_weights = pd.DataFrame(values, rows, columns.set_names(["task", "slot"]), copy=False)
+    if raw.history is not None:
+        series["sigma"] = raw.history.sigma
     return RunTables(
-        pd.DataFrame(series, index),
+        pd.DataFrame({name: values[:periods] for name, values in series.items()}, index),
         pd.DataFrame(weights[:periods], index, assets, copy=False),
         pd.DataFrame(weights[-1:], scenario.labels[-1:], assets),
         task_growth,
-        slot_weights,
+        *(() if raw.history is None else _slot_tables(raw.history, scenario)),
     )
 
 
@@ -57,6 +87,7 @@ def stats_of(configured: ConfiguredStrategy, raw: RunArrays, scenario: Scenario)
         "sigma": None,
         "b": None,
         "hindsight": configured.hindsight,
+        "is_index": configured.is_index,
         "multitask": configured.strategy.multitask,
         "strategy": configured.strategy.name,
         "parameters": {
@@ -69,7 +100,7 @@ def stats_of(configured: ConfiguredStrategy, raw: RunArrays, scenario: Scenario)
         stats["task_wealth"] = dict(zip(tasks.groups, map(grown, logs), strict=True))
     if not tasks.turns and raw.weights is not None:
         closing = raw.weights[periods - 1] * arrays.relatives[periods - 1]
-        if has_accounts(configured, scenario):
+        if len(arrays.account_starts) > 2:
             shares = np.add.reduceat(closing, arrays.account_starts[:-1])
         else:
             shares = by_group(
@@ -81,7 +112,7 @@ def stats_of(configured: ConfiguredStrategy, raw: RunArrays, scenario: Scenario)
     if raw.history is not None:
         sigma = float(raw.history.sigma[periods - 1])
         stats |= {"sigma": sigma, "b": b_of(sigma)}
-    return stats
+    return stats | mandate_stats(raw, scenario, configured.strategy.passive)
 
 
 def by_group(scenario: Scenario, amounts: dict[str, float]) -> Array:
@@ -101,7 +132,7 @@ def run_header(
         "kind": kind,
         "version": VERSION,
         "market": market.name,
-        "fingerprint": fingerprint(market),
+        "fingerprint": scenario.fingerprint,
         "periods": market.periods,
         "opening": _day(market.opening),
         "start": None if dates is None else _day(dates[0]),

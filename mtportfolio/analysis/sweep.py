@@ -19,12 +19,12 @@ from mtportfolio.analysis.walk_forward import select
 from mtportfolio.compiler.jit import KERNELS, Array
 from mtportfolio.compiler.lanes import WIDTH
 from mtportfolio.engine.metrics import HEADLINE, headline, metrics_of
+from mtportfolio.engine.runs import RecordLevel
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, RecordLevel, run_all
+from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
 from mtportfolio.errors import InputError
-from mtportfolio.market.market import fingerprint
 from mtportfolio.notices import Notice
-from mtportfolio.options import WorkerOptions, check_number
+from mtportfolio.options import WorkerOptions, check_number, plain
 from mtportfolio.storage.data import SweepData
 from mtportfolio.util.disk import cache_root, replacing
 from mtportfolio.util.parallel import run_jobs
@@ -66,10 +66,10 @@ def _checkpoints(plan: _Plan) -> Path | None:
     scenario, strategies = plan.scenario, [plan.configured, *plan.scenario.added]
     if any(configured.strategy.source is None for configured in strategies):
         return None
-    trading = replace(scenario.trading, tasks=None, graph=None, add_slot=())
+    trading = plain(vars(scenario.trading))  # The fingerprint covers its side tables.
     edges = None if scenario.tasks.graph_weights is None else scenario.tasks.graph_weights.tolist()
     parts = (
-        (VERSION, KERNELS.name, fingerprint(scenario.market), scenario.market.opening),
+        (VERSION, KERNELS.name, scenario.fingerprint, scenario.market.opening),
         (
             trading,
             scenario.tasks.groups,

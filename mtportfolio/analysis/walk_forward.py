@@ -5,38 +5,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mtportfolio.analysis.backtest import Backtest, add_evidence, notices_of
+from mtportfolio.analysis.backtest import Backtest, assemble
+from mtportfolio.analysis.evidence import active_moments, add_evidence
+from mtportfolio.analysis.notices import notices_of
 from mtportfolio.analysis.significance import deflated_sharpe
 from mtportfolio.analysis.summary import run_header
 from mtportfolio.analysis.sweep_grid import CONDITIONS, SweepGrid
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.arrays import TRADABLE
 from mtportfolio.engine.metrics import HEADLINE, metrics_of
-from mtportfolio.engine.replay import as_targets, replay
+from mtportfolio.engine.replay import follow
+from mtportfolio.engine.runs import RecordLevel
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import (
-    ConfiguredStrategy,
-    Hindsight,
-    RecordLevel,
-    RunArrays,
-    Strategy,
-    run_all,
-)
+from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Strategy, run_all
 from mtportfolio.notices import Notice
 from mtportfolio.storage.data import BacktestData, SweepData, jsonable
-from mtportfolio.strategies.passive import BUY_AND_HOLD
+from mtportfolio.strategies._index import with_index
 
 WALK_FORWARD = "walk-forward"
 BEST = "best cell (hindsight)"
-
-
-def _follow(scenario: Scenario, weights: Array, start: int) -> RunArrays:
-    """One account that buys in at period `start`, and trades to each row of the weights."""
-    whole = scenario.single_account
-    status, trades = whole.status[start:].copy(), whole.trades[start:].copy()
-    status[:, -1], trades[0] = TRADABLE, True  # It holds whatever cash the cell holds.
-    arrays = whole._replace(relatives=whole.relatives[start:], status=status, trades=trades)
-    return replay(arrays, as_targets(weights[start:], arrays), RecordLevel.WEIGHTS)
 
 
 def select(
@@ -80,7 +66,7 @@ def select(
         stitched[first:] = weights[first:]
 
     start = int(switches[0])
-    window = scenario.window(start)
+    window = scenario.trading_from(start)
     market, clock = window.market, window.clock
     run = configured.strategy.run
     labelled = [
@@ -90,23 +76,32 @@ def select(
         ),
         replace(benchmark, strategy=replace(benchmark.strategy, multitask=False)),
     ]
-    runs = [_follow(scenario, stitched, start), _follow(scenario, weights, start)]
-    if benchmark.hindsight or benchmark.strategy is BUY_AND_HOLD:
+    runs = [follow(window, rows[start:], RecordLevel.WEIGHTS) for rows in (stitched, weights)]
+    if benchmark.strategy.passive:
         runs += run_all(window, [benchmark], RecordLevel.WEIGHTS)
     else:  # Like the cells, it has learnt from the first fold, and one account follows it.
         held = run_all(scenario, [benchmark], RecordLevel.WEIGHTS)[0].asset_weights()
-        runs.append(_follow(scenario, held, start))
-    backtest = Backtest(window, labelled, benchmark, runs)
+        runs.append(follow(window, held[start:], RecordLevel.WEIGHTS))
+    labelled = with_index(labelled, window)
+    runs += run_all(window, labelled[len(runs) :], RecordLevel.WEIGHTS)
+    backtest = Backtest(window, labelled, labelled[2], runs)
+    backtest.add_yardsticks()
     notices = notices + notices_of([configured, benchmark], scenario)
-    summary = run_header(window, "sweep", benchmark, notices)
-    summary["strategies"] = backtest.stats
-    data = BacktestData(summary, backtest.run_tables, backtest.context)
+    parts = BacktestData({"strategies": backtest.stats}, backtest.run_tables, backtest.context)
+    data = assemble("sweep", window, labelled, benchmark, notices, parts)
+    summary = data.summary
     add_evidence(data, backtest.metrics)
 
     trials, per_year = eligible["sharpe"].to_numpy(), clock.periods_per_year
+    active = active_moments(data)
     for label in (WALK_FORWARD, BEST):
         deflated = deflated_sharpe(backtest.metrics[label], trials, market.periods, per_year)
-        backtest.stats[label]["deflated_sharpe"] = deflated
+        # The cells' own ratios against the benchmark are not kept, so luck's spread stands in.
+        against = deflated_sharpe(active[label], len(trials), market.periods, per_year)
+        backtest.stats[label] |= {
+            "deflated_sharpe": deflated,
+            "deflated_sharpe_vs_benchmark": against,
+        }
     whole = run_header(scenario, "sweep", benchmark, [])
     deflated = deflated_sharpe(metrics_of(raw, scenario), trials, whole["periods"], per_year)
     summary |= {

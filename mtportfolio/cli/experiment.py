@@ -45,7 +45,7 @@ def experiment(name: str, file: str | None, seed: int, decimal: str | None, **op
     from mtportfolio.reports.experiments import format_summary, render
     from mtportfolio.storage.folder import as_json, choose, write_json, writing
 
-    choose(options["out"], name)
+    choose(options["out"], "")
     source = () if file is None else (Path(file).expanduser(), decimal)
     with working():
         module = import_module(f"mtportfolio.experiments.{name.replace('-', '_')}")

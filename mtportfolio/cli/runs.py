@@ -43,6 +43,12 @@ def backtest(sources: tuple[str, ...], **options: Any) -> None:
 @click.command(epilog=shared.SOURCES)
 @shared.sources_argument
 @shared.strategy_option("Repeatable. By default every strategy that ships.")
+@click.option(
+    "--windows",
+    type=float,
+    metavar="YEARS",
+    help="Cut each market into spans of this many years, and start each afresh.",
+)
 @shared.market_options
 @shared.options_of(WorkerOptions)
 @shared.run_options
@@ -56,6 +62,7 @@ def compare(sources: tuple[str, ...], **options: Any) -> None:
             sources or DEFAULT_SOURCE,
             options["strategy"] or None,
             benchmark=options["benchmark"],
+            windows=options["windows"],
             study=not options["no_report"],
             fingerprint=shared.expected_fingerprint(),
             **shared.keywords(options, WorkerOptions),

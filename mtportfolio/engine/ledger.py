@@ -4,20 +4,35 @@ Each function works on one account's weights, with its cash last, as floats or l
 """
 
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.compiler.lanes import Real, anywhere, copysign, fma, where
-from mtportfolio.engine.arrays import ABSENT, FROZEN, TRADABLE
+from mtportfolio.compiler.lanes import Real, anywhere, copysign, fma, maximum, minimum, sqrt, where
+from mtportfolio.engine.arrays import ABSENT, FROZEN, TRADABLE, Costs
+from mtportfolio.market.market import MIN_RELATIVE
 
 _SOLVED = 1e-17
 _MAX_STEPS = 60
 
 
 @inner_kernel
-def trade(held: Array, target: Array, status: Array, fee: float) -> tuple[Real, Real]:
-    """Trade `held` to the target. Return the fee and the amount traded, per unit of value.
+def trade(
+    held: Array,
+    target: Array,
+    status: Array,
+    fee: float,
+    costs: Costs | None,
+    t: int,
+    first: int,
+    size: float,
+) -> tuple[Real, Real, Real]:
+    """Trade `held` to the target. Return the cost, the amount traded and the market impact.
 
-    Frozen positions keep their value. The rest, less the fee c, follows the target renormalised
-    over what is tradable, or waits in cash if the target has nothing there. c solves
-    c = fee·Σ|traded(c)|, which is convex and piecewise linear, so Newton's method ends exactly.
+    All three are per unit of value. Frozen positions keep their value. The rest, less the cost c,
+    follows the target renormalised over what is tradable, or waits in cash if the target has
+    nothing there. With z the trades, which depend on c,
+
+        c = Σ fee_j·|z_j| + impact_j·size·|z_j|^(3/2)
+
+    That is convex in c, so Newton's method solves it, and ends exactly if there is no impact.
+    `costs` are read from period `t` and column `first` on, and without them `fee` is all.
     `target` may be `held`, to hold still.
     """
     cash = len(held) - 1
@@ -32,7 +47,7 @@ def trade(held: Array, target: Array, status: Array, fee: float) -> tuple[Real, 
             leaving += held[j]
     invests = wanted > 1e-290
     scale = where(invests, 1.0 / wanted, 0.0)
-    cost, traded, budget = 0.0, 0.0, 0.0
+    cost, traded, budget, impact = 0.0, 0.0, 0.0, 0.0
     for _ in range(_MAX_STEPS):
         budget = (free - cost) * scale
         traded, slope = leaving, 0.0
@@ -41,11 +56,28 @@ def trade(held: Array, target: Array, status: Array, fee: float) -> tuple[Real, 
                 change = fma(target[j], budget, -held[j])
                 traded += abs(change)
                 slope += copysign(target[j], change)
-        error = fee * traded - cost
-        unsolved = abs(error) > _SOLVED
+        paid, marginal, tolerance = fee * traded, fee * slope, _SOLVED
+        if costs is not None:
+            fees, rates = costs.fees[first:], costs.impact[min(t, len(costs.impact) - 1)][first:]
+            paid, marginal, impact = 0.0, 0.0, 0.0
+            for j in range(cash):
+                if status[j] != FROZEN:
+                    aim = where(status[j] == TRADABLE, target[j], 0.0)
+                    change = fma(aim, budget, -held[j])
+                    rate = rates[j] * size * sqrt(abs(change))
+                    paid += (fees[j] + rate) * abs(change)
+                    impact += rate * abs(change)
+                    marginal += (fees[j] + 1.5 * rate) * copysign(aim, change)
+            # An account far too large for its market can lose all that it trades, but no more.
+            marginal = maximum(marginal, -0.9 * wanted)
+            tolerance = _SOLVED + 1e-14 * cost
+        error = paid - cost
+        unsolved = abs(error) > tolerance
         if not anywhere(unsolved):
             break
-        cost += where(unsolved, error / (1.0 + fee * slope * scale), 0.0)
+        cost += where(unsolved, error / (1.0 + marginal * scale), 0.0)
+        if costs is not None:
+            cost = minimum(cost, free * (1.0 - MIN_RELATIVE))
     rescale = 1.0 / (1.0 - cost)
     chosen_cash = where(status[cash] == TRADABLE, target[cash] * budget, 0.0)
     budget *= rescale
@@ -55,13 +87,13 @@ def trade(held: Array, target: Array, status: Array, fee: float) -> tuple[Real, 
         else:
             held[j] *= rescale if status[j] == FROZEN else 0.0
     held[cash] = where(invests, chosen_cash, free - cost) * rescale
-    return cost, traded
+    return cost, traded, minimum(impact, cost)
 
 
 @cached_kernel
 def trade_once(held: Array, target: Array, status: Array, fee: float) -> tuple[float, float]:
     """`trade`, for Python to call."""
-    return trade(held, target, status, fee)
+    return trade(held, target, status, fee, None, 0, 0, 1.0)[:2]
 
 
 @inner_kernel

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel
+from mtportfolio.engine.runs import RunArrays
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import RunArrays
 
 _STILL = 1e-12  # A deviation this small is rounding, so the Sharpe ratio is undefined.
 
@@ -20,7 +20,7 @@ class Metrics(NamedTuple):
     sharpe: float
     max_drawdown: float
     turnover: float
-    fees_paid: float  # In units of the opening stake
+    fees_paid: float  # All costs, in units of the opening stake
     skewness: float  # Of the excess returns
     kurtosis: float
     folds: Array  # The log growth in each fold
@@ -31,7 +31,7 @@ HEADLINE = ("final_wealth", "cagr", *Metrics._fields[:6])
 
 @cached_kernel
 def _scan(
-    growth: Array, turnover: Array, cash: Array, stops: Array, folds: Array
+    growth: Array, turnover: Array, cost: Array, cash: Array, stops: Array, folds: Array
 ) -> tuple[float, ...]:
     periods = stops[len(stops) - 1]
     total, excess, traded, paid = 0.0, 0.0, 0.0, 0.0
@@ -42,7 +42,7 @@ def _scan(
             total += growth[t] - 1
             excess += growth[t] - cash[t]
             traded += turnover[t]
-            paid += turnover[t] * wealth if turnover[t] > 0 else 0.0
+            paid += cost[t] * wealth if cost[t] > 0 else 0.0
             wealth *= growth[t]
             level = min(level * growth[t], 1.0)
             lowest = min(lowest, level)
@@ -70,7 +70,7 @@ def metrics_of(raw: RunArrays, scenario: Scenario, stops: Array | None = None) -
     stops = np.array([periods]) if stops is None else stops
     folds = np.empty(len(stops))
     excess, plain, second, third, fourth, lowest, traded, paid = _scan(
-        raw.growth, raw.turnover, scenario.cash, stops, folds
+        raw.growth, raw.turnover, raw.cost, scenario.cash, stops, folds
     )
     deviation = math.sqrt(second / (periods - 1))
     variance = second / periods if deviation > _STILL else math.nan
@@ -80,7 +80,7 @@ def metrics_of(raw: RunArrays, scenario: Scenario, stops: Array | None = None) -
         sharpe=excess / deviation * math.sqrt(clock.periods_per_year) if variance > 0 else math.nan,
         max_drawdown=1 - lowest,
         turnover=traded / clock.years,
-        fees_paid=paid * raw.arrays.fee if raw.arrays.fee else 0.0,
+        fees_paid=paid,
         skewness=third / periods / variance**1.5,
         kurtosis=fourth / periods / variance**2,
         folds=folds,

@@ -1,64 +1,24 @@
-"""What a strategy is, and what running one gives."""
+"""What a strategy is, and how strategies are run."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
 from mtportfolio.compiler.jit import Array
-from mtportfolio.compiler.lanes import floats
-from mtportfolio.engine.arrays import MarketArrays
-from mtportfolio.engine.loop import LedgerState, new_ledger
+from mtportfolio.engine.replay import follow
+from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import InputError, StrategyError, listing
 
 Params = Mapping[str, Any]  # A value for each of a strategy's parameters.
 
 
-class RecordLevel(IntEnum):
-    """How much of a run is recorded."""
-
-    RETURNS = 0
-    WEIGHTS = 1  # With a multitask learner's slot weights, thinned if they are many.
-    SLOTS = 2  # With its slots' weights and returns in every period.
-
-
-@dataclass
-class LearnerHistory:
-    """What a multitask learner did, with a task for each of `Tasks.learning`."""
-
-    slots: list[str]
-    sigma: Array  # periods
-    stride: int
-    weights: Array  # every stride-th period × tasks × slots
-    returns: Array  # periods × accounts × slots, with `RecordLevel.SLOTS`
-    squares: Array  # tasks: the V of the adaptive rate
-
-
-@dataclass(slots=True)
-class RunArrays:
-    """One run over all periods, as `LedgerState` describes it."""
-
-    arrays: MarketArrays
-    growth: Array
-    turnover: Array
-    weights: Array | None = None
-    account_growth: Array | None = None
-    history: LearnerHistory | None = None
-
-    def asset_weights(self) -> Array:
-        """The weights, with the market's assets as columns."""
-        assert self.weights is not None
-        columns = np.argsort(self.arrays.columns)[len(self.arrays.account_starts) - 1 :]
-        return self.weights.take(columns, axis=1)
-
-
 @dataclass(frozen=True)
 class Parameter:
-    """A number from `low` to `high`, or one of some words."""
+    """A number from `low` to `high`, or one of some words. With `high` below `low`, only a word."""
 
     default: float | str
     about: str
@@ -85,6 +45,7 @@ class Parameter:
             else f"to {min(self.high, 1e100):g}"
         )
         choices = [*self.words, f"a {'whole ' if self.whole else ''}number from {self.low:g} {top}"]
+        choices = choices if self.low <= self.high else list(self.words)
         raise InputError(f"{name} cannot be {value!r}. Choose from: {listing(choices)}.")
 
 
@@ -98,8 +59,14 @@ class Strategy:
     Attributes:
         run: Runs some cells on a scenario. Cells of strategies with the same `run` go together.
         fixed: Parameters that the name settles.
-        sees_fees: Whether its decisions depend on the fee.
+        sees_fees: Whether its decisions depend on the costs.
         sees_holdings: Whether it is a user's code that is given the current holdings.
+        executes: Whether `run` trades `Scenario.real_account` itself. Otherwise it trades on paper,
+            and under a mandate the real account follows its weights.
+        passive: Whether it is a benchmark that limits do not bind, and that has nothing to learn
+            from the periods before the stake is invested.
+        applies: Whether it can run on a scenario with its default parameters.
+        regret_bound: Whether MT-EG's bound on regret can hold for it.
         multitask: Whether it has an account for each group and learns over slots.
         most_assets: The largest market that it can run in reasonable time.
         source: A user's code, or None if it is a live object that cannot be recognised again.
@@ -113,13 +80,28 @@ class Strategy:
     fixed: Params = field(default_factory=dict)
     sees_fees: bool = False
     sees_holdings: bool = False
+    executes: bool = False
+    passive: bool = False
+    applies: Callable[[Scenario], bool] | None = None
     multitask: bool = False
+    regret_bound: bool = False
     most_assets: float = math.inf
     source: bytes | None = b""
 
 
+@dataclass(frozen=True)
 class Hindsight(Strategy):
     """A benchmark that is chosen with the whole market in view, so nobody could have held it."""
+
+    passive: bool = True
+
+
+@dataclass(frozen=True)
+class Index(Strategy):
+    """A series of returns that stands beside the strategies. It has no weights and no costs."""
+
+    executes: bool = True
+    passive: bool = True
 
 
 @dataclass(frozen=True)
@@ -136,6 +118,11 @@ class ConfiguredStrategy:
         """Whether it uses hindsight."""
         return isinstance(self.strategy, Hindsight)
 
+    @property
+    def is_index(self) -> bool:
+        """Whether it is only a series of returns."""
+        return isinstance(self.strategy, Index)
+
     def varied(self, values: Params) -> "ConfiguredStrategy":
         """The same strategy with those of these values that are its parameters."""
         params = {key: values.get(key, value) for key, value in self.params.items()}
@@ -148,24 +135,6 @@ def defaults(strategy: Strategy) -> ConfiguredStrategy:
     return ConfiguredStrategy(strategy.name, strategy, {**params, **strategy.fixed})
 
 
-def runs_of(arrays: MarketArrays, ledger: LedgerState, count: int) -> list[RunArrays]:
-    """The first `count` lanes of a finished ledger."""
-    growth, turnover = floats(ledger.growth), floats(ledger.turnover)
-    runs = [RunArrays(arrays, growth[:, k], turnover[:, k]) for k in range(count)]
-    for k, weights in enumerate(ledger.weights):
-        runs[k].weights, runs[k].account_growth = weights, floats(ledger.account_growth)[..., k]
-    return runs
-
-
-def run_once(
-    loop: Callable[..., None], state: Any, arrays: MarketArrays, level: RecordLevel
-) -> RunArrays:
-    """Run a loop on plain floats."""
-    ledger = new_ledger(arrays, False, int(level > RecordLevel.RETURNS))
-    loop(state, arrays, ledger)
-    return runs_of(arrays, ledger, 1)[0]
-
-
 def one_by_one(run: Callable[..., RunArrays]) -> Runner:
     """The runner that calls `run(scenario, level, **params)` for one cell after another."""
     return lambda scenario, param_sets, level: [
@@ -173,13 +142,45 @@ def one_by_one(run: Callable[..., RunArrays]) -> Runner:
     ]
 
 
-def on_one_account(start: Callable[..., Any], loop: Callable[..., None]) -> Runner:
+def on_one_account(
+    start: Callable[..., Any], loop: Callable[..., None], executes: bool = False
+) -> Runner:
     """The runner of a strategy that knows no tasks. `start(arrays, **params)` makes its state."""
-    return one_by_one(
-        lambda scenario, level, **params: run_once(
-            loop, start(scenario.single_account, **params), scenario.single_account, level
-        )
-    )
+
+    def run(scenario: Scenario, level: RecordLevel, **params: Any) -> RunArrays:
+        arrays = scenario.real_account if executes else scenario.single_account
+        return run_once(loop, start(arrays, **params), arrays, level)
+
+    return one_by_one(run)
+
+
+def _stage(scenario: Scenario, strategy: Strategy) -> Scenario:
+    """The scenario that a strategy runs on."""
+    return scenario.unlimited if strategy.passive else scenario.whole or scenario
+
+
+def _scored(raw: RunArrays, stage: Scenario) -> RunArrays:
+    return raw.since(stage.start) if stage.start else raw
+
+
+def refollow(
+    scenario: Scenario, strategy: Strategy, weights: Array, level: RecordLevel
+) -> RunArrays:
+    """A strategy's run under a mandate, from the weights that it has `followed` before."""
+    stage = _stage(scenario, strategy)
+    raw = follow(stage, weights, level)
+    raw.followed = weights if level and not strategy.sees_fees else None
+    return _scored(raw, stage)
+
+
+def _run_batch(
+    scenario: Scenario, strategy: Strategy, param_sets: Sequence[Params], level: RecordLevel
+) -> list[RunArrays]:
+    stage = _stage(scenario, strategy)
+    if strategy.executes or not stage.has_mandate:
+        return [_scored(raw, stage) for raw in strategy.run(stage, param_sets, level)]
+    papers = strategy.run(stage, param_sets, RecordLevel.WEIGHTS)
+    return [refollow(scenario, strategy, paper.asset_weights(), level) for paper in papers]
 
 
 def run_all(
@@ -195,8 +196,9 @@ def run_all(
             )
         batches.setdefault(configured.strategy.run, []).append(position)
     runs: dict[int, RunArrays] = {}
-    for run, positions in batches.items():
-        found = run(scenario, [strategies[position].params for position in positions], level)
+    for positions in batches.values():
+        param_sets = [strategies[position].params for position in positions]
+        found = _run_batch(scenario, strategies[positions[0]].strategy, param_sets, level)
         runs.update(zip(positions, found, strict=True))
     for position, raw in runs.items():
         # A weight that is not a number spoils the account for good, so the last period tells.

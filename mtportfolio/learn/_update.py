@@ -22,7 +22,7 @@ from mtportfolio.compiler.lanes import (
 )
 from mtportfolio.learn._calibration import Calibration, calibrated, new_calibration, record
 from mtportfolio.learn._coupling import Coupling, couple, new_coupling
-from mtportfolio.learn._simplex import project, softmin
+from mtportfolio.learn._simplex import project, tilt
 
 AUTOMATIC = -1.0  # As σ it means calibrated, and as η adaptive.
 _FAINTEST = 1e-9
@@ -38,6 +38,13 @@ class Learner(NamedTuple):
     work: Array  # N × d
     coupling: Coupling
     calibration: Calibration
+
+
+class Tuning(NamedTuple):
+    """What a portfolio may change about the updates."""
+
+    prior: Array  # d: MT-EG's first point, up to a factor
+    scale: Array  # One element: a multiple of the adaptive rate
 
 
 def new_learner(
@@ -71,10 +78,12 @@ def _next_sigma(learner: Learner) -> Real:
 
 
 @inner_kernel
-def _rate(learner: Learner, task: int, radius: float) -> Real:
-    eta, square = learner.eta[0], learner.squares[task]
+def _rate(learner: Learner, task: int, radius: float, tuning: Tuning | None) -> Real:
+    eta, square, scale = learner.eta[0], learner.squares[task], 1.0
+    if tuning is not None:
+        scale = tuning.scale[0]
     if anywhere(eta < 0.0):
-        return where(eta < 0.0, where(square > 0.0, sqrt(radius / square), 0.0), eta)
+        return where(eta < 0.0, where(square > 0.0, scale * sqrt(radius / square), 0.0), eta)
     return eta
 
 
@@ -104,14 +113,22 @@ def _take_in(learner: Learner, gradient: Array, sigma: Real) -> None:
 
 
 @inner_kernel
-def play_eg(learner: Learner, out: Array) -> Real:
-    """y_i = softmax(−η_i·(A^(−1/2)·G)_i), with η_i = √(2 ln d / V_i) if it is adaptive."""
+def play_eg(learner: Learner, out: Array, tuning: Tuning | None = None) -> Real:
+    """y_i = softmax(ln π − η_i·(A^(−1/2)·G)_i), with η_i = √(2 ln d / V_i) if it is adaptive."""
     count, size = out.shape
     sigma = _next_sigma(learner)
     radius = 2 * math.log(size)
     couple(learner.coupling, sigma, learner.memory, out)
     for i in range(count):
-        softmin(out[i], _rate(learner, i, radius), out[i])
+        total = tilt(out[i], _rate(learner, i, radius, tuning), out[i])
+        if tuning is not None:
+            total = 0.0
+            for j in range(size):
+                out[i, j] *= tuning.prior[j]
+                total += out[i, j]
+        scale = 1.0 / total
+        for j in range(size):
+            out[i, j] *= scale
     couple(learner.coupling, sigma, out, out)
     return sigma
 
@@ -138,14 +155,14 @@ def play_ogd(learner: Learner, out: Array) -> Real:
 
 
 @inner_kernel
-def learn_ogd(learner: Learner, gradient: Array, sigma: Real) -> None:
+def learn_ogd(learner: Learner, gradient: Array, sigma: Real, tuning: Tuning | None = None) -> None:
     """y_i ← Π(y_i − η_i·h_i), with η_i = 1/√(Σ‖h_i‖²) if it is adaptive."""
     _take_in(learner, gradient, sigma)
     count, size = gradient.shape
     for i in range(count):
         for j in range(size):
             learner.squares[i] += learner.work[i, j] * learner.work[i, j]
-        eta = _rate(learner, i, 1.0)
+        eta = _rate(learner, i, 1.0, tuning)
         for j in range(size):
             learner.memory[i, j] -= eta * learner.work[i, j]
         project(learner.memory[i])

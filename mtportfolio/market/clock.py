@@ -97,7 +97,7 @@ def coming_days(clock: Clock, count: int, last: str | None) -> Days:
 
 
 def schedule(rebalance: str | int, periods: int, ends: Days | None) -> NDArray[np.bool_]:
-    """Whether accounts trade before each period: the first of each week, month or block."""
+    """Whether accounts trade before each period: the first of each block of time."""
     if rebalance == "every":
         return np.ones(periods, bool)
     if isinstance(rebalance, int):
@@ -107,5 +107,8 @@ def schedule(rebalance: str | int, periods: int, ends: Days | None) -> NDArray[n
             f"--rebalance {rebalance} needs dates, and this data has none. Give a number of "
             "periods, such as 5 for a week or 21 for a month."
         )
-    blocks = ends - weekdays(ends) if rebalance == "weekly" else months(ends)
+    if rebalance == "weekly":
+        blocks = ends - weekdays(ends)
+    else:
+        blocks = months(ends) // {"monthly": 1, "quarterly": 3, "yearly": 12}[rebalance]
     return np.concatenate([[True], blocks[1:] != blocks[:-1]])

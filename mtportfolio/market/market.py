@@ -16,6 +16,11 @@ MIN_RELATIVE = 1e-12  # What is left after a total loss, so that log wealth stay
 # Keys of `Market.panels`
 VOLUME = "volume"  # The money traded on that day, in the currency of the market
 FX = "fx"  # The value of one unit of the asset's own currency, where it was converted
+MARKET_VALUE = "market value"  # As last known at that close
+SIGNAL = "signal:"  # Followed by a signal's name: its last known value
+# Keys of `Market.series`, which hold each period's growth
+CASH = "cash"
+INDEX = "index"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,6 +120,11 @@ def _labelled(relatives: pd.DataFrame) -> pd.DataFrame:
         index = pd.RangeIndex(1, len(relatives) + 1, name="period")
     values = np.ascontiguousarray(relatives.to_numpy(dtype=np.float64))
     return pd.DataFrame(values, index=index, columns=list(relatives.columns), copy=False)
+
+
+def signal_names(market: Market) -> list[str]:
+    """The names of the market's signals."""
+    return [name.removeprefix(SIGNAL) for name in market.panels if name.startswith(SIGNAL)]
 
 
 def fingerprint(market: Market) -> str:

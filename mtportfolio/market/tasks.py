@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 import numpy as np
 from numpy.typing import NDArray
@@ -150,28 +151,38 @@ def _clusters(market: Market, count: int, window: int) -> tuple[Tasks, Market, l
     return tasks, market.slice(window), [notice]
 
 
-def from_groups(groups: Mapping[str, Sequence[str]], market: Market, where: str) -> Tasks:
-    """A user's own groups, taken as written. Every asset must be in exactly one."""
+def from_groups(
+    groups: Mapping[str, Sequence[str]], market: Market, where: str
+) -> tuple[Tasks, list[Notice]]:
+    """A user's own groups. Every asset must be in exactly one, and other names are left out."""
     known = set(market.assets)
     homes: dict[str, str] = {}
     for name, assets in groups.items():
         if isinstance(assets, str) or len(assets) == 0:
             raise InputError(f"Group {name!r} {where} must be a list of one or more assets.")
         for asset in map(str, assets):
-            if asset not in known:
-                raise unknown("asset", asset, market.assets, where)
             if asset in homes:
                 raise InputError(
                     f"Asset {asset!r} is in both {homes[asset]!r} and {name!r} {where}. Keep it "
                     "in one group."
                 )
             homes[asset] = name
+    strangers = [asset for asset in homes if asset not in known]
     if left_out := [asset for asset in market.assets if asset not in homes]:
+        for asset in strangers:
+            if get_close_matches(asset.casefold(), [name.casefold() for name in left_out], 1):
+                raise unknown("asset", asset, left_out, where)
         raise InputError(
             f"These assets are in no group {where}: {listing(left_out)}. Put each in a new group "
             f"or in one of: {listing(groups)}."
         )
-    return Tasks({str(name): list(map(str, assets)) for name, assets in groups.items()})
+    kept = {str(name): [a for a in map(str, own) if a in known] for name, own in groups.items()}
+    text = (
+        f"Assets {where} that the market lacks were left out ({len(strangers):,}): "
+        f"{listing(strangers, 5)}."
+    )
+    notices = [Notice("unused-names", "caution", text)] if strangers else []
+    return Tasks({name: assets for name, assets in kept.items() if assets}), notices
 
 
 def linked(tasks: Tasks, edges: Iterable[tuple[str, str, float]], where: str) -> Tasks:

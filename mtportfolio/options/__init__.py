@@ -15,10 +15,17 @@ from mtportfolio.options.declare import (
 )
 from mtportfolio.options.reading import ReadingKeywords, ReadingOptions
 from mtportfolio.options.running import ReplayOptions, WorkerOptions
-from mtportfolio.options.trading import MAX_FEE_BPS, MAX_LAG, TradingKeywords, TradingOptions
+from mtportfolio.options.trading import (
+    MAX_AUM,
+    MAX_FEE_BPS,
+    MAX_LAG,
+    TradingKeywords,
+    TradingOptions,
+)
 
 __all__ = [
     "FROM_PYTHON",
+    "MAX_AUM",
     "MAX_FEE_BPS",
     "MAX_LAG",
     "Option",

@@ -8,7 +8,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -17,7 +17,7 @@ from typing import Any, Literal, get_args, get_origin
 from mtportfolio.errors import FLAGS, Flag, InputError, unknown
 
 FROM_PYTHON = "<given from Python>"  # Stands for a value that a file cannot hold.
-PathKind = Literal["file", "source", "strategy"]
+PathKind = Literal["file", "source", "named source", "source or name", "strategy"]
 
 
 @dataclass(frozen=True)
@@ -127,6 +127,10 @@ def plain(value: Any) -> Any:
     """A value as a config file holds it."""
     if isinstance(value, str | bool | int | float | None):
         return value
+    if isinstance(value, Real):
+        return float(value)
+    if isinstance(value, date):
+        return value.isoformat()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, Mapping):

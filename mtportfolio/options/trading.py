@@ -1,14 +1,18 @@
 """The options that say how a market is grouped and traded."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, TypedDict
 
-from mtportfolio.errors import unknown
+from mtportfolio.errors import InputError, unknown
 from mtportfolio.options.declare import Options, option
 
 MAX_FEE_BPS = 2000
 MAX_LAG = 1000
-SCHEDULES = ("every", "weekly", "monthly")
+MAX_AUM = 1e15
+SCHEDULES = ("every", "weekly", "monthly", "quarterly", "yearly")
 
 
 @dataclass(frozen=True)
@@ -23,11 +27,11 @@ class TradingOptions(Options):
         words=("sectors", "split", "clusters", "one", "weekday", "month"),
         path="file",
     )
-    slots: str = option(
-        "styles",
+    slots: str | None = option(
+        None,
         "SLOTS",
         "What each task chooses among: styles, rank:LOOKBACK:BUCKETS, position, or none to use "
-        "added slots alone.",
+        "signals and added slots alone. By default styles, unless the source has its own.",
         words=("styles", "rank", "position", "none"),
     )
     add_slot: tuple[Any, ...] = option(
@@ -81,14 +85,196 @@ class TradingOptions(Options):
         high=1e6,
     )
 
+    signals: tuple[Any, ...] = option(
+        (),
+        "NAME=SOURCE",
+        "A table by date and asset, whose highest and lowest thirds become two more slots. "
+        "Repeatable.",
+        flag="--signal",
+        path="named source",
+        label="Signals",
+    )
+    signal_speed: float = option(
+        0.05,
+        "FRACTION",
+        "The part of the way to its target that a signal's slot trades in a day.",
+        high=1,
+        label="Speed of the signals' slots",
+    )
+    asset_fees: Any = option(
+        None,
+        "FILE",
+        "Fees by asset, in columns asset,fee_bps. The others pay --fee-bps.",
+        path="file",
+        label="Fees by asset",
+    )
+    aum: float | None = option(
+        None,
+        "MONEY",
+        "The money invested at the start. It turns market impact on.",
+        low=1,
+        high=MAX_AUM,
+        label="AUM",
+        form=",.0f",
+    )
+    volume: Any = option(
+        None,
+        "SOURCE",
+        "With --aum, the money traded in each asset on each date. By default the source's own.",
+        path="source",
+        label="Volume",
+    )
+    impact: float = option(
+        1.0,
+        "K",
+        "With --aum, the coefficient of the square-root law.",
+        high=100,
+        label="Impact coefficient",
+    )
+    max_participation: float | None = option(
+        None,
+        "FRACTION",
+        "With --aum, the largest trade as a share of a day's volume.",
+        low=1e-9,
+        high=1,
+        example="0.1 is 10%",
+        label="Maximum share of a day's volume",
+        form="%",
+    )
+    max_weight: Any = option(
+        None,
+        "FRACTION|FILE",
+        "The largest weight of any asset, or a file with columns asset,max.",
+        path="file",
+        label="Maximum weight",
+        form="%",
+    )
+    group_limits: Any = option(
+        None,
+        "FILE",
+        "The range of each group's weight, in columns group,min,max.",
+        path="file",
+        label="Group limits",
+    )
+    max_group_weight: float | None = option(
+        None,
+        "FRACTION",
+        "The largest weight of any group.",
+        high=1,
+        example="0.25 is 25%",
+        label="Maximum group weight",
+        form="%",
+    )
+    max_turnover: float | None = option(
+        None,
+        "NUMBER",
+        "The purchases plus sales allowed in a year, in multiples of the account.",
+        label="Maximum turnover a year",
+    )
+    min_trade: float | None = option(
+        None,
+        "FRACTION",
+        "Skip trades that are smaller than this share of the portfolio.",
+        high=1,
+        example="0.001 is 0.1%",
+        label="Minimum trade",
+        form="%",
+    )
+    group_weights: Any = option(
+        "drift",
+        "RULE",
+        "How a multitask strategy shares money among groups: drift, fixed, learned, or a file "
+        "with columns group,weight.",
+        words=("drift", "fixed", "learned"),
+        path="file",
+        label="Money between groups",
+    )
+    membership: Any = option(
+        None,
+        "FILE",
+        "When each asset may be held, in columns asset,start,end.",
+        path="file",
+        label="Membership",
+    )
+    index: Any = option(
+        None,
+        "SOURCE",
+        "An index to measure against: one price series, or a column of the market.",
+        path="source or name",
+        label="Index",
+    )
+    risk_free: Any = option(
+        None,
+        "SOURCE",
+        "What cash earns: annual yields in percent, or one of French's factor files.",
+        path="source",
+        label="Risk-free rate",
+    )
+    trade_from: str | None = option(
+        None,
+        "DATE",
+        "Learn from all the data, but invest and score only from this date's close.",
+        label="Invested from",
+    )
+    market_values: Any = option(
+        None,
+        "SOURCE",
+        "For cap-weighted, each asset's market value by date.",
+        path="source",
+        label="Market values",
+    )
+    weights_dated: str = option(
+        "held",
+        "RULE",
+        "Whether a table's row is held during the period that ends on its date, or is decided at "
+        "that date's close and traded after the lag.",
+        choices=("held", "decided"),
+        label="Rows of weights are dated when",
+    )
+    calendar: str | None = option(
+        None,
+        "EXCHANGE",
+        "The exchange whose holidays date the next trade, such as XNYS. By default the source's.",
+        label="Calendar",
+    )
+
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.max_weight, str | Integral):
+            with suppress(ValueError):
+                object.__setattr__(self, "max_weight", float(self.max_weight))
+        if self.aum is None and (
+            self.volume is not None or self.max_participation or self.impact != 1
+        ):
+            raise InputError(
+                "--volume, --impact and --max-participation need a size. Give --aum MONEY."
+            )
+        if self.risk_free is not None and self.cash_rate:
+            raise InputError("--cash-rate and --risk-free both say what cash earns. Give one.")
         when = str(self.rebalance)
         if when.isdecimal() and int(when) > 0:
             object.__setattr__(self, "rebalance", int(when))
         elif when not in SCHEDULES:
             choices = [*SCHEDULES, "a number of periods"]
             raise unknown("schedule", self.rebalance, choices, "for --rebalance")
+
+    def named_signals(self) -> dict[str, Any]:
+        """Each signal's source, by its name."""
+        pairs: list[tuple[Any, Any]] = []
+        for item in self.signals:
+            name, equals, source = item.partition("=") if isinstance(item, str) else ("", "", "")
+            if not isinstance(item, Mapping) and not (name and equals and source):
+                raise InputError("Each --signal needs a name: NAME=SOURCE, or from Python a dict.")
+            pairs += item.items() if isinstance(item, Mapping) else [(name.strip(), source)]
+        named = {str(name): source for name, source in pairs}
+        if len(named) < len(pairs) or "" in named:
+            raise InputError("Each --signal needs a name of its own.")
+        return named
+
+    @property
+    def drifts(self) -> bool:
+        """Whether the groups' shares of the money are left to drift."""
+        return isinstance(self.group_weights, str) and self.group_weights == "drift"
 
     @property
     def wants_sectors(self) -> bool:
@@ -100,7 +286,7 @@ class TradingKeywords(TypedDict, total=False):
     """The same options, as editors and type checkers see them. A table is a file or an object."""
 
     tasks: Any
-    slots: str
+    slots: str | None
     add_slot: Any
     graph: Any
     fee_bps: float
@@ -111,3 +297,23 @@ class TradingKeywords(TypedDict, total=False):
     delist_after: int
     delist_haircut: float
     periods_per_year: float | None
+    signals: Any
+    signal_speed: float
+    asset_fees: Any
+    aum: float | None
+    volume: Any
+    impact: float
+    max_participation: float | None
+    max_weight: Any
+    group_limits: Any
+    max_group_weight: float | None
+    max_turnover: float | None
+    min_trade: float | None
+    group_weights: Any
+    membership: Any
+    index: Any
+    risk_free: Any
+    trade_from: Any
+    market_values: Any
+    weights_dated: str
+    calendar: str | None

@@ -1,6 +1,7 @@
 """A run as a TOML file, whose keys are the command line's options."""
 
 import os
+import re
 import shlex
 import tomllib
 from collections.abc import Iterable
@@ -99,6 +100,14 @@ def _rebased(kind: str, text: Any, base: Path) -> Any:
     from mtportfolio.data_sources.load import rebase_source
 
     if not isinstance(text, str):
+        return text
+    if kind == "named source":
+        name, equals, source = text.partition("=")
+        return name + equals + rebase_source(source, base) if equals else rebase_source(text, base)
+    if kind == "source or name":
+        moved = rebase_source(text, base)
+        return moved if os.path.exists(moved) or TABLE_FILE.fullmatch(text) else text
+    if kind == "file" and re.fullmatch(r"[\d.eE+-]+", text):  # A number in place of a file
         return text
     if kind == "source":
         return rebase_source(text, base)

@@ -9,6 +9,8 @@ import pandas as pd
 
 FORMAT = 1  # Of run folders. `docs/runs.md` describes it.
 
+TIE = 0.0005  # In log growth a year
+
 Summary = dict[str, Any]
 
 
@@ -17,14 +19,16 @@ class RunTables:
     """One strategy on one market. Rows are the market's periods unless said otherwise.
 
     Attributes:
-        periods: Columns `growth` (of wealth, after fees) and `turnover`, and `sigma` for a
-            multitask learner.
+        periods: Columns `growth` (of wealth, after costs), `turnover` and `cost`, with `impact`
+            under an AUM and `sigma` for a multitask learner.
         weights: What is held during each period, by asset. The rest is cash.
         next_weights: One row: the weights that follow from all the data, labelled with the period
             in which they would be held.
         task_growth: Each group's growth, where each has an account.
         slot_weights: A multitask learner's weights, in columns (task, slot). Where there would be
             over a million, rows are evenly spaced periods.
+        slot_table: A row for each (task, slot): its `mean_weight`, its `last_weight`, and its
+            `growth_over_hold` in log growth a year.
     """
 
     periods: pd.DataFrame
@@ -32,6 +36,7 @@ class RunTables:
     next_weights: pd.DataFrame
     task_growth: pd.DataFrame | None = None
     slot_weights: pd.DataFrame | None = None
+    slot_table: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class BacktestData:
         summary: The contents of `summary.json`.
         run_tables: The tables of each key of `summary["strategies"]`, in the same order.
         context: Each period's growth of the `benchmark`, which need not be among them, and
-            of `cash`.
+            of `cash`, with the `index` and the `fair_benchmark` where there are any.
     """
 
     summary: Summary
@@ -59,6 +64,16 @@ class BacktestData:
     def wealth(self, growth: pd.DataFrame) -> pd.DataFrame:
         """`wealth_of`, from this backtest's opening date."""
         return wealth_of(growth, self.summary["opening"])
+
+
+def outcome(gap: float) -> int:
+    """1 for a win, −1 for a loss and 0 for a tie: a gap in annual log growth that prints as 0.0."""
+    return int(gap >= TIE) - int(gap <= -TIE)
+
+
+def is_contender(entry: Summary) -> bool:
+    """Whether somebody could have held a strategy, so that it may be ranked and tested."""
+    return not entry["hindsight"] and not entry.get("is_index")
 
 
 def wealth_of(growth: pd.DataFrame, opening: pd.Timestamp | str | None) -> pd.DataFrame:

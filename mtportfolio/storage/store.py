@@ -101,11 +101,6 @@ def load(folder: Path) -> Saved:
     return _open(folder, _load)
 
 
-def load_extras(folder: Path) -> dict[str, bytes]:
-    """The files of a run that `load` does not read, and that `save` could not write again."""
-    return _open(folder, _load_extras)
-
-
 def load_with_extras(folder: Path) -> tuple[Saved, dict[str, bytes]]:
     """A run, and its files that `load` does not read and that `save` could not write again."""
     return _open(folder, lambda folder: (_load(folder), _load_extras(folder)))

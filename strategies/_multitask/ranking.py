@@ -8,7 +8,7 @@ import numpy as np
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.engine.arrays import ABSENT, TRADABLE, MarketArrays
 
-_TIE = 1e-12
+TIE = 1e-12
 
 
 class RollingSums(NamedTuple):
@@ -22,7 +22,7 @@ class RollingSums(NamedTuple):
 
 
 def new_rolling_sums(arrays: MarketArrays, lookback: int) -> RollingSums:
-    """A history that can look this far back."""
+    """Sums that can look this far back."""
     periods, width = arrays.relatives.shape
     shape = (min(lookback, periods) + 1, width)
     ages, seen = np.zeros(width, np.int64), np.zeros(1, np.int64)
@@ -34,8 +34,8 @@ def remember(sums: RollingSums, arrays: MarketArrays, s: int) -> None:
     """Add period s."""
     old, new = s % len(sums.levels), (s + 1) % len(sums.levels)
     for j in range(len(sums.ages)):
-        listed = arrays.status[s, j] != ABSENT
-        observed = listed and arrays.status[s + 1, j] == TRADABLE
+        listed = arrays.quoted[s, j] != ABSENT
+        observed = listed and arrays.quoted[s + 1, j] == TRADABLE
         step = math.log(arrays.relatives[s, j]) if observed else 0.0
         sums.levels[new, j] = sums.levels[old, j] + step
         sums.squares[new, j] = sums.squares[old, j] + step * step
@@ -53,7 +53,7 @@ def measure(sums: RollingSums, lookback: int, volatility: bool, out: Array) -> N
         total, count = levels[last, j] - levels[first, j], counts[last, j] - counts[first, j]
         if volatility:
             spread = squares[last, j] - squares[first, j] - total * total / count
-            rounding = spread <= _TIE * squares[last, j]
+            rounding = spread <= TIE * squares[last, j]
             total = 0.0 if rounding else math.sqrt(spread / (count - 1))
         out[j] = total if count > volatility else np.inf
 
@@ -102,7 +102,7 @@ def rank(scores: Array, ages: Array, status: Array, lookback: int, order: Array)
 
 
 @inner_kernel
-def deal(scores: Array, ranked: Array, size: int, buckets: Array, out: Array) -> None:
+def deal(scores: Array, ranked: Array, tie: float, size: int, buckets: Array, out: Array) -> None:
     """Share the ranked assets among `size` equal buckets. Column k of `out` gets buckets[k].
 
     Each of n assets covers 1/n of the unit interval. Tied ones share their joint interval equally.
@@ -111,7 +111,7 @@ def deal(scores: Array, ranked: Array, size: int, buckets: Array, out: Array) ->
     for i in range(count):
         if i == stop:
             start, stop = i, i + 1
-            while stop < count and scores[ranked[stop]] - scores[ranked[stop - 1]] <= _TIE:
+            while stop < count and scores[ranked[stop]] - scores[ranked[stop - 1]] <= tie:
                 stop += 1
             unit = 1.0 / (count * (stop - start))
         for k in range(len(buckets)):

@@ -1,33 +1,26 @@
 """Slots: the d long-only portfolios of its own assets that each task offers the learner.
 
-In order they are the task's assets themselves (for `position`), the sorted slots, the added
-strategies, and cash. Only the current weights of a slot are kept, except for added strategies.
+In order they are the task's assets themselves (for `position`), the sorted slots, the slots of
+signals, the added strategies, and cash. Signals and added strategies are paper-traded beforehand,
+and of the others only the current weights are kept.
 The slots lie side by side in lanes, so one step of the ledger trades many styles.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from mtportfolio.compiler.jit import Array, inner_kernel
-from mtportfolio.compiler.lanes import WIDTH, Real, floats, where, zeros
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.compiler.lanes import Real, where
 from mtportfolio.engine.arrays import TRADABLE, MarketArrays
+from mtportfolio.engine.constraints import copy
 from mtportfolio.engine.ledger import dot, drift, trade
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import RecordLevel, run_all
-from mtportfolio.errors import InputError, listing
 from mtportfolio.strategies._multitask.ranking import (
+    TIE,
     RollingSums,
     deal,
     measure,
-    new_rolling_sums,
     rank,
     remember,
 )
-from mtportfolio.strategies._multitask.styles import slot_set_of
-
-_MAX_LOGGED = 8_000_000
 
 
 class Ranker(NamedTuple):
@@ -39,6 +32,7 @@ class Ranker(NamedTuple):
     firsts: Array  # Score m feeds the slots from firsts[m] up to firsts[m + 1].
     size: int  # Buckets for each score
     buckets: Array  # sorted slots
+    signals: Array  # signals × periods × columns: the last scores, as the lag lets them be known
     values: Array  # columns
     orders: Array  # scores × columns: each account's assets, sorted
 
@@ -69,115 +63,6 @@ class Slots(NamedTuple):
     from_log: bool  # Whether the log and the returns are complete, and need only be read
 
 
-def _lane_matrix(rows: int, slots: int) -> LaneMatrix:
-    blocks = zeros((rows, -(-slots // WIDTH)), True)
-    return LaneMatrix(blocks, floats(blocks).reshape(rows, blocks.shape[1] * WIDTH))
-
-
-def slots_for(
-    scenario: Scenario, level: RecordLevel, runs: int
-) -> Iterator[tuple[Slots, list[str]]]:
-    """The slots for each of some runs in turn, and their names.
-
-    No learner affects the slots, so later runs read the first one's log, if that is small enough.
-    """
-    slots, names = _new_slots(scenario, level)
-    shape = (scenario.length, len(slots.goal), len(names) - slots.direct)
-    if runs > 1 and scenario.length * len(slots.goal) * max(shape[2], 1) <= _MAX_LOGGED:
-        ring = (scenario.length, *slots.returns.shape[1:])
-        status = np.full(ring, TRADABLE, np.int8)
-        slots = slots._replace(log=np.empty(shape), returns=np.ones(ring), status=status)
-    yield slots, names
-    for _ in range(runs - 1):
-        yield (
-            (slots._replace(from_log=True), names)
-            if len(slots.log)
-            else _new_slots(scenario, level)
-        )
-
-
-def _new_slots(scenario: Scenario, level: RecordLevel) -> tuple[Slots, list[str]]:
-    arrays, slot_set = scenario.group_accounts, slot_set_of(scenario.trading.slots, scenario.clock)
-    width, accounts = len(arrays.columns), len(arrays.account_starts) - 1
-    direct = _position_names(scenario) if scenario.trading.slots == "position" else []
-    rest = [slot.name for slot in slot_set.slots] + [
-        configured.label for configured in scenario.added
-    ]
-    if not direct + rest:
-        raise InputError("--slots none leaves nothing to choose from. Give --add-slot STRATEGY.")
-    rest += ["cash"] if scenario.trading.cash else []
-    speeds, weights = _lane_matrix(1, len(rest)), _lane_matrix(width, len(rest))
-    speeds.values[0, : len(slot_set.slots)] = [slot.speed for slot in slot_set.slots]
-    weights.values[arrays.account_starts[1:] - 1] = 1
-    within = np.arange(width) - np.repeat(
-        arrays.account_starts[:-1], np.diff(arrays.account_starts)
-    )
-    ranker = Ranker(
-        new_rolling_sums(arrays, max((score.lookback for score in slot_set.scores), default=1)),
-        np.array([score.lookback for score in slot_set.scores], np.int64),
-        np.array([score.volatility for score in slot_set.scores], bool),
-        np.searchsorted([slot.score for slot in slot_set.slots], range(len(slot_set.scores) + 1)),
-        slot_set.buckets,
-        np.array([slot.bucket for slot in slot_set.slots], np.int64),
-        np.zeros(width),
-        np.tile(within.astype(np.uint64), (len(slot_set.scores), 1)),
-    )
-    traded, spare = divmod(len(slot_set.slots) * slot_set.traded, WIDTH)
-    assert not spare, "The styles must fill whole blocks."
-    ring = (
-        scenario.length if level == RecordLevel.SLOTS else arrays.lag + 1,
-        accounts,
-        len(direct + rest),
-    )
-    slots = Slots(
-        len(direct),
-        traded,
-        ranker,
-        speeds,
-        _lane_matrix(width, len(rest)) if traded else weights,
-        zeros(width, True),
-        weights,
-        _lane_matrix(accounts, len(rest)),
-        *_run_added(scenario),
-        np.ones(ring),
-        np.full(ring, TRADABLE, np.int8),
-        np.empty((0, 0, 0)),
-        False,
-    )
-    return slots, direct + rest
-
-
-def _position_names(scenario: Scenario) -> list[str]:
-    groups = {name: scenario.tasks.groups[name] for name in scenario.tasks.learning}
-    sizes = {len(assets) for assets in groups.values()}
-    if len(sizes) > 1:
-        found = listing(f"{name} has {len(assets)}" for name, assets in groups.items())
-        raise InputError(
-            f"--slots position needs groups of one size, but {found}. Line the groups up, or use "
-            "styles or rank:LOOKBACK:BUCKETS."
-        )
-    if len({tuple(assets) for assets in groups.values()}) == 1:
-        return list(next(iter(groups.values())))
-    return [f"position {k + 1}" for k in range(max(sizes, default=1))]
-
-
-def _run_added(scenario: Scenario) -> tuple[Array, Array]:
-    """Paper-trade each added strategy on each account's assets."""
-    arrays = scenario.group_accounts
-    weights = np.zeros((len(scenario.added), *arrays.relatives.shape))
-    returns = np.ones((len(scenario.added), scenario.length, len(arrays.account_starts) - 1))
-    for a in range(returns.shape[2] if scenario.added else 0):
-        low, high = arrays.account_starts[a : a + 2]
-        assets = [scenario.market.assets[column] for column in arrays.columns[low : high - 1]]
-        for k, raw in enumerate(
-            run_all(scenario.with_assets(assets), scenario.added, RecordLevel.WEIGHTS)
-        ):
-            assert raw.weights is not None
-            columns = np.where(raw.arrays.columns < 0, len(assets), raw.arrays.columns)
-            weights[k][:, low + columns], returns[k, :, a] = raw.weights, raw.growth
-    return weights, returns
-
-
 @inner_kernel
 def _fill_buckets(ranker: Ranker, arrays: MarketArrays, t: int, out: Array) -> None:
     """Write each slot's bucket, which is cash for an account with nothing to trade."""
@@ -185,14 +70,19 @@ def _fill_buckets(ranker: Ranker, arrays: MarketArrays, t: int, out: Array) -> N
         remember(ranker.sums, arrays, t - 1 - arrays.lag)
     for m in range(len(ranker.lookbacks)):
         lookback, first, stop = ranker.lookbacks[m], ranker.firsts[m], ranker.firsts[m + 1]
-        measure(ranker.sums, lookback, ranker.volatility[m], ranker.values)
+        signal = m - len(ranker.lookbacks) + len(ranker.signals)
+        if signal < 0:
+            measure(ranker.sums, lookback, ranker.volatility[m], ranker.values)
+        else:
+            copy(ranker.signals[signal, t], ranker.values)
+        tie = TIE if signal < 0 else 0.0  # A signal has no known scale.
         for a in range(len(arrays.account_starts) - 1):
             low, cash = arrays.account_starts[a], arrays.account_starts[a + 1] - 1
             scores, order = ranker.values[low:cash], ranker.orders[m][low:cash]
             ages, status = ranker.sums.ages[low:cash], arrays.status[t][low:cash]
             count = rank(scores, ages, status, lookback, order)
             part = out[low:, first:stop]
-            deal(scores, order[:count], ranker.size, ranker.buckets[first:stop], part)
+            deal(scores, order[:count], tie, ranker.size, ranker.buckets[first:stop], part)
             for k in range(stop - first):
                 part[cash - low, k] = count == 0
                 for i in range(count, len(order)):
@@ -212,7 +102,7 @@ def _aim(held: Array, bucket: Array, status: Array, speed: Real, goal: Array) ->
 
 
 @inner_kernel
-def _copy(source: Array, out: Array, count: int) -> None:
+def _copy_slots(source: Array, out: Array, count: int) -> None:
     for k in range(count):
         for j in range(len(source)):
             out[j, k] = source[j, k]
@@ -222,7 +112,7 @@ def _copy(source: Array, out: Array, count: int) -> None:
 def open_slots(slots: Slots, arrays: MarketArrays, t: int) -> None:
     """Set the slots' weights for period t, from the past alone."""
     if slots.from_log:
-        _copy(slots.log[t], slots.weights.values, slots.log.shape[2])
+        _copy_slots(slots.log[t], slots.weights.values, slots.log.shape[2])
         return
     sorted_slots = len(slots.ranker.buckets)
     if sorted_slots:
@@ -238,9 +128,10 @@ def open_slots(slots: Slots, arrays: MarketArrays, t: int) -> None:
             goal = slots.goal[low:high] if arrays.trades[t] else held
             if arrays.trades[t]:
                 _aim(held, slots.aims.blocks[low:high, block], status, speed, goal)
-            slots.growth.blocks[a, block] = 1.0 - trade(held, goal, status, arrays.fee)[0]
+            cost = trade(held, goal, status, arrays.fee, arrays.costs, t, low, 1.0)[0]
+            slots.growth.blocks[a, block] = 1.0 - cost
     if len(slots.log):
-        _copy(slots.weights.values, slots.log[t], slots.log.shape[2])
+        _copy_slots(slots.weights.values, slots.log[t], slots.log.shape[2])
 
 
 @inner_kernel
@@ -265,3 +156,11 @@ def close_slots(slots: Slots, arrays: MarketArrays, t: int) -> None:
         rest = returns[slots.direct :]
         for k in range(len(rest)):
             rest[k] = slots.growth.values[a, k]
+
+
+@cached_kernel
+def paper_trade(slots: Slots, arrays: MarketArrays) -> None:
+    """Run the slots with no learner."""
+    for t in range(len(arrays.relatives)):
+        open_slots(slots, arrays, t)
+        close_slots(slots, arrays, t)

@@ -1,5 +1,6 @@
 """What `--slots` names: the scores that assets are sorted by, and the slots made from them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from mtportfolio.errors import unknown
@@ -23,6 +24,7 @@ class Score(NamedTuple):
 
     lookback: int
     volatility: bool
+    signal: str | None = None  # The name of a user's signal, in place of past returns
 
 
 class Slot(NamedTuple):
@@ -43,7 +45,25 @@ class SlotSet(NamedTuple):
     traded: bool
 
 
-def slot_set_of(text: str, clock: Clock) -> SlotSet:
+HOLD = Slot("hold", 0, 0, 0.0)
+
+
+def per_period(speed: float, clock: Clock) -> float:
+    """A speed for each trading day, as one for each of this market's periods."""
+    return 1 - (1 - speed) ** clock.trading_days
+
+
+def signal_slots(names: Iterable[str], speed: float, clock: Clock, hold: bool) -> SlotSet:
+    """The highest and the lowest third by each signal, after a slot that holds if one is wanted."""
+    scores, slots = [Score(0, False)], [HOLD] if hold else []
+    for name in names:
+        for end, bucket in (("high", 2), ("low", 0)):
+            slots.append(Slot(f"{name} {end}", len(scores), bucket, per_period(speed, clock)))
+        scores.append(Score(0, False, name))
+    return SlotSet(scores, 3, slots, True)
+
+
+def slot_set_of(text: str | None, clock: Clock) -> SlotSet:
     """The slot set for a value of `--slots`."""
     if text == "styles":
         return _styles(clock)
@@ -60,16 +80,13 @@ def slot_set_of(text: str, clock: Clock) -> SlotSet:
 
 
 def _styles(clock: Clock) -> SlotSet:
-    def per_period(speed: float) -> float:
-        return 1 - (1 - speed) ** clock.trading_days
-
     scores = [Score(0, False)]
-    slots = [Slot("hold", 0, 0, 0.0), Slot("equal weight", 0, 0, per_period(0.05))]
+    slots = [HOLD, Slot("equal weight", 0, 0, per_period(0.05, clock))]
     for days, volatility, speeds in _SORTED_STYLES:
         ends = ("calmest", "wildest") if volatility else ("losers", "winners")
         for speed in speeds:
             for end, bucket in zip(ends, (0, 2), strict=True):
                 name = f"{days}-day {end}" + (", slow" if speed < speeds[0] else "")
-                slots.append(Slot(name, len(scores), bucket, per_period(speed)))
+                slots.append(Slot(name, len(scores), bucket, per_period(speed, clock)))
         scores.append(Score(clock.periods_in(days, least=1 + volatility), volatility))
     return SlotSet(scores, 3, slots, True)

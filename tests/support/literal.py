@@ -21,24 +21,31 @@ def onto_simplex(point):
     return np.maximum(point - cut, 0)
 
 
-def multitask(returns, matrix, eta, lag=0, turns=None, euclidean=False):
+def multitask(
+    returns, matrix, eta, lag=0, turns=None, euclidean=False, prior=None, scale=1, aversion=1
+):
     """The weights x for returns of shape periods × tasks × slots. `eta=None` is adaptive."""
     periods, count, size = returns.shape
     y, total, v = np.full((count, size), 1 / size), np.zeros((count, size)), np.zeros(count)
+    y = first = y if prior is None else np.tile(prior, (count, 1))
     played = []
     for t in range(periods):
         if (s := t - 1 - lag) >= 0:
-            g = -returns[s] / (played[s] * returns[s]).sum(axis=1, keepdims=True)
+            g = -returns[s] / (played[s] * returns[s]).sum(axis=1, keepdims=True) ** aversion
             if turns is not None:
                 g[np.arange(count) != turns[s]] = 0
             h = matrix @ g
-            total, v = total + h, v + (np.ptp(h, axis=1) / 2) ** 2
+            total, v = (
+                total + h,
+                v + (size * h.var(axis=1) if euclidean else np.ptp(h, axis=1) ** 2 / 4),
+            )
             if euclidean:
-                y = np.array([onto_simplex(row) for row in y - eta * h])
+                rates = scale / np.sqrt(v)[:, None] if eta is None else eta
+                y = np.array([onto_simplex(row) for row in y - rates * h])
             else:
                 if eta is None:
-                    rates = np.sqrt(2 * np.log(size) / v)[:, None]
-                    y = np.exp(-rates * (total - total.min(axis=1, keepdims=True)))
+                    rates = scale * np.sqrt(2 * np.log(size) / v)[:, None]
+                    y = first * np.exp(-rates * (total - total.min(axis=1, keepdims=True)))
                 else:
                     y = y * np.exp(-eta * h)
                 y /= y.sum(axis=1, keepdims=True)

@@ -21,6 +21,12 @@ def prices(periods=80, assets=9, seed=0, volatility=0.03):
     return pd.DataFrame(50 * np.exp(steps.cumsum(axis=0)), days, names)
 
 
+def volumes(table, seed=1):
+    """About a million traded a day, wherever there is a price."""
+    amounts = 1e6 * np.random.default_rng(seed).lognormal(0, 0.5, table.shape)
+    return pd.DataFrame(amounts, table.index, table.columns).where(table.notna())
+
+
 def gapped(periods=80, seed=0):
     """A late listing, a halt, a delisting, a new listing, and a group that goes missing twice."""
     table = prices(periods, seed=seed)

@@ -1,0 +1,45 @@
+"""Cutting a market into spans of equal length, each of which starts afresh."""
+
+from dataclasses import replace
+from itertools import count, pairwise, takewhile
+
+import pandas as pd
+
+from mtportfolio.errors import InputError
+from mtportfolio.market.clock import clock_of
+from mtportfolio.market.market import Market
+from mtportfolio.notices import Notice
+
+MAX_WINDOWS = 100
+_HOLIDAYS = pd.Timedelta(days=7)  # By which the earliest span may fall short
+
+
+def _starts(market: Market, years: float, periods_per_year: float | None) -> list[int]:
+    """The first period of each whole span, counting back from the end."""
+    clock, dates = clock_of(market, periods_per_year), market.dates
+    if dates is None or clock.days is None:
+        size = max(1, round(years * clock.periods_per_year))
+        return list(range(market.periods - size, -1, -size))
+    opening = pd.Timestamp(int(clock.days[0]), unit="D")
+    ends = (dates[-1] - pd.DateOffset(months=round(12 * years * k)) for k in count(1))
+    whole = takewhile(lambda end: end >= opening - _HOLIDAYS, ends)
+    return [int(dates.searchsorted(end, side="right")) for end in whole]
+
+
+def windows_of(market: Market, years: float, periods_per_year: float | None) -> list[Market]:
+    """The spans, earliest first. A shorter market is one, and an early remainder is left out."""
+    cuts = [*reversed(_starts(market, years, periods_per_year) or [0]), market.periods]
+    if len(cuts) - 1 > MAX_WINDOWS or min(b - a for a, b in pairwise(cuts)) < 2:
+        raise InputError(
+            f"--windows {years:g} cuts {market.name} into {len(cuts) - 1:,} spans. There may be at "
+            f"most {MAX_WINDOWS}, of two periods or more. Give more years."
+        )
+    text = f"The first {cuts[0]:,} periods of {market.name} do not fill a span, and are left out."
+    notices = (*market.notices, *([Notice("remainder", "info", text)] if cuts[0] else []))
+    spans = []
+    for first, stop in pairwise(cuts):
+        part = market.slice(first, stop)
+        index = part.relatives.index
+        low, high = index[[0, -1]] if part.dates is None else index[[0, -1]].strftime("%Y-%m")
+        spans.append(replace(part, name=f"{market.name} {low} to {high}", notices=notices))
+    return spans

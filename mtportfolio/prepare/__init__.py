@@ -1,0 +1,1 @@
+"""From a market and the trading options to a `Scenario`, with notices of what was assumed."""

@@ -1,0 +1,44 @@
+"""Matching the names in a side table with those of the market."""
+
+from collections.abc import Collection, Iterable
+
+from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.notices import Notice
+
+
+def _folded(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def matched(
+    given: Iterable[str], known: Collection[str], flag: str, noun: str = "asset"
+) -> tuple[list[str], list[str]]:
+    """The known names that a table lacks, and the names in it that are not known.
+
+    A table that has no known name, or that spells one another way, is refused.
+    """
+    names, wanted = dict.fromkeys(given), set(known)
+    lacking = [name for name in known if name not in names]
+    strangers = [name for name in names if name not in wanted]
+    spellings = set(map(_folded, lacking))
+    for name in strangers:
+        if len(lacking) == len(known) or _folded(name) in spellings:
+            raise unknown(noun, name, lacking, f"in {flag}")
+    return lacking, strangers
+
+
+def require_all(
+    given: Iterable[str], known: Collection[str], flag: str, noun: str = "asset"
+) -> list[Notice]:
+    """Refuse a table that lacks a known name. Return a notice if it has others too."""
+    lacking, strangers = matched(given, known, flag, noun)
+    if lacking:
+        hint = f" It has {listing(strangers, 5)}, which the market lacks." if strangers else ""
+        raise InputError(f"{flag} has nothing for {listing(lacking, 10)}.{hint} Add each {noun}.")
+    return unused(strangers, flag)
+
+
+def unused(strangers: list[str], flag: str) -> list[Notice]:
+    """A notice of the names in a table that the market lacks, if there are any."""
+    text = f"Names in {flag} that the market lacks were left out: {listing(strangers, 5)}."
+    return [Notice("unused-names", "info", text)] if strangers else []

@@ -1,0 +1,176 @@
+"""Lining up the dated side tables with a market: signals, volume, market values and yardsticks."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.compiler.jit import Array
+from mtportfolio.data_sources.checks import spacing
+from mtportfolio.data_sources.files.dated import read_dated
+from mtportfolio.data_sources.load import side_reading
+from mtportfolio.engine.liquidity import MIN_DAYS
+from mtportfolio.errors import InputError, listing
+from mtportfolio.market.clock import Clock, to_days
+from mtportfolio.market.market import CASH, FX, INDEX, MARKET_VALUE, SIGNAL, VOLUME, Market
+from mtportfolio.notices import Notice
+from mtportfolio.options import TradingOptions
+from mtportfolio.prepare.names import matched, require_all, unused
+
+
+def _times(table: pd.DataFrame, market: Market, clock: Clock, flag: str) -> tuple[Array, Array]:
+    """The times of the table's rows, and of the market's opening and closes."""
+    if isinstance(table.index, pd.DatetimeIndex) != (clock.days is not None):
+        wanted = "period numbers" if clock.days is None else "dates"
+        raise InputError(f"The rows of {flag} must be labelled with {wanted}, as the market's are.")
+    if clock.days is not None:
+        return to_days(table.index.to_numpy()), clock.days
+    if market._renumbered:
+        raise InputError(
+            f"The rows of {flag} could be numbered as the data's are, or as periods, which count "
+            "the returns from 1. A wrong guess could be look-ahead. Give both dates."
+        )
+    first = market.relatives.index[0]
+    return table.index.to_numpy(), np.arange(first - 1, first + market.periods)
+
+
+def _span(times: Array, clock: Clock) -> str:
+    first, last = times[[0, -1]].astype(int if clock.days is None else "datetime64[D]")
+    return f"{first} to {last}"
+
+
+def _last_known(table: pd.DataFrame, market: Market, clock: Clock, flag: str) -> Array:
+    """At each close, each asset's latest value up to that date."""
+    times, closes = _times(table, market, clock, flag)
+    reach = np.diff(times).max() if len(times) > 1 else np.inf
+    if times[0] > closes[-1] or times[-1] + reach < closes[0]:
+        raise InputError(
+            f"{flag} runs from {_span(times, clock)}, and the market from {_span(closes, clock)}. "
+            "Give a table for the market's dates."
+        )
+    known = table.reindex(columns=market.assets).ffill().to_numpy(float)
+    blank = np.full((1, len(market.assets)), np.nan)
+    return np.vstack([blank, known])[times.searchsorted(closes, side="right")]
+
+
+def _signal(name: str, given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
+    flag = f"the signal {name}"
+    table = read_dated(given, "signal", flag, side_reading(market))
+    lacking, strangers = matched(table.columns, market.assets, flag)
+    notices += unused(strangers, flag)
+    if lacking:
+        text = (
+            f"These have no value in {flag}, so take their group's median: {listing(lacking, 8)}."
+        )
+        notices.append(Notice("signal-lacks", "caution", text))
+    values = _last_known(table, market, clock, flag)
+    if (late := int(np.isnan(values).all(axis=1).sum())) > max(1, market.periods / 20):
+        text = f"Until {flag} begins, after {late:,} periods, its slots hold equal weights."
+        notices.append(Notice("signal-late", "caution", text))
+    return values
+
+
+def _given_volume(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
+    """The money traded in each period. A finer table is summed."""
+    from mtportfolio.data_sources.yardsticks import read_volume
+
+    table = read_volume(given, market, side_reading(market))
+    notices += require_all(table.columns, market.assets, "--volume")
+    times, closes = _times(table, market, clock, "--volume")
+    if market.dates is not None and spacing(table.index) >= 4 * spacing(market.dates):
+        raise InputError(
+            "--volume has far fewer rows than the prices. Give one for each of their dates."
+        )
+    table = table[market.assets]
+    if (least := table.min()).min() < 0:
+        raise InputError(
+            f"{least.idxmin()} has a volume of {least.min():g}. Give the money traded."
+        )
+    during = (times >= closes[0]) & (times <= closes[-1])
+    during &= (times > closes[0]) | (clock.trading_days == 1)  # It would be only part of a period.
+    sums = table[during].groupby(closes.searchsorted(times[during])).sum(min_count=1)
+    return sums.reindex(range(len(closes))).to_numpy(float) * market.panels.get(FX, 1)
+
+
+def _volume(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
+    if given is None and VOLUME not in market.panels:
+        raise InputError(
+            f"--aum needs the money traded in each asset, and {market.name} has no volume. Give "
+            "--volume SOURCE, or for Yahoo's prices from an older cache --refresh."
+        )
+    if len(units := sorted(set(market._currencies.values()))) > 1:
+        raise InputError(f"--aum needs one currency, not {listing(units)}. Give --currency CODE.")
+    volume = (
+        market.panels[VOLUME] if given is None else _given_volume(given, market, clock, notices)
+    )
+    known = volume > 0
+    # A stretch without volume would trade free of impact.
+    rows = np.flatnonzero(np.r_[True, known.any(axis=1), True])
+    if np.diff(rows).max() > clock.periods_in(MIN_DAYS, least=2) or not known.any():
+        k, labels = int(np.diff(rows).argmax()), market.relatives.index.astype(str)
+        first, last = labels[max(rows[k] - 1, 0)], labels[rows[k + 1] - 3]
+        raise InputError(
+            f"There is no volume from {first} to {last}, so impact cannot be measured then. Give "
+            "--volume for those dates, or leave them out with --start or --end."
+        )
+    if none := list(market.relatives.columns[~known.any(axis=0) & market.priced.any(axis=0)]):
+        raise InputError(
+            f"There is no volume for {listing(none, 10)}. Give it with --volume SOURCE."
+        )
+    return volume
+
+
+def _market_values(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
+    flag = "--market-values"
+    table = read_dated(given, "market value", flag, side_reading(market))
+    notices += require_all(table.columns, market.assets, flag)
+    if (least := table[market.assets].min()).min() < 0:
+        raise InputError(
+            f"{least.idxmin()} has {least.min():g} in {flag}. Give values of 0 or more."
+        )
+    return _last_known(table, market, clock, flag)
+
+
+def without_index(market: Market, index: Any) -> tuple[Market, Array | None]:
+    """If the index is one of the market's columns: the rest of them, and its growth."""
+    if not isinstance(index, str) or index not in market.assets:
+        return market, None
+    priced = market.priced[:, market.assets.index(index)]
+    if not priced[0] or not priced[-3:].any():
+        raise InputError(
+            f"The index {index} has no price at the market's {'end' if priced[0] else 'start'}. "
+            "Keep to its dates with --start and --end."
+        )
+    if not (rest := [asset for asset in market.assets if asset != index]):
+        raise InputError(f"{index} is the index, and the market has nothing else to trade.")
+    return market.slice(assets=rest), market.relatives[index].fillna(1).to_numpy()
+
+
+def with_side_tables(
+    market: Market, trading: TradingOptions, clock: Clock
+) -> tuple[Market, list[Notice]]:
+    """The market with the side tables that the options use, and no others."""
+    market, index = without_index(market, trading.index)
+    notices: list[Notice] = []
+    panels = {
+        SIGNAL + name: _signal(name, given, market, clock, notices)
+        for name, given in trading.named_signals().items()
+    }
+    if trading.aum is not None:
+        panels[VOLUME] = _volume(trading.volume, market, clock, notices)
+    if trading.market_values is not None:
+        values = _market_values(trading.market_values, market, clock, notices)
+        panels[MARKET_VALUE] = values * market.panels.get(FX, 1)
+    series = {} if index is None else {INDEX: index}
+    if index is None and trading.index is not None:
+        from mtportfolio.data_sources.yardsticks import read_index
+
+        series[INDEX], more = read_index(trading.index, market, side_reading(market))
+        notices += more
+    if trading.risk_free is not None:
+        from mtportfolio.data_sources.yardsticks import read_risk_free
+
+        series[CASH], more = read_risk_free(trading.risk_free, market, side_reading(market))
+        notices += more
+    return replace(market, panels=panels, series=series), notices

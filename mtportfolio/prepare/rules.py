@@ -1,0 +1,188 @@
+"""Reading and checking a mandate's fees, limits, shares of money and membership."""
+
+import math
+from collections.abc import Collection
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.data_sources.files.keyed import read_keyed, read_spells
+from mtportfolio.data_sources.load import side_reading
+from mtportfolio.engine.rules import Rules, Spells
+from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.market.clock import Clock, to_days
+from mtportfolio.market.market import Market
+from mtportfolio.market.tasks import Tasks
+from mtportfolio.notices import SURVIVORSHIP, Notice
+from mtportfolio.options import MAX_FEE_BPS, OPTIONS, TradingOptions, check_number
+from mtportfolio.prepare.names import matched, require_all, unused
+
+_SLACK = 1e-9
+_SMALLEST_FEE = 0.02  # In basis points. A table whose fees are all below it holds fractions.
+
+
+def _within(values: pd.Series, flag: str, what: str, high: float) -> dict[str, float]:
+    """The numbers that are filled in, each from 0 to `high`."""
+    unit = " (0.05 is 5%)" if high == 1 else ""
+    for name, value in values.dropna().items():
+        check_number(f"The {what} of {name} in {flag}{unit}", value, 0, high)
+    return {str(name): float(value) for name, value in values.dropna().items()}
+
+
+def _only(values: dict[str, float], names: Collection[str]) -> dict[str, float]:
+    return {name: values[name] for name in names if name in values}
+
+
+def _fees(given: Any, market: Market, notices: list[Notice]) -> dict[str, float]:
+    flag = "--asset-fees"
+    table = read_keyed(given, "asset", ("fee_bps",), flag, side_reading(market))
+    fees = _within(table["fee_bps"], flag, "fee", MAX_FEE_BPS)
+    lacking, strangers = matched(table.index, market.assets, flag)
+    if lacking and strangers:  # One may be a misspelling of the other.
+        raise unknown("asset", strangers[0], lacking, f"in {flag}")
+    if 0 < max(fees.values(), default=0) < _SMALLEST_FEE:
+        raise InputError(
+            f"The largest fee in {flag} is {max(fees.values()):g}, which looks like a fraction. "
+            "Give basis points: 10 is 0.1%."
+        )
+    notices += unused(strangers, flag)
+    return _only(fees, market.assets)
+
+
+def _caps(given: Any, market: Market, notices: list[Notice]) -> dict[str, float]:
+    flag = "--max-weight"
+    if isinstance(given, Real):
+        check_number(f"{flag} (0.05 is 5%)", given, 0, 1)
+        return dict.fromkeys(market.assets, float(given))
+    table = read_keyed(given, "asset", ("max",), flag, side_reading(market))
+    notices += require_all(table.index, market.assets, flag)
+    return _only(_within(table["max"], flag, "maximum", 1), market.assets)
+
+
+def _group_table(
+    given: Any, columns: tuple[str, ...], flag: str, market: Market, tasks: Tasks
+) -> pd.DataFrame:
+    table = read_keyed(given, "group", columns, flag, side_reading(market))
+    for name in table.index.difference(list(tasks.groups)):
+        raise unknown("group", name, tasks.groups, f"in {flag}")
+    return table
+
+
+def _group_bounds(
+    trading: TradingOptions, market: Market, tasks: Tasks
+) -> tuple[dict[str, float], dict[str, float]]:
+    floors: dict[str, float] = {}
+    ceilings: dict[str, float] = {}
+    if trading.group_limits is not None:
+        flag = "--group-limits"
+        table = _group_table(trading.group_limits, ("min", "max"), flag, market, tasks)
+        floors = _within(table["min"], flag, "minimum", 1)
+        ceilings = _within(table["max"], flag, "maximum", 1)
+    if (most := trading.max_group_weight) is not None:
+        ceilings = {name: min(most, ceilings.get(name, 1)) for name in tasks.groups}
+    return floors, ceilings
+
+
+def _group_shares(given: Any, market: Market, tasks: Tasks) -> dict[str, float] | None:
+    flag = "--group-weights"
+    if isinstance(given, str) and given in OPTIONS["group_weights"].words:
+        return None
+    if isinstance(given, str) and given.isalpha():
+        raise unknown("value", given, [*OPTIONS["group_weights"].words, "a file"], f"for {flag}")
+    shares = _within(
+        _group_table(given, ("weight",), flag, market, tasks)["weight"], flag, "weight", 1
+    )
+    require_all(shares, tasks.groups, flag, "group")
+    if abs((total := sum(shares.values())) - 1) > 0.011:
+        raise InputError(f"The weights in {flag} sum to {total:.4g}. They must sum to 1.")
+    return shares
+
+
+def _spells(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Spells:
+    flag = "--membership"
+    days = clock.dated(flag, "Give the prices dates.")
+    table = read_spells(given, flag, side_reading(market))
+    never = np.iinfo(np.int32).max
+    starts = np.where(table["start"].isna(), -never, to_days(table["start"].to_numpy()))
+    ends = np.where(table["end"].isna(), never, to_days(table["end"].to_numpy()))
+    lacking, _ = matched(table["asset"], market.assets, flag)
+    during, known = (starts <= days[-1]) & (ends > days[0]), table["asset"].isin(market.assets)
+    if not (during & known).any():
+        raise InputError(
+            f"No asset of {market.name} is a member on any of its dates. Check those in {flag}."
+        )
+    if unpriced := list(table["asset"][during & ~known].unique()):
+        text = (
+            f"These members have no prices, so the results may still be flattered by survivorship: "
+            f"{listing(unpriced, 8)}."
+        )
+        notices.append(Notice(SURVIVORSHIP, "serious", text))
+    if lacking:
+        text = f"These are never members, so are never held: {listing(lacking, 8)}."
+        notices.append(Notice("never-members", "caution", text))
+    spells: dict[str, list[tuple[int, int]]] = {}
+    for asset, start, end in sorted(
+        zip(table["asset"][known], starts[known], ends[known], strict=True)
+    ):
+        spells.setdefault(asset, []).append((int(start), int(end)))
+    return spells
+
+
+def _refuse_impossible(rules: Rules, tasks: Tasks, assets: list[str], cash: bool) -> None:
+    groups = {"all": assets} if tasks.turns else tasks.groups
+    room = 0.0
+    for name, members in groups.items():
+        most = min(sum(rules.caps.get(a, 1) for a in members), rules.ceilings.get(name, 1))
+        if (least := rules.floors.get(name, 0)) > most + _SLACK:
+            raise InputError(
+                f"{name} must have at least {least:.4g} of the portfolio, but its own maximum and "
+                f"those of its assets allow {most:.4g}. Change one of those limits."
+            )
+        room += most
+    if (least := sum(rules.floors.values())) > 1 + _SLACK:
+        raise InputError(f"The minimums in --group-limits sum to {least:.4g}. Lower them to 1.")
+    if room < 1 - _SLACK and not cash:
+        raise InputError(
+            f"The limits let only {room:.4g} of the portfolio be invested. Raise them, or give "
+            "--cash to hold the rest in cash."
+        )
+
+
+def read_rules(
+    trading: TradingOptions, market: Market, clock: Clock, tasks: Tasks
+) -> tuple[Rules, list[Notice]]:
+    """The rules that the options state. Limits that no portfolio can meet are refused."""
+    notices: list[Notice] = []
+    by_group = trading.group_limits is not None or trading.max_group_weight is not None
+    if tasks.turns and (by_group or not trading.drifts):
+        raise InputError(
+            f"With --tasks {tasks.turns} there are no groups of assets to limit or to share money "
+            "among. Use other tasks."
+        )
+    fees, cap, members = trading.asset_fees, trading.max_weight, trading.membership
+    floors, ceilings = _group_bounds(trading, market, tasks)
+    shares = _group_shares(trading.group_weights, market, tasks)
+    tables = {
+        "fees": fees,
+        "caps": None if isinstance(cap, Real) else cap,
+        "floors": trading.group_limits,
+        "ceilings": trading.group_limits,
+        "group_shares": shares,
+        "spells": members,
+    }
+    rules = Rules(
+        None if fees is None else _fees(fees, market, notices),
+        {} if cap is None else _caps(cap, market, notices),
+        floors,
+        ceilings,
+        math.inf if trading.max_turnover is None else trading.max_turnover,
+        trading.min_trade or 0.0,
+        shares,
+        None if members is None else _spells(members, market, clock, notices),
+        tuple(name for name, table in tables.items() if table is not None),
+    )
+    if rules.has_limits:
+        _refuse_impossible(rules, tasks, market.assets, trading.cash)
+    return rules, notices

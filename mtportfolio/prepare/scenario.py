@@ -1,0 +1,130 @@
+"""Putting a scenario together: its tasks, slots, side tables, rules and first day."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.data_sources.files.side_tables import read_edges, read_groups
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.market.clock import Clock, clock_of, to_days
+from mtportfolio.market.market import Market
+from mtportfolio.market.tasks import RULES, Tasks, by_rule, from_groups, is_rule, linked
+from mtportfolio.notices import Notice
+from mtportfolio.options import TradingOptions
+from mtportfolio.prepare.notices import scenario_notices
+from mtportfolio.prepare.panels import with_side_tables
+from mtportfolio.prepare.rules import read_rules
+from mtportfolio.strategies._multitask.styles import slot_set_of
+from mtportfolio.strategies._registry import choose_all
+from mtportfolio.strategies._user_weights import WeightsStrategy
+
+
+def prepare(market: Market, trading: TradingOptions, next_date: str | None = None) -> Scenario:
+    """The scenario for a run. Its market carries the notices, and its options are resolved."""
+    if trading.tasks is None or trading.slots is None:
+        given = (
+            ("sectors" if market.sectors else "split") if trading.tasks is None else trading.tasks
+        )
+        trading = replace(trading, tasks=given, slots=trading.slots or usual_slots(market))
+    clock = clock_of(market, trading.periods_per_year)
+    slot_set_of(trading.slots, clock)
+    market, notices = with_side_tables(market, trading, clock)
+    tasks, traded, more = _tasks(market, trading.tasks, clock)
+    notices += more
+    if traded.periods != market.periods:
+        clock = replace(clock_of(traded, trading.periods_per_year), trading_days=clock.trading_days)
+    if trading.graph is not None:
+        tasks = _graph(tasks, trading.graph)
+    plain = [spec for spec in trading.add_slot if not isinstance(spec, Mapping)]
+    labelled = (choose_all(specs) for specs in trading.add_slot if isinstance(specs, Mapping))
+    added = [*choose_all(plain), *chain.from_iterable(labelled)]
+    for configured in added:
+        if (
+            configured.hindsight
+            or configured.is_index
+            or configured.strategy.multitask
+            or isinstance(configured.strategy, WeightsStrategy)
+        ):
+            raise InputError(
+                f"{configured.label} cannot be a slot. Give --add-slot a strategy that trades one "
+                "group of assets from the past alone, such as olmar or FILE.py:NAME."
+            )
+    rules, more = read_rules(trading, traded, clock, tasks)
+    scenario = Scenario(traded, trading, clock, tasks, tuple(added), next_date, rules)
+    if trading.trade_from is not None and (first := _first_traded(trading.trade_from, clock)):
+        scenario = scenario.trading_from(first)
+    notices += more + scenario_notices(scenario)
+    return replace(scenario, market=replace(scenario.market, notices=(*market.notices, *notices)))
+
+
+def usual_slots(market: Market) -> str:
+    """The slots that a market has unless the user names others."""
+    return market._slots or "styles"
+
+
+def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, list[Notice]]:
+    if isinstance(given, pd.Series):
+        given = {
+            name: list(assets) for name, assets in given.groupby(given, sort=False).groups.items()
+        }
+    rule = isinstance(given, str) and is_rule(given)
+    where = "in the tasks"
+    if not rule and not isinstance(given, Mapping):
+        if not isinstance(given, str | os.PathLike) or not os.path.exists(
+            os.path.expanduser(given)
+        ):
+            raise unknown("tasks", given, [*RULES, "a CSV file with columns asset,group"])
+        given, where = read_groups(given), f"in {given}"
+    ever = market.priced[0] if market.priced[0].all() else market.priced.any(axis=0)
+    empty = [market.assets[j] for j in np.flatnonzero(~ever)]
+    named = set() if rule else {str(asset) for assets in given.values() for asset in assets}
+    notices = []
+    if dropped := [asset for asset in empty if asset not in named]:
+        market = market.slice(assets=[asset for asset in market.assets if asset not in dropped])
+        notices.append(
+            Notice(
+                "no-prices",
+                "caution",
+                f"Dropped, as they have no price at all: {listing(dropped)}.",
+            )
+        )
+    if kept := [asset for asset in empty if asset in named]:
+        notices.append(
+            Notice(
+                "no-prices",
+                "caution",
+                f"These are in a group but have no price, so are never held: {listing(kept)}.",
+            )
+        )
+    if not rule:
+        tasks, more = from_groups(given, market, where)
+        return tasks, market, notices + more
+    tasks, market, more = by_rule(given, market, clock)
+    return tasks, market, notices + more
+
+
+def _graph(tasks: Tasks, given: Any) -> Tasks:
+    if isinstance(given, str | os.PathLike):
+        return linked(tasks, read_edges(given), f"in {given}")
+    try:
+        rows = given[["a", "b", "weight"]].to_numpy() if isinstance(given, pd.DataFrame) else given
+        edges = [(str(a), str(b), weight) for a, b, weight in rows]
+    except (KeyError, TypeError, ValueError):
+        raise InputError("A graph must be a file, or rows of (a, b, weight).") from None
+    return linked(tasks, edges, "in the graph")
+
+
+def _first_traded(date: str, clock: Clock) -> int:
+    """The period that follows the close of this date, or else the next close."""
+    days = clock.dated("--trade-from", "Leave it out.")
+    first = int(days.searchsorted(to_days(np.datetime64(date))))
+    if first > len(days) - 3:
+        latest = days[-3].astype("datetime64[D]")
+        raise InputError(f"--trade-from {date} leaves under two returns. Give {latest} or earlier.")
+    return first
