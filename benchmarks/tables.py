@@ -1,0 +1,32 @@
+"""Writing a benchmark's results into the manual."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+_FIGURE = re.compile(r"[-+−]?\d")
+
+
+def markdown(frame: pd.DataFrame) -> str:
+    """A table of the frame's columns, with those that hold figures aligned right."""
+    cells = frame.astype(str)
+    rule = ["---:" if cells[name].str.match(_FIGURE).all() else "---" for name in cells]
+    rows = [list(map(str, cells.columns)), rule, *cells.to_numpy().tolist()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def write_table(page: str | Path, name: str, frame: pd.DataFrame, caption: str = "") -> None:
+    """Print a table, and put it between `<!-- table: name -->` and `<!-- end -->` in a page.
+
+    `page` is a path from `docs/`. The frame's index is left out.
+    """
+    table = "\n\n".join(filter(None, [markdown(frame), caption]))
+    print(table, end="\n\n", flush=True)
+    path = DOCS / page
+    before, start, rest = path.read_text(encoding="utf-8").partition(f"<!-- table: {name} -->")
+    _, end, after = rest.partition("<!-- end -->")
+    if not end:
+        raise SystemExit(f"{path} has no place for the table {name}.")
+    path.write_text(f"{before}{start}\n{table}\n{end}{after}", encoding="utf-8")
