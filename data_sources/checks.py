@@ -14,6 +14,7 @@ from mtportfolio.notices import Notice
 
 _FLOORS = {"prices": 0, "relatives": 0, "returns": -1, "percent": -100}
 _SAMPLE_ASSETS = 200
+_SAMPLE_ROWS = 500
 _ENOUGH_ROWS = 10
 _JUMP = 1.8
 _MAX_JUMPS = 5
@@ -31,7 +32,7 @@ def check_values(panel: Panel, stated: bool) -> list[Notice]:
     sample = sample[:, np.count_nonzero(~np.isnan(sample), axis=0) >= 2]
     doubt = _other_kind(sample, panel.kind) if sample.size else None
     if doubt is None:
-        return _one_assets_bars(panel) + _total(panel)
+        return _one_assets_fields(panel) + _total(panel) + _stale(panel)
     likely, sure = doubt
     message = (
         f"{panel.place}: the numbers look like {likely}, not {panel.kind} (a typical one is "
@@ -44,28 +45,72 @@ def check_values(panel: Panel, stated: bool) -> list[Notice]:
     return [Notice("values-kind", "serious", f"{message}: otherwise the results mean nothing.")]
 
 
-def _one_assets_bars(panel: Panel) -> list[Notice]:
-    """A notice if four neighbouring columns behave as an open, a high, a low and a close."""
-    values = panel.values.to_numpy()
-    if panel.kind != "prices" or panel.used or values.shape[1] > 12:
+def _one_assets_fields(panel: Panel) -> list[Notice]:
+    """A notice if the few columns of a wide table behave as one asset's quotes and volume."""
+    frame = panel.values.iloc[-_SAMPLE_ROWS:]
+    if panel.kind != "prices" or panel.used or not panel.layout or not 1 < frame.shape[1] <= 12:
         return []
-    for first in range(values.shape[1] - 3):
-        four = values[:, first : first + 4]
-        four = four[~np.isnan(four).any(axis=1)]
-        highest, lowest = four.max(axis=1, keepdims=True), four.min(axis=1, keepdims=True)
-        high, low = (four == highest).all(axis=0), (four == lowest).all(axis=0)
-        distinct = high.any() and low.any() and not (high & low).any()
-        if len(four) >= _ENOUGH_ROWS and distinct and np.median(highest / lowest) < 1.1:
-            names = listing(panel.values.columns[first : first + 4])
-            return [
-                Notice(
-                    "fields-as-assets",
-                    "serious",
-                    f"{panel.place}: {names} were taken for four assets, but look like the open, "
-                    "high, low and close of one. If so, name the close with --price-column.",
-                )
-            ]
-    return []
+    logs = np.log(frame.dropna().to_numpy())
+    if len(logs) < _ENOUGH_ROWS:
+        return []
+    wild = (np.abs(np.diff(logs, axis=0)) > 0.2).mean(axis=0)
+    if ((wild > 0.3) & (wild.min() < 0.02)).any() and panel.dated and spacing(frame.index) < 5:
+        sign = f"{frame.columns[wild.argmax()]} jumps about as a volume does"
+    elif len(tied := _tied(logs)) > max(1, frame.shape[1] / 2):
+        sign = f"{listing(frame.columns[tied])} move as the prices of one asset do"
+    else:
+        return []
+    text = (
+        f"{panel.place}: each column was taken for an asset, but {sign}. If the columns belong to "
+        "one asset, name its close with --price-column."
+    )
+    return [Notice("fields-as-assets", "serious", text)]
+
+
+def _tied(logs: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The most columns that keep to one of them. The ratio of two assets' prices wanders off."""
+    ratios = logs[:, :, None] - logs[:, None]
+    spread, steps = ratios.var(axis=0), (np.diff(ratios, axis=0) ** 2).mean(axis=0)
+    moves = np.diff(logs, axis=0).var(axis=0)
+    tied = (steps > 1.2 * spread) & (len(logs) >= 3 * _ENOUGH_ROWS) & (spread < 4 * moves)
+    tied |= spread < moves / 50
+    return np.flatnonzero(tied[tied.sum(axis=1).argmax()])
+
+
+def _stale(panel: Panel) -> list[Notice]:
+    """A notice of prices that stand still for far longer than their other rows make likely."""
+    values, index = panel.values.to_numpy(), panel.values.index
+    if panel.kind == "prices":
+        still = np.vstack([np.zeros_like(values[:1], dtype=bool), values[1:] == values[:-1]])
+    else:
+        still = values == (panel.kind == "relatives")
+    found = []
+    for j in np.flatnonzero(still.sum(axis=0) >= _ENOUGH_ROWS).tolist():
+        rows = np.flatnonzero(~np.isnan(values[:, j]))
+        flat, column = still[rows, j], values[rows, j]
+        falls = np.diff(column) < 0 if panel.kind == "prices" else column < (panel.kind == "relatives")
+        if falls.sum() <= (~flat).sum() / 20:  # Cash, which stands still while rates are 0
+            continue
+        starts, stops = np.flatnonzero(np.diff(np.r_[False, flat, False])).reshape(-1, 2).T
+        # Holidays that were filled in give shorter runs, but not at the end.
+        lengths = (stops - starts) * np.where(stops == len(rows), 2, 1)
+        k = int(lengths.argmax())
+        run = int(stops[k] - starts[k])
+        if lengths[k] < 2 * _ENOUGH_ROWS or len(rows) - run < 5:
+            continue
+        if ((flat.sum() - run + 1) / (len(rows) - run + 1)) ** run * len(rows) < 1e-4:
+            first = when(index, rows[starts[k]]).removeprefix("on ").removeprefix("in ")
+            found.append((run, f"{panel.values.columns[j]} ({run:,} rows from {first})"))
+    if not found:
+        return []
+    remedy = "If it did not trade then, leave those cells empty." if panel.layout else ""
+    text = (
+        f"{panel.place}: the price stands still for "
+        f"{listing((t for _, t in sorted(found)[::-1]), 5)}. A dead or suspended asset that is "
+        "padded with its last price looks safe, and can be traded at a price that nobody "
+        f"offered. {remedy}"
+    )
+    return [Notice("stale-prices", "serious", text.strip())]
 
 
 def _total(panel: Panel) -> list[Notice]:
@@ -98,18 +143,20 @@ def _impossible(panel: Panel, bad: NDArray[np.bool_]) -> InputError:
     if value == _FLOORS[panel.kind]:
         tiny = {"returns": "-0.999999", "percent": "-99.9999"}.get(panel.kind, "0.000001")
         remedy = f"If all was lost, write {tiny}. If it is not known, leave the cell empty."
-    if np.isinf(value):
+    signed = (frame <= 0).sum() > frame.count() / 10
+    if not panel.layout:
+        remedy = "Leave the asset out, or avoid the date with --start or --end."
+    elif np.isinf(value):
         rule = "It must be finite"
-    elif not panel.place.startswith("Yahoo"):
-        other = "in percent" if panel.kind == "returns" else "returns"
-        option = "percent" if panel.kind == "returns" else "returns or --values percent"
-        remedy += (
-            f" If the numbers are {other}, give --values {option}."
-            if panel.kind != "percent"
-            else ""
+    elif panel.kind == "returns":
+        remedy += " If the numbers are in percent, give --values percent."
+    elif panel.kind != "percent" and (signed.mean() > 0.5 or frame.abs().median().max() < 0.5):
+        remedy += " If the numbers are returns, give --values returns or --values percent."
+    elif panel.kind != "percent" and signed.iloc[column] and frame.count().iloc[column] >= 10:
+        remedy = (
+            "That column holds no prices. Delete it or, if the columns belong to one asset, name "
+            "its close with --price-column."
         )
-    else:
-        remedy = "Leave the ticker out, or avoid the date with --start or --end."
     return InputError(
         f"{place}: {frame.columns[column]} has a {noun} of {value:.10g} "
         f"{when(frame.index, row)}. {rule}. {remedy}"
@@ -143,7 +190,10 @@ def _other_kind(sample: NDArray[np.float64], kind: str) -> tuple[str, bool] | No
             return level, bool(enough or (positive & (middle > 0.9)).all())
         return ("percent", False) if size > 0.25 else None
     if (positive & (middle > 20)).any() or (enough and positive.all() and size > 0.5):
-        return level, bool(enough and size > 20)
+        smooth = len(sample) >= 2 * _ENOUGH_ROWS and size > 2 and (roughness < 0.8).all()
+        return level, bool(smooth or (enough and size > 20))
+    if enough and (positive & (middle > 2) & (roughness < 0.8)).any():
+        return "prices", False
     return ("returns", False) if enough and 0 < size < 0.03 else None
 
 
@@ -160,7 +210,8 @@ def jumps(market: Market, trusted: set[str]) -> list[Notice]:
         k = int((np.isfinite(moves) & (moves > 0)).argmin())
         raise InputError(
             f"{market.assets[columns[k]]} moves too far to compute with "
-            f"{when(market.relatives.index, rows[k])}. Correct its prices."
+            f"{when(market.relatives.index, rows[k])}. Leave it out, or avoid that date with "
+            "--start or --end."
         )
     order = np.argsort(-np.abs(np.log(moves)), kind="stable")
     notices = []

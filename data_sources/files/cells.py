@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mtportfolio.errors import InputError
+from mtportfolio.notices import Notice
 
 Positions = NDArray[np.integer[Any]]
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
@@ -49,7 +50,7 @@ class CellGrid:
     lines: Positions
     delimiter: str = ""
     header: list[list[str]] | None = None
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     encoding: str | None = None
 
     def __len__(self) -> int:

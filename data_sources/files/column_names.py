@@ -36,19 +36,18 @@ _SPELLINGS = {
     "market value": "marketvalue marketcap mktcap marketcapitalization marketcapitalisation dlycap",
     "signal": "signal score",
     "rate": "rate yield exchangerate fxrate",
-    "other": """open high low dividends dividend stocksplits splits capitalgains change
-        chg changepercent openint openinterest per vwap turnover trades bid ask adjopen adjhigh
-        adjlow adjvolume divcash splitfactor dividendamount splitcoefficient prevclose previousclose
-        openprice highprice lowprice pxopen pxhigh pxlow retx shrout cfacpr
-        sharesoutstanding netassets totalnetassets aum exdividend premiumdiscount
-        repaired eröffnung erster hoch tief umsatz ouverture ouv haut bas plushaut plusbas
-        variation apertura máximo mínimo var abertura máxima mínima massimo minimo otwarcie
-        najwyższy najniższy откр макс мин 开盘 开盘价 最高 最高价 最低 最低价
-        始値 高値 安値 시가 고가 저가""",
+    "bar": """open high low openprice highprice lowprice pxopen pxhigh pxlow adjopen adjhigh adjlow
+        vwap bid ask eröffnung erster hoch tief ouverture ouv haut bas plushaut plusbas apertura
+        máximo mínimo abertura máxima mínima massimo minimo otwarcie najwyższy najniższy откр макс
+        мин 开盘 开盘价 最高 最高价 最低 最低价 始値 高値 安値 시가 고가 저가""",
+    "other": """dividends dividend stocksplits splits capitalgains change chg changepercent openint
+        openinterest per turnover trades adjvolume divcash splitfactor dividendamount
+        splitcoefficient prevclose previousclose retx shrout cfacpr sharesoutstanding netassets
+        totalnetassets aum exdividend premiumdiscount repaired umsatz variation var""",
 }
 PRICES = ("adjusted", "close", "level")
 VALUES = (*PRICES, "return", "relative", "delisting")
-EXTRAS = ("volume", "traded", "market value", "other")
+EXTRAS = ("volume", "traded", "market value", "bar", "other")
 FIELDS = (*VALUES, *EXTRAS)
 CURRENCY_CODES = "USD|EUR|GBP|GBp|GBX|JPY|CHF|CAD|AUD|HKD|CNY|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
 _UNIT = re.compile(rf"^\d\. |(?<=\S)\s*[(\[](?![Aa]dj).*[)\]]$|[ _](in )?({CURRENCY_CODES})$")
@@ -99,5 +98,9 @@ def asset_and_field(name: str) -> tuple[str, str] | None:
         for left, right in cuts
         for asset, field in ((left, right), (right, left))
     ]
-    known = [pair for pair in pairs if pair[0] and role(pair[1]) in FIELDS]
+    known = [
+        pair
+        for pair in pairs
+        if pair[0] and role(pair[1]) in FIELDS and key(pair[0]) not in ("time", "date")
+    ]
     return max(known, key=lambda pair: len(pair[1]), default=None)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from datetime import date
+from itertools import pairwise
 
 from mtportfolio.data_sources.files.cells import CellGrid, excerpt
 from mtportfolio.data_sources.files.column_names import role, with_role
-from mtportfolio.data_sources.files.dates import is_bare, is_date, readings
+from mtportfolio.data_sources.files.dates import is_bare, is_date, readings, unix_seconds
 from mtportfolio.data_sources.files.numerals import is_number, is_word
 from mtportfolio.errors import InputError
 
@@ -41,8 +42,8 @@ def _unnamed_start(rows: list[list[str]]) -> tuple[int, int] | None:
         cells = [rows[i][j] for i in dates]
         past = max(filter(None, readings(cells[-1]))).year <= date.today().year + 1
         unnamed = past and first > 0 and not rows[first - 1][j] and j in (0, width - 1)
-        ordered = (
-            j == 0 and len(cells[0]) in (6, 8) and cells in (sorted(cells), sorted(cells)[::-1])
+        ordered = cells in (sorted(cells), sorted(cells)[::-1]) and (
+            (j == 0 and len(cells[0]) in (6, 8)) or (past and _ticks(cells))
         )
         filled = sum(is_number(row[j]) or is_date(row[j]) for row in rows[first:])
         if len(dates) < 2 and not has_number(rows[first], j):
@@ -52,6 +53,18 @@ def _unnamed_start(rows: list[list[str]]) -> tuple[int, int] | None:
         ):
             return j, first
     return None
+
+
+def _ticks(cells: list[str]) -> bool:
+    """Whether plain numbers step as days do: as Unix times or a spreadsheet's serial numbers."""
+    if len(cells) < 3 or not all(map(str.isdecimal, cells)):
+        return False
+    seconds = [unix_seconds(cell) or 0 for cell in cells]
+    if all(seconds):
+        return len(set(seconds)) > 1 and len({second % 60 for second in seconds}) == 1
+    steps = {abs(int(a) - int(b)) for a, b in pairwise(cells)}
+    weekdays = {1, 3} <= steps <= {1, 2, 3, 4, 5}
+    return len(cells[0]) == 5 and len(cells) >= 10 and (weekdays or steps <= {7, 28, 29, 30, 31})
 
 
 def _spelt_out(cells: list[str]) -> bool:

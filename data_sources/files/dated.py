@@ -14,7 +14,12 @@ from mtportfolio.data_sources.files.formats import frame_grid
 from mtportfolio.data_sources.files.layouts import find_layout
 from mtportfolio.data_sources.files.numerals import read_numbers
 from mtportfolio.data_sources.files.pivot import Arrangement, table_mark, when
-from mtportfolio.data_sources.files.read import FRENCH_MISSING, folder_files, stem_of
+from mtportfolio.data_sources.files.read import (
+    FRENCH_MISSING,
+    folder_files,
+    refuse_fractions,
+    stem_of,
+)
 from mtportfolio.data_sources.files.records import naming, open_side
 from mtportfolio.data_sources.files.table import find_table
 from mtportfolio.data_sources.files.volume import money_traded
@@ -78,6 +83,8 @@ def by_date(grid: CellGrid, stem: str, value: str, reading: ReadingOptions) -> p
             f"{grid.place}: the {value} of {frame.columns[at]} {when(frame.index, row)} is "
             "infinite. Correct it, or leave the cell empty."
         )
+    if table.in_percent and value == "rate" and frame.shape[1] > 1 and not percent:
+        refuse_fractions(frame, grid.place, "If they are fractions, multiply them by 100.")
     notices = [*table.notices, *layout.notices]
     frame.attrs = {"percent": percent, "french": table.in_percent, "notices": notices}
     return frame

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from mtportfolio.data_sources.files.cells import CellGrid, Positions
 from mtportfolio.data_sources.files.column_names import key
 from mtportfolio.errors import InputError
+from mtportfolio.notices import Notice
 
 ORDERS = ("dmy", "mdy", "ymd")
 Readings = tuple[date | None, ...]
@@ -113,9 +114,17 @@ def _from_digits(digits: str) -> Readings:
         day = _day(digits[:4], digits[4:] or 12, None)
     elif size == 5 and int(digits) < 80_000:
         day = _EXCEL_ZERO + timedelta(int(digits))
-    elif size in (9, 10, 12, 13):
-        day = _UNIX_ZERO + timedelta(seconds=int(digits[:-3] if size > 10 else digits))
+    elif (seconds := unix_seconds(digits)) is not None:
+        day = _UNIX_ZERO + timedelta(seconds=seconds)
     return (day,) * 3
+
+
+def unix_seconds(digits: str) -> int | None:
+    """The time that a count of seconds since 1970 gives, or of milli-, micro- or nanoseconds."""
+    size = len(digits)
+    if not digits.isdecimal() or size not in (9, 10, 12, 13, 15, 16, 18, 19):
+        return None
+    return int(digits[: 9 + size % 3])
 
 
 def is_date(text: str) -> bool:
@@ -132,8 +141,8 @@ def _facts(text: str) -> tuple[int, ...]:
     bare = len(re.split("[.,]", text)[0]) if is_bare(text) else 0
     form = _YEAR_LAST if re.match(r"\d\d? ?[-/.] ?\d\d? ?[-/.]", text) else bare
     days = (day.toordinal() if day else 0 for day in readings(text))
-    if bare in (9, 10, 12, 13):
-        return (*days, form, int(text[: bare - 3 * (bare > 10)]) // 3600 % 24)
+    if (seconds := unix_seconds(text[:bare])) is not None:
+        return (*days, form, seconds // 3600 % 24)
     hour = re.search(r"[T ](\d\d):[03]0(:00(\.0+)?)?(Z|\+00| ?UTC)|[T ](00|23):00(:00)?[-+]", text)
     return (*days, form, int(hour[1] or hour[5]) if hour else -1)
 
@@ -153,7 +162,7 @@ def _are_eves(days: NDArray[Any], hours: NDArray[Any]) -> bool | None:
 
 def read_dates(
     grid: CellGrid, codes: Positions, texts: list[str], order: str | None, certain: bool = False
-) -> tuple[NDArray[Any], list[str]]:
+) -> tuple[NDArray[Any], list[Notice]]:
     """The day of each row, whose cell is `texts[code]`, and notices of what was assumed.
 
     `certain` refuses a time that might belong to the next day, where a day early is look-ahead.
@@ -175,7 +184,8 @@ def read_dates(
         )
     days, notices = _in_order(dict(zip(ORDERS, ordinals, strict=True)), cells, order, at)
     if forms[0] not in (0, 6, 8, _YEAR_LAST) or not re.search(r"\d{4}|^\d\d\D\d{3}", cells[0]):
-        notices.append(f"{at(0)} was read as {date.fromordinal(days[0])}, and the rest likewise.")
+        text = f"{at(0)} was read as {date.fromordinal(days[0])}, and the rest likewise."
+        notices.append(Notice("date-format", "info", text))
     late, eves = hours >= _LATE, _are_eves(days, hours)
     if eves is None and certain:
         raise InputError(
@@ -184,8 +194,12 @@ def read_dates(
         )
     if eves:
         notices.append(
-            f"{at(late.argmax())} and those like it were read as the next day, being midnight in "
-            "summer time or further east. If they are not, write the dates without times."
+            Notice(
+                "dates-moved",
+                "caution",
+                f"{at(late.argmax())} and those like it were read as the next day, being midnight "
+                "in summer time or further east. If they are not, write the dates without times.",
+            )
         )
         days = days + late
     by_code = np.zeros(len(texts), dtype=np.int32)
@@ -195,7 +209,7 @@ def read_dates(
 
 def _in_order(
     days: dict[str, NDArray[Any]], cells: list[str], order: str | None, at: Callable[[Any], str]
-) -> tuple[NDArray[Any], list[str]]:
+) -> tuple[NDArray[Any], list[Notice]]:
     """The ordinals in the one order that fits all the cells, and any notice."""
     fits = [name for name in ([order] if order else ORDERS) if days[name].all()]
     if not fits:
@@ -213,7 +227,8 @@ def _in_order(
     if not len(doubt):
         return days[fits[0]], []
     if fits == ["dmy", "mdy"] and re.match(r"\d+\. ?\d+\.", cells[doubt[0]]):
-        return days["dmy"], [f"{at(doubt[0])} was read day first. --date-order mdy changes that."]
+        text = f"{at(doubt[0])} was read day first. --date-order mdy changes that."
+        return days["dmy"], [Notice("date-order", "caution", text)]
     meanings = dict.fromkeys(f"{date.fromordinal(days[name][doubt[0]]):%d %B %Y}" for name in fits)
     raise InputError(
         f"{at(doubt[0])} could be {' or '.join(meanings)}, and no other row settles the order "

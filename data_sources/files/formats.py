@@ -7,6 +7,7 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ import pyarrow.csv
 from mtportfolio.data_sources import limits
 from mtportfolio.data_sources.files.cells import CellGrid, clean, undecodable
 from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.notices import Notice
 
 _WORKBOOKS = (".xlsx", ".xlsm")
 _PARQUET = (".parquet", ".pq")
@@ -100,16 +102,21 @@ def _delimited(path: Path, encoding: str | None) -> CellGrid:
         return "skip"
 
     names = [str(j) for j in range(width)]
-    content = pa.BufferOutputStream()
+    content, quotes = pa.BufferOutputStream(), 0
     with _text(path, encoding) as file:
-        for block in iter(lambda: file.read(1 << 20), ""):
+        blocks: Iterable[str] = iter(lambda: file.read(1 << 20), "")
+        if delimiter == " ":  # Arrow does not take a run of spaces for one.
+            blocks = ("\t".join(_cells(line, " ")) + "\n" for line in file)
+        for block in blocks:
             content.write(block.encode())
+            quotes += block.count('"') if '"' in block else 0
+    separator = delimiter.replace(" ", "\t")
     content.write(b"\n")  # Arrow refuses a lone line that has no end.
     table = pyarrow.csv.read_csv(
         pa.BufferReader(content.getvalue()),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
         pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
+            delimiter=separator,
             newlines_in_values=True,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
@@ -123,12 +130,14 @@ def _delimited(path: Path, encoding: str | None) -> CellGrid:
     stored[~aside] = np.arange(len(table))
     stored[aside] = np.arange(len(table), count)
     if ragged:
-        rest = _columns([_cells(text, delimiter) for text in ragged.values()], None)
+        rest = _columns([_cells(text, separator) for text in ragged.values()], None)
         extra = pa.table({str(j): column for j, column in enumerate(rest)})
         table = pa.concat_tables([table, extra], promote_options="default")
     lines = np.arange(1, count + 1, dtype=np.int32)
     grid = CellGrid(str(path), table.columns, stored, lines, delimiter, encoding=encoding)
-    if any(str(column[int(stored[-1])].as_py()).count("\n") > 1 for column in grid.columns):
+    if quotes % 2 and any(
+        str(column[int(stored[-1])].as_py()).count("\n") > 1 for column in grid.columns
+    ):
         raise InputError(f"{grid.where(-1)}: a quotation mark is never closed. Remove it.")
     return grid
 
@@ -146,20 +155,34 @@ def _check_text(path: Path, start: str, encoding: str | None) -> None:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
+    line = line.strip("\ufeff \t\n") if delimiter == " " else line
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
 def _shape(sample: list[str]) -> tuple[str, int]:
     """The delimiter that gives the most lines the same number of cells, and that number."""
     lines = [line for line in sample if line.strip()]
-    shapes = []
-    for delimiter in "\t;|,":
-        widths = Counter(len(_cells(line, delimiter)) for line in lines if delimiter in line)
-        width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
-        # Commas may be decimal marks, so any other delimiter that most lines have comes first.
-        shapes.append((width > 1 and 2 * widths.total() > len(lines), count, delimiter, width))
-    *_, delimiter, width = max(shapes, key=lambda shape: shape[0] * len(lines) or shape[1])
-    return (delimiter, width) if width > 1 else (",", 1)
+    bare = [re.sub(r'"[^"]*"', "0", line) for line in lines]
+    widths = {mark: np.array([line.count(mark) + 1 for line in bare]) for mark in "\t;|,"}
+    widths[" "] = np.array([len(line.split()) for line in bare])
+    shapes = {}
+    for mark, each in widths.items():
+        counts = Counter(each[each > 1].tolist())
+        shapes[mark] = max(((count, width) for width, count in counts.items()), default=(0, 1))
+    common = [mark for mark in widths if 2 * (widths[mark] > 1).sum() > len(lines)]
+    decimals = np.array([not re.search(r"\D,|,\D", line) for line in bare])
+    # Commas may be decimal marks, so other delimiters come first, unless they are only in names.
+    count, width = shapes[","]
+    for mark in (mark for mark in common if mark != ","):
+        has = widths[mark] > 1
+        in_names = count > shapes[mark][0] and (widths[","][has] == width).all()
+        if mark == " ":
+            if common == [" "] or (decimals.all() and shapes[" "][0] > count):
+                return " ", shapes[" "][1]
+        elif not in_names or decimals[has].all():
+            return mark, shapes[mark][1]
+    best = "," if "," in common else max("\t;|,", key=lambda mark: shapes[mark][0])
+    return (best, shapes[best][1]) if shapes[best][0] else (",", 1)
 
 
 def _columns(rows: list[list[str]], padding: str | None) -> list[pa.ChunkedArray]:
@@ -194,7 +217,8 @@ def _workbook(path: Path, sheet: str | None) -> CellGrid:
         raise InputError(f"{path} is empty. Export it again, or name a sheet with --sheet.")
     notices = []
     if sheet is None and len(pages) > 1:
-        notices = [f"{path}: read the sheet {name!r} of {listing(pages)}. --sheet picks another."]
+        text = f"{path}: read the sheet {name!r} of {listing(pages)}. --sheet picks another."
+        notices = [Notice("sheet-used", "info", text)]
     stored = np.arange(len(rows))
     return CellGrid(str(path), _columns(rows, ""), stored, stored + 1, notices=tuple(notices))
 

@@ -54,10 +54,7 @@ def read_header(
     names = {j: row[j] for j in columns if row and row[j]}
     if not names:
         if date_column is not None and len(used) > 1:
-            raise InputError(
-                f"{grid.place} has no header. Add a first row that names the columns, such as "
-                "Date,AAPL,MSFT."
-            )
+            return Header({j: str(j + 1) for j in used}, written=False)
         return Header({j: f"{k + 1:02d}" for k, j in enumerate(used)}, written=False)
     fractions = sum(is_number(name) and not name.isdigit() for name in names.values())
     if grid.header is None and 2 * fractions >= len(names):
@@ -118,7 +115,12 @@ def _joined_names(names: dict[int, str]) -> Header | None:
     if len(pairs) <= len(names) / 2 or not roles & {"adjusted", "close", "return"}:
         return None
     assets = {j: asset for j, (asset, _) in pairs.items()}
-    if len(pairs) < len(names) and len(set(assets.values())) == len(pairs):
+    affixes, rest = set(assets.values()), [role(names[j]) for j in names if j not in pairs]
+    affix = min(affixes)
+    if len(affixes) == 1 and (any(rest) or (len(affix) == 1 and affix.islower())):
+        # `close_d` beside `volume`: what the names share is no asset's.
+        return Header(names | {j: name for j, (_, name) in pairs.items()})
+    if rest and len(affixes) == len(pairs):
         return None
     fields = {j: pairs[j][1] if j in pairs else "price" for j in names}
     return Header(fields, {j: assets.get(j, name) for j, name in names.items()})

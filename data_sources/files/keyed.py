@@ -24,6 +24,7 @@ from mtportfolio.data_sources.files.records import (
     read_records,
 )
 from mtportfolio.errors import InputError
+from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
 
 _NAMES = {
@@ -57,6 +58,7 @@ def read_keyed(
         values = np.column_stack([_numbers(records, name, reading.decimal) for name in columns])
         _refuse_rivals(records, names, [str(row.tolist()) for row in values])
     frame = pd.DataFrame(values, pd.Index(names, name=key), list(columns))
+    frame.attrs["notices"] = list(records.notices)
     return frame[~frame.index.duplicated()]
 
 
@@ -94,7 +96,7 @@ def read_spells(given: Any, what: str, reading: ReadingOptions) -> pd.DataFrame:
                 "or leave the end of a current member empty."
             )
         days = np.full(2 * count, "NaT", dtype="datetime64[D]")
-        notices: list[str] = []
+        notices: list[Notice] = []
         if texts:
             days[known], notices = read_dates(
                 grid, np.arange(len(texts)), texts, reading.date_order, certain=True
@@ -106,7 +108,7 @@ def read_spells(given: Any, what: str, reading: ReadingOptions) -> pd.DataFrame:
                 f"starts on {days[row]}. Correct the dates."
             )
     spells = pd.DataFrame({"asset": assets, "start": start, "end": end})
-    spells.attrs["notices"] = notices
+    spells.attrs["notices"] = [*records.notices, *notices]
     return spells
 
 

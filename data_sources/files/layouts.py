@@ -18,8 +18,10 @@ from mtportfolio.data_sources.files.column_names import (
 from mtportfolio.data_sources.files.dates import is_bare, is_date, readings
 from mtportfolio.data_sources.files.numerals import is_number
 from mtportfolio.data_sources.files.row_assets import asset_column, row_owners
+from mtportfolio.data_sources.files.structure import bars, changes, sample_of
 from mtportfolio.data_sources.files.table import ParsedTable
 from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.notices import Notice
 
 _CALENDAR = ("year", "quarter", "month", "weekday", "dayofweek", "dayofyear", "weekofyear")
 _MANY_ROWS = 20
@@ -45,7 +47,7 @@ class Layout:
     closes: dict[int, int] = field(default_factory=dict)
     fields: dict[int, dict[int, str]] = field(default_factory=dict)
     chosen: bool = True
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 def find_layout(table: ParsedTable, stem: str, roles: Sequence[str], stated: str | None) -> Layout:
@@ -55,31 +57,67 @@ def find_layout(table: ParsedTable, stem: str, roles: Sequence[str], stated: str
         return _by_asset_and_field(table, roles, stated)
     numeric = {j: name for j, name in names.items() if j not in table.words}
     label = asset_column(table)
-    if label is not None or stated or _is_one_asset(numeric, roles):
-        fields = {j: name for j, name in names.items() if j != label}
-        numeric.pop(-1 if label is None else label, None)
-        column = _choose(table, fields, roles, stated)
-        if (
-            column is None
-            and len(numeric) == 1
-            and ("return" not in roles or role(*numeric.values()) not in EXTRAS)
-        ):
-            [column] = numeric
-        if column is None:
-            raise _no_column(table, fields, roles)
-        owners, assets = (None, [stem]) if label is None else row_owners(table, label)
-        unknowns = [name for j, name in numeric.items() if j != column and role(name) is None]
-        notices = _left_out(table, unknowns) if label is None and not stated else ()
-        return Layout(
-            assets, [column], owners, _closes(fields, column), {column: fields}, notices=notices
-        )
-    return _wide(table, stem)
+    fields = {j: name for j, name in names.items() if j != label}
+    numeric.pop(-1 if label is None else label, None)
+    owners, assets = (None, [stem]) if label is None else row_owners(table, label)
+    named = label is not None or bool(stated) or _is_one_asset(numeric, roles)
+    column = _choose(table, fields, roles, stated) if named else None
+    if column is None and named and len(numeric) == 1:
+        [column] = numeric
+        column = None if "return" in roles and role(names[column]) in EXTRAS else column
+    derived: dict[int, int] = {}
+    if column is None and "return" in roles:
+        sample = sample_of(table, numeric, owners)
+        derived, found = changes(sample), bars(sample)
+        if len(found) > 1 and label is None:
+            closes = listing(names[bar[3]] for bar in found)
+            raise InputError(
+                f"{table.grid.place} has the open, high, low and close of several assets. Keep "
+                f"only the dates and the closes, which seem to be {closes}."
+            )
+        rest = [j for j in numeric if j not in derived and role(names[j]) not in EXTRAS]
+        if len(found) == 1 or (derived and len(rest) == 1):
+            column = found[0][3] if found else rest[0]
+            fields = {j: name for j, name in fields.items() if not found or j not in found[0][:3]}
+            others = listing((name for j, name in numeric.items() if j != column), 10)
+            text = (
+                f"{table.grid.place}: the numbers behave as one asset's, with its price in column "
+                f"{names[column]}. These columns were not taken for assets: {others}. "
+                "--price-column picks another."
+            )
+            notice = Notice("price-column-inferred", "caution", text)
+            return Layout(assets, [column], owners, fields={column: fields}, notices=(notice,))
+    if not named:
+        return _wide(table, stem, derived)
+    if column is None:
+        raise _no_column(table, fields, roles)
+    unknowns = [
+        name
+        for j, name in numeric.items()
+        if j != column and (role(name) is None or _are_alike(name, names[column]))
+    ]
+    sure = sum(role(name) in FIELDS for name in numeric.values()) > 2
+    notices = _left_out(table, unknowns, sure) if label is None and not stated else ()
+    closes_of = _closes(fields, column)
+    return Layout(assets, [column], owners, closes_of, {column: fields}, notices=notices)
 
 
-def _wide(table: ParsedTable, stem: str) -> Layout:
+def _are_alike(name: str, other: str) -> bool:
+    """Whether two names differ only in their brackets, as `Price (AAPL)` and `Price (MSFT)` do."""
+    return key(name) == key(other) and role(name) == role(other)
+
+
+def _wide(table: ParsedTable, stem: str, derived: dict[int, int]) -> Layout:
     names, grid = table.header.names, table.grid
+    if table.dated and len(names) > 1 and not table.header.written:
+        raise InputError(
+            f"{grid.place} has no header. Add a first row that names the columns, such as "
+            "Date,AAPL,MSFT for several assets or Date,Open,High,Low,Close for one."
+        )
     written = set(names.values())
-    ignored = [j for j in names if _is_no_asset(table, j) or _is_extra(names[j], written)]
+    ignored = [
+        j for j in names if j in derived or _is_no_asset(table, j) or _is_extra(names[j], written)
+    ]
     columns = [j for j in names if j not in ignored]
     for j in ignored:
         first = grid.pick(slice(1)).texts(j)[1][0]
@@ -103,9 +141,9 @@ def _wide(table: ParsedTable, stem: str) -> Layout:
     )
 
 
-def _left_out(table: ParsedTable, names: list[str]) -> tuple[str, ...]:
-    notice = f"{table.grid.place}: these columns were not taken for assets: {listing(names, 10)}."
-    return (notice,) if names else ()
+def _left_out(table: ParsedTable, names: list[str], sure: bool = True) -> tuple[Notice, ...]:
+    text = f"{table.grid.place}: these columns were not taken for assets: {listing(names, 10)}."
+    return (Notice("columns-left-out", "info" if sure else "caution", text),) if names else ()
 
 
 def _is_no_asset(table: ParsedTable, j: int) -> bool:
@@ -144,7 +182,8 @@ def _check_same_dates(table: ParsedTable, j: int) -> None:
     """Refuse a second column of dates that differs from the first, as terminals export them."""
     assert table.times is not None
     codes, texts = table.grid.texts(j)
-    if not all(is_date(text) and not (is_bare(text) and len(text) < 5) for text in texts if text):
+    named = role(table.header.names[j]) == "date"  # Otherwise a plain number may be a volume.
+    if not all(is_date(t) and (not is_bare(t) or (named and len(t) > 4)) for t in texts if t):
         return
     days = np.array([readings(text) for text in texts], dtype="datetime64[D]")[codes]
     differs = ~(days == table.times.astype("datetime64[D]")[:, None]).any(axis=1)
@@ -164,8 +203,14 @@ def _is_one_asset(numeric: dict[int, str], roles: Sequence[str]) -> bool:
     known = sum(kind in (*FIELDS, *roles) for kind in found)
     if known > len(found) / 2 and (known > 2 or set(found) & set(roles)):
         return True
-    plain = {"close", "price", "closelast", "closeprice", "pxlast"}
-    return any(role(name) == "adjusted" or key(name) in plain for name in numeric.values())
+    return any(map(_is_surely_price, numeric.values()))
+
+
+def _is_surely_price(name: str) -> bool:
+    """Whether a name is that of a price, and could not be a ticker or a style such as Value."""
+    if role(name) == "adjusted" or key(name) in ("close", "price", "netassetvalue"):
+        return True
+    return role(name) == "close" and not re.fullmatch(r"[A-Z]{1,5}|[a-z]{1,4}", name)
 
 
 def _choose(
@@ -174,7 +219,8 @@ def _choose(
     """The best column that holds anything."""
     if stated:
         found = [j for j, name in fields.items() if name == stated]
-        found = found or [j for j, name in fields.items() if key(name) == key(stated)]
+        for part in (stated, *(asset_and_field(stated) or ())[1:]):
+            found = found or [j for j, name in fields.items() if key(name) == key(part)]
         if not found:
             where = f"for --price-column in {table.grid.place}"
             raise unknown("column", stated, dict.fromkeys(fields.values()), where)

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from mtportfolio.data_sources.files import crsp
+from mtportfolio.data_sources.files.adjustments import ignored_adjustments
 from mtportfolio.data_sources.files.cells import CellGrid, clean
 from mtportfolio.data_sources.files.column_names import PRICES, key, role, with_role
 from mtportfolio.data_sources.files.formats import SUFFIXES, frame_grid, open_grid
@@ -20,16 +21,16 @@ from mtportfolio.data_sources.files.volume import money_traded
 from mtportfolio.data_sources.limits import check_size
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.errors import InputError, listing
-from mtportfolio.market.market import MIN_RELATIVE
 from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
 from mtportfolio.util.progress import progress
 
-_CRSP = {"permno", "prc", "dlyprc", "mthprc"}
-_CRSP_MISSING = (-44, -55, -66, -77, -88, -99)
 FRENCH_MISSING = (-99.99, -999)
 _RETURN = re.compile(r"(?i)(?<![a-z])ret(urns?)?(?![a-z]|.*index)")
 _LOG_RETURN = re.compile(r"(?i)(?<![a-z])(log|(?-i:ln))[ ._-]?ret")  # LN is London.
+_SMALLEST_PERCENT = (
+    0.08  # Typical returns: 0.5 for a day in percent, 0.03 for a month as a fraction
+)
 _NOT_PRICES = {"readme", "license", "notice", "groups", "tasks", "sectors", "graph", "holdings"}
 
 
@@ -44,7 +45,8 @@ def read_file(path: Path, reading: ReadingOptions) -> Panel:
     pa.default_memory_pool().release_unused()
     if panel.kind == "prices" and not panel.dated and reading.values is None:
         raise InputError(
-            f"{path} has no column of dates. Add one, or say what its rows hold, oldest first, "
+            f"{path} has no column of dates. If one holds them, call it date and write them like "
+            "2024-01-31. If there are none, put the oldest row first, and say what the rows hold "
             "with --values relatives, returns, percent or prices."
         )
     return panel
@@ -77,6 +79,7 @@ def read_folder(folder: Path, reading: ReadingOptions) -> list[Panel]:
             assets, rows = assets + panels[-1].values.shape[1], max(rows, len(panels[-1].values))
             check_size(str(folder), rows, assets)
             advance(1)
+    panels = _named_by_file(panels, paths)
     if skipped:
         notice = Notice(
             "files-skipped",
@@ -85,6 +88,29 @@ def read_folder(folder: Path, reading: ReadingOptions) -> list[Panel]:
         )
         panels[0] = replace(panels[0], notices=(notice, *panels[0].notices))
     return panels
+
+
+def _named_by_file(panels: list[Panel], paths: list[Path]) -> list[Panel]:
+    """Files that all call their only column the same, on the same dates, do not name an asset."""
+    names = {name for panel in panels for name in panel.values.columns}
+    if len(panels) < 2 or len(names) > 1 or any(key(*names) in key(p.stem) for p in paths):
+        return panels
+    if len(panels[0].values.index.intersection(panels[1].values.index)) < 2:
+        return panels
+    text = (
+        f"{paths[0].parent}: every file has just {min(names)}, so the files' names are the assets'."
+    )
+    return [
+        replace(
+            panel,
+            values=panel.values.set_axis([stem], axis=1),
+            closes=None if panel.closes is None else panel.closes.set_axis([stem], axis=1),
+            volume=None if panel.volume is None else panel.volume.set_axis([stem], axis=1),
+            currencies=dict(zip([stem], panel.currencies.values(), strict=False)),
+            notices=(*panel.notices, Notice("named-by-file", "caution", text)),
+        )
+        for panel, stem in zip(panels, map(stem_of, paths), strict=True)
+    ]
 
 
 def read_frame(frame: pd.DataFrame, reading: ReadingOptions) -> Panel:
@@ -98,19 +124,20 @@ def read_frame(frame: pd.DataFrame, reading: ReadingOptions) -> Panel:
 def _read(grid: CellGrid, stem: str, reading: ReadingOptions) -> Panel:
     table = find_table(grid, reading.date_order)
     names = table.header.names
-    crsp = bool(_CRSP & set(map(key, names.values()))) and bool(with_role(names, "return"))
-    layout = find_layout(table, stem, _roles(reading.values, crsp), reading.price_column)
+    coded = crsp.is_crsp(table)
+    returns_first = coded and bool(with_role(names, "return"))
+    layout = find_layout(table, stem, _roles(reading.values, returns_first), reading.price_column)
     _refuse_log_returns(table, layout)
     mark = table_mark(table, layout, reading.decimal)
     values, percents, currencies = Arrangement(table, layout), {}, {}
     notices = [*table.notices, *layout.notices]
     for position, j in enumerate(layout.columns):
-        numbers = read_numbers(table.grid, j, names[j], mark, crsp)
+        numbers = read_numbers(table.grid, j, names[j], mark, coded)
         column = numbers.values
         if table.in_percent or reading.values == "percent":
             column = np.where(np.isin(column, FRENCH_MISSING), np.nan, column)
-        if crsp and role(names[j]) == "return":
-            column = _crsp_returns(table, column, mark, notices)
+        if coded and layout.chosen:
+            column = crsp.decoded(table, j, column, mark, notices)
         values.put(position, column)
         if np.nan_to_num(column).any():
             percents[numbers.percent] = names[j]
@@ -119,22 +146,30 @@ def _read(grid: CellGrid, stem: str, reading: ReadingOptions) -> Panel:
     kind = _kind(table, layout, percents, reading.values)
     if kind != (reading.values or "prices"):
         meaning = "returns in percent" if kind == "percent" else kind
-        notices.append(f"{grid.place}: the numbers were read as {meaning}, as the layout implies.")
+        text = f"{grid.place}: the numbers were read as {meaning}, as the layout implies."
+        notices.append(Notice("values-assumed", "info", text))
     frame, closes = values.frame(), _closes(table, layout, mark)
     if closes is not None and len(bare := frame.columns[frame.isna().all() & closes.notna().any()]):
         frame[bare] = closes[bare]
-        notices.append(f"{grid.place}: only unadjusted closes are given for {listing(bare, 10)}.")
+        text = f"{grid.place}: only unadjusted closes are given for {listing(bare, 10)}."
+        notices.append(Notice("unadjusted-prices", "caution", text))
+    if kind == "prices":
+        notices += ignored_adjustments(table, layout, mark)
+    elif table.in_percent and not reading.values and True not in percents:
+        remedy = "Give --values returns if 0.01 means 1%, or --values percent if it means 0.01%."
+        refuse_fractions(frame, grid.place, remedy)
     return Panel(
         grid.place,
         frame,
         kind,
         closes=closes,
-        volume=money_traded(table, layout, mark),
+        volume=money_traded(table, layout, mark, kind == "prices"),
         used=tuple(dict.fromkeys(names[j] for j in layout.columns if layout.chosen)),
         lines=values.lines() if grid.header is None else None,
         numbers=None if table.dated or table.times is None else frame.index,
         currencies=currencies | _stated_currencies(table, layout),
-        notices=tuple(Notice("file-read", "info", text) for text in notices),
+        notices=tuple(notices),
+        layout=_described(table, layout),
     )
 
 
@@ -148,11 +183,11 @@ def _refuse_log_returns(table: ParsedTable, layout: Layout) -> None:
             )
 
 
-def _roles(values: str | None, crsp: bool) -> tuple[str, ...]:
+def _roles(values: str | None, returns_first: bool) -> tuple[str, ...]:
     """The kinds of column to look for, best first."""
     if values == "relatives":
         return ("relative", "return", *PRICES)
-    if values in ("returns", "percent") or (crsp and values is None):
+    if values in ("returns", "percent") or (returns_first and values is None):
         return ("return", "relative", *PRICES)
     return (*PRICES, "return", "relative")
 
@@ -186,17 +221,25 @@ def _kind_named(name: str) -> str:
     return "relatives" if role(name) == "relative" else "prices"
 
 
-def _crsp_returns(
-    table: ParsedTable, returns: NDArray[np.float64], mark: str, notices: list[str]
-) -> NDArray[np.float64]:
-    """CRSP's returns without its codes for missing ones, and with any returns on delisting."""
-    returns = np.where(np.isin(returns, _CRSP_MISSING), np.nan, returns)
-    for j in with_role(table.header.names, "delisting"):
-        last = read_numbers(table.grid, j, table.header.names[j], mark, codes=True).values
-        known = ~np.isnan(last) & ~np.isin(last, _CRSP_MISSING)
-        returns = np.where(known, (1 + np.nan_to_num(returns)) * (1 + last) - 1, returns)
-        notices.append(f"{table.grid.place}: the returns include those in DLRET on delisting.")
-    return np.where(returns == -1, MIN_RELATIVE - 1, returns)
+def refuse_fractions(frame: pd.DataFrame, place: str, remedy: str) -> None:
+    """Refuse numbers that a file's text or header makes percentages, if they are far too small."""
+    if 0 < (size := frame.abs().median().max()) < _SMALLEST_PERCENT:
+        raise InputError(
+            f"{place} looks like a file of Kenneth French's, which are in percent, but its numbers "
+            f"are as small as fractions (a typical one is {size:.2g}). {remedy}"
+        )
+
+
+def _described(table: ParsedTable, layout: Layout) -> str:
+    if layout.owners is not None:
+        return "long, with a row for each date and asset"
+    if table.header.assets:
+        return "wide, with a column for each asset and field"
+    return (
+        "one asset, with a column for each field"
+        if layout.chosen
+        else "wide, with a column for each asset"
+    )
 
 
 def _closes(table: ParsedTable, layout: Layout, mark: str) -> pd.DataFrame | None:

@@ -2,29 +2,33 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources.files.cells import CellGrid, excerpt
-from mtportfolio.data_sources.files.column_names import key, spellings
+from mtportfolio.data_sources.files.column_names import CURRENCY_CODES, key, spellings
 from mtportfolio.data_sources.files.formats import open_grid
 from mtportfolio.data_sources.files.header import UNIT
-from mtportfolio.data_sources.files.numerals import decimal_mark, is_number, read_numbers
+from mtportfolio.data_sources.files.numerals import decimal_mark, is_number, is_word, read_numbers
 from mtportfolio.errors import InputError
+from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
 
 ASSET = "asset " + " ".join(name for name in spellings("asset") if name != "permno") + " permno"
 GROUP = """group groups task tasks sector gicssector industry category region class assetclass
     cluster account country gruppe sektor branche groupe secteur grupo gruppo settore 行业"""
 WEIGHT = "weight weights w strength similarity value gewicht poids peso"
-_TOTAL = re.compile(r"(grand|account|sub)?totals?|summe?|gesamt")
-_PARTS = re.compile(r"(?i)[/()\[\]]|[ _](?:in[ _])?(?:bps?|pct|percent)$")
+_TOTAL = re.compile(
+    r"(grand|account|portfolio|sub)?totals?(value|general)?|summe?|gesamt(summe|wert)?|totale|totaal|合计|合計|итого"
+)
+_PARTS = re.compile(rf"(?i)[/()\[\]]|[ _](?:[ie]n[ _])?(?:bps?|pct|percent|{CURRENCY_CODES})$")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,16 @@ class Records:
     header: list[str]
     rows: list[list[str]]
     columns: dict[str, int]
+    notices: tuple[Notice, ...] = ()
+
+    def pick(self, rows: NDArray[Any]) -> "Records":
+        """The records of these rows alone."""
+        kept = np.arange(len(self.rows))[rows]
+        return replace(self, grid=self.grid.pick(kept), rows=[self.rows[i] for i in kept])
+
+    def heading(self, name: str) -> str:
+        """What the file calls a column."""
+        return self.header[self.columns[name]] or name
 
     def cells(self, name: str) -> list[str]:
         """A column as it is written."""
@@ -90,6 +104,7 @@ def read_records(
     example: str,
     loose: tuple[str, ...] = (),
     enough: Callable[[Mapping[str, int]], bool] | None = None,
+    names: Collection[str] = (),
 ) -> Records:
     """The records in a grid.
 
@@ -99,11 +114,12 @@ def read_records(
         example: A header, for messages.
         loose: The columns that can have any name, if theirs is the only one that is not known.
         enough: Whether a header with these columns will do. By default it needs the first two.
+        names: Names whose rows are records, even if they look like totals.
     """
     above = grid.header or []
     rows = above + grid.rows()
     enough = enough or (lambda found: all(column in found for column in list(wanted)[:2]))
-    ranks = {column: [key(name) for name in names.split()] for column, names in wanted.items()}
+    ranks = {column: [key(name) for name in spelt.split()] for column, spelt in wanted.items()}
     for at, header in enumerate(rows[: len(above) or 100]):
         columns = _named(header, ranks)
         rest = set(range(len(header))) - set(columns.values())
@@ -118,15 +134,13 @@ def read_records(
             f"{grid.place} needs a header with the columns {example}, but it begins "
             f"{excerpt(first)}. Add the header or rename the columns."
         )
-    below = range(max(at + 1, len(above)), len(rows))
-    kept = [i for i in below if not _is_aside(rows[i], header, columns)]
-    name_column = columns[next(iter(wanted))]
-    while kept and not above and _is_footer(rows[kept[-1]], rows[kept[-1] - 1], name_column):
-        kept.pop()
+    kept, notices = list(range(len(above), len(rows))), list(grid.notices)
+    if not above:
+        kept = _table_rows(grid, rows, at, columns, ranks, names, notices)
     if not kept:
         raise InputError(f"{grid.place} has no rows under its header. Add some: {example}.")
     body = grid.pick(np.array(kept) - len(above))
-    records = Records(body, header, [rows[i] for i in kept], columns)
+    records = Records(body, header, [rows[i] for i in kept], columns, tuple(notices))
     last = max(*columns.values(), *(j for j, cell in enumerate(header) if cell))
     for i, row in enumerate(records.rows):
         grid.check_decoded([row[j] for j in columns.values()])
@@ -140,10 +154,11 @@ def read_records(
 
 def _named(header: list[str], ranks: Mapping[str, list[str]]) -> dict[str, int]:
     """The columns that have a known name, whole or as one part of `Ticker/ISIN` or `fee_bps`."""
-    keys = [{key(part) for part in (cell, *_PARTS.split(cell))} for cell in header]
+    keys = [(j, key(cell)) for j, cell in enumerate(header)]
+    keys += [(j, key(part)) for j, cell in enumerate(header) for part in _PARTS.split(cell)]
     columns: dict[str, int] = {}
     for column, names in ranks.items():
-        found = (j for name in names for j, parts in enumerate(keys) if name in parts)
+        found = (j for name in names for j, part in keys if name == part)
         if (best := next((j for j in found if j not in columns.values()), None)) is not None:
             columns[column] = best
     return columns
@@ -163,10 +178,47 @@ def _is_aside(row: list[str], header: list[str], columns: dict[str, int]) -> boo
     return units or row == header or row[0].startswith(("# ", "```"))
 
 
-def _is_footer(row: list[str], previous: list[str], name_column: int) -> bool:
-    """Whether a last row is a total, or a sentence set apart from the table."""
+def _table_rows(
+    grid: CellGrid,
+    rows: list[list[str]],
+    at: int,
+    columns: dict[str, int],
+    ranks: Mapping[str, list[str]],
+    names: Collection[str],
+    notices: list[Notice],
+) -> list[int]:
+    """The rows under the header on row `at`, up to any other table, without totals and footers."""
+    kept, left_out, name_column = list[int](), list[int](), columns[next(iter(ranks))]
+    for i in range(at + 1, len(rows)):
+        row = rows[i]
+        if _is_aside(row, rows[at], columns):
+            continue
+        apart = not any(rows[i - 1]) or sum(map(bool, rows[i - 1])) == 1
+        if kept and apart and not any(map(is_number, row)) and len(_named(row, ranks)) > 1:
+            text = f"{grid.where(i)}: only the first table was read, up to {excerpt(row)}."
+            notices.append(Notice("first-table", "caution", text))
+            if any(rows[i - 1]) and kept[-1] == i - 1:  # Its title
+                kept.pop()
+            break
+        total = row[name_column] not in names and _is_total(row, name_column)
+        (left_out if total else kept).append(i)
+    while kept and _is_footer(rows[kept[-1]], rows[kept[-1] - 1]):
+        left_out.append(kept.pop())
+    if left_out:
+        text = (
+            f"{grid.place}: totals and notes were left out, such as {excerpt(rows[left_out[0]])}."
+        )
+        notices.append(Notice("rows-left-out", "info", text))
+    return kept
+
+
+def _is_total(row: list[str], name_column: int) -> bool:
+    words = [cell for cell in row if is_word(cell)]
+    named = len(words) == 1 and words[0] in (row[0], row[name_column]) and words[0] != "SUM"
+    return named and _TOTAL.fullmatch(key(words[0])) is not None  # SUM is a ticker.
+
+
+def _is_footer(row: list[str], previous: list[str]) -> bool:
+    """Whether a last row is a sentence set apart from the table."""
     cells = [cell for cell in row if cell]
-    words = [cell for cell in cells if not is_number(cell)]
-    if len(words) == 1 and _TOTAL.fullmatch(key(words[0])):
-        return words[0] in (row[0], row[name_column])
     return len(cells) == 1 and cells[0].count(" ") >= (3 if any(previous) else 1)

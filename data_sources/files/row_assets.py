@@ -21,6 +21,9 @@ def asset_column(table: ParsedTable) -> int | None:
         if key(names[j]) == "id" and len(table.grid.texts(j)[1]) == len(times):
             continue  # It numbers the rows.
         texts = top.texts(j)[1]
+        numbered = key(names[j]) in ("name", "id") and texts[0].isdigit()
+        if numbered and len(table.grid.texts(j)[1]) == 1:
+            continue  # A vendor's own number names the asset less well than the file does.
         whole = all(text.isdigit() or not is_number(text) for text in texts)
         several = j in table.words and sum(map(is_word, texts)) > 1
         if (
@@ -29,7 +32,7 @@ def asset_column(table: ParsedTable) -> int | None:
             and (repeats or several or (valued and (j in table.words or len(texts) < 9)))
         ):
             return j
-    if not repeats or len(names) > (20 if valued else 2):
+    if not repeats or len(names) > 20:
         return None
     free = (j for j in names if role(names[j]) is None and any(map(is_word, top.texts(j)[1])))
     return next(free, None)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources import limits
-from mtportfolio.data_sources.files.cells import CellGrid, excerpt
+from mtportfolio.data_sources.files.cells import CellGrid, Positions, excerpt
 from mtportfolio.data_sources.files.column_names import key, role, with_role
 from mtportfolio.data_sources.files.data_start import (
     SAMPLE_ROWS,
@@ -18,10 +18,12 @@ from mtportfolio.data_sources.files.data_start import (
 )
 from mtportfolio.data_sources.files.dates import is_date, read_dates
 from mtportfolio.data_sources.files.header import Header, read_header
-from mtportfolio.data_sources.files.numerals import is_number, is_word
+from mtportfolio.data_sources.files.numerals import MISSING, is_number, is_word
 from mtportfolio.errors import InputError
+from mtportfolio.notices import Notice
 
 _TOP_ROWS = 100
+_MAX_EVENT_CELLS = 20_000  # More rows than this share their dates only in a long table.
 _FRENCH = re.compile(r"-99[.,]99|returns.*percent|crsp database|mkt-rf", re.I)
 _FRENCH_TITLE = re.compile(r"weight(ed)? returns", re.I)  # Only above dates that have no heading
 
@@ -48,7 +50,7 @@ class ParsedTable:
     dated: bool
     words: set[int]
     in_percent: bool
-    notices: list[str]
+    notices: list[Notice]
 
 
 def find_table(grid: CellGrid, date_order: str | None, certain: bool = False) -> ParsedTable:
@@ -83,6 +85,7 @@ def find_table(grid: CellGrid, date_order: str | None, certain: bool = False) ->
             limits.check_size(grid.place, len(texts), 1)
         keep = np.array([is_date(text) for text in texts])[codes]
         notices += _other_rows(body, keep, column, rows[:start], in_percent)
+        notices += _event_rows(body, keep, codes, column)
         body, dated = body.pick(keep), True
         times, assumed = read_dates(body, codes[keep], texts, date_order, certain)
         notices += assumed
@@ -114,7 +117,7 @@ def _filled_cells(grid: CellGrid) -> NDArray[Any]:
 
 def _other_rows(
     body: CellGrid, keep: NDArray[np.bool_], column: int, above: list[list[str]], one_table: bool
-) -> list[str]:
+) -> list[Notice]:
     """Account for the rows without a date, and cut `keep` short where a second table starts."""
     others = np.flatnonzero(~keep)
     others = others[_filled_cells(body.pick(others)) > 0]
@@ -129,7 +132,8 @@ def _other_rows(
         lone = sum(map(bool, row)) == 1 or next(filter(None, row), "").startswith("#")
         if one_table and i < last and not numbers and not cell[:1].isdigit():
             keep[i:] = False
-            return [f"{body.where(i)}: only the first table was read, up to {excerpt(row)}."]
+            text = f"{body.where(i)}: only the first table was read, up to {excerpt(row)}."
+            return [Notice("first-table", "info", text)]
         mistyped = re.match(r"\d+[-/.]|\d{4}", cell) or (numbers and re.search(r"\d", cell))
         if mistyped or (i < last and not lone) or (numbers and body.header):
             problem = f"{cell[:60]!r} is not a date" if cell else "the date is missing"
@@ -139,7 +143,26 @@ def _other_rows(
             )
         skipped.append(f"{body.where(i)}: {excerpt(row)} has no date and was left out")
     more = f", as were {len(skipped) - 1:,} more such rows" if len(skipped) > 1 else ""
-    return [f"{skipped[0]}{more}."] if skipped else []
+    return [Notice("rows-left-out", "info", f"{skipped[0]}{more}.")] if skipped else []
+
+
+def _event_rows(
+    body: CellGrid, keep: NDArray[np.bool_], codes: Positions, column: int
+) -> list[Notice]:
+    """Take out of `keep` the rows that share a date and hold one remark, such as `0.2 Dividend`."""
+    shared = np.flatnonzero(keep & (np.bincount(codes)[codes] > 1))
+    if not 0 < len(shared) * len(body.columns) <= _MAX_EVENT_CELLS:
+        return []
+    events = []
+    for i, row in zip(shared.tolist(), body.pick(shared).rows(), strict=True):
+        cells = {
+            cell for j, cell in enumerate(row) if j != column and not re.fullmatch(MISSING, cell)
+        }
+        if len(cells) == 1 and is_word(*cells) and re.search(r"\d.* \D|\D .*\d", min(cells)):
+            keep[i] = False
+            events.append(f"{body.where(i)}: {cells.pop()[:60]!r}")
+    text = f"is no price and was left out (rows like it: {len(events):,})."
+    return [Notice("event-rows", "info", f"{event} {text}") for event in events[:1]]
 
 
 def _period_column(body: CellGrid, header: Header, sample: list[list[str]]) -> int | None:
@@ -174,7 +197,7 @@ def _periods(body: CellGrid, column: int) -> NDArray[Any]:
     return np.array([int(text) for text in texts])[codes]
 
 
-def _check_widths(body: CellGrid, header: Header, time_column: int | None) -> list[str]:
+def _check_widths(body: CellGrid, header: Header, time_column: int | None) -> list[Notice]:
     """Refuse data under no name, which a stray delimiter causes, and report rows cut short."""
     for j in set(range(len(body.columns))) - {*header.names, time_column}:
         filled = body.filled(j)
@@ -193,10 +216,19 @@ def _check_widths(body: CellGrid, header: Header, time_column: int | None) -> li
             )
     if body.delimiter and header.names:
         short = np.asarray(body.column(max(header.names)).is_null())
+        if short.any() and body.delimiter == " ":
+            raise InputError(
+                f"{body.where(int(short.argmax()))} has fewer cells than the header, and spaces do "
+                "not show which are empty. Write NA in those, or separate the cells with commas."
+            )
         if short.any():
             return [
-                f"{body.where(int(short.argmax()))} has fewer cells than the header (rows like "
-                f"it: {short.sum():,}). The last cells were taken as empty: check that the file "
-                "is whole."
+                Notice(
+                    "short-rows",
+                    "caution",
+                    f"{body.where(int(short.argmax()))} has fewer cells than the header (rows "
+                    f"like it: {short.sum():,}). The last cells were taken as empty: check that "
+                    "the file is whole.",
+                )
             ]
     return []

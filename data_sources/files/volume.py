@@ -11,9 +11,12 @@ from mtportfolio.data_sources.files.table import ParsedTable
 from mtportfolio.errors import InputError
 
 
-def money_traded(table: ParsedTable, layout: Layout, mark: str) -> pd.DataFrame | None:
+def money_traded(
+    table: ParsedTable, layout: Layout, mark: str, priced: bool = False
+) -> pd.DataFrame | None:
     """A column of money as it is, or else shares times the unadjusted close or the price.
 
+    `priced` is whether the layout's own columns hold prices, whatever they are called.
     Most runs need no volume, so one that cannot be read is unknown and is no error.
     """
     if not any(with_role(fields, "traded", "volume") for fields in layout.fields.values()):
@@ -22,7 +25,7 @@ def money_traded(table: ParsedTable, layout: Layout, mark: str) -> pd.DataFrame 
     for position, j in enumerate(layout.columns):
         fields = layout.fields.get(j, {})
         shares = with_role(fields, "volume")[:1]
-        prices = with_role(fields, "close", *PRICES)[:1]
+        prices = with_role(fields, "close", *PRICES)[:1] or ([j] if priced else [])
         factors = with_role(fields, "traded")[:1] or (shares + prices if shares and prices else [])
         try:
             parts = [read_numbers(table.grid, k, fields[k], mark, scaled=True) for k in factors]

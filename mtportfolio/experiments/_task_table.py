@@ -24,14 +24,15 @@ class TaskTable(NamedTuple):
     notices: list[str]
 
 
-def read_tasks(path: Path, decimal: str | None = None) -> TaskTable:
+def read_tasks(path: Path, decimal: str | None = None, encoding: str | None = None) -> TaskTable:
     """The table in a file. Without columns named task and y, those are the first and the last."""
-    grid = open_grid(path)
+    grid = open_grid(path, encoding=encoding)
     used = [grid.filled(j) for j in range(len(grid.columns))]
     grid = grid.pick(np.flatnonzero(np.any(used, axis=0)))
     names: list[str] = grid.header[-1] if grid.header else [*grid.rows(0, 1), []][0]
     grid = grid if grid.header else grid.pick(slice(1, None))
-    notices = list(grid.notices)
+    notices: list[str] = list(grid.notices)
+    grid.check_decoded(names)
     if names and not names[0] and "task" in map(str.casefold, names):
         notices.append("The first column has no name, and was left out as an index.")
     elif any(not name and grid.filled(j).any() for j, name in enumerate(names)):
@@ -65,5 +66,6 @@ def read_tasks(path: Path, decimal: str | None = None) -> TaskTable:
     if not (values[:, :-1] ** 2).any() or not (values[:, -1] ** 2).any():
         raise InputError(f"{path}: every feature, or every y, is 0. There is nothing to learn.")
     positions, labels = grid.texts(task)
+    grid.check_decoded(labels)
     tasks = np.unique(labels, return_inverse=True)[1][positions]
     return TaskTable(tasks.astype(np.intp), values[:, :-1].copy(), values[:, -1].copy(), notices)

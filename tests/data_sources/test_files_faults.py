@@ -150,10 +150,12 @@ def test_a_mistyped_year_gets_a_notice(tmp_path):
     assert "2042-01-05" in load(tmp_path, GOOD.replace("2024-01-05", "2042-01-05")).notices[0]
 
 
-def test_bars_under_unknown_names_get_a_notice():
+def test_bars_under_unknown_names_are_one_asset():
     bars = pd.DataFrame({"Avaus": PRICES["A"].shift(), "Päätös": PRICES["A"]})
     bars = bars.assign(Ylin=bars.max(axis=1) + 0.1, Alin=bars.min(axis=1) - 0.1)
-    assert "--price-column" in notices(bars)[0]
+    used, inferred = notices(bars)
+    assert "Päätös" in used
+    assert "--price-column" in inferred
 
 
 def test_limits(tmp_path):
