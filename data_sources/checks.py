@@ -74,6 +74,13 @@ def _tied(logs: NDArray[np.float64]) -> NDArray[np.intp]:
     moves = np.diff(logs, axis=0).var(axis=0)
     tied = (steps > 1.2 * spread) & (len(logs) >= 3 * _ENOUGH_ROWS) & (spread < 4 * moves)
     tied |= spread < moves / 50
+    for first in range(logs.shape[1] - 3):  # Too few rows for that can still show a bar's order.
+        four = logs[:, first : first + 4]
+        high = (four == four.max(axis=1, keepdims=True)).all(axis=0)
+        low = (four == four.min(axis=1, keepdims=True)).all(axis=0)
+        narrow = np.median(np.ptp(four, axis=1)) < 5 * np.sqrt(moves[first])
+        if narrow and high.any() and low.any() and not (high & low).any():
+            return np.arange(first, first + 4)
     return np.flatnonzero(tied[tied.sum(axis=1).argmax()])
 
 
@@ -88,7 +95,9 @@ def _stale(panel: Panel) -> list[Notice]:
     for j in np.flatnonzero(still.sum(axis=0) >= _ENOUGH_ROWS).tolist():
         rows = np.flatnonzero(~np.isnan(values[:, j]))
         flat, column = still[rows, j], values[rows, j]
-        falls = np.diff(column) < 0 if panel.kind == "prices" else column < (panel.kind == "relatives")
+        falls = (
+            np.diff(column) < 0 if panel.kind == "prices" else column < (panel.kind == "relatives")
+        )
         if falls.sum() <= (~flat).sum() / 20:  # Cash, which stands still while rates are 0
             continue
         starts, stops = np.flatnonzero(np.diff(np.r_[False, flat, False])).reshape(-1, 2).T

@@ -52,8 +52,9 @@ def bars(sample: Sample) -> list[tuple[int, int, int, int]]:
     above = (values[:, None] >= values).mean(axis=2) >= _NEARLY_ALL
     gaps = np.median(np.abs(values[:, None, 1:] - values[:, :-1]), axis=2)
     found: list[tuple[int, int, int, int]] = []
-    pairs = np.argwhere((gaps < 0.65 * gaps.T) & ~above & ~above.T).tolist()
-    for first, last in sorted(pairs, key=lambda pair: gaps[pair[0], pair[1]]):
+    nearest = 0.65 if values.shape[1] >= 30 else 0.4  # Few rows need clearer evidence.
+    pairs = np.argwhere((gaps < nearest * gaps.T) & ~above & ~above.T).tolist()
+    for first, last in sorted(pairs, key=lambda pair: gaps[*pair] / gaps.T[*pair]):
         highs = np.flatnonzero(above[:, first] & above[:, last])
         lows = np.flatnonzero(above[first] & above[last])
         if not len(highs) or not len(lows):
