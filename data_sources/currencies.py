@@ -85,12 +85,14 @@ def _has_tickers(market: Market) -> bool:
 
 def _own_currencies(market: Market, reading: ReadingOptions) -> tuple[dict[str, str], list[Notice]]:
     """Each asset's currency: as `--currencies` gives it, or else as the source does."""
-    known, given, notices = market._currencies, {}, []
+    known, given, notices = market._currencies, {}, list[Notice]()
     if reading.currencies is not None:
         from mtportfolio.data_sources.files.keyed import read_labels
 
         options = side_options(vars(reading))
-        given = read_labels(reading.currencies, "asset", "currency", "--currencies", options)
+        given = read_labels(
+            reading.currencies, "asset", "currency", "--currencies", options, notices
+        )
     own = {asset: given.get(asset) or known.get(asset, "") for asset in market.assets}
     if lacking := [asset for asset, code in own.items() if not code]:
         strangers = listing((asset for asset in given if asset not in own), 5)

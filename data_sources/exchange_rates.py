@@ -92,7 +92,7 @@ def _table(
     table = read_dated(fx, "rate", "--fx", reading)
     if not isinstance(table.index, pd.DatetimeIndex):
         raise InputError("--fx has no dates. Give it a column of them.")
-    return table, [Notice("file-read", "info", text) for text in table.attrs["notices"]]
+    return table, list(table.attrs["notices"])
 
 
 def _pair(name: str, base: str) -> tuple[str, str] | None:

@@ -165,7 +165,7 @@ def read_risk_free(
         table, notices = panel.values, _own_notices(panel)
     else:
         table = read_dated(source, "rate", "--risk-free", options)
-        notices = [Notice("file-read", "info", text) for text in table.attrs["notices"]]
+        notices = list(table.attrs["notices"])
         surely_percent = table.attrs["percent"]
         table = 100 * table if surely_percent else table
     if (factors := factor_returns(table)) is not None:

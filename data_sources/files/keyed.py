@@ -63,13 +63,20 @@ def read_keyed(
 
 
 def read_labels(
-    given: Any, key: str, column: str, what: str, reading: ReadingOptions
+    given: Any,
+    key: str,
+    column: str,
+    what: str,
+    reading: ReadingOptions,
+    notices: list[Notice] | None = None,
 ) -> dict[str, str]:
-    """A text for each name, such as each asset's currency."""
+    """A text for each name, such as each asset's currency. `notices` gains what was left out."""
     with naming(what):
         records = _records(given, key, [column], what, reading)
         names, labels = records.texts(key), records.texts(column)
         _refuse_rivals(records, names, labels)
+    if notices is not None:
+        notices += records.notices
     return dict(zip(names, labels, strict=True))
 
 

@@ -10,11 +10,10 @@ from mtportfolio.data_sources.files.dated import by_date
 from mtportfolio.data_sources.files.dates import is_date, read_dates
 from mtportfolio.data_sources.files.formats import frame_grid
 from mtportfolio.data_sources.files.holdings import read_holdings
-from mtportfolio.data_sources.files.numerals import (
-    is_number,
-)
+from mtportfolio.data_sources.files.numerals import is_number
 from mtportfolio.data_sources.files.records import ASSET, GROUP, WEIGHT, open_side, read_records
 from mtportfolio.errors import InputError
+from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
 
 __all__ = [
@@ -31,9 +30,11 @@ _B = "b to target taskb groupb task2 group2 node2 v j"
 
 
 def read_members(
-    path: str | PathLike[str], reading: ReadingOptions | None = None
+    path: str | PathLike[str],
+    reading: ReadingOptions | None = None,
+    notices: list[Notice] | None = None,
 ) -> dict[str, str]:
-    """Each asset's group, in the order of the rows."""
+    """Each asset's group, in the order of the rows. `notices` gains what was left out."""
     records = read_records(
         open_side(path, reading),
         {"asset": ASSET, "group": GROUP},
@@ -54,21 +55,27 @@ def read_members(
                 f"{records.grid.where(row)}: {asset} is in two groups, {members[asset]} and "
                 f"{group}. Keep it in one."
             )
+    if notices is not None:
+        notices += records.notices
     return members
 
 
 def read_groups(
-    path: str | PathLike[str], reading: ReadingOptions | None = None
+    path: str | PathLike[str],
+    reading: ReadingOptions | None = None,
+    notices: list[Notice] | None = None,
 ) -> dict[str, list[str]]:
     """Each group's assets, in the order of the rows."""
     groups: dict[str, list[str]] = {}
-    for asset, group in read_members(path, reading).items():
+    for asset, group in read_members(path, reading, notices).items():
         groups.setdefault(group, []).append(asset)
     return groups
 
 
 def read_edges(
-    path: str | PathLike[str], reading: ReadingOptions | None = None
+    path: str | PathLike[str],
+    reading: ReadingOptions | None = None,
+    notices: list[Notice] | None = None,
 ) -> list[tuple[str, str, float]]:
     """The edges between tasks, with their weights, which are 1 if there is no such column."""
     records = read_records(
@@ -80,6 +87,8 @@ def read_edges(
         records.check("weight", weights)
     elif sum(all(map(is_number, cells)) for cells in zip(*records.rows, strict=True)) % 2:
         raise InputError(f"{path}: a column of numbers has an unknown name. Call it weight.")
+    if notices is not None:
+        notices += records.notices
     return list(
         zip(records.texts("task a"), records.texts("task b"), weights.tolist(), strict=True)
     )

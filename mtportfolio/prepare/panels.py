@@ -58,7 +58,7 @@ def _signal(name: str, given: Any, market: Market, clock: Clock, notices: list[N
     flag = f"the signal {name}"
     table = read_dated(given, "signal", flag, side_reading(market))
     lacking, strangers = matched(table.columns, market.assets, flag)
-    notices += unused(strangers, flag)
+    notices += table.attrs["notices"] + unused(strangers, flag)
     if lacking:
         text = (
             f"These have no value in {flag}, so take their group's median: {listing(lacking, 8)}."
@@ -76,7 +76,7 @@ def _given_volume(given: Any, market: Market, clock: Clock, notices: list[Notice
     from mtportfolio.data_sources.yardsticks import read_volume
 
     table = read_volume(given, market, side_reading(market))
-    notices += require_all(table.columns, market.assets, "--volume")
+    notices += table.attrs["notices"] + require_all(table.columns, market.assets, "--volume")
     times, closes = _times(table, market, clock, "--volume")
     if market.dates is not None and spacing(table.index) >= 4 * spacing(market.dates):
         raise InputError(
@@ -124,7 +124,7 @@ def _volume(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> 
 def _market_values(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
     flag = "--market-values"
     table = read_dated(given, "market value", flag, side_reading(market))
-    notices += require_all(table.columns, market.assets, flag)
+    notices += table.attrs["notices"] + require_all(table.columns, market.assets, flag)
     if (least := table[market.assets].min()).min() < 0:
         raise InputError(
             f"{least.idxmin()} has {least.min():g} in {flag}. Give values of 0 or more."

@@ -47,7 +47,7 @@ def _fees(given: Any, market: Market, notices: list[Notice]) -> dict[str, float]
             f"The largest fee in {flag} is {max(fees.values()):g}, which looks like a fraction. "
             "Give basis points: 10 is 0.1%."
         )
-    notices += unused(strangers, flag)
+    notices += table.attrs["notices"] + unused(strangers, flag)
     return _only(fees, market.assets)
 
 
@@ -57,27 +57,33 @@ def _caps(given: Any, market: Market, notices: list[Notice]) -> dict[str, float]
         check_number(f"{flag} (0.05 is 5%)", given, 0, 1)
         return dict.fromkeys(market.assets, float(given))
     table = read_keyed(given, "asset", ("max",), flag, side_reading(market))
-    notices += require_all(table.index, market.assets, flag)
+    notices += table.attrs["notices"] + require_all(table.index, market.assets, flag)
     return _only(_within(table["max"], flag, "maximum", 1), market.assets)
 
 
 def _group_table(
-    given: Any, columns: tuple[str, ...], flag: str, market: Market, tasks: Tasks
+    given: Any,
+    columns: tuple[str, ...],
+    flag: str,
+    market: Market,
+    tasks: Tasks,
+    notices: list[Notice],
 ) -> pd.DataFrame:
     table = read_keyed(given, "group", columns, flag, side_reading(market))
+    notices += table.attrs["notices"]
     for name in table.index.difference(list(tasks.groups)):
         raise unknown("group", name, tasks.groups, f"in {flag}")
     return table
 
 
 def _group_bounds(
-    trading: TradingOptions, market: Market, tasks: Tasks
+    trading: TradingOptions, market: Market, tasks: Tasks, notices: list[Notice]
 ) -> tuple[dict[str, float], dict[str, float]]:
     floors: dict[str, float] = {}
     ceilings: dict[str, float] = {}
     if trading.group_limits is not None:
         flag = "--group-limits"
-        table = _group_table(trading.group_limits, ("min", "max"), flag, market, tasks)
+        table = _group_table(trading.group_limits, ("min", "max"), flag, market, tasks, notices)
         floors = _within(table["min"], flag, "minimum", 1)
         ceilings = _within(table["max"], flag, "maximum", 1)
     if (most := trading.max_group_weight) is not None:
@@ -85,14 +91,16 @@ def _group_bounds(
     return floors, ceilings
 
 
-def _group_shares(given: Any, market: Market, tasks: Tasks) -> dict[str, float] | None:
+def _group_shares(
+    given: Any, market: Market, tasks: Tasks, notices: list[Notice]
+) -> dict[str, float] | None:
     flag = "--group-weights"
     if isinstance(given, str) and given in OPTIONS["group_weights"].words:
         return None
     if isinstance(given, str) and given.isalpha():
         raise unknown("value", given, [*OPTIONS["group_weights"].words, "a file"], f"for {flag}")
     shares = _within(
-        _group_table(given, ("weight",), flag, market, tasks)["weight"], flag, "weight", 1
+        _group_table(given, ("weight",), flag, market, tasks, notices)["weight"], flag, "weight", 1
     )
     require_all(shares, tasks.groups, flag, "group")
     if abs((total := sum(shares.values())) - 1) > 0.011:
@@ -104,6 +112,7 @@ def _spells(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> 
     flag = "--membership"
     days = clock.dated(flag, "Give the prices dates.")
     table = read_spells(given, flag, side_reading(market))
+    notices += table.attrs["notices"]
     never = np.iinfo(np.int32).max
     starts = np.where(table["start"].isna(), -never, to_days(table["start"].to_numpy()))
     ends = np.where(table["end"].isna(), never, to_days(table["end"].to_numpy()))
@@ -162,8 +171,8 @@ def read_rules(
             "among. Use other tasks."
         )
     fees, cap, members = trading.asset_fees, trading.max_weight, trading.membership
-    floors, ceilings = _group_bounds(trading, market, tasks)
-    shares = _group_shares(trading.group_weights, market, tasks)
+    floors, ceilings = _group_bounds(trading, market, tasks, notices)
+    shares = _group_shares(trading.group_weights, market, tasks, notices)
     tables = {
         "fees": fees,
         "caps": None if isinstance(cap, Real) else cap,

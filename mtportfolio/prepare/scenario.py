@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.data_sources.files.side_tables import read_edges, read_groups
+from mtportfolio.data_sources.load import side_reading
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.clock import Clock, clock_of, to_days
@@ -40,7 +41,7 @@ def prepare(market: Market, trading: TradingOptions, next_date: str | None = Non
     if traded.periods != market.periods:
         clock = replace(clock_of(traded, trading.periods_per_year), trading_days=clock.trading_days)
     if trading.graph is not None:
-        tasks = _graph(tasks, trading.graph)
+        tasks = _graph(tasks, trading.graph, market, notices)
     plain = [spec for spec in trading.add_slot if not isinstance(spec, Mapping)]
     labelled = (choose_all(specs) for specs in trading.add_slot if isinstance(specs, Mapping))
     added = [*choose_all(plain), *chain.from_iterable(labelled)]
@@ -74,17 +75,16 @@ def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, lis
             name: list(assets) for name, assets in given.groupby(given, sort=False).groups.items()
         }
     rule = isinstance(given, str) and is_rule(given)
-    where = "in the tasks"
+    where, notices = "in the tasks", list[Notice]()
     if not rule and not isinstance(given, Mapping):
         if not isinstance(given, str | os.PathLike) or not os.path.exists(
             os.path.expanduser(given)
         ):
             raise unknown("tasks", given, [*RULES, "a CSV file with columns asset,group"])
-        given, where = read_groups(given), f"in {given}"
+        given, where = read_groups(given, side_reading(market), notices), f"in {given}"
     ever = market.priced[0] if market.priced[0].all() else market.priced.any(axis=0)
     empty = [market.assets[j] for j in np.flatnonzero(~ever)]
     named = set() if rule else {str(asset) for assets in given.values() for asset in assets}
-    notices = []
     if dropped := [asset for asset in empty if asset not in named]:
         market = market.slice(assets=[asset for asset in market.assets if asset not in dropped])
         notices.append(
@@ -109,9 +109,9 @@ def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, lis
     return tasks, market, notices + more
 
 
-def _graph(tasks: Tasks, given: Any) -> Tasks:
+def _graph(tasks: Tasks, given: Any, market: Market, notices: list[Notice]) -> Tasks:
     if isinstance(given, str | os.PathLike):
-        return linked(tasks, read_edges(given), f"in {given}")
+        return linked(tasks, read_edges(given, side_reading(market), notices), f"in {given}")
     try:
         rows = given[["a", "b", "weight"]].to_numpy() if isinstance(given, pd.DataFrame) else given
         edges = [(str(a), str(b), weight) for a, b, weight in rows]
