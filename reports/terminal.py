@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from mtportfolio.reports.orders import orders_text
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.numbers import amount, counted, fixed, marked, percent, points, wealth
 from mtportfolio.reports.text.phrases import lag, luck, schedule
@@ -172,32 +173,6 @@ def _sweep(summary: Summary) -> list[str]:
     ]
 
 
-def _orders(summary: Summary) -> list[str]:
-    held = sorted(summary["weights"].items(), key=lambda item: -item[1])
-    rows = [[asset, f"{weight:.2%}"] for asset, weight in held if weight > 0]
-    rows += [["(cash)", f"{summary['cash_weight']:.2%}"]] if summary["cash_weight"] > 0 else []
-    title = (
-        f"{summary['strategy']} on {summary['market']}: trade into these weights at the close of "
-        f"{summary['trade_at']}, to hold for {summary['for']}."
-    )
-    parts = [f"{note(title)}\n{_terms(summary['options'])}", table(["Asset", "Weight"], rows)]
-    if "trades" in summary:
-        rows = [
-            [
-                *("buy" if row["trade"] > 0 else "sell", row["asset"], f"{abs(row['trade']):,}"),
-                *(amount(row["price"]), amount(abs(row["value"])), amount(row["fee"])),
-            ]
-            for row in sorted(summary["trades"], key=lambda row: row["value"])
-        ]
-        header = ["Order", "Asset", "Shares", "Last price", "Value", "Fee"]
-        parts.append(table(header, rows, left=2) if rows else "No trade is needed.")
-        parts.append(
-            f"Fees {amount(summary['fees'])}. At these prices cash goes from "
-            f"{amount(summary['cash_before'])} to {amount(summary['cash_after'])}."
-        )
-    return parts
-
-
 def _check(summary: Summary) -> list[str]:
     rows = ([name, test["result"], test["detail"]] for name, test in summary["tests"].items())
     verdict = "No fault was found in" if summary["passed"] else "There is a fault in"
@@ -229,7 +204,7 @@ _KINDS: Mapping[str, Callable[[Summary], list[str]]] = {
     "backtest": _backtest,
     "compare": _compare,
     "sweep": _sweep,
-    "orders": _orders,
+    "orders": lambda summary: orders_text(summary, _terms(summary["options"])),
     "check": _check,
     "list": _list,
 }
