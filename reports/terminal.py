@@ -1,13 +1,17 @@
 """Summaries as plain text for a terminal."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from mtportfolio.reports.orders import orders_text
+from mtportfolio.reports.text import answers, fields
+from mtportfolio.reports.text.answers import ranked
 from mtportfolio.reports.text.console import note, table
-from mtportfolio.reports.text.numbers import amount, counted, fixed, marked, percent, points, wealth
-from mtportfolio.reports.text.phrases import lag, luck, schedule
+from mtportfolio.reports.text.extras import extra_tables, findings, strategy_table
+from mtportfolio.reports.text.fields import Field
+from mtportfolio.reports.text.numbers import counted, marked, points
+from mtportfolio.reports.text.phrases import lag, schedule
 from mtportfolio.storage.data import Summary
-from mtportfolio.util.text import for_terminal
 
 
 def _name(label: str, entry: Summary) -> str:
@@ -30,114 +34,83 @@ def _heading(summary: Summary) -> str:
     )
 
 
-def _group(entry: Summary) -> str:
-    group = entry["largest_group"]
-    return f"{group['name']} {group['share']:.0%}" if group else "-"
+_BACKTEST = (
+    *(fields.FINAL, fields.NO_LAG, replace(fields.LARGEST_GROUP, letters=12), fields.CAGR),
+    *(replace(fields.VOLATILITY, title="Vola-\ntility"), fields.SHARPE, fields.DRAWDOWN),
+    *(fields.TURNOVER, fields.FEES),
+)
+_EVIDENCE = (fields.EDGE, fields.INTERVAL, fields.SHARPE, fields.DEFLATED, fields.DEFLATED_ACTIVE)
+_DEFLATED = (
+    "A deflated Sharpe ratio is the chance that a strategy truly beats cash, or the benchmark, "
+    "allowing for"
+)
+
+
+def _after_table(summary: Summary) -> list[str]:
+    said = findings(answers.fairness(summary), answers.sharing(summary))
+    return [*said, *extra_tables(summary)]
 
 
 def _backtest(summary: Summary) -> list[str]:
-    entries = summary["strategies"]
-    header = [
-        "Strategy",
-        "Final\nwealth",
-        "No lag\n(idealised)",
-        "Largest\ngroup",
-        "CAGR",
-        "Vola-\ntility",
-    ]
-    header += ["Sharpe", "Max\ndrawdown", "Turnover\na year", "Fees\npaid"]
-    rows = (
-        [
-            *(
-                _name(label, e),
-                wealth(e["final_wealth"]),
-                wealth(e.get("no_lag_wealth")),
-                _group(e),
-            ),
-            *(percent(e["cagr"]), percent(e["volatility"]), fixed(e["sharpe"])),
-            *(percent(e["max_drawdown"]), fixed(e["turnover"], 1), wealth(e["fees_paid"])),
-        ]
-        for label, e in entries.items()
-    )
-    parts = [
+    return [
         f"{_heading(summary)}\n{_terms(summary['options'])}",
-        table(header, rows),
+        strategy_table(summary, "Strategy", _BACKTEST),
         note(
             "Wealth and fees are per unit staked. No lag trades at the very close it has just "
             "seen, which nobody can. Largest group is its share of the wealth at the end."
         ),
+        *_after_table(summary),
     ]
-    if audits := {label: e["audit"] for label, e in entries.items() if "audit" in e}:
-        header = ["Audit in vectorbt", "Final wealth", "Largest relative difference"]
-        rows = ([k, wealth(a["final_wealth"]), f"{a['difference']:.1e}"] for k, a in audits.items())
-        parts.append(table(header, rows))
-    if replays := {label: e["with_capital"] for label, e in entries.items() if "with_capital" in e}:
-        header = ["In whole shares", "Capital", "Final value", "Final wealth", "Orders", "Fees"]
-        rows = (
-            [
-                *(label, amount(r["capital"]), amount(r["final_value"])),
-                *(wealth(r["final_wealth"]), f"{r['orders']:,}", amount(r["fees"])),
-            ]
-            for label, r in replays.items()
-        )
-        parts.append(table(header, rows))
-    return parts
 
 
-def _interval(entry: Summary) -> str:
-    if entry["edge_low"] is None:
-        return "-"
-    return f"{points(entry['edge_low'])} to {points(entry['edge_high'])}"
+def _leaderboard(summary: Summary, columns: Sequence[Field]) -> str:
+    entries = summary["strategies"]
+    columns = fields.applicable(summary, columns, list(entries))
+    rows = (
+        [fields.RANK.text(summary, label), _name(label, entries[label])]
+        + [column.text(summary, label) for column in columns]
+        for label in ranked(summary)
+    )
+    return table(["#", "Strategy", *(column.title for column in columns)], rows, left=2)
 
 
-def _break_even(entry: Summary) -> str:
-    fee = entry["break_even_fee_bps"]
-    return fixed(fee, 0) if fee is not None else ">1000" if entry["edge"] > 1e-9 else "-"
+def _market(market: Summary) -> list[str]:
+    other = Field(f"Edge at lag {int(market['options']['lag'] == 0)}", "other_lag.edge", points)
+    board = _leaderboard(market, (fields.FINAL, *_EVIDENCE, fields.BREAK_EVEN, other))
+    tested = note(answers.luck(market["spa_p_value"]))
+    return [f"{_heading(market)}\n{board}\n{tested}", *_after_table(market)]
 
 
-def _ranked(entries: Summary) -> list[tuple[str, Summary]]:
-    return sorted(entries.items(), key=lambda item: item[1]["rank"] or len(entries) + 1)
+def _all_markets(summary: Summary) -> list[str]:
+    markets, noun = summary["markets"], answers.part_of(summary)
+    entries, labels = (
+        summary["strategies"],
+        [k for k in ranked(summary) if k != summary["benchmark"]],
+    )
+    rows = (
+        [name, *(fields.EDGE.text(market, label) for label in labels)]
+        for name, market in markets.items()
+    )
+    header = [f"Edge in each {noun}", *(_name(label, entries[label]) for label in labels)]
+    return [
+        table(header, rows) if labels else "",
+        f"All {len(markets)} {noun}s\n{_leaderboard(summary, fields.ACROSS_MARKETS)}",
+        note(f"Could it be luck? {answers.luck_across(summary)}"),
+        *findings(answers.fairness_across(summary), answers.sharing_across(summary)),
+    ]
 
 
 def _compare(summary: Summary) -> list[str]:
-    markets, benchmark = summary["markets"], summary["benchmark"]
-    parts = [_terms(summary["options"])]
-    header = [
-        "#",
-        "Strategy",
-        "Final\nwealth",
-        "Edge",
-        "95% interval",
-        "Sharpe",
-        "Deflated\nSharpe",
-    ]
-    header += ["Break-even\nfee, bp", f"Edge at\nlag {int(summary['options']['lag'] == 0)}"]
-    for market in markets.values():
-        rows = (
-            [
-                *(str(e["rank"] or "-"), _name(label, e), wealth(e["final_wealth"])),
-                *(points(e["edge"]), _interval(e), fixed(e["sharpe"]), fixed(e["deflated_sharpe"])),
-                *(_break_even(e), points(e["other_lag"]["edge"])),
-            ]
-            for label, e in _ranked(market["strategies"])
-        )
-        tested = note(luck(market["spa_p_value"]))
-        parts.append(f"{_heading(market)}\n{table(header, rows, left=2)}\n{tested}")
-    if len(markets) > 1:
-        rows = (
-            [
-                *(str(e["rank"] or "-"), _name(label, e), points(e["mean_edge"])),
-                *(points(market["strategies"][label]["edge"]) for market in markets.values()),
-            ]
-            for label, e in _ranked(summary["strategies"])
-        )
-        header = ["#", "Strategy", "Mean edge", *map(for_terminal, markets)]
-        parts.append("All markets\n" + table(header, rows, left=2))
-    legend = (
-        f"Edge is annual log growth over {benchmark}, in points. Deflated Sharpe is the chance "
-        "that the true Sharpe ratio beats the best that luck would give this many strategies."
-    )
-    return [*parts, note(legend)]
+    markets = summary["markets"].values()
+    legend = f"Edge is annual log growth over {summary['benchmark']}, in points."
+    if summary.get("windows") and len(markets) > 1:
+        legend += " Each span starts afresh. The report and leaderboard.csv have more on each."
+        parts = []
+    else:
+        legend += f" {_DEFLATED} the number of strategies tried."
+        parts = [part for market in markets for part in _market(market)]
+    overall = _all_markets(summary) if len(markets) > 1 else []
+    return [_terms(summary["options"]), *parts, *overall, note(legend)]
 
 
 def _cell(cell: Summary) -> str:
@@ -148,14 +121,6 @@ def _cell(cell: Summary) -> str:
 
 
 def _sweep(summary: Summary) -> list[str]:
-    header = ["After the first fold", "Final\nwealth", "CAGR", "Sharpe", "Deflated\nSharpe", "Edge"]
-    rows = (
-        [
-            *(_name(label, e), wealth(e["final_wealth"]), percent(e["cagr"]), fixed(e["sharpe"])),
-            *(fixed(e["deflated_sharpe"]), points(e["edge"]), _interval(e)),
-        ]
-        for label, e in summary["strategies"].items()
-    )
     best = _cell(summary["hindsight_best"]["cell"])
     choices = ([choice["from"], _cell(choice["cell"])] for choice in summary["selections"])
     return [
@@ -163,13 +128,14 @@ def _sweep(summary: Summary) -> list[str]:
             f"{summary['strategy']}: {counted(summary['cells'], 'cell')}, {summary['folds']} folds."
         )
         + f"\n{_heading(summary)}\n{_terms(summary['options'])}",
-        table([*header, "95% interval"], rows),
+        strategy_table(summary, "After the first fold", (fields.FINAL, fields.CAGR, *_EVIDENCE)),
         table(["From", "Walk-forward held"], choices, left=2),
         note(
             f"The result is the walk-forward one. The best cell ({best}) "
             f"is known only with hindsight. Edge is annual log growth over {summary['benchmark']}, "
-            f"in points. Sharpe ratios are deflated for {counted(summary['trials'], 'trial')}."
+            f"in points. {_DEFLATED} {counted(summary['trials'], 'trial')}."
         ),
+        *_after_table(summary),
     ]
 
 
@@ -212,4 +178,4 @@ _KINDS: Mapping[str, Callable[[Summary], list[str]]] = {
 
 def format_summary(summary: Summary) -> str:
     """Any command's summary, as text."""
-    return "\n\n".join(_KINDS[summary["kind"]](summary))
+    return "\n\n".join(filter(None, _KINDS[summary["kind"]](summary)))

@@ -19,9 +19,17 @@ from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
 from mtportfolio.errors import InputError
-from mtportfolio.market.market import INDEX
+from mtportfolio.market.market import INDEX, signal_names
 from mtportfolio.notices import Notice
-from mtportfolio.storage.data import BacktestData, RunTables, Summary, is_contender, jsonable
+from mtportfolio.storage.data import (
+    BacktestData,
+    RunTables,
+    Summary,
+    is_contender,
+    jsonable,
+    slot_means,
+)
+from mtportfolio.strategies._multitask.styles import signal_slots
 from mtportfolio.strategies.passive import BUY_AND_HOLD, FAIR_BENCHMARK
 
 _MUCH = 0.2  # Of the listed assets, on average, that buy and hold may miss and still be fair
@@ -188,6 +196,11 @@ def assemble(
     data = BacktestData(summary | {"strategies": entries}, parts.run_tables, parts.context)
     shares = len(scenario.tasks.learning) > 1
     data.summary["sharing"] = sharing_gaps(data, strategies) if shares else []
+    signals = signal_slots(signal_names(scenario.market), 1.0, scenario.clock, hold=False).slots
+    for label, tables in data.run_tables.items():
+        if signals and tables.slot_table is not None:
+            means = slot_means(tables.slot_table)
+            entries[label]["signal_slots"] = {slot.name: means[slot.name] for slot in signals}
     if "fair_benchmark" in data.context:
         data.summary["fair_benchmark"] = {
             "label": FAIR_BENCHMARK.label,

@@ -76,6 +76,13 @@ def is_contender(entry: Summary) -> bool:
     return not entry["hindsight"] and not entry.get("is_index")
 
 
+def slot_means(slot_table: pd.DataFrame) -> dict[str, Summary]:
+    """Each slot's figures as means over its `tasks`, and the `tasks_ahead` of holding."""
+    slots = slot_table.groupby(level="slot", sort=False)
+    ahead = (slot_table["growth_over_hold"] >= TIE).groupby(level="slot").sum()
+    return slots.mean().assign(tasks=slots.size(), tasks_ahead=ahead).to_dict("index")
+
+
 def wealth_of(growth: pd.DataFrame, opening: pd.Timestamp | str | None) -> pd.DataFrame:
     """Wealth from growth, after an opening row of ones, whose date is NaT if it is unknown."""
     index = growth.index

@@ -6,8 +6,8 @@ from mtportfolio.reports.html.blocks import Block, Bullets, Cell, Column, Table,
 from mtportfolio.reports.html.style import Look
 from mtportfolio.reports.html.tables import SAME
 from mtportfolio.reports.sections.verdict import cautions
+from mtportfolio.reports.text.answers import luck
 from mtportfolio.reports.text.numbers import counted, points
-from mtportfolio.reports.text.phrases import luck
 from mtportfolio.reports.view import benchmark_of
 from mtportfolio.storage.data import Summary
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from mtportfolio.notices import notices_in
 from mtportfolio.reports.html.blocks import Block, Bullets, Text
 from mtportfolio.reports.html.tables import SAME
+from mtportfolio.reports.text.answers import luck
 from mtportfolio.reports.text.numbers import counted, from_log, points, wealth
-from mtportfolio.reports.text.phrases import luck
 from mtportfolio.reports.view import View
 from mtportfolio.storage.data import Summary
 

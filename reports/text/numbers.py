@@ -42,6 +42,34 @@ def fixed(value: Number, digits: int = 2) -> str:
     return _written(value, f",.{digits}f")
 
 
+def whole(value: Number) -> str:
+    """A count, or a rank."""
+    return fixed(value, 0)
+
+
+def interval(low: Number, high: Number) -> str:
+    """The ends of an interval of annual log growth, in points."""
+    return "-" if low is None else f"{points(low)} to {points(high)}"
+
+
+def chance(value: Number) -> str:
+    """A probability, which is never rounded to a certainty."""
+    if value is None or math.isnan(value) or 0.005 <= value < 0.995:
+        return fixed(value)
+    return "> 0.99" if value > 0.5 else "< 0.01"
+
+
+def money(value: Number) -> str:
+    """The size of a fund, to three figures."""
+    if value is None:
+        return "-"
+    value = float(f"{value:.3g}")
+    for size, word in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
+        if value >= size:
+            return f"{value / size:,g} {word}"
+    return f"{value:,g}"
+
+
 def amount(value: Number) -> str:
     """A sum of money, or a price."""
     return fixed(value, 2 if value is None or not 0 < abs(value) < 0.1 else 4)

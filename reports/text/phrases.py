@@ -38,14 +38,3 @@ def stated(options: Summary) -> list[tuple[str, str]]:
         for name, about in declared(TradingOptions).items()
         if about.label and options[name] != plain(about.default)
     ]
-
-
-def luck(p_value: float | None) -> str:
-    """What Hansen's test says of the field. It favours a steady lead over a large one."""
-    if p_value is None:
-        return "No test of luck applies."
-    shown = "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
-    verdict = "no lead is more than luck could explain"
-    if p_value < 0.05:
-        verdict = "some lead, though maybe not the largest, is hard to put down to luck"
-    return f"Allowing for all the strategies tried, {verdict} (SPA test, p {shown})."

@@ -14,12 +14,10 @@ from markets import final
 from report_runs import HOSTILE, KINDS, prices, run
 
 import mtportfolio
-from mtportfolio.engine.strategy import Hindsight
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.thinning import means, outline, stretches
 from mtportfolio.reports.report import figures, notebook_html, render
 from mtportfolio.reports.text.numbers import from_log
-from mtportfolio.reports.view import HINDSIGHT
 from mtportfolio.storage import store
 from mtportfolio.strategies._registry import shipped
 
@@ -95,10 +93,6 @@ def test_hindsight_is_marked_wherever_it_appears(kind):
     assert not re.search(r"bcrp(?! \(?hindsight)", said)
 
 
-def test_the_names_of_hindsight_are_those_that_ship():
-    assert set(HINDSIGHT) == {name for name, one in shipped().items() if isinstance(one, Hindsight)}
-
-
 def test_no_lag_is_marked_as_idealised():
     assert "Lag 0 is idealised" in words(run("undated"))
     assert "No lag (idealised)" in words(run("backtest"))
@@ -171,7 +165,7 @@ def test_figures_have_stable_names_and_the_runs_numbers():
 
 
 def test_every_strategy_has_a_look_of_its_own():
-    looks = style.looks(shipped(), "buy-and-hold", HINDSIGHT)
+    looks = style.looks(shipped(), "buy-and-hold", ["bcrp", "best-asset"])
     assert len(set(looks.values())) == len(shipped())
 
 

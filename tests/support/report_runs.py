@@ -42,7 +42,28 @@ def ruined():
     return mtportfolio.backtest(data, strategies, delist_haircut=1)
 
 
+def mandate_options(data):
+    """Every option that brings a table of its own."""
+    return {
+        "tasks": {"left": list("ABC"), "right": list("DEF")},
+        "signals": {"trend": data.pct_change(20)},
+        "index": data.mean(axis=1) * np.exp(0.002 * np.arange(len(data))),
+        "asset_fees": {"A": 30},
+        **{"aum": 1e6, "volume": data * 0 + 1e7, "max_weight": 0.2, "max_group_weight": 0.6},
+    }
+
+
+def late_listings():
+    """Buy and hold owns the two assets that fall, and misses the four that rise."""
+    data = prices(200) * np.exp(np.arange(201)[:, None] * np.array([-1, -1, 1, 1, 1, 1]) / 100)
+    data.iloc[:5, 2:] = np.nan
+    return mtportfolio.backtest(data, ["ucrp", "buy-and-hold"], fee_bps=100)
+
+
 _MAKERS = {
+    "mandate": lambda: mtportfolio.backtest(prices(200), FIELD[:5], **mandate_options(prices(200))),
+    "late listings": late_listings,
+    "windows": lambda: mtportfolio.compare(prices(800), FIELD[:4], windows=1, study=False),
     "backtest": lambda: mtportfolio.backtest(prices(), FIELD),
     "undated": lambda: mtportfolio.backtest("djia", ["mt-eg:b=0,eta=0.5", "ucrp"], lag=0),
     "one task": lambda: mtportfolio.backtest(prices(3, "AB"), "mt-eg", tasks="one"),

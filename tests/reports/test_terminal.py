@@ -1,0 +1,138 @@
+"""What the terminal prints, and the sentences that it shares with the pages."""
+
+import copy
+import re
+from statistics import fmean, median
+
+import numpy as np
+import pytest
+from report_runs import KINDS, run
+
+from mtportfolio.reports.terminal import format_summary
+from mtportfolio.reports.text import answers, fields
+from mtportfolio.reports.text.console import table
+from mtportfolio.reports.text.numbers import money
+
+
+def printed(kind):
+    return format_summary(run(kind).summary)
+
+
+def row(text, title, label):
+    """The figures after a label, in the first table below a title."""
+    found = re.search(rf"^(?:\S+ +)?{re.escape(label)}  +(.*)", text[text.index(title) :], re.M)
+    return re.split("  +", found[1])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_run_fits_100_columns(kind):
+    assert max(map(len, printed(kind).splitlines())) <= 100
+    assert not re.search(r"\b(None|nan)\b|\n\n\n", printed(kind))
+
+
+def test_a_wide_table_goes_on_below_and_loses_no_figure():
+    figures = [f"{k}.0000000" for k in range(10, 40)]
+    drawn = table(["Name", *["x"] * 30], [["a name", *figures]])
+    assert max(map(len, drawn.splitlines())) <= 100
+    assert re.findall(r"\d+\.\d+", drawn) == figures
+    assert drawn.count("a name") == drawn.count("Name") > 1
+
+
+def test_a_plain_backtest_has_one_table():
+    assert len(re.findall("^---", printed("backtest"), re.M)) == 1
+
+
+def test_sharing_is_the_gap_in_log_growth():
+    summary = run("backtest").summary
+    own, alone = (summary["strategies"][k]["final_wealth"] for k in ("mt-eg", "it-eg"))
+    gap = 100 * np.log(own / alone) / summary["years"]
+    verb = "led" if gap > 0 else "trailed"
+    said = " ".join(printed("backtest").split())
+    assert f"mt-eg {verb} it-eg (no sharing) by {abs(gap):.1f} points a year (95% interval" in said
+    assert "sharing" not in printed("one task")
+
+
+@pytest.mark.parametrize(
+    ("changes", "short"),
+    [
+        ({}, "Yes."),
+        ({"gap_low": -0.01}, "Not clearly."),
+        ({"gap_low": None, "gap_high": None}, "Not clearly."),
+        ({"gap": 0.0004, "gap_low": 0.0001}, "It made no difference."),
+        ({"gap": -0.02, "gap_low": -0.05}, "No, though the loss could be luck."),
+        ({"gap": -0.02, "gap_low": -0.05, "gap_high": -0.01}, "No, it hurt."),
+        ({"like_for_like": False}, "Not known."),
+        ({"end": "pooled"}, "Not known."),
+    ],
+)
+def test_sharing_helped_only_beyond_noise_and_like_for_like(changes, short):
+    gap = {"strategy": "mt-eg", "against": "it-eg", "end": "alone", "like_for_like": True}
+    gap |= {"gap": 0.02, "gap_low": 0.01, "gap_high": 0.03} | changes
+    assert answers.sharing(run("backtest").summary | {"sharing": [gap]})[0].short == short
+
+
+def test_a_mandate_prints_its_tables():
+    data, text = run("mandate"), printed("mandate")
+    entry = data.summary["strategies"]["mt-eg"]
+    assert row(text, "Against the index", "index")[:3] == ["1.00", "0.0%", "0.0%"]
+    assert row(text, "Against the index", "mt-eg")[0] == f"{entry['beta']:.2f}"
+    assert row(text, "AUM 1 million", "mt-eg")[0] == f"{entry['impact_paid']:.3f}"
+    edges = [float(one) / 100 for one in row(text, "Edge at an AUM of", "mt-eg")]
+    assert edges == pytest.approx([rung["edge"] for rung in entry["by_aum"]], abs=5e-4)
+    limits = row(text, "Limits", "mt-eg")
+    assert limits[:2] == ["200", str(entry["limits"]["bound"]["max_weight"])]
+    saved = np.log(entry["final_wealth"] / entry["limits"]["wealth_without"])
+    assert float(limits[-1]) == pytest.approx(100 * saved / data.summary["years"], abs=0.05)
+    slot = data.run_tables["mt-eg"].slot_table.xs("trend high", level="slot")
+    weight, _, growth, ahead = row(text, "Signals in mt-eg", "trend high")
+    assert weight == f"{slot['mean_weight'].mean():.1%}"
+    assert float(growth) == pytest.approx(100 * slot["growth_over_hold"].mean(), abs=0.05)
+    assert int(ahead) == (slot["growth_over_hold"] > 0).sum()
+
+
+@pytest.mark.parametrize(
+    ("entry", "text"),
+    [
+        ({}, "-"),
+        ({"capacity": 0.0}, "no edge"),
+        ({"capacity": None}, "not reached"),
+        ({"capacity": None, "is_index": True}, "-"),
+        ({"capacity": 999_600_000.0}, "1 billion"),
+    ],
+)
+def test_a_capacity_that_was_not_sought_is_not_called_unlimited(entry, text):
+    summary = {"benchmark": "b", "strategies": {"a": entry, "b": {"capacity": None}}}
+    assert [fields.CAPACITY.text(summary, label) for label in "ab"] == [text, "-"]
+
+
+def test_money_has_three_figures():
+    assert [money(one) for one in (12, 123_456, 1.234e7)] == ["12", "123,000", "12.3 million"]
+
+
+def test_the_fair_benchmark_is_used_with_or_without_a_report():
+    summary = copy.deepcopy(run("late listings").summary)
+    own, fair = summary["strategies"]["ucrp"], summary["fair_benchmark"]
+    gap = 100 * np.log(fair["final_wealth"] / own["final_wealth"]) / summary["years"]
+    assert own["edge"] > 0
+    assert f"ucrp trailed it by {gap:.1f} points a year (95%" in answers.fairness(summary)
+    for key in ("fair_edge", "fair_edge_low", "fair_edge_high"):
+        del own[key]
+    assert answers.fairness(summary).endswith(f"ucrp trailed it by {gap:.1f} points a year.")
+
+
+def test_windows_give_each_edge_and_their_summary():
+    text, spans = printed("windows"), run("windows").summary["markets"]
+    edges = [100 * span["strategies"]["mt-eg"]["edge"] for span in spans.values()]
+    for name, edge in zip(spans, edges, strict=True):
+        assert f"{edge:+.1f}" in row(text, "Edge in each span", name)
+    expected = [fmean(edges), median(edges), min(edges), sum(edge > 0 for edge in edges)]
+    found = row(text, "All 3 spans", "mt-eg")[:4]
+    assert list(map(float, found)) == pytest.approx(expected, abs=0.05)
+
+
+def test_luck_names_the_markets_that_pass_after_allowing_for_their_number():
+    tests = {"a": 0.001, "b": 0.03, "c": None, "d": 0.9}
+    markets = {name: {"spa_p_value": p} for name, p in tests.items()}
+    said = str(answers.luck_across({"markets": markets, "spa_p_value": 0.003}))
+    assert "lead on a is too steady to be luck (SPA test, p = 0.003)" in said
+    assert "In the 2 other markets, every lead could be luck." in said
