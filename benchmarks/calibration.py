@@ -1,6 +1,7 @@
 """The calibrated σ against the best fixed σ, over every size of the known-optimum market.
 
-Each cell is the ratio of their mean regrets. The exit status is 1 if any is above the target.
+Each cell is the ratio of their mean regrets. The exit status is 1 if any is above the target. With
+the default options it writes its table into the manual.
 """
 
 import argparse
@@ -8,6 +9,8 @@ import itertools
 import sys
 
 import numpy as np
+import pandas as pd
+from tables import markdown, write_table
 
 from mtportfolio.experiments._known_market import SPREADS, best_portfolios, simulate
 
@@ -29,9 +32,7 @@ def main() -> int:
     parser.add_argument("--decay", type=float, default=0.6, help="the base is ∝ decay^j")
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
-    print("| Tasks play | N | d | T | " + " | ".join(f"s = {s:g}" for s in SPREADS) + " |")
-    print("| --- " * (4 + len(SPREADS)) + "|")
-    cells = []
+    cells, rows = [], []
     sizes = itertools.product((False, True), (4, 16, 64), (3, 10), (500, 5000))
     for turns, count, size, periods in sizes:
         base = options.decay ** np.arange(size)
@@ -41,14 +42,21 @@ def main() -> int:
             regrets = np.array([simulate(rng, u, periods, turns).expected.mean(0) for u in bests])
             error = ratio(regrets[rng.integers(runs, size=(RESAMPLES, runs))]).std()
             cells.append((float(ratio(regrets)), error))
-        row = " | ".join(f"{value:.2f}" for value, _ in cells[-len(SPREADS) :])
-        kind = "in turns" if turns else "at once"
-        print(f"| {kind} | {count} | {size} | {periods} | {row} |", flush=True)
+        row = [f"{value:.2f}" for value, _ in cells[-len(SPREADS) :]]
+        rows.append(["in turns" if turns else "at once", count, size, periods, *row])
     values, errors = np.array(cells).T
     missed = int((values > TARGET).sum())
-    print(f"\nWorst {values.max():.3f}, mean {values.mean():.3f}.", end=" ")
-    print(f"{missed} of {len(cells)} cells are above {TARGET}.", end=" ")
-    print(f"The largest standard error is {errors.max():.3f}.")
+    table = pd.DataFrame(
+        rows, columns=["Tasks play", "N", "d", "T", *(f"s = {s:g}" for s in SPREADS)]
+    )
+    caption = (
+        f"The worst cell is {values.max():.2f} and the mean {values.mean():.2f}, with standard "
+        f"errors up to {errors.max():.3f}."
+    )
+    if options == parser.parse_args([]):
+        write_table("experiments.md", "calibration-sizes", table, caption)
+    else:
+        print(markdown(table), caption, sep="\n\n")
     return int(missed > 0)
 
 

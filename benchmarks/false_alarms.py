@@ -7,14 +7,21 @@ second is a usual field with fees, whose true edges are below zero, so it should
 
 import numpy as np
 import pandas as pd
+from tables import write_table
 
 import mtportfolio
 
 MARKETS, PERIODS, ASSETS = 1000, 500, 10
 ONE_ASSET = [f"olmar:epsilon=1e6,window={window}" for window in (2, 3, 5, 10, 20, 40, 80)]
 FIELDS = {
-    "equal growth": (ONE_ASSET[1:], {"benchmark": ONE_ASSET[0], "fee_bps": 0}),
-    "classics at 10 bp": (["pamr", "olmar", "cwmr", "tco1", "tco2"], {}),
+    "Six strategies with the benchmark's expected growth": (
+        ONE_ASSET[1:],
+        {"benchmark": ONE_ASSET[0], "fee_bps": 0},
+    ),
+    "Five reversal strategies at 10 bp, whose true edges are below 0": (
+        ["pamr", "olmar", "cwmr", "tco1", "tco2"],
+        {},
+    ),
 }
 
 
@@ -28,18 +35,19 @@ def market(seed: int) -> mtportfolio.Market:
 
 
 def main() -> None:
+    rows = []
     for name, (field, options) in FIELDS.items():
         runs = [
             mtportfolio.compare(market(seed), field, study=False, **options).summary
             for seed in range(MARKETS)
         ]
         p_values = np.array([run["spa_p_value"] for run in runs])
-        rates = ", ".join(
-            f"{(p_values < level).mean():.1%} at {level:.0%}" for level in (0.01, 0.05, 0.1)
-        )
+        row = {f"Rejected at {level:.0%}": (p_values < level).mean() for level in (0.01, 0.05, 0.1)}
         entries = [entry for run in runs for entry in run["strategies"].values()]
-        covered = np.mean([entry["edge_low"] <= 0 <= entry["edge_high"] for entry in entries])
-        print(f"{name}: the SPA test rejects {rates}; {covered:.1%} of the intervals hold 0")
+        covered = [entry["edge_low"] <= 0 <= entry["edge_high"] for entry in entries]
+        row["Intervals that hold 0"] = np.mean(covered)
+        rows.append({"Field": name} | {key: f"{share:.1%}" for key, share in row.items()})
+    write_table("compare.md", "false-alarms", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

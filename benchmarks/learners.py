@@ -1,14 +1,15 @@
 """What one task's turn costs as tasks are added: a `predict` and an `update`, from Python."""
 
-import argparse
 import time
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
+from tables import write_table
 
 from mtportfolio.learn import MTEG, MTOGD, Learner, MTPNorm
 
-COUNTS = (10, 1_000, 10_000)
+COUNTS, SIZE = (10, 1_000, 10_000), 16
 LEARNERS: dict[str, Callable[[int, int], Learner]] = {
     "MTOGD": MTOGD,
     "MTOGD, projecting in every turn": lambda n, d: MTOGD(n, d, sigma=0, eta=1e9),
@@ -33,16 +34,13 @@ def seconds_a_turn(learner: Learner, turns: int = 100, repeats: int = 5) -> floa
 
 
 def main() -> None:
-    """Print microseconds a turn. The last ratio is about 1 for O(d), and about 10 for O(Nd)."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-d", type=int, default=16)
-    size = parser.parse_args().d
-    print("| Learner | " + " | ".join(f"N = {n:,}" for n in COUNTS) + " | Last two, as a ratio |")
-    print("| --- " * (len(COUNTS) + 2) + "|")
+    """The last ratio is about 1 for O(d), and about 10 for O(Nd)."""
+    rows = []
     for name, make in LEARNERS.items():
-        costs = [1e6 * seconds_a_turn(make(count, size)) for count in COUNTS]
-        cells = " | ".join(f"{cost:,.0f} µs" for cost in costs)
-        print(f"| {name} | {cells} | {costs[-1] / costs[-2]:.1f} |", flush=True)
+        costs = [1e6 * seconds_a_turn(make(count, SIZE)) for count in COUNTS]
+        rows.append([name, *(f"{cost:,.0f} µs" for cost in costs), f"{costs[-1] / costs[-2]:.1f}"])
+    columns = ["Learner", *(f"N = {n:,}" for n in COUNTS), "Last two, as a ratio"]
+    write_table("experiments.md", "turn", pd.DataFrame(rows, columns=columns))
 
 
 if __name__ == "__main__":

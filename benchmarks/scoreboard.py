@@ -1,37 +1,59 @@
-"""The scoreboard: annual log growth over buy and hold, in points, across 24 cells.
+"""The tables of `docs/results.md` that come from the bundled sets, and the README's.
 
-The cells are the six bundled sets, at 10 and 25 bp, with lag 0 and 1. Files named on the command
-line are scored the same way instead.
+The scoreboard has 24 cells: the six sets, at 10 and 25 bp, with lag 0 and 1.
 """
 
-import sys
 from itertools import product
 
+import numpy as np
 import pandas as pd
+from tables import figure, write_table
 
 import mtportfolio
 
 SETS = ("nyse-o", "nyse-n", "tse", "sp500", "msci", "djia")
 STRATEGIES = (
-    *("ensemble", "mt-eg", "it-eg", "st-eg", "mt-ogd", "ucrp", "inverse-volatility", "eg", "up"),
-    *("ons", "anticor", "pamr", "cwmr", "olmar", "olmar2", "rmr", "tco1", "tco2"),
+    *("mt-eg-auto", "mt-eg", "it-eg", "st-eg", "mt-ogd", "ensemble", "ucrp", "inverse-volatility"),
+    *("min-variance", "risk-parity", "momentum", "eg", "up", "ons", "anticor", "pamr", "cwmr"),
+    *("olmar", "olmar2", "rmr", "tco1", "tco2"),
 )
 
 
-def main(sources: list[str]) -> None:
+def default_backtest() -> None:
+    lagged, ideal = (mtportfolio.backtest(lag=lag).metrics for lag in (1, 0))
+    names = [f"`{name}`" for name in lagged.index]
+    wealth = {
+        "Trading a day after the signal (lag 1, the default)": lagged["final_wealth"],
+        "Trading at the close just seen (lag 0, idealised)": ideal["final_wealth"],
+    }
+    rows = [[when, *(f"{value:,.1f}" for value in row)] for when, row in wealth.items()]
+    write_table("../README.md", "default", pd.DataFrame(rows, columns=["A stake of 1", *names]))
+    table = {
+        "Strategy": names,
+        "Final wealth": lagged["final_wealth"].map("{:.1f}".format),
+        "CAGR": lagged["cagr"].map("{:.1%}".format),
+        "Sharpe": lagged["sharpe"].map("{:.2f}".format),
+        "Largest drawdown": lagged["max_drawdown"].map("{:.1%}".format),
+        "Final wealth at lag 0 (idealised)": ideal["final_wealth"].map("{:,.1f}".format),
+    }
+    write_table("results.md", "default", pd.DataFrame(table))
+
+
+def scoreboard() -> None:
     cells = {}
-    for market in map(mtportfolio.load, sources):
+    for name, market in zip(SETS, map(mtportfolio.load, SETS), strict=True):
         for fee, lag in product((10, 25), (0, 1)):
-            result = mtportfolio.backtest(
-                market, [*STRATEGIES, "buy-and-hold"], fee_bps=fee, lag=lag
-            )
-            growth = (1 + result.metrics["cagr"]).transform("log")
-            cells[market.name, fee, lag] = 100 * (growth - growth["buy-and-hold"])
+            run = mtportfolio.backtest(market, [*STRATEGIES, "buy-and-hold"], fee_bps=fee, lag=lag)
+            growth = 100 * np.log1p(run.metrics["cagr"])
+            cells[name, fee, lag] = growth - growth["buy-and-hold"]
     edges = pd.DataFrame(cells).drop("buy-and-hold")
-    board = pd.DataFrame({"mean": edges.mean(axis=1), "worst cell": edges.min(axis=1)})
-    board = board.join(edges.T.groupby(level=0, sort=False).mean().T)
-    print(board.sort_values("mean", ascending=False).round(1).to_string())
+    usual = edges.xs((10, 1), axis=1, level=(1, 2))
+    board = usual.rename(columns="`{}`".format).assign(Mean=usual.mean(axis=1))
+    board["All 24 cells: mean"], board["Worst"] = edges.mean(axis=1), edges.min(axis=1)
+    board = board.sort_values("Mean", ascending=False).map(figure).rename("`{}`".format)
+    write_table("results.md", "bundled", board.reset_index(names="Strategy"))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(SETS))
+    default_backtest()
+    scoreboard()

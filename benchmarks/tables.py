@@ -9,6 +9,11 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 _FIGURE = re.compile(r"[-+−]?\d")
 
 
+def figure(value: float, form: str = ".1f") -> str:
+    """A number as the manual prints it: with a true minus sign, and none on zero."""
+    return format(value, f"z{form}").replace("-", "−")
+
+
 def markdown(frame: pd.DataFrame) -> str:
     """A table of the frame's columns, with those that hold figures aligned right."""
     cells = frame.astype(str)
