@@ -27,7 +27,7 @@ _PARAMETERS = {
     ),
     "hold_prior": Parameter(0.0, "the extra weight that the hold slot starts with", high=1),
     "eta_scale": Parameter(1.0, "a multiple of the adaptive rate", high=1e6),
-    "risk_aversion": Parameter(1.0, "γ of power utility; 1 maximises growth", low=1, high=100),
+    "risk_aversion": Parameter(1.0, "of power utility; 1 maximises growth", low=1, high=100),
 }
 
 

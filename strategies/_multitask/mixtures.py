@@ -36,7 +36,8 @@ def _blended(parts: Sequence[RunArrays], shares: Array, level: RecordLevel) -> R
 def over_sigmas(scenario: Scenario, parts: Sequence[RunArrays], level: RecordLevel) -> RunArrays:
     """Give each σ its part of the stake, and never move it.
 
-    Netting their trades can only save fees, so wealth is at least the mean of theirs.
+    Netting their trades can only save fees, so while no money moves between groups, wealth is at
+    least the mean of theirs.
     """
     kept = np.log1p(-np.array([part.cost for part in parts]))
     shares = _softmax(_log_wealth([part.growth for part in parts]) + kept)

@@ -1,5 +1,6 @@
 """Yardsticks, windows, the gaps that sharing makes, and the deflated Sharpe ratios."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def test_each_window_is_a_backtest_of_its_own():
     summary = mtportfolio.compare(table, "mt-eg", windows=1, tasks=GROUPS, study=False).summary
     ends = [table.index[-1] - pd.DateOffset(years=k) for k in (3, 2, 1, 0)]
     edges = []
-    for low, high in zip(ends, ends[1:], strict=False):
+    for low, high in itertools.pairwise(ends):
         span = table.loc[table.index.asof(low) : high]
         logs = mtportfolio.backtest(span, ["mt-eg", "buy-and-hold"], tasks=GROUPS).metrics
         years = (span.index[-1] - span.index[0]).days / 365.25

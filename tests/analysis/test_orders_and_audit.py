@@ -95,9 +95,10 @@ def test_the_audit_agrees_on_nyse_and_would_see_a_wrong_ledger():
 
     result = mtportfolio.backtest("nyse-o", "mt-eg")
     scenario, tables = result._backtest.scenario, result._run_tables["mt-eg"]
-    assert audit(scenario, tables)["difference"] < 1e-8
+    printed = result.metrics["final_wealth"].iloc[0]
+    assert audit(scenario, tables, printed)["difference"] < 1e-8
     tables.periods.iloc[100, 0] *= 1.00001
-    assert audit(scenario, tables)["difference"] > 1e-6
+    assert audit(scenario, tables, printed)["difference"] > 1e-6
 
 
 def test_a_result_converts_to_vectorbt():

@@ -25,7 +25,7 @@ def files(scratch):
         "groups": rows,
         "twice": [*rows, "A,z"],
         "short": rows[:-1],
-        "stranger": [*rows, "ZZ,z"],
+        "stranger": [*rows[:-1], "i,z"],
     }.items():
         Path(f"{name}.csv").write_text("\n".join(["asset,group", *lines]))
     Path("graph.csv").write_text("a,b,weight\nx,y,2\n")
@@ -77,7 +77,7 @@ def test_the_default_command(scratch):
         ("-s mt-eg:b", "key=value"),
         ("--tasks twice.csv", "A is in two groups"),
         ("--tasks short.csv", "in no group in short.csv: I"),
-        ("--tasks stranger.csv", "Unknown asset 'ZZ'"),
+        ("--tasks stranger.csv", "Unknown asset 'i'"),
         ("--tasks sector", "Choose from: sectors"),
         ("--tasks sectors", "has no sectors"),
         ("--tasks split:10", "from 1 to 9"),

@@ -59,7 +59,7 @@ def test_weight_limits_hold_and_money_is_conserved(seed, budget, band, rebalance
     options = {"max_turnover": budget, "min_trade": band, "rebalance": rebalance, "fee_bps": 40}
     result = mtportfolio.backtest(table, targets(table, seed), **LIMITS, **options)
     weights, periods = result.weights(), periods_of(result)
-    due = weights if rebalance == "every" else weights[weights.index.weekday == 0]
+    due = weights if rebalance == "every" else weights[weights.index.day_of_week == 0]
     assert due.max().max() <= 0.2 + 1e-8
     for name, (low, high) in BOUNDS.items():
         assert due[GROUPS[name]].sum(axis=1).between(low - 1e-8, high + 1e-8).all()

@@ -83,11 +83,11 @@ def test_shares_are_restored_at_each_rebalance_and_only_the_net_is_paid(rule):
         table, "mt-eg", tasks=GROUPS, group_weights=rule, rebalance="weekly"
     )
     wanted, held = [1 / 3] * 3 if rule == "fixed" else list(rule.values()), shares(result)
-    np.testing.assert_allclose(held[held.index.weekday == 0] - wanted, 0, atol=1e-12)
+    np.testing.assert_allclose(held[held.index.day_of_week == 0] - wanted, 0, atol=1e-12)
     assert (
         result.returns.index[result._run_tables["mt-eg"].periods["turnover"] > 1e-12][
             1:
-        ].weekday.max()
+        ].day_of_week.max()
         == 0
     )
     by_hand = literal.account(table, lambda t, _: result.weights().iloc[t].to_numpy(), 0.001)

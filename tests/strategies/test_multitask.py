@@ -178,7 +178,8 @@ def test_the_lag_delays_what_the_learner_sees():
 def test_the_mixture_has_at_least_the_best_wealth_over_k(seed, fee, make):
     grid = [f"mt-eg:b={1 / sigma**2 - 1 if sigma else 'inf'},eta=30" for sigma in MIXTURE]
     specs = ["mt-eg:b=mixture,eta=30", *grid]
-    wealth = mtportfolio.backtest(make(seed=seed), specs, fee_bps=fee, **LINED_UP).wealth
+    table = make(seed=seed).iloc[:50]  # Before a group empties, and money moves between them
+    wealth = mtportfolio.backtest(table, specs, fee_bps=fee, **LINED_UP).wealth
     mixture, mean = wealth.iloc[:, 0], wealth.iloc[:, 1:].mean(axis=1)
     assert (mixture >= mean * (1 - 1e-12)).all()
     assert (mixture >= wealth.iloc[:, 1:].max(axis=1) / len(MIXTURE)).all()
