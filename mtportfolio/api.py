@@ -70,7 +70,22 @@ def _check_names(given: Iterable[str], *kinds: Any) -> None:
 
 
 def load(*sources: Source, **options: Unpack[ReadingKeywords]) -> Market:
-    """Read bundled sets, files, folders, `yahoo:` tickers or DataFrames, joined as one market."""
+    """Read one or more sources, joined as one market.
+
+    Args:
+        sources: Bundled sets, files, folders, `yahoo:` tickers, `french:` data sets, or DataFrames
+            with a column of prices for each asset. The default is nyse-o.
+        options: How to read them, such as `values`, `start` and `currency`.
+
+    Returns:
+        The market, which every other function takes in place of a source.
+
+    Raises:
+        InputError: If a source cannot be read, or could be read in two ways.
+
+    >>> load("djia")
+    <Market djia: 30 assets, 507 periods>
+    """
     _check_names(options, ReadingOptions)
     return load_market(sources or [DEFAULT_SOURCE], _picked(ReadingOptions, options))
 
@@ -138,11 +153,26 @@ def backtest(
     """Run strategies on one market.
 
     Args:
-        source: A `Market`, or anything that `load` reads, such as a DataFrame of prices.
-        strategies: Texts such as "mt-eg:b=3", functions, or DataFrames of weights: one, a list, or
-            a dict from labels to them.
+        source: A `Market`, or anything that `load` reads. A list is joined as one market.
+        strategies: Texts such as "mt-eg:b=3", functions, or DataFrames of weights. Give one, a
+            list, or a dict from labels to them.
         benchmark: The strategy that edges are measured against.
-        options: The command line's options, such as `tasks`, `fee_bps` and `lag`.
+        audit: Whether to replay the trades in vectorbt and record the difference.
+        capital: Money with which to replay the trades in whole shares.
+        fixed_fee, slippage_bps: The further costs of each order in that replay.
+        fingerprint: That of an earlier run's data. A notice says so if this data differs.
+        options: The command line's options, such as `tasks`, `fee_bps` and `max_weight`.
+
+    Returns:
+        The result. Nothing is written until its `save` is called.
+
+    Raises:
+        InputError: If the data, a side table or an option cannot be used.
+        StrategyError: If your own strategy raises an exception or gives invalid weights.
+
+    >>> result = backtest("nyse-o", ["mt-eg", "buy-and-hold"], fee_bps=10, lag=1)
+    >>> result.metrics["final_wealth"].round(1).to_dict()
+    {'mt-eg': 63.2, 'buy-and-hold': 14.5}
     """
     replay = ReplayOptions(audit, capital, fixed_fee, slippage_bps)
     scenario = _scenario(source, options)
@@ -169,10 +199,27 @@ def compare(
     fingerprint: str | list[str] | None = None,
     **options: Unpack[_Keywords],
 ) -> Comparison:
-    """Rank strategies, by default all that ship, on each of some markets.
+    """Rank strategies on each of some markets, and test whether a lead could be luck.
 
-    `study=False` skips the further runs that only the report shows. `scheduler` is the address of
-    a Dask cluster.
+    Args:
+        sources: One source for each market.
+        strategies: As `backtest` takes them. By default all that ship and suit the markets.
+        benchmark: The strategy that edges are measured against.
+        windows: A number of years. Each market is cut into such spans, which start afresh.
+        study: False skips the further runs that only the report shows.
+        threads: How many cores to use. By default all.
+        scheduler: The address of a Dask cluster to run on.
+        fingerprint: That of an earlier run's data. A notice says so if this data differs.
+        options: As `backtest` takes them.
+
+    Returns:
+        The leaderboard, with each market's backtest.
+
+    Raises:
+        InputError: As `backtest` does, or if the cluster cannot be reached.
+
+    >>> compare("djia", ["ucrp", "buy-and-hold"], study=False).leaderboard["rank"].to_dict()
+    {('djia', 'ucrp'): 1, ('djia', 'buy-and-hold'): 2}
     """
     workers = WorkerOptions(threads, scheduler)
     loaded = [
@@ -229,10 +276,25 @@ def sweep(
     fingerprint: str | list[str] | None = None,
     **options: Unpack[_Keywords],
 ) -> Sweep:
-    """Run a grid, and select among its cells walking forward.
+    """Backtest every cell of a grid of parameters, and select among them walking forward.
 
-    `grid` maps the strategy's parameters, `fee_bps` or `lag` to a list of values, or to a text as
-    `--grid` takes it.
+    Args:
+        source: As `backtest` takes it.
+        strategy: The strategy whose parameters are varied.
+        grid: From each parameter, `fee_bps` or `lag` to a list of values, or to a text such as
+            "0.1:10:7:log". A multitask strategy has a default grid.
+        folds: The number of equal spans, after each of which the selection may switch.
+        keep_checkpoints: Whether to keep finished cells in the cache until the result is saved.
+        benchmark, threads, scheduler, fingerprint, options: As `compare` takes them.
+
+    Returns:
+        Each cell's metrics, and the backtest of the selection.
+
+    Raises:
+        InputError: As `compare` does, or if the grid is invalid or too large.
+
+    >>> sweep("djia", "mt-eg", {"b": [0, 1, 10], "speed": [0.1, 1]}).cells[["b", "speed"]].shape
+    (6, 2)
     """
     workers, scenario = WorkerOptions(threads, scheduler), _scenario(source, options)
     configured, against = _configure([strategy], scenario)[0], _benchmark(benchmark, [], scenario)
@@ -275,8 +337,21 @@ def check(
 ) -> pd.DataFrame:
     """Test a strategy for look-ahead, valid weights, repeatability and gaps.
 
-    Each test is a row, whose `result` is "passed", "failed" or "skipped". The lag is 0 unless it is
-    given, since a lag could hide a look at the present.
+    Args:
+        strategy: A text, a function, or a DataFrame of weights.
+        source: The market to test it on.
+        options: As `backtest` takes them. The lag is 0 unless it is given, since a lag could hide
+            a look at the present.
+
+    Returns:
+        A row for each test, with its `detail` and a `result` of "passed", "failed" or "skipped".
+
+    Raises:
+        InputError: If the strategy cannot be found, or the data cannot be used. A fault in the
+            strategy is a failed row, and raises nothing.
+
+    >>> check("ucrp", "djia").loc["look-ahead", "result"]
+    'passed'
     """
     options.setdefault("lag", 0)
     scenario = _scenario(source, options)
@@ -284,7 +359,21 @@ def check(
 
 
 def open_run(folder: str | os.PathLike[str]) -> Result | Comparison | Sweep:
-    """Open a run folder that this or any earlier release saved."""
+    """Open a run folder that this or any earlier release saved.
+
+    Args:
+        folder: What `save` returned, or a command's `--out`.
+
+    Returns:
+        A result of the kind that was saved.
+
+    Raises:
+        InputError: If the folder holds no whole run, or one of a later format.
+
+    >>> folder = backtest("djia", "ucrp").save("saved", report=False)
+    >>> list(open_run(folder).wealth)
+    ['ucrp']
+    """
     path = Path(folder).expanduser()
     data, kept = store.load_with_extras(path)
     run: Result | Comparison | Sweep
@@ -297,7 +386,22 @@ def open_run(folder: str | os.PathLike[str]) -> Result | Comparison | Sweep:
 
 
 def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
-    """Write the report of saved runs again, overlaying several, and return its path."""
+    """Write the report of a saved run again, or one that overlays several.
+
+    Args:
+        runs: Run folders.
+        out: The page to write, or a folder for it. By default it goes in the run's own folder, or
+            for several runs under `runs/`.
+
+    Returns:
+        The path of the page.
+
+    Raises:
+        InputError: If a run cannot be opened, or the page cannot be written.
+
+    >>> report(backtest("djia", "ucrp").save("saved", report=False)).name
+    'report.html'
+    """
     from mtportfolio.reports import experiments
     from mtportfolio.reports.report import render
 

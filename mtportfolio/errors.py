@@ -49,6 +49,9 @@ class InputError(ValueError):
     """Bad input. The message names the cause, the place and the remedy.
 
     Messages are written with the command line's flags. In Python they name the keywords instead.
+
+    >>> print(InputError("Give --fee-bps 10."))
+    Give fee_bps=10.
     """
 
     def __str__(self) -> str:
@@ -57,7 +60,13 @@ class InputError(ValueError):
 
 
 class StrategyError(InputError):
-    """A strategy raised an exception or gave weights that cannot be held."""
+    """A strategy raised an exception or gave weights that cannot be held.
+
+    >>> import mtportfolio
+    >>> mtportfolio.backtest("djia", lambda returns: [2] * 30)  # doctest: +IGNORE_EXCEPTION_DETAIL
+    Traceback (most recent call last):
+    StrategyError
+    """
 
 
 def listing(names: Iterable[object], most: int = _MAX_NAMES) -> str:

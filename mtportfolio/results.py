@@ -79,7 +79,15 @@ class _Run(Generic[Data]):
         return figures(self._data(for_report=True))
 
     def save(self, folder: str | os.PathLike[str] | None = None, *, report: bool = True) -> Path:
-        """Write a run folder, by default a new one under `runs/`, and return its path."""
+        """Write a run folder, by default a new one under `runs/`, and return its path.
+
+        Args:
+            folder: A new or empty folder, or one that holds an earlier run to replace.
+            report: Whether to make the further runs of the report, and write `report.html`.
+
+        Raises:
+            InputError: If the folder holds other files, or cannot be written. It stays as it was.
+        """
         path = choose(folder, self.summary["kind"])
         data = self._data(for_report=report)
         with writing(path) as draft:
@@ -116,7 +124,20 @@ def _fingerprint(summary: Summary) -> Any:
 
 
 class Result(_Run[BacktestData]):
-    """A backtest. Where a method takes a strategy's label, the default is the first strategy."""
+    """What `backtest` gives. It prints as a table, and displays in a notebook.
+
+    A method that takes `strategy` wants its label, and raises `InputError` for an unknown one. The
+    default is the first strategy, or for slots the first that has any.
+
+    >>> import mtportfolio
+    >>> result = mtportfolio.backtest("nyse-o", ["mt-eg", "buy-and-hold"])
+    >>> result.wealth.iloc[-1].round(1).to_dict()
+    {'mt-eg': 63.2, 'buy-and-hold': 14.5}
+    >>> result.weights("mt-eg").shape
+    (5651, 36)
+    >>> list(result.slot_table())
+    ['mean_weight', 'last_weight', 'growth_over_hold']
+    """
 
     def __init__(
         self,
@@ -190,7 +211,11 @@ class Result(_Run[BacktestData]):
         return self._tables_of(strategy).weights.copy(deep=False)
 
     def task_wealth(self, strategy: str | None = None) -> pd.DataFrame:
-        """Each group's wealth per unit of its own stake."""
+        """Each group's wealth per unit of its own stake.
+
+        Raises:
+            InputError: If the strategy is not a multitask one with groups of assets.
+        """
         if (growth := self._tables_of(strategy).task_growth) is None:
             raise InputError("This strategy runs one account, so its groups have no wealth.")
         return wealth_of(growth, self._opening)
@@ -227,7 +252,15 @@ class Result(_Run[BacktestData]):
         fixed_fee: float = 0.0,
         slippage_bps: float = 0.0,
     ) -> Any:
-        """A `vectorbt.Portfolio` with the same trades, or with whole shares given a capital."""
+        """A `vectorbt.Portfolio` with the same trades, or with whole shares given a capital.
+
+        Args:
+            strategy: Its label.
+            capital, fixed_fee, slippage_bps: As `backtest` takes them.
+
+        Raises:
+            InputError: If this result was opened from a folder, which holds no prices.
+        """
         replay = ReplayOptions(False, capital, fixed_fee, slippage_bps)
         return audit.to_vectorbt(self._live().scenario, self._tables_of(strategy), replay)
 
@@ -278,7 +311,13 @@ def _as_backtest(data: BacktestData) -> Result:
 
 
 class Comparison(_Run[ComparisonData]):
-    """A leaderboard over strategies and markets."""
+    """What `compare` gives: a leaderboard over strategies and markets.
+
+    >>> import mtportfolio
+    >>> comparison = mtportfolio.compare(["djia", "msci"], "ucrp", study=False)
+    >>> list(comparison.results)
+    ['djia', 'msci']
+    """
 
     @property
     def leaderboard(self) -> pd.DataFrame:
@@ -292,7 +331,13 @@ class Comparison(_Run[ComparisonData]):
 
 
 class Sweep(_Run[SweepData]):
-    """A grid of parameters, with its walk-forward selection."""
+    """What `sweep` gives: a grid of parameters, with its walk-forward selection.
+
+    >>> import mtportfolio
+    >>> swept = mtportfolio.sweep("djia", "mt-eg", {"b": [0, 1, 10]})
+    >>> len(swept.cells), swept.walk_forward.metrics.index[0]
+    (3, 'walk-forward')
+    """
 
     @property
     def cells(self) -> pd.DataFrame:

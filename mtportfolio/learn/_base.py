@@ -26,6 +26,13 @@ class Tuned:
     """Asks for the rate that minimises the regret bound.
 
     `turns` is T, counted over all tasks, and `lipschitz` is L_g, a bound on the size of gradients.
+
+    Raises:
+        InputError: If either is not above 0.
+
+    >>> from mtportfolio.learn import MTEG
+    >>> round(MTEG(1, 2, b=0, eta=Tuned(turns=100, lipschitz=1)).eta, 4)
+    0.1177
     """
 
     turns: int
@@ -59,6 +66,16 @@ class Learner(ABC):
 
     In both steps `task` is one task's number, a sequence of them, or None for all. A number goes
     with one vector, and the others with a row for each task.
+
+    Raises:
+        InputError: From either step, for an unknown task, or a gradient that is not finite or has
+            the wrong shape. The learner stays as it was.
+
+    >>> from mtportfolio.learn import MTOGD
+    >>> learner = MTOGD(3, 2)
+    >>> learner.update([1.0, -0.5], task=0)
+    >>> learner.predict(0).shape, learner.predict([0, 2]).shape
+    ((2,), (2, 2))
     """
 
     def __init__(self, n_tasks: int, d: int) -> None:

@@ -28,6 +28,15 @@ class MTEG(Learner):
     A fixed b reaches only points u with A^(1/2)·u ≥ 0, so one that is too large has linear regret.
     `Tuned.lipschitz` bounds the largest entry of a gradient.
 
+    Args:
+        n_tasks, d: The number of tasks, and of coordinates in each one's point.
+        b, sigma: How much the tasks share.
+        eta: The learning rate: a number, "adaptive" or `Tuned`.
+        graph: Weights between tasks, as a matrix or as {(i, k): weight}. By default all are 1.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
     >>> learner = MTEG(2, 2, b=3, eta=1.0)
     >>> learner.update([[-1.1, -0.9], [-1 / 1.1, -1.2 / 1.1]])
     >>> learner.predict(0).round(4)

@@ -19,6 +19,13 @@ class Hedge(Learner):
     losses the regret is then at most any one member's bound plus Hedge's own, of order √(T ln K).
     `eta` is Hedge's rate, and `Tuned.lipschitz` bounds half the range of the members' losses.
 
+    Args:
+        learners: The members, all of one shape.
+        eta: A number, "adaptive" or `Tuned`.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
     >>> from mtportfolio.learn import MTOGD
     >>> learner = Hedge.over_sigma(lambda sigma: MTOGD(4, 2, sigma=sigma))
     >>> learner.weights.round(4)
@@ -49,6 +56,11 @@ class Hedge(Learner):
 
         The default grid doubles 1 + σ²(N−1) from σ = 0 to 1. It has about log₂ N points, and one of
         them has a bound within √2 of the true σ's.
+
+        Args:
+            make: Gives a new learner for a σ.
+            sigmas: The values to try, each from 0 to 1.
+            eta: Hedge's own rate.
         """
         if sigmas is not None:
             return cls([make(sigma) for sigma in sigmas], eta=eta)

@@ -25,6 +25,17 @@ def load(path: str | os.PathLike[str], mirror: MirrorMap | None = None) -> Learn
     """The learner that was saved to `path`, which goes on exactly as the original would have.
 
     A file holds no code, so an `MTOMD` needs its `mirror` again.
+
+    Args:
+        path: A file that `Learner.save` wrote.
+        mirror: The map of a saved `MTOMD`.
+
+    Raises:
+        InputError: If the file cannot be read, is damaged or is of a later format.
+
+    >>> MTEG(2, 3, b=1).save("learner.npz")
+    >>> load("learner.npz")
+    MTEG(2, 3, b=1.0, eta='adaptive')
     """
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:

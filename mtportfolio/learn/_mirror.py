@@ -28,6 +28,13 @@ class MirrorMap:
     The rest sets the tuned and adaptive rates. ψ is `convexity`-strongly convex in a norm whose
     dual, row by row, is `dual_norm`. `divergence` bounds the mean over tasks of the Bregman
     divergence from the start to A^(1/2)·u. If it is None, ψ is taken to be half a squared norm.
+
+    Raises:
+        InputError: If a map is not a function, or a constant is not above 0.
+
+    >>> hyperbolic = MirrorMap(to_dual=np.arcsinh, to_primal=np.sinh)
+    >>> MTOMD(2, 3, hyperbolic, eta=0.1).predict(0)
+    array([0., 0., 0.])
     """
 
     to_dual: Callable[[Floats], Floats]
@@ -139,6 +146,17 @@ class MTOMD(Descent):
 
     b is N unless it is given. `sigma` and `radius` matter only to the rate, and only if the map
     states no divergence. `Tuned.lipschitz` bounds the dual norm of a gradient.
+
+    Args:
+        n_tasks, d: The number of tasks, and of coordinates in each one's point.
+        mirror: The regulariser.
+        b: How much the tasks share, from 0 to `math.inf`.
+        sigma, radius: The spread and the length of the comparators.
+        eta: The learning rate: a number, "adaptive" or `Tuned`.
+        graph: Weights between tasks, as a matrix or as {(i, k): weight}. By default all are 1.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
 
     >>> learner = MTOMD(2, 1, MirrorMap(lambda y: y, lambda dual: dual), b=0, eta=0.5)
     >>> learner.update([2.0], task=0)

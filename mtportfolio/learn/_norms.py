@@ -51,6 +51,16 @@ class MTOGD(Descent):
     radius, and at `math.inf` each connected component has one. On the clique a task's turn costs
     O(d). `Tuned.lipschitz` bounds the Euclidean norm of a gradient.
 
+    Args:
+        n_tasks, d: The number of tasks, and of coordinates in each one's point.
+        b: How much the tasks share, from 0 to `math.inf`.
+        sigma, radius: The spread and the length of the comparators.
+        eta: The learning rate: a number, "adaptive" or `Tuned`.
+        graph: Weights between tasks, as a matrix or as {(i, k): weight}. By default all are 1.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
     >>> learner = MTOGD(2, 1, b=2, eta=0.3)
     >>> learner.update([-1.0], task=0)
     >>> learner.predict().ravel().round(4)
@@ -102,6 +112,17 @@ class MTPNorm(Descent):
     By default p = min(2, 2 ln d/(2 ln d − 1)), which competes with the simplex at a cost of √(ln d)
     and not √d. The points played are not on the simplex. b is N unless it is given.
     `Tuned.lipschitz` bounds the largest entry of a gradient.
+
+    Args:
+        n_tasks, d: The number of tasks, and of coordinates in each one's point.
+        p: The norm, from 1.02 to 2.
+        b: How much the tasks share, from 0 to `math.inf`.
+        sigma, radius: The spread and the length of the comparators.
+        eta: The learning rate: a number, "adaptive" or `Tuned`.
+        graph: Weights between tasks, as a matrix or as {(i, k): weight}. By default all are 1.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
 
     >>> learner = MTPNorm(2, 3, b=0, eta=0.5)
     >>> learner.update([-1.0, 0.0, 0.0], task=1)

@@ -1,6 +1,7 @@
 """The quantities and bounds of multitask mirror descent, to be checked against a run.
 
-`u` has a row for each task. A bound is valid only under the conditions that its function states.
+`u` has a row for each task, and `graph` is as the learners take it. A bound is valid only under the
+conditions that its function states.
 """
 
 import math
@@ -37,7 +38,19 @@ _BISECTIONS = 60
 
 
 def variance(u: ArrayLike, *, p: float = 2, graph: Graph = None) -> float:
-    """Var = Σ_i ‖u_i − ū‖_p² / (N−1), and 0 for one task. On a graph it is uᵀLu / (N−1)."""
+    """Var = Σ_i ‖u_i − ū‖_p² / (N−1), and 0 for one task. On a graph it is uᵀLu / (N−1).
+
+    Args:
+        u: The comparators, with a row for each task.
+        p: The norm.
+        graph: Weights between tasks. By default all are 1.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> variance([[0, 0], [2, 0]])
+    2.0
+    """
     rows = _inputs.points(u)
     if p != math.inf:
         check_number("p", p, 1)
@@ -61,6 +74,16 @@ def variance_delta(u: ArrayLike, *, graph: Graph = None) -> float:
     """Var_Δ = max_j ((max_i u_ij − min_i u_ij) / max_i u_ij)², with 0/0 = 0.
 
     On a graph it is the largest Var_Δ of a task and its neighbours.
+
+    Args:
+        u: The comparators, with a row for each task.
+        graph: Weights between tasks. By default all are 1.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> variance_delta([[0.5, 0.5], [0.25, 0.75]])
+    0.25
     """
     rows, tasks = _non_negative(u, graph)
     return relative_range(rows, tasks.coupling) ** 2
@@ -73,7 +96,19 @@ def _reaches(tasks: Interaction, b: float, rows: Floats) -> bool:
 
 
 def in_range(u: ArrayLike, b: float, *, graph: Graph = None) -> bool:
-    """Whether A^(1/2)·u ≥ 0, so that MT-EG with this b can play u and its bounds cover u."""
+    """Whether A^(1/2)·u ≥ 0, so that MT-EG with this b can play u and its bounds cover u.
+
+    Args:
+        u: The comparators, with a row for each task.
+        b: The coupling, from 0 to `math.inf`.
+        graph: Weights between tasks. By default all are 1.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> [in_range([[0.5, 0.5], [0.25, 0.75]], b) for b in (3, 15)]
+    [True, False]
+    """
     rows, tasks = _non_negative(u, graph)
     return _reaches(tasks, checked_b(b), rows)
 
@@ -82,6 +117,16 @@ def largest_b(u: ArrayLike, *, graph: Graph = None) -> float:
     """The largest b that has u in range. Every smaller b has too.
 
     On the clique σ = max_ij (1 − u_ij/ū_j). On a graph σ is found by bisection.
+
+    Args:
+        u: The comparators, with a row for each task.
+        graph: Weights between tasks. By default all are 1.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> round(largest_b([[0.5, 0.5], [0.25, 0.75]]), 6)
+    8.0
     """
     rows, tasks = _non_negative(u, graph)
     if _reaches(tasks, math.inf, rows):
@@ -109,6 +154,16 @@ def descent_bound(
     """divergence/η + η·max_i (A⁻¹)_ii·Σ_t ‖g_t‖²_* / (2λ), for a fixed η and one task a turn.
 
     `divergence` is B_ψ(A^(1/2)·u, A^(1/2)·x₁), and ψ is λ = `convexity`-strongly convex.
+
+    Args:
+        n_tasks, b, eta, graph: Those of the learner.
+        squared_gradients_sum: Σ_t ‖g_t‖²_*, in the dual norm.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> descent_bound(4, b=0, eta=0.5, divergence=2, squared_gradients_sum=16)
+    8.0
     """
     check_number("divergence", divergence, 0)
     check_number("squared_gradients_sum", squared_gradients_sum, 0)
@@ -131,6 +186,18 @@ def tuned_bound(
 
     `learner` is "mt-eg" or "p-norm", which need `d` and cover comparators on the simplex, or
     "mt-ogd", "any-norm" or "independent-ogd", which cover those no longer than `radius`.
+
+    Args:
+        n_tasks, turns: N and T.
+        sigma, radius: The spread and the length of the comparators.
+        lipschitz: L_g, a bound on the size of gradients.
+        d: The number of coordinates.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> tuned_bound("mt-ogd", n_tasks=8, turns=100, sigma=1)
+    40.0
     """
     check_number("sigma", sigma, 0, 1)
     count, radius = whole("n_tasks", n_tasks), positive("radius", radius)
@@ -148,14 +215,37 @@ def tuned_bound(
 def lower_bound(
     n_tasks: int, turns: int, *, sigma: float = 1.0, lipschitz: float = 1.0, radius: float = 1.0
 ) -> float:
-    """The regret that some sequence forces on any algorithm. An easier one may cost far less."""
+    """The regret that some sequence forces on any algorithm. An easier one may cost far less.
+
+    Args:
+        n_tasks, turns: N and T.
+        sigma, radius: The spread and the length of the comparators.
+        lipschitz: L_g, a bound on the size of gradients.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> lower_bound(n_tasks=8, turns=100, sigma=1)
+    10.0
+    """
     return (
         tuned_bound("mt-ogd", n_tasks, turns, sigma=sigma, lipschitz=lipschitz, radius=radius) / 4
     )
 
 
 def squared_ranges(gradients: ArrayLike, b: float, *, graph: Graph = None) -> float:
-    """Σ_t Σ_i (max_j h_tij − min_j h_tij)² with h = A^(−1/2)·g, from T × N × d gradients."""
+    """Σ_t Σ_i (max_j h_tij − min_j h_tij)² with h = A^(−1/2)·g, from T × N × d gradients.
+
+    Args:
+        gradients: Those of each turn, with zeros for an idle task.
+        b, graph: Those of the learner.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> squared_ranges([[[1, -1], [0, 0]]], b=0)
+    4.0
+    """
     periods, b = numbers("gradients", gradients, 3), checked_b(b)
     tasks = Interaction(whole("N", periods.shape[1]), whole("d", periods.shape[2]), graph)
     return float(sum((np.ptp(tasks.inverse_root(b, g), axis=1) ** 2).sum() for g in periods))
@@ -165,6 +255,16 @@ def simultaneous_bound(n_tasks: int, d: int, eta: float, squared_ranges_sum: flo
     """N·ln d/η + η·`squared_ranges`/8: MT-EG's bound however many tasks play at once.
 
     It needs a fixed η and b, each gradient before the next prediction, and u `in_range`.
+
+    Args:
+        n_tasks, d, eta: Those of the learner.
+        squared_ranges_sum: What `squared_ranges` gives.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> round(simultaneous_bound(2, 2, eta=1, squared_ranges_sum=8), 4)
+    2.3863
     """
     check_number("squared_ranges_sum", squared_ranges_sum, 0)
     divergence, eta = whole("n_tasks", n_tasks) * math.log(whole("d", d)), positive("eta", eta)
@@ -175,7 +275,11 @@ def simultaneous_bound(n_tasks: int, d: int, eta: float, squared_ranges_sum: flo
 class Regret:
     """Log loss beyond each task's best fixed point of the simplex, found in hindsight.
 
-    `gap` is the certificate: the true regret is between `total` and `total + gap`.
+    `gap` is the certificate: the true regret is between `total` and `total + gap`. `per_task`
+    splits the total, and `best` has a row for each task's best point.
+
+    >>> measured_regret([[[2, 1]]], [[[0.5, 0.5]]]).best.round(4)
+    array([[1., 0.]])
     """
 
     total: float
@@ -188,6 +292,19 @@ def measured_regret(payoffs: Sequence[ArrayLike], played: Sequence[ArrayLike]) -
     """The multitask regret under the loss −ln⟨x, payoff⟩.
 
     Both arguments hold a table for each task, with a row for each of its turns and d columns.
+
+    Args:
+        payoffs: What each coordinate paid.
+        played: The points of the simplex that were played.
+
+    Returns:
+        The regret, with each task's best point in hindsight.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> round(measured_regret([[[2, 1]]], [[[0.5, 0.5]]]).total, 4)
+    0.2877
     """
     if len(payoffs) != len(played) or len(payoffs) == 0:
         raise InputError(

@@ -40,6 +40,11 @@ class Market:
             the source holds returns.
         panels: Side tables with the rows and columns of `priced`, such as volume and signals.
         series: Side series with a value for each period, such as the growth of an index.
+
+    >>> import mtportfolio
+    >>> market = mtportfolio.load(pd.DataFrame({"A": [50, 55, 44], "B": [20, 20, 21]}))
+    >>> market.relatives.round(2).to_dict("list")
+    {'A': [1.1, 0.8], 'B': [1.0, 1.05]}
     """
 
     name: str

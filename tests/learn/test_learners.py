@@ -1,6 +1,5 @@
 """The streaming learners, against literal matrix versions and a numerical argmin."""
 
-import doctest
 import math
 
 import numpy as np
@@ -16,10 +15,6 @@ from mtportfolio.learn import (
     MirrorMap,
     MTPNorm,
     Tuned,
-    _eg,
-    _hedge,
-    _mirror,
-    _norms,
 )
 
 N, D = 4, 3
@@ -68,13 +63,6 @@ def argmin(objective, start, constraint):
         options={"ftol": 1e-14, "maxiter": 500},
     )
     return found.x.reshape(N, D)
-
-
-@pytest.mark.parametrize("module", [_eg, _hedge, _mirror, _norms])
-def test_the_examples_in_docstrings(module):
-    failed, tried = doctest.testmod(module)
-    assert tried > 0
-    assert failed == 0
 
 
 def test_mt_eg_matches_a_calculation_by_hand():
