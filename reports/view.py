@@ -14,7 +14,7 @@ from mtportfolio.reports.html.blocks import Cell
 from mtportfolio.reports.html.style import Look, Spec
 from mtportfolio.reports.html.thinning import Floats, outline
 from mtportfolio.reports.text.numbers import marked
-from mtportfolio.storage.data import BacktestData, Summary
+from mtportfolio.storage.data import BacktestData, Summary, is_contender
 
 MAX_SHOWN = 8  # With more curves than this, a chart starts with some of them hidden.
 _POINTS = 32_000  # In all the curves of one kind on a page
@@ -66,7 +66,7 @@ class View:
     @cached_property
     def contenders(self) -> list[str]:
         """The strategies that somebody could have held, best first."""
-        return [label for label, entry in self.entries.items() if not entry["hindsight"]]
+        return [label for label, entry in self.entries.items() if is_contender(entry)]
 
     @cached_property
     def learners(self) -> list[str]:
@@ -78,6 +78,11 @@ class View:
     def labels(self) -> list[str]:
         """Every strategy, in the order of menus: the learners, then the rest as they ended."""
         return list(dict.fromkeys([*self.learners, *self.entries]))
+
+    @cached_property
+    def portfolios(self) -> list[str]:
+        """The same without the index, which holds nothing and pays no costs."""
+        return [label for label in self.labels if not self.entries[label].get("is_index")]
 
     @cached_property
     def shown(self) -> set[str]:

@@ -138,7 +138,7 @@ def holdings(view: View) -> list[Block]:
     """The section on weights."""
     columns, periods = _columns(view), view.summary["periods"]
     each: dict[str, Sequence[Block]] = {
-        view.name(label): _strategy(view, label, columns) for label in view.labels
+        view.name(label): _strategy(view, label, columns) for label in view.portfolios
     }
     note = (
         f"Each column of a map is the mean over about {periods / columns:,.0f} periods, so quick "
