@@ -9,6 +9,8 @@ import pandas as pd
 from mtportfolio.errors import InputError
 from mtportfolio.notices import Notice
 
+OLD_CACHE = "old-cache"  # The code of the notice that cached prices lack volume
+
 
 class DownloadError(InputError):
     """A server could not be reached, or did not send what was asked for."""

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from mtportfolio.data_sources.align import closing_dates, last_known, not_covered
 from mtportfolio.data_sources.schemes import SCHEMES, split_scheme
-from mtportfolio.data_sources.side_options import side_options
+from mtportfolio.data_sources.side_options import side_notices, side_options
 from mtportfolio.errors import InputError, listing
 from mtportfolio.market.market import Market
-from mtportfolio.notices import SURVIVORSHIP, Notice
+from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
 
 FROM_YAHOO = "yahoo:"  # As --fx, it downloads whichever rates are needed.
@@ -84,7 +84,7 @@ def _table(
     if parts := split_scheme(fx):
         text = parts[1] or ",".join(f"{currency}{base}=X" for currency in wanted)
         panel = SCHEMES[parts[0]].read(text, replace(reading, repair=False), False)
-        return panel.values, [notice for notice in panel.notices if notice.code != SURVIVORSHIP]
+        return panel.values.loc[reading.start : reading.end], side_notices(panel)
     from mtportfolio.data_sources.files.dated import read_dated
 
     if isinstance(fx, pd.Series) and fx.name is None:
@@ -116,7 +116,10 @@ def _column(table: pd.DataFrame, currency: str, base: str) -> pd.Series:
         )
     quotes, inverse = table[names[0]].dropna(), _pair(names[0], base) == (base, currency)
     if quotes.empty:
-        raise InputError(f"The column {names[0]} of --fx is empty. Fill it with rates.")
+        raise InputError(
+            f"--fx has no rate under {names[0]} for the market's dates. Give a source that has, "
+            "or choose other dates with --start and --end."
+        )
     for day, quote in quotes[quotes <= 0].items():
         raise InputError(
             f"--fx: {names[0]} is {quote:g} on {day:%Y-%m-%d}. Give rates, which are above zero, "

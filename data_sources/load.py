@@ -51,14 +51,14 @@ def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: boo
     if not all(any(one.code == SURVIVORSHIP for one in panel.notices) for panel in panels):
         # That one source is free of the bias says nothing of the market.
         notices = [one for one in notices if (one.code, one.severity) != (SURVIVORSHIP, "info")]
-    doubts = [
-        notice
-        for panel in panels
-        if not isinstance(
-            panel, NamedPanel
-        )  # Its reader has checked it, and it has no cells to edit.
-        for notice in checks.check_values(panel, reading.values is not None)
-    ]
+    # The reader of a named source has checked it, and it has no cells to edit.
+    files = [panel for panel in panels if not isinstance(panel, NamedPanel) and not panel.trusted]
+    stated = reading.values is not None
+    doubts = [notice for panel in files for notice in checks.check_values(panel, stated)]
+    if reading.repair and files:
+        places = listing((panel.place for panel in files), 3)
+        text = f"Only downloads from Yahoo are repaired. The numbers in {places} are as written."
+        notices.append(Notice("not-repaired", "caution", text))
     names = [_name(source) for source in sources]
     market = join("+".join(names) if len(names) <= 3 else f"{names[0]}+{len(names) - 1}", panels)
     if market.periods < 2:
@@ -99,7 +99,7 @@ def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: boo
 
 def _origin(sources: Sequence[Source], reading: ReadingOptions, market: Market) -> dict[str, Any]:
     """The sources and options that load this market again, as a config file holds them."""
-    origin = {"sources": plain(sources), **plain(vars(reading)), "refresh": False}
+    origin = {"sources": plain(sources), **plain(vars(reading))}
     schemes = [SCHEMES[parts[0]] for parts in map(split_scheme, sources) if parts]
     if market.dates is not None and any(scheme.pin_end for scheme in schemes):
         origin["end"] = f"{market.dates[-1]:%Y-%m-%d}"  # So that a repeat sees the same days.

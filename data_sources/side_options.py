@@ -1,10 +1,12 @@
-"""The options with which the tables that go with a market are read."""
+"""The options with which the tables that go with a market are read, and their notices."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
+from mtportfolio.data_sources.panel import Panel
+from mtportfolio.notices import SURVIVORSHIP, Notice
 from mtportfolio.options import ReadingOptions
 
 # The rest, such as --values and --sheet, describe the market's own files.
@@ -18,3 +20,8 @@ def side_options(given: Mapping[str, Any], closes: pd.Index | None = None) -> Re
     if closes is not None:
         options |= {"start": closes[0] - _LEAD, "end": closes[-1]}
     return ReadingOptions(**options)
+
+
+def side_notices(panel: Panel) -> list[Notice]:
+    """The notices of a source that is not traded, so that its survivorship does not matter."""
+    return [notice for notice in panel.notices if notice.code != SURVIVORSHIP]

@@ -17,26 +17,29 @@ from mtportfolio.data_sources.align import (
     with_opening,
 )
 from mtportfolio.data_sources.currencies import Converted
+from mtportfolio.data_sources.downloads import OLD_CACHE
 from mtportfolio.data_sources.exchange_rates import read_rates, whole_unit
 from mtportfolio.data_sources.files.dated import read_dated
 from mtportfolio.data_sources.files.pivot import when
 from mtportfolio.data_sources.french.factors import EXCESS_MARKET, RISK_FREE, factor_returns
 from mtportfolio.data_sources.join import relatives_of
 from mtportfolio.data_sources.load import read_source
+from mtportfolio.data_sources.named import NamedPanel
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.data_sources.schemes import split_scheme
-from mtportfolio.data_sources.side_options import side_options
+from mtportfolio.data_sources.side_options import side_notices, side_options
 from mtportfolio.data_sources.yahoo.read import read_yields
 from mtportfolio.errors import InputError, listing
 from mtportfolio.market.clock import clock_of, to_days
 from mtportfolio.market.market import DAYS_A_YEAR, Market, from_prices
-from mtportfolio.notices import SURVIVORSHIP, Notice
+from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
 
 Growth = NDArray[np.float64]
 _LONGEST_HOLIDAY = 12  # Days for which a level may stand
 _LAST_HOLIDAY = 3  # Weekdays by which a series may end before the market
 _PRICE_INDEX = re.compile(r"\^(?!.*TR$|GDAXI|BVSP|XNDX|XCMP).+")  # Of Yahoo's tickers
+_ON_VOLUME = (OLD_CACHE, "stale-cache")  # The notices of a download that bear on its volume
 
 
 def read_index(source: Any, market: Market, reading: ReadingOptions) -> tuple[Growth, list[Notice]]:
@@ -52,7 +55,7 @@ def read_index(source: Any, market: Market, reading: ReadingOptions) -> tuple[Gr
         panel = replace(panel, values=returns.to_frame("market"), kind="returns")
         panel = replace(panel, currencies={"market": "USD"})
     _only_series(pd.concat([panel.values, *(p.values for p in panels[1:])], axis=1), what)
-    levels, notices = _levels(panel, what, closes), _own_notices(panel)
+    levels, notices = _levels(panel, what, closes), side_notices(panel)
     near = levels.index[max(0, levels.index.searchsorted(closes[0]) - 1) :]
     step = checks.spacing(near[: near.searchsorted(closes[-1]) + 1])
     if step >= max(5, 2 * checks.spacing(closes)):
@@ -67,18 +70,18 @@ def read_index(source: Any, market: Market, reading: ReadingOptions) -> tuple[Gr
     if not panel.trusted:
         used = levels.loc[closes[0] : closes[-1]].to_frame(f"The index {levels.name}")
         notices += checks.jumps(from_prices("index", used), set()) if len(used) > 1 else []
-    if _PRICE_INDEX.fullmatch(str(levels.name)):
-        text = (
-            f"{levels.name} probably leaves out dividends, which flatters every strategy against "
-            "it. Give a total-return index, such as yahoo:^SP500TR, or a fund that tracks it."
-        )
-        notices.append(Notice("price-index", "serious", text))
+    notices += price_index_notices(str(levels.name))
     at_closes *= _index_rates(panel.currencies.get(str(levels.name)), market, reading, notices)
     return at_closes[1:] / at_closes[:-1], notices
 
 
-def _own_notices(panel: Panel) -> list[Notice]:
-    return [notice for notice in panel.notices if notice.code != SURVIVORSHIP]
+def price_index_notices(name: str) -> list[Notice]:
+    """A notice if this is Yahoo's ticker of an index that leaves out dividends."""
+    text = (
+        f"{name} probably leaves out dividends, which flatters every strategy against it. Give a "
+        "total-return index, such as yahoo:^SP500TR, or a fund that tracks it."
+    )
+    return [Notice("price-index", "serious", text)] if _PRICE_INDEX.fullmatch(name) else []
 
 
 def _only_series(table: pd.DataFrame, what: str) -> pd.Series:
@@ -99,12 +102,13 @@ def _levels(panel: Panel, what: str, closes: pd.DatetimeIndex) -> pd.Series:
     prices = panel.kind == "prices"
     series = (panel.values if prices else relatives_of(panel)).iloc[:, 0].dropna()
     remedy = 'Give price levels, or simple returns in a column called "return".'
-    used = series.loc[closes[0] - pd.Timedelta(days=_LONGEST_HOLIDAY) :] if prices else series
+    holiday = pd.Timedelta(days=_LONGEST_HOLIDAY)
+    used = series.loc[closes[0] - holiday if prices else None : closes[-1]]
     for day in used.index[~used.between(0, np.inf, inclusive="neither")]:
         value = panel.values.loc[day].iloc[0]
         raise InputError(f"{what} is {value:g} on {day:%Y-%m-%d}, which cannot be. {remedy}")
     try:
-        if not panel.trusted:
+        if not panel.trusted and not isinstance(panel, NamedPanel):
             checks.check_values(replace(panel, values=panel.values.loc[used.index]), stated=False)
     except InputError:
         raise InputError(f"{what}: the numbers do not look like {panel.kind}. {remedy}") from None
@@ -162,13 +166,16 @@ def read_risk_free(
         table, notices = read_yields(parts[1], options)
     elif parts:
         [panel] = read_source(source, options)
-        table, notices = panel.values, _own_notices(panel)
+        table, notices = panel.values, side_notices(panel)
     else:
         table = read_dated(source, "rate", "--risk-free", options)
         notices = list(table.attrs["notices"])
         surely_percent = table.attrs["percent"]
         table = 100 * table if surely_percent else table
-    if (factors := factor_returns(table)) is not None:
+    factors = factor_returns(table)
+    if parts or factors is not None:
+        notices += _dollar_rate_notices(what, market)
+    if factors is not None:
         bills = _only_series(factors[[RISK_FREE]], what)
         dates = with_opening(bills.index)
         notices += _check_span(what, dates, closes, market)
@@ -182,6 +189,17 @@ def read_risk_free(
         )
     notices += _check_yields(yields, what, surely_percent)
     return _from_yields(yields, what, market, closes), notices
+
+
+def _dollar_rate_notices(what: str, market: Market) -> list[Notice]:
+    units = sorted({whole_unit(code)[0] for code in market._currencies.values()})
+    if not units or "USD" in units:
+        return []
+    text = (
+        f"{what} is the rate on US dollars, and the assets are in {listing(units)}. It was used "
+        "as it is."
+    )
+    return [Notice("rate-currency", "caution", text)]
 
 
 def _check_yields(yields: pd.Series, what: str, surely_percent: bool) -> list[Notice]:
@@ -231,7 +249,7 @@ def read_volume(source: Any, market: Market, reading: ReadingOptions) -> pd.Data
                 "mutual funds and indices. If the prices were cached without it, give --refresh."
             )
         volume = panel.volume.copy()
-        volume.attrs["notices"] = []
+        volume.attrs["notices"] = [one for one in panel.notices if one.code in _ON_VOLUME]
     else:
         volume = read_dated(source, "volume", "--volume", options)
     if isinstance(volume.index, pd.DatetimeIndex) != (closes is not None):

@@ -16,13 +16,16 @@ __path__ = extend_path(__path__, __name__)
 __version__ = VERSION
 
 if TYPE_CHECKING:
+    from mtportfolio.analysis.catalogue import catalogue
     from mtportfolio.analysis.orders import Orders
     from mtportfolio.api import backtest, check, compare, load, open_run, orders, report, sweep
+    from mtportfolio.data_sources.download import Download, download
     from mtportfolio.market.market import Market
     from mtportfolio.results import Comparison, Result, Sweep
 
 __all__ = [
     "Comparison",
+    "Download",
     "InputError",
     "Market",
     "Orders",
@@ -30,20 +33,27 @@ __all__ = [
     "StrategyError",
     "Sweep",
     "backtest",
+    "catalogue",
     "check",
     "compare",
+    "download",
     "load",
     "open_run",
     "orders",
     "report",
     "sweep",
 ]
+_HOMES = {  # Of the names that are not in `api`
+    "Download": "data_sources.download",
+    "catalogue": "analysis.catalogue",
+    "download": "data_sources.download",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import pandas and numba only when they are used, so that `--help` is quick."""
     if name in __all__:
-        return getattr(import_module("mtportfolio.api"), name)
+        return getattr(import_module(f"mtportfolio.{_HOMES.get(name, 'api')}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -117,6 +117,7 @@ def _config(
         "sources": origin.pop("sources"),
         "strategy": strategies and [configured.text or FROM_PYTHON for configured in strategies],
         **origin,
+        "refresh": False,  # A repeat should see the same prices.
         **plain(vars(scenario.trading)),
         **({"slots": None} if scenario.trading.slots == usual_slots(scenario.market) else {}),
         "benchmark": benchmark.text or FROM_PYTHON,

@@ -158,10 +158,9 @@ def _list(summary: Summary) -> list[str]:
             others = f" (or a number, {', '.join(words)})" if words else ""
             details.append(f"{_cell({key: one['default']})}{others}: {one['about']}")
         lines += [f"{'':<28}{detail}" for detail in details]
-    universes = ([f"yahoo:@{name}", about] for name, about in summary["universes"].items())
     return [
         table(["Data set", "Contents"], summary["data_sets"].items(), left=2),
-        table(["Universe", "Contents"], universes, left=2),
+        table(["Universe", "Contents"], summary["ready_sources"].items(), left=2),
         "\n".join(lines),
     ]
 

@@ -62,6 +62,11 @@ class TickerHistory:
         return day if day <= self.through < day + _AWAITED_FOR else None
 
     @property
+    def closes_only(self) -> bool:
+        """Whether it was cached in format 1, without volume, payouts and splits."""
+        return bool(self.prices["later_splits"].isna().any())
+
+    @property
     def complete_through(self) -> pd.Timestamp:
         """The last date up to which no close is still to come."""
         return self.through if self.awaited is None else self.awaited - _DAY

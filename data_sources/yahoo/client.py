@@ -15,12 +15,7 @@ from mtportfolio.errors import InputError
 
 T = TypeVar("T")
 PAUSES = (1.0, 2.0, 4.0)
-YIELDS = (
-    "^IRX",
-    "^FVX",
-    "^TNX",
-    "^TYX",
-)  # US Treasury yields in percent, from 13 weeks to 30 years
+YIELDS = ("^IRX", "^FVX", "^TNX", "^TYX")  # Of US Treasuries, in percent
 # The columns of a history, by yfinance's names for them
 _COLUMNS = {
     "Adj Close": "adjusted",
@@ -122,12 +117,13 @@ def _history(stock: Any, repair: bool) -> TickerHistory:
         bars.reindex(columns=list(_COLUMNS), fill_value=0).rename(columns=_COLUMNS).astype(float)
     )
     prices.index = dates.tz_localize(None).normalize().as_unit("us").rename("date")
-    prices = prices[~prices.index.duplicated(keep="last") & (prices.index <= through)].sort_index()
+    prices = prices[~prices.index.duplicated(keep="last")].sort_index()
+    # A split on a day that is not over has already changed the earlier closes.
     ratios = prices["later_splits"].where(prices["later_splits"] > 0, 1)
     prices["later_splits"] = ratios[::-1].cumprod().shift(fill_value=1)
     paid = "Dividends" in bars and bool((bars["Dividends"].iloc[1:] > 0).any())
     return TickerHistory(
-        prices.dropna(subset="adjusted"),
+        prices.loc[:through].dropna(subset="adjusted"),
         currency=facts["currency"] or "",
         instrument=facts["instrumentType"] or "",
         lacks_dividends=paid and bars["Adj Close"].equals(bars["Close"]),

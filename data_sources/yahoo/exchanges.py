@@ -49,14 +49,15 @@ _CALENDARS = {
     "WA": "XWAR",
 }
 _ALWAYS_OPEN = {"CRYPTOCURRENCY": "24/7", "CURRENCY": "24/5"}
-_LISTED = ("EQUITY", "ETF", "MUTUALFUND")  # The ticker of an index or a future shows no exchange.
+_LISTED = ("EQUITY", "ETF", "MUTUALFUND")  # The ticker of a future or an index shows no exchange.
+_US_INDICES = ("^GSPC", "^SP500TR", "^DJI", "^IXIC", "^NDX", "^RUT")
 
 
 def calendar_of(histories: Mapping[str, TickerHistory]) -> str | None:
     """The calendar that all these tickers keep, if there is one."""
     codes = {
         _CALENDARS.get(ticker.rpartition(".")[2] if "." in ticker else "")
-        if history.instrument in _LISTED
+        if history.instrument in _LISTED or ticker in _US_INDICES
         else _ALWAYS_OPEN.get(history.instrument)
         for ticker, history in histories.items()
     }

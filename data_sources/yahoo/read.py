@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mtportfolio.data_sources.downloads import OLD_CACHE
 from mtportfolio.data_sources.files.column_names import role
 from mtportfolio.data_sources.files.side_tables import read_members
 from mtportfolio.data_sources.limits import check_size
@@ -14,6 +15,7 @@ from mtportfolio.data_sources.named import NamedPanel
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.data_sources.yahoo.adjustments import adjustment_notices
 from mtportfolio.data_sources.yahoo.cache import TickerHistory
+from mtportfolio.data_sources.yahoo.client import YIELDS
 from mtportfolio.data_sources.yahoo.exchanges import calendar_of
 from mtportfolio.data_sources.yahoo.fetch import fetch_histories, fetch_sectors
 from mtportfolio.data_sources.yahoo.universes import universe_file
@@ -57,7 +59,7 @@ def read_yahoo(text: str, reading: ReadingOptions, sectors: bool) -> Panel:
         "Yahoo",
         adjusted,
         "prices",
-        closes=table(_price_paid),
+        closes=table(lambda history: _share_price(history, reading.end)),
         volume=volume if volume.notna().any(axis=None) else None,
         used=("Adj Close",),
         currencies={t: history.currency for t, history in histories.items() if history.currency},
@@ -70,10 +72,10 @@ def read_yahoo(text: str, reading: ReadingOptions, sectors: bool) -> Panel:
 def read_yields(text: str, reading: ReadingOptions) -> tuple[pd.DataFrame, list[Notice]]:
     """The closes of tickers that quote a yield in percent, which may be zero or negative."""
     tickers, notices = _tickers(text.strip())[0], list[Notice]()
-    if priced := [ticker for ticker in tickers if not ticker.startswith("^")]:
+    if priced := [ticker for ticker in tickers if ticker not in YIELDS]:
         raise InputError(
             f"Yahoo quotes a price for {listing(priced, 5)}, not a yield. Give yahoo:^IRX, the "
-            "yield of 13-week US Treasury bills."
+            f"yield of 13-week US Treasury bills, or one of {listing(YIELDS[1:])}."
         )
     histories, _ = fetch_histories(tickers, replace(reading, repair=False), notices)
     closes = {ticker: history.prices["close"] for ticker, history in histories.items()}
@@ -96,9 +98,15 @@ def _last_date(
     return through
 
 
-def _price_paid(history: TickerHistory) -> pd.Series:
-    """The close as it was quoted on the day, before any later split."""
-    return history.prices["close"] * history.prices["later_splits"].fillna(1)
+def _share_price(history: TickerHistory, end: str | None) -> pd.Series:
+    """The close for one share as shares were counted on the day `end`, or else as they are now.
+
+    Holdings are counted so too, even if the data stops before a split that has since taken place.
+    """
+    if end is None or pd.Timestamp(end) > history.through:
+        return history.prices["close"]
+    later = history.prices["later_splits"].loc[:end].dropna()
+    return history.prices["close"] * float(later.iloc[-1] if len(later) else 1)
 
 
 def _money_traded(history: TickerHistory) -> pd.Series:
@@ -122,30 +130,34 @@ def _check_prices(adjusted: pd.DataFrame, reading: ReadingOptions) -> None:
 
 
 def _price_notices(histories: dict[str, TickerHistory], reading: ReadingOptions) -> list[Notice]:
-    notices, repaired, undated_splits = [], [], []
+    notices, repaired = [], []
     for ticker, history in histories.items():
         notices += adjustment_notices(ticker, history, reading)
         used = history.prices.loc[reading.start : reading.end]
         if days := int(used["repaired"].sum()):
             repaired.append(f"{ticker} ({days:,} day{'s' if days > 1 else ''})")
-        if used["later_splits"].isna().any() and used.index[-1] < history.prices.index[-1]:
-            undated_splits.append(ticker)
     if bare := [ticker for ticker, history in histories.items() if history.lacks_dividends]:
         text = f"Yahoo's closes for {listing(bare, 10)} are not adjusted for dividends."
         notices.append(Notice("no-dividends", "caution", text))
+    if yields := [ticker for ticker in histories if ticker in YIELDS]:
+        text = (
+            f"Yahoo quotes a yield for {listing(yields)}, which is no price and cannot be held. "
+            "Give it to --risk-free, or name a fund of such bonds."
+        )
+        notices.append(Notice("yield-as-price", "serious", text))
     if repaired:
         text = f"yfinance repaired Yahoo's prices of {listing(repaired, 10)}."
         notices.append(Notice("repaired", "caution", text))
     elif reading.repair:
-        notices.append(
-            Notice("repaired", "info", "yfinance found nothing to repair on these dates.")
-        )
-    if undated_splits:
+        text = f"yfinance repaired nothing in Yahoo's prices of {listing(histories, 5)}."
+        notices.append(Notice("repaired", "info", text))
+    if old := [ticker for ticker, history in histories.items() if history.closes_only]:
         text = (
-            f"The cached closes of {listing(undated_splits, 5)}, which price orders, are adjusted "
-            "for any split after --end. --refresh gives those that were quoted at the time."
+            f"An earlier release cached {listing(old, 5)} without volume, dividends or splits. So "
+            "few wrong adjustments can be found, and the closes that price orders are adjusted for "
+            "any split after --end. --refresh downloads all of it."
         )
-        notices.append(Notice("split-adjusted", "info", text))
+        notices.append(Notice(OLD_CACHE, "info", text))
     return notices
 
 

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 Options = dict[str, Any]
 Decorator = Callable[[Any], Any]
 SOURCES = (
-    "A SOURCE is a bundled data set (see `mtportfolio list`), a file, a folder of files, or "
-    "yahoo:AAPL,MSFT,XOM."
+    "A SOURCE is a bundled data set (see `mtportfolio list`), a file, a folder of files, "
+    "yahoo:AAPL,MSFT,XOM or french:@industries."
 )
 
 

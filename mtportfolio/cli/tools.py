@@ -81,22 +81,4 @@ def report(runs: tuple[str, ...], **options: Any) -> None:
 @shared.json_option
 def catalogue(**options: Any) -> None:
     """Show the data sets, universes and strategies."""
-    from mtportfolio.data_sources.bundled import SETS
-    from mtportfolio.data_sources.yahoo.universes import UNIVERSES
-    from mtportfolio.engine.strategy import Hindsight
-    from mtportfolio.strategies._registry import shipped
-
-    strategies = {
-        name: {
-            "about": strategy.about,
-            "paper": strategy.paper or None,
-            "hindsight": isinstance(strategy, Hindsight),
-            "parameters": {
-                key: {"default": one.default, "about": one.about, "words": list(one.words)}
-                for key, one in strategy.parameters.items()
-            },
-        }
-        for name, strategy in shipped().items()
-    }
-    summary = {"format": 1, "kind": "list", "notices": [], "data_sets": SETS}
-    shared.show(summary | {"universes": UNIVERSES, "strategies": strategies}, options)
+    shared.show(mtportfolio.catalogue(), options)

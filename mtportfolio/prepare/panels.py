@@ -1,5 +1,7 @@
 """Lining up the dated side tables with a market: signals, volume, market values and yardsticks."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,14 +10,17 @@ import pandas as pd
 
 from mtportfolio.compiler.jit import Array
 from mtportfolio.data_sources.checks import spacing
+from mtportfolio.data_sources.currencies import Converted
+from mtportfolio.data_sources.downloads import OLD_CACHE
+from mtportfolio.data_sources.exchange_rates import whole_unit
 from mtportfolio.data_sources.files.dated import read_dated
-from mtportfolio.data_sources.load import side_reading
+from mtportfolio.data_sources.load import is_named_source, side_reading
 from mtportfolio.engine.liquidity import MIN_DAYS
-from mtportfolio.errors import InputError, listing
+from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.clock import Clock, to_days
 from mtportfolio.market.market import CASH, FX, INDEX, MARKET_VALUE, SIGNAL, VOLUME, Market
 from mtportfolio.notices import Notice
-from mtportfolio.options import TradingOptions
+from mtportfolio.options import TABLE_FILE, TradingOptions
 from mtportfolio.prepare.names import matched, require_all, unused
 
 
@@ -40,7 +45,9 @@ def _span(times: Array, clock: Clock) -> str:
     return f"{first} to {last}"
 
 
-def _last_known(table: pd.DataFrame, market: Market, clock: Clock, flag: str) -> Array:
+def _last_known(
+    table: pd.DataFrame, market: Market, clock: Clock, flag: str, notices: list[Notice]
+) -> Array:
     """At each close, each asset's latest value up to that date."""
     times, closes = _times(table, market, clock, flag)
     reach = np.diff(times).max() if len(times) > 1 else np.inf
@@ -49,6 +56,12 @@ def _last_known(table: pd.DataFrame, market: Market, clock: Clock, flag: str) ->
             f"{flag} runs from {_span(times, clock)}, and the market from {_span(closes, clock)}. "
             "Give a table for the market's dates."
         )
+    if times[-1] + 2 * reach < closes[-1]:
+        text = (
+            f"The rows of {flag} run from {_span(times, clock)}, and the market from "
+            f"{_span(closes, clock)}. The last of them stands until the market's end."
+        )
+        notices.append(Notice("table-ends", "caution", text))
     known = table.reindex(columns=market.assets).ffill().to_numpy(float)
     blank = np.full((1, len(market.assets)), np.nan)
     return np.vstack([blank, known])[times.searchsorted(closes, side="right")]
@@ -64,7 +77,7 @@ def _signal(name: str, given: Any, market: Market, clock: Clock, notices: list[N
             f"These have no value in {flag}, so take their group's median: {listing(lacking, 8)}."
         )
         notices.append(Notice("signal-lacks", "caution", text))
-    values = _last_known(table, market, clock, flag)
+    values = _last_known(table, market, clock, flag, notices)
     if (late := int(np.isnan(values).all(axis=1).sum())) > max(1, market.periods / 20):
         text = f"Until {flag} begins, after {late:,} periods, its slots hold equal weights."
         notices.append(Notice("signal-late", "caution", text))
@@ -83,24 +96,42 @@ def _given_volume(given: Any, market: Market, clock: Clock, notices: list[Notice
             "--volume has far fewer rows than the prices. Give one for each of their dates."
         )
     table = table[market.assets]
-    if (least := table.min()).min() < 0:
-        raise InputError(
-            f"{least.idxmin()} has a volume of {least.min():g}. Give the money traded."
-        )
     during = (times >= closes[0]) & (times <= closes[-1])
     during &= (times > closes[0]) | (clock.trading_days == 1)  # It would be only part of a period.
     sums = table[during].groupby(closes.searchsorted(times[during])).sum(min_count=1)
     return sums.reindex(range(len(closes))).to_numpy(float) * market.panels.get(FX, 1)
 
 
+def _check_aum_unit(market: Market) -> None:
+    """Refuse a market in which an amount of money could mean two things."""
+    codes = sorted({market._currencies.get(asset, "") for asset in market.assets} - {""})
+    if len(codes) > 1:
+        raise InputError(f"--aum needs one currency, not {listing(codes)}. Give --currency CODE.")
+    for code in codes:
+        currency, part = whole_unit(code)
+        if part < 1:
+            raise InputError(
+                f"The prices are in {code}, hundredths of {currency}, and --aum could be in "
+                f"either. Give --currency {currency}, and the amount in {currency}."
+            )
+
+
+def _no_volume(assets: list[str], notices: Iterable[str]) -> InputError:
+    remedy = "Give it with --volume SOURCE."
+    if any(isinstance(one, Notice) and one.code == OLD_CACHE for one in notices):
+        remedy = (
+            "An earlier release cached Yahoo's prices without it. Run once with --refresh, or give "
+            "--volume SOURCE."
+        )
+    return InputError(
+        f"--aum needs the money traded, and there is no volume for {listing(assets, 10)}. {remedy}"
+    )
+
+
 def _volume(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
     if given is None and VOLUME not in market.panels:
-        raise InputError(
-            f"--aum needs the money traded in each asset, and {market.name} has no volume. Give "
-            "--volume SOURCE, or for Yahoo's prices from an older cache --refresh."
-        )
-    if len(units := sorted(set(market._currencies.values()))) > 1:
-        raise InputError(f"--aum needs one currency, not {listing(units)}. Give --currency CODE.")
+        raise _no_volume([market.name], market.notices)
+    _check_aum_unit(market)
     volume = (
         market.panels[VOLUME] if given is None else _given_volume(given, market, clock, notices)
     )
@@ -115,9 +146,7 @@ def _volume(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> 
             "--volume for those dates, or leave them out with --start or --end."
         )
     if none := list(market.relatives.columns[~known.any(axis=0) & market.priced.any(axis=0)]):
-        raise InputError(
-            f"There is no volume for {listing(none, 10)}. Give it with --volume SOURCE."
-        )
+        raise _no_volume(none, market.notices if given is None else notices)
     return volume
 
 
@@ -129,13 +158,19 @@ def _market_values(given: Any, market: Market, clock: Clock, notices: list[Notic
         raise InputError(
             f"{least.idxmin()} has {least.min():g} in {flag}. Give values of 0 or more."
         )
-    return _last_known(table, market, clock, flag)
+    return _last_known(table, market, clock, flag, notices)
 
 
 def without_index(market: Market, index: Any) -> tuple[Market, Array | None]:
     """If the index is one of the market's columns: the rest of them, and its growth."""
-    if not isinstance(index, str) or index not in market.assets:
+    if not isinstance(index, str):
         return market, None
+    if index not in market.assets:
+        is_path = TABLE_FILE.fullmatch(index) or os.path.exists(os.path.expanduser(index))
+        if is_path or is_named_source(index):
+            return market, None
+        where = "for --index (it is no file either, and a ticker is written yahoo:SPY)"
+        raise unknown("column", index, market.assets, where)
     priced = market.priced[:, market.assets.index(index)]
     if not priced[0] or not priced[-3:].any():
         raise InputError(
@@ -144,7 +179,32 @@ def without_index(market: Market, index: Any) -> tuple[Market, Array | None]:
         )
     if not (rest := [asset for asset in market.assets if asset != index]):
         raise InputError(f"{index} is the index, and the market has nothing else to trade.")
-    return market.slice(assets=rest), market.relatives[index].fillna(1).to_numpy()
+    growth, traded = market.relatives[index].fillna(1).to_numpy(), market.slice(assets=rest)
+    if not isinstance(market._currencies, Converted):
+        own = {asset: code for asset, code in market._currencies.items() if asset != index}
+        traded = replace(traded, _currencies=own)
+    return traded, growth
+
+
+def _yardsticks(
+    market: Market, trading: TradingOptions, column: Array | None, notices: list[Notice]
+) -> dict[str, Array]:
+    """The growth of the index and of cash. `column` is that of an index that the market held."""
+    if trading.index is None and trading.risk_free is None:
+        return {}
+    from mtportfolio.data_sources import yardsticks
+
+    series, reading = {}, side_reading(market)
+    if column is not None:
+        series[INDEX] = column
+        notices += yardsticks.price_index_notices(trading.index)
+    elif trading.index is not None:
+        series[INDEX], more = yardsticks.read_index(trading.index, market, reading)
+        notices += more
+    if trading.risk_free is not None:
+        series[CASH], more = yardsticks.read_risk_free(trading.risk_free, market, reading)
+        notices += more
+    return series
 
 
 def with_side_tables(
@@ -162,15 +222,5 @@ def with_side_tables(
     if trading.market_values is not None:
         values = _market_values(trading.market_values, market, clock, notices)
         panels[MARKET_VALUE] = values * market.panels.get(FX, 1)
-    series = {} if index is None else {INDEX: index}
-    if index is None and trading.index is not None:
-        from mtportfolio.data_sources.yardsticks import read_index
-
-        series[INDEX], more = read_index(trading.index, market, side_reading(market))
-        notices += more
-    if trading.risk_free is not None:
-        from mtportfolio.data_sources.yardsticks import read_risk_free
-
-        series[CASH], more = read_risk_free(trading.risk_free, market, side_reading(market))
-        notices += more
+    series = _yardsticks(market, trading, index, notices)
     return replace(market, panels=panels, series=series), notices

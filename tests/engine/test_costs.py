@@ -134,7 +134,7 @@ TABLE = prices(60)
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"aum": 1e6}, "has no volume. Give --volume"),
+        ({"aum": 1e6}, "no volume for data. Give it with --volume"),
         ({"volume": volumes(TABLE)}, "Give --aum"),
         ({"aum": 1e6, "volume": volumes(TABLE).drop(columns="C")}, "nothing for C"),
         ({"aum": 1e6, "volume": volumes(TABLE).rename(columns=str.lower)}, "Did you mean 'A'"),

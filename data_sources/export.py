@@ -1,4 +1,4 @@
-"""Writing prices and universes to files that read back the same."""
+"""Writing prices, returns and universes to files that read back the same."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -22,7 +22,7 @@ _WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
 def check_target(path: Path) -> None:
     """Refuse a path that no table can be saved under."""
     if path.suffix.lower() not in _WRITERS or path.is_dir():
-        raise InputError(f"--out {path} must name a file that ends in {' or '.join(_WRITERS)}.")
+        raise InputError(f"{path} must name a file that ends in {' or '.join(_WRITERS)}.")
 
 
 def check_replaceable(path: Path, tickers: Iterable[str]) -> None:
@@ -32,7 +32,7 @@ def check_replaceable(path: Path, tickers: Iterable[str]) -> None:
             return
         if set(read_file(path, ReadingOptions()).values.columns) <= set(tickers):
             return
-    raise InputError(f"{path} holds something other than these assets. Give another --out.")
+    raise InputError(f"{path} holds something other than these assets. Choose another path.")
 
 
 def save_table(table: pd.DataFrame, path: Path) -> None:
@@ -42,7 +42,7 @@ def save_table(table: pd.DataFrame, path: Path) -> None:
             _WRITERS[path.suffix.lower()](table, draft)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path} cannot be written: {cause}. Give another --out.") from None
+        raise InputError(f"{path} cannot be written: {cause}. Choose another path.") from None
 
 
 def price_table(prices: pd.DataFrame) -> pd.DataFrame:

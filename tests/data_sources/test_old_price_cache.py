@@ -1,0 +1,61 @@
+"""A price cache that release 0.1 wrote. Its made-up prices rise by 1 a day, for ten days."""
+
+import shutil
+from pathlib import Path
+
+import fake_yahoo
+import numpy as np
+import pandas as pd
+import pytest
+
+import mtportfolio
+from mtportfolio.errors import InputError
+
+OLD = Path(__file__).parents[1] / "data" / "price-cache-1"
+
+
+@pytest.fixture
+def yahoo(monkeypatch, tmp_path):
+    shutil.copytree(OLD, tmp_path / "cache")
+    return fake_yahoo.install(monkeypatch, tmp_path)
+
+
+def codes(market):
+    return {notice.code for notice in market.notices}
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_it_opens_whole_without_a_request(yahoo, offline):
+    market = mtportfolio.load("yahoo:AAPL,BRK-B,VOD.L", offline=offline)
+    prices = np.arange(10)[:, None] + [100, 80, 150]
+    np.testing.assert_allclose(market.relatives, prices[1:] / prices[:-1], rtol=1e-15)
+    np.testing.assert_allclose(market.last_prices, 1.25 * prices[-1])
+    assert [market.opening, *market.dates] == list(pd.bdate_range("2010-12-20", "2010-12-31"))
+    assert market.sectors["BRK-B"] == "Financial Services"
+    assert market._currencies == {"AAPL": "USD", "BRK-B": "USD", "VOD.L": "GBp"}
+    assert "old-cache" in codes(market)
+    assert {"no-dividends", "no-sectors"} < codes(mtportfolio.load("yahoo:RAW", offline=offline))
+    assert yahoo.requests == []
+
+
+@pytest.mark.parametrize(
+    ("source", "volume"),
+    [("yahoo:AAPL", None), ("yahoo:AAPL,XOM", None), ("yahoo:AAPL,XOM", "yahoo:AAPL,XOM")],
+)
+def test_aum_says_that_it_lacks_volume_and_the_remedy_works(yahoo, tmp_path, source, volume):
+    run = {"strategies": "ucrp", "aum": 1e6, "volume": volume}
+    with pytest.raises(InputError, match=r"no volume for \S*AAPL\. An earlier release.*--refresh"):
+        mtportfolio.backtest(source, **run)
+    result = mtportfolio.backtest(source, **run, refresh=True)
+    assert result.summary["strategies"]["ucrp"]["impact_paid"] >= 0
+    assert "old-cache" not in codes(mtportfolio.load(source))
+    for path in (OLD / "prices" / "v1").iterdir():
+        assert (tmp_path / "cache" / "prices" / "v1" / path.name).read_bytes() == path.read_bytes()
+
+
+def test_refresh_reaches_the_volume_of_a_market_from_a_file(yahoo):
+    prices = yahoo.listings["AAPL"].adjusted["2010-12-20":].to_frame("AAPL")
+    run = {"strategies": "ucrp", "aum": 1e6, "volume": "yahoo:AAPL"}
+    with pytest.raises(InputError, match="--refresh"):
+        mtportfolio.backtest(prices, **run)
+    assert mtportfolio.backtest(prices, **run, refresh=True).summary["periods"] == 9

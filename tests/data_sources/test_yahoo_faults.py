@@ -1,0 +1,206 @@
+"""Yahoo's own faults: wrong adjustments, unfilled bars and closes that are adjusted for splits."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import fake_yahoo
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import mtportfolio
+from mtportfolio.cli import main
+from mtportfolio.errors import InputError
+
+PAID = pd.Timestamp("2010-06-15")
+QUARTERS = pd.to_datetime(["2009-09-15", "2009-12-15", "2010-03-15", "2010-06-15", "2010-09-15"])
+
+
+@pytest.fixture
+def yahoo(monkeypatch, tmp_path):
+    return fake_yahoo.install(monkeypatch, tmp_path)
+
+
+def paying(yahoo, ticker, fall, listed, applied, gain=0, days=(PAID,), **facts):
+    """List a ticker that pays on `days`, and return its true growth.
+
+    The price's `fall`, the dividend and capital `gain` that are `listed`, and the adjustment that
+    is `applied` are all fractions of the close before.
+    """
+    listing = yahoo.add(ticker, **facts)
+    true, pays = listing.adjusted.copy(), listing.adjusted.index.isin(days)
+    close = true * np.cumprod(1 - fall * pays)
+    factor = pd.Series(np.cumprod(1 - applied * pays), true.index)
+    listing.close_over_adjusted = factor / factor.iloc[-1]
+    listing.adjusted = close / listing.close_over_adjusted
+    before = close.shift()[pays]
+    listing.dividends = (listed * before).to_dict()
+    listing.gains = (gain * before).to_dict() if gain else {}
+    return true / true.shift()
+
+
+def load(tickers, **options):
+    return mtportfolio.load(f"yahoo:{tickers}", **options)
+
+
+def notices(market, code):
+    return [notice for notice in market.notices if notice.code == code]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (
+            {"fall": 0.2, "listed": 0.2, "gain": 0.2, "applied": 0.4, "instrument": "MUTUALFUND"},
+            "counted twice",
+        ),
+        ({"fall": 0.06, "listed": 0.06, "applied": 0.12}, "more is added back"),
+        ({"fall": 0.06, "listed": 0.06, "applied": 0.0006}, "not added back in full"),
+        ({"fall": 0, "listed": 0.3, "applied": 0.3}, "than the price fell by"),
+    ],
+)
+def test_a_wrong_adjustment_is_named_with_its_date_and_size(yahoo, fault, cause):
+    true = paying(yahoo, "BAD", **fault)[PAID]
+    error = (1 - fault["fall"]) / (1 - fault["applied"])
+    market = load("AAPL,BAD")
+    [notice] = notices(market, "wrong-adjustment")
+    assert notice.severity == "serious"
+    assert notice.startswith(f"BAD shows {true * error - 1:+.1%} on 2010-06-15")
+    assert f"about {true - 1:+.1%} is likely" in notice
+    assert f"{abs(error - 1):.1%} too {'high' if error > 1 else 'low'}" in notice
+    assert cause in notice
+    assert market.relatives["BAD"][PAID] == pytest.approx(true * error)
+    for span in ({"end": "2010-06-14"}, {"start": "2010-06-15"}):
+        assert not notices(load("BAD", **span), "wrong-adjustment")
+
+
+def test_dividends_in_pounds_beside_prices_in_pence(yahoo):
+    paying(yahoo, "LOW.L", 0.03, 0.0003, 0.0003, days=QUARTERS, currency="GBp")
+    [notice] = notices(load("LOW.L"), "wrong-adjustment")
+    assert "a hundred times too small. With 4 more such days" in notice
+    assert f"{1 - (0.97 / 0.9997) ** 5:.1%} too low" in notice
+
+
+def test_right_adjustments_of_any_size_raise_no_alarm(yahoo):
+    for k, size in enumerate((0.0002, 0.004, 0.02, 0.1, 0.4)):
+        paying(yahoo, f"S{k}", size, size, size, days=QUARTERS)
+    paying(yahoo, "APART", 0.11, 0.01, 0.11, gain=0.1, instrument="MUTUALFUND")
+    paying(yahoo, "WITHIN", 0.11, 0.11, 0.11, gain=0.1, instrument="MUTUALFUND")
+    paying(yahoo, "CRASH", 0.3, 0.01, 0.01)
+    assert not notices(load("S0,S1,S2,S3,S4,APART,WITHIN,CRASH"), "wrong-adjustment")
+
+
+def test_repair_gives_the_true_returns_and_is_recorded_and_cached_apart(yahoo, scratch):
+    true = paying(yahoo, "FUND", 0.2, 0.2, 0.4, gain=0.2, instrument="MUTUALFUND")
+    words = ["backtest", "yahoo:FUND", "-s", "ucrp", "--fee-bps", "0", "--no-report"]
+    assert "--repair may" in CliRunner().invoke(main, [*words, "--out", "raw"]).stderr
+    said = CliRunner().invoke(main, [*words, "--repair", "--out", "run"]).stderr
+    assert "yfinance repaired Yahoo's prices of FUND" in said
+    assert "is likely" not in said
+    run = mtportfolio.open_run("run")
+    assert run.wealth["ucrp"].iloc[-1] == pytest.approx(true.prod())
+    assert "--repair" in run.summary["command"]
+    assert tomllib.loads(Path("run/config.toml").read_text(encoding="utf-8"))["repair"] is True
+    yahoo.dead = True
+    again = ["backtest", "--config", "run/config.toml", "--no-report", "--out", "again"]
+    assert CliRunner().invoke(main, again).exit_code == 0
+    assert mtportfolio.open_run("again").summary["fingerprint"] == run.summary["fingerprint"]
+    assert load("FUND").relatives["FUND"][PAID] == pytest.approx(true[PAID] * 0.8 / 0.6)
+    with pytest.raises(InputError, match="no repaired prices for AAPL"):
+        load("AAPL", repair=True, offline=True)
+
+
+def test_repair_keeps_pence_and_says_when_it_did_nothing(yahoo):
+    yahoo.add("VOD.L", currency="GBp", zone="Europe/London")
+    raw, repaired = load("VOD.L", currency="GBP"), load("VOD.L", currency="GBP", repair=True)
+    pd.testing.assert_series_equal(repaired.last_prices, raw.last_prices)
+    assert "repaired nothing" in notices(repaired, "repaired")[0]
+    file = mtportfolio.load(yahoo.listings["AAPL"].adjusted.to_frame("A"), repair=True)
+    assert "as written" in notices(file, "not-repaired")[0]
+
+
+def unfilled(yahoo):
+    """On the evening of 3 January a stock has its close and a fund has none. Return that close."""
+    yahoo.add("STOCK", last="2011-03-31")
+    fund = yahoo.add("FUND", last="2011-03-31", instrument="MUTUALFUND").adjusted
+    close, fund["2011-01-03"] = fund["2011-01-03"], np.nan
+    yahoo.now = pd.Timestamp("2011-01-03 19:00", tz="America/New_York").tz_convert("UTC")
+    return close
+
+
+@pytest.mark.parametrize("wait", ["15min", "14h", "60D"])
+@pytest.mark.parametrize("end", [None, "2011-01-03"])
+def test_an_unfilled_bar_is_asked_for_again(yahoo, wait, end):
+    close = unfilled(yahoo)
+    early = load("STOCK,FUND", end=end)
+    assert (early.dates[-1], early.priced.all()) == (pd.Timestamp("2010-12-31"), True)
+    assert "no close yet for FUND on 2011-01-03" in notices(early, "unfilled-bar")[0]
+    yahoo.listings["FUND"].adjusted["2011-01-03"] = close
+    yahoo.now += pd.Timedelta(wait)
+    later = load("STOCK,FUND", end=end)
+    assert (pd.Timestamp("2011-01-03") in later.dates, later.priced.all()) == (True, True)
+    assert not notices(later, "unfilled-bar")
+
+
+def test_an_unfilled_bar_leaves_no_money_in_cash(yahoo):
+    unfilled(yahoo)
+    orders = mtportfolio.orders("yahoo:STOCK,FUND", "ucrp", holdings={"cash": 1e6})
+    assert orders.summary["cash_after"] < 200
+    assert orders.trades["value"]["FUND"] == pytest.approx(5e5, rel=0.01)
+
+
+@pytest.mark.parametrize("delisted", [False, True])
+def test_a_bar_that_stays_empty_is_missing_and_is_asked_for_no_more(yahoo, delisted):
+    unfilled(yahoo)
+    load("STOCK,FUND")
+    if delisted:
+        yahoo.listings["FUND"].adjusted["2011-01-03":] = np.nan
+    yahoo.now += pd.Timedelta(days=4 if delisted else 1)
+    assert load("STOCK,FUND", end="2011-01-03").priced[-1].tolist() == [True, False]
+    yahoo.now += pd.Timedelta(days=60)
+    yahoo.requests.clear()
+    load("STOCK,FUND", end="2011-01-03")
+    assert yahoo.requests == []
+
+
+def test_orders_count_shares_as_they_were_at_the_end(yahoo):
+    splits = {pd.Timestamp("2010-03-01"): 2, PAID: 4}
+    close = 1.25 * yahoo.add("SPLIT", splits=splits).adjusted
+    for end, ratio in [("2010-02-26", 8), ("2010-06-14", 4), ("2010-06-15", 1)]:
+        orders = mtportfolio.orders("yahoo:SPLIT", "ucrp", holdings={"cash": 1e6}, end=end)
+        assert orders.trades["price"]["SPLIT"] == pytest.approx(ratio * close[end])
+
+
+def test_a_split_after_the_last_common_close_counts_for_todays_holdings(yahoo):
+    unfilled(yahoo)
+    stock = yahoo.listings["STOCK"]
+    stock.splits = {pd.Timestamp("2011-01-03"): 10}
+    close = 1.25 * stock.adjusted["2010-12-31"]
+    assert load("STOCK,FUND").last_prices["STOCK"] == pytest.approx(close)
+    yahoo.now -= pd.Timedelta(hours=7)  # The day of the split is not over.
+    then = load("STOCK", end="2010-12-31", refresh=True)
+    assert then.last_prices["STOCK"] == pytest.approx(10 * close)
+
+
+@pytest.mark.parametrize("value", [0, -3, 1e300])
+@pytest.mark.parametrize("role", ["asset", "index", "rate"])
+def test_an_impossible_price_has_a_remedy_that_a_yahoo_user_can_follow(yahoo, role, value):
+    yahoo.add("SAP.DE", currency="EUR")
+    yahoo.add("EURUSD=X", instrument="CURRENCY").adjusted /= 40
+    ticker = {"asset": "AAPL", "index": "XOM", "rate": "EURUSD=X"}[role]
+    yahoo.listings[ticker].adjusted[PAID] = value
+    run = {"strategies": "ucrp", "index": "yahoo:XOM", "currency": "USD"}
+    with pytest.raises(InputError, match=rf"{ticker} .* on 2010-06-15.*--start or --end") as error:
+        mtportfolio.backtest("yahoo:AAPL,SAP.DE", **run)
+    assert not re.search("cell|Correct|column|--values", str(error.value))
+    for span in ({"end": "2010-06-14"}, {"start": "2010-06-16"}):
+        assert mtportfolio.backtest("yahoo:AAPL,SAP.DE", **run, **span).summary["periods"] > 100
+
+
+def test_a_yield_is_not_taken_for_a_price_nor_a_price_for_a_yield(yahoo):
+    yahoo.add("^TNX", instrument="INDEX")
+    assert notices(load("AAPL,^TNX"), "yield-as-price")[0].severity == "serious"
+    with pytest.raises(InputError, match=r"price for \^VIX, not a yield"):
+        mtportfolio.backtest("yahoo:AAPL", "ucrp", risk_free="yahoo:^VIX")
