@@ -84,7 +84,8 @@ def _table(
     if parts := split_scheme(fx):
         text = parts[1] or ",".join(f"{currency}{base}=X" for currency in wanted)
         panel = SCHEMES[parts[0]].read(text, replace(reading, repair=False), False)
-        return panel.values.loc[reading.start : reading.end], side_notices(panel)
+        first = pd.Timestamp(str(reading.start)) - pd.Timedelta(days=MAX_AGE_DAYS)
+        return panel.values.loc[first : reading.end], side_notices(panel)
     from mtportfolio.data_sources.files.dated import read_dated
 
     if isinstance(fx, pd.Series) and fx.name is None:

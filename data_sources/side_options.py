@@ -11,14 +11,13 @@ from mtportfolio.options import ReadingOptions
 
 # The rest, such as --values and --sheet, describe the market's own files.
 _SHARED = ("date_order", "decimal", "encoding", "offline", "refresh", "repair")
-_LEAD = pd.Timedelta(days=14)  # A value from before a holiday may stand at the first close.
 
 
 def side_options(given: Mapping[str, Any], closes: pd.Index | None = None) -> ReadingOptions:
-    """Those of the options that hold for side tables. With `closes`, downloads cover just them."""
+    """Those of the options that hold for side tables. With `closes`, downloads are checked there."""
     options = {name: given[name] for name in _SHARED if name in given}
     if closes is not None:
-        options |= {"start": closes[0] - _LEAD, "end": closes[-1]}
+        options |= {"start": closes[0], "end": closes[-1]}
     return ReadingOptions(**options)
 
 

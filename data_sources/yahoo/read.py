@@ -50,8 +50,8 @@ def read_yahoo(text: str, reading: ReadingOptions, sectors: bool) -> Panel:
         series = {ticker: column(history) for ticker, history in histories.items()}
         return pd.concat(series, axis=1, sort=True).loc[:through]
 
-    adjusted, volume = table(lambda history: history.prices["adjusted"]), table(_money_traded)
-    _check_prices(adjusted.loc[reading.start : reading.end], reading)
+    adjusted = _possible(table(lambda history: history.prices["adjusted"]), reading)
+    volume = table(_money_traded)
     notices += _price_notices(histories, reading)
     if groups is None and sectors:
         groups = fetch_sectors(histories, online, reading.refresh, notices)
@@ -118,15 +118,19 @@ def _money_traded(history: TickerHistory) -> pd.Series:
     return volume * (history.prices["close"] if counted else np.nan)
 
 
-def _check_prices(adjusted: pd.DataFrame, reading: ReadingOptions) -> None:
-    values = adjusted.to_numpy()
-    for row, column in np.argwhere((values < _LOWEST) | (values > _HIGHEST))[:1]:
+def _possible(adjusted: pd.DataFrame, reading: ReadingOptions) -> pd.DataFrame:
+    """The prices without those that cannot be, which are refused from `--start` to `--end`."""
+    impossible = (adjusted < _LOWEST) | (adjusted > _HIGHEST)
+    used = impossible.loc[reading.start : reading.end]
+    for row, column in np.argwhere(used.to_numpy())[:1]:
+        day, ticker = used.index[row], used.columns[column]
         repair = "" if reading.repair else ", try --repair"
         raise InputError(
-            f"Yahoo gives {adjusted.columns[column]} an adjusted close of "
-            f"{values[row, column]:.10g} on {adjusted.index[row]:%Y-%m-%d}, which cannot be a "
-            f"price. Leave the ticker out{repair}, or avoid the date with --start or --end."
+            f"Yahoo gives {ticker} an adjusted close of {adjusted.loc[day, ticker]:.10g} on "
+            f"{day:%Y-%m-%d}, which cannot be a price. Leave the ticker out{repair}, or avoid the "
+            "date with --start or --end."
         )
+    return adjusted.mask(impossible)
 
 
 def _price_notices(histories: dict[str, TickerHistory], reading: ReadingOptions) -> list[Notice]:
