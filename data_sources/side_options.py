@@ -14,7 +14,7 @@ _SHARED = ("date_order", "decimal", "encoding", "offline", "refresh", "repair")
 
 
 def side_options(given: Mapping[str, Any], closes: pd.Index | None = None) -> ReadingOptions:
-    """Those of the options that hold for side tables. With `closes`, downloads are checked there."""
+    """The options that hold for side tables. With `closes`, downloads are checked on them."""
     options = {name: given[name] for name in _SHARED if name in given}
     if closes is not None:
         options |= {"start": closes[0], "end": closes[-1]}

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
     from mtportfolio.analysis.catalogue import catalogue
     from mtportfolio.analysis.orders import Orders
     from mtportfolio.api import backtest, check, compare, load, open_run, orders, report, sweep
-    from mtportfolio.data_sources.download import Download, download
+    from mtportfolio.data_sources.download import download
     from mtportfolio.market.market import Market
+    from mtportfolio.named_experiments import experiment
     from mtportfolio.results import Comparison, Result, Sweep
 
 __all__ = [
     "Comparison",
-    "Download",
     "InputError",
     "Market",
     "Orders",
@@ -37,6 +37,7 @@ __all__ = [
     "check",
     "compare",
     "download",
+    "experiment",
     "load",
     "open_run",
     "orders",
@@ -44,9 +45,9 @@ __all__ = [
     "sweep",
 ]
 _HOMES = {  # Of the names that are not in `api`
-    "Download": "data_sources.download",
     "catalogue": "analysis.catalogue",
     "download": "data_sources.download",
+    "experiment": "named_experiments",
 }
 
 

@@ -149,13 +149,15 @@ def _check(summary: Summary) -> list[str]:
 
 
 def _list(summary: Summary) -> list[str]:
-    lines = ["Strategies"]
+    lines = ["Strategies, with each parameter's default and what else it can be"]
     for name, entry in summary["strategies"].items():
         lines.append(f"  {_name(name, entry):<24}{entry['about']}")
         details = [entry["paper"]] if entry["paper"] else []
         for key, one in entry["parameters"].items():
             words = [word for word in one["words"] if word != one["default"]]
-            others = f" (or a number, {', '.join(words)})" if words else ""
+            if one["takes_number"] and one["words"]:
+                words.insert(0, "a number" if isinstance(one["default"], str) else "another number")
+            others = f" (or {', '.join(words)})" if words else ""
             details.append(f"{_cell({key: one['default']})}{others}: {one['about']}")
         lines += [f"{'':<28}{detail}" for detail in details]
     return [

@@ -14,7 +14,8 @@ def catalogue() -> dict[str, Any]:
     Returns:
         Plain data. `data_sets` and `ready_sources` describe each source by its text, such as
         "french:@industries", and `universes` describes Yahoo's by their bare names. `strategies`
-        gives each one's `about`, `paper`, `hindsight` and `parameters`.
+        gives each one's `about`, `paper`, `hindsight` and `parameters`. A parameter has a
+        `default`, an `about`, the `words` that it takes, and `takes_number`.
 
     Example:
         >>> import mtportfolio
@@ -27,7 +28,12 @@ def catalogue() -> dict[str, Any]:
             "paper": strategy.paper or None,
             "hindsight": isinstance(strategy, Hindsight),
             "parameters": {
-                key: {"default": one.default, "about": one.about, "words": list(one.words)}
+                key: {
+                    "default": one.default,
+                    "about": one.about,
+                    "words": list(one.words),
+                    "takes_number": one.low <= one.high,
+                }
                 for key, one in strategy.parameters.items()
             },
         }

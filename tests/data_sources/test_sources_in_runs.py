@@ -251,3 +251,10 @@ def test_list_shows_every_ready_universe_and_keeps_its_keys():
     listed = json.loads(cli("list", "--json"))
     assert listed == mtportfolio.catalogue()
     assert list(listed["universes"]) == ["us-sectors", "us-sectors-small", "regions"]
+
+
+def test_list_offers_a_number_only_where_one_is_taken():
+    text = cli("list")
+    assert "listings=ignore (or buy):" in text
+    assert "speed=learned (or a number):" in text
+    assert "speed=1 (or another number, learned):" in text

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 from scipy import stats
 
+import mtportfolio
 from mtportfolio.cli.experiment import experiment
 from mtportfolio.errors import InputError
 from mtportfolio.experiments import (
@@ -193,6 +194,8 @@ def test_the_command_is_seeded_and_writes_what_it_prints(tmp_path):
     printed = command("regression", EXAMPLE, "--seed", 2, "--out", out).stdout
     assert f"{other['charts'][0]['series'][0]['mean'][-1]:.1f} ±" in printed
     assert "hindsight" in printed
+    in_python = mtportfolio.experiment("regression", EXAMPLE, seed=2)
+    assert (in_python.summary, f"{in_python}\n") == (other, printed)
 
 
 def test_a_files_name_stays_text(tmp_path):

@@ -1,0 +1,79 @@
+"""Running one of the experiments by its name, and saving it."""
+
+import os
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from mtportfolio.errors import InputError, unknown
+from mtportfolio.options import check_number
+from mtportfolio.reports.experiments import format_summary, render
+from mtportfolio.storage.folder import choose, write_json, writing
+
+_NAMES = ("regret-vs-sigma", "regret-vs-tasks", "calibration", "nyse", "regression")
+
+
+@dataclass(frozen=True, repr=False)
+class Experiment:
+    """What `experiment` gives. It prints as its tables and findings.
+
+    Attributes:
+        summary: The contents of `summary.json`.
+    """
+
+    summary: dict[str, Any]
+
+    def save(self, folder: str | os.PathLike[str] | None = None) -> Path:
+        """Write `summary.json` and `report.html`, by default under `runs/`, and return the folder.
+
+        Raises:
+            InputError: If the folder holds something other than a run, or cannot be written.
+        """
+        path = choose(folder, self.summary["experiment"])
+        with writing(path) as draft:
+            write_json(self.summary, draft / "summary.json")
+            (draft / "report.html").write_text(render(self.summary), encoding="utf-8")
+        return path
+
+    def __repr__(self) -> str:
+        return format_summary(self.summary)
+
+
+def experiment(
+    name: str,
+    file: str | os.PathLike[str] | None = None,
+    *,
+    seed: int = 0,
+    decimal: str | None = None,
+) -> Experiment:
+    """Run one of the experiments on the method.
+
+    Args:
+        name: "regret-vs-sigma", "regret-vs-tasks", "calibration", "nyse" or "regression".
+        file: For "regression", a table with the columns task, some features and y.
+        seed: Fixes every random draw.
+        decimal: The file's decimal mark, where it is ambiguous.
+
+    Returns:
+        An object with the `summary` and `save(folder)`, which prints as its tables and findings.
+
+    Raises:
+        InputError: If the name is unknown, or the file is lacking, unwanted or cannot be read.
+
+    >>> import pandas as pd
+    >>> rows = [(task, x, 2 * x + task) for x in range(40) for task in (1, 2)]
+    >>> pd.DataFrame(rows, columns=["task", "x", "y"]).to_csv("tasks.csv", index=False)
+    >>> experiment("regression", "tasks.csv").summary["settings"]["tasks"]
+    2
+    """
+    if name not in _NAMES:
+        raise unknown("experiment", name, _NAMES)
+    check_number("--seed", seed, 0, whole=True)
+    if name == "regression" and file is None:
+        raise InputError("regression needs a FILE, with columns such as task,x1,x2,y. Give one.")
+    if name != "regression" and (file is not None or decimal):
+        raise InputError(f"{name} takes no FILE and no --decimal. Leave them out.")
+    source = () if file is None else (Path(file).expanduser(), decimal)
+    module = import_module(f"mtportfolio.experiments.{name.replace('-', '_')}")
+    return Experiment(module.run(seed, *source).to_dict())
