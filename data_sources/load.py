@@ -41,9 +41,16 @@ def rebase_source(text: str, base: Path) -> str:
 
 def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: bool = True) -> Market:
     """Read the sources and join them. `sectors` is whether a costly look-up of them is wanted."""
+    whole = [panel for source in sources for panel in read_source(source, reading, sectors)]
+    return joined_market(sources, whole, reading, sectors)
+
+
+def joined_market(
+    sources: Sequence[Source], whole: list[Panel], reading: ReadingOptions, sectors: bool
+) -> Market:
+    """Cut, check and join the panels that were read from these sources."""
     if not sources:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
-    whole = [panel for source in sources for panel in read_source(source, reading, sectors)]
     asked = reading
     reading, notices = past_holidays(whole, reading)
     panels = [cut(panel, reading) for panel in whole]

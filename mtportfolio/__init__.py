@@ -17,8 +17,19 @@ __version__ = VERSION
 
 if TYPE_CHECKING:
     from mtportfolio.analysis.catalogue import catalogue
+    from mtportfolio.analysis.inspection import Inspection
     from mtportfolio.analysis.orders import Orders
-    from mtportfolio.api import backtest, check, compare, load, open_run, orders, report, sweep
+    from mtportfolio.api import (
+        backtest,
+        check,
+        compare,
+        inspect,
+        load,
+        open_run,
+        orders,
+        report,
+        sweep,
+    )
     from mtportfolio.data_sources.download import download
     from mtportfolio.market.market import Market
     from mtportfolio.named_experiments import experiment
@@ -27,6 +38,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Comparison",
     "InputError",
+    "Inspection",
     "Market",
     "Orders",
     "Result",
@@ -38,6 +50,7 @@ __all__ = [
     "compare",
     "download",
     "experiment",
+    "inspect",
     "load",
     "open_run",
     "orders",

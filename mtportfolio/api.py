@@ -14,10 +14,12 @@ from mtportfolio.analysis import compare as comparing
 from mtportfolio.analysis import orders as ordering
 from mtportfolio.analysis import sweep as sweeping
 from mtportfolio.analysis.backtest import Backtest
+from mtportfolio.analysis.inspection import Inspection
 from mtportfolio.analysis.orders import Orders
 from mtportfolio.analysis.sweep_grid import Axes, grid_of
 from mtportfolio.analysis.windows import windows_of
 from mtportfolio.data_sources.files.side_tables import read_holdings
+from mtportfolio.data_sources.inspection import inspect_sources
 from mtportfolio.data_sources.load import Source, load_market, side_reading, with_reading
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
@@ -88,6 +90,31 @@ def load(*sources: Source, **options: Unpack[ReadingKeywords]) -> Market:
     """
     _check_names(options, ReadingOptions)
     return load_market(sources or [DEFAULT_SOURCE], _picked(ReadingOptions, options))
+
+
+def inspect(*sources: Source, **options: Unpack[ReadingKeywords]) -> Inspection:
+    """Show how sources are read, without running anything on them.
+
+    Args:
+        sources: Anything that `load` reads.
+        options: The options of reading, such as `values` and `price_column`.
+
+    Returns:
+        Each source's layout and column, each asset's dates, gaps and largest moves, and notices.
+
+    Raises:
+        InputError: Whatever `load` would refuse.
+
+    Example:
+        >>> import mtportfolio
+        >>> import pandas as pd
+        >>> days = pd.bdate_range("2024-01-01", periods=4)
+        >>> found = mtportfolio.inspect(pd.DataFrame({"A": [10, 11, None, 12], "B": 20.0}, days))
+        >>> found.assets["missing"].to_dict()
+        {'A': 1, 'B': 0}
+    """
+    _check_names(options, ReadingOptions)
+    return Inspection(inspect_sources(sources, _picked(ReadingOptions, options)))
 
 
 def _market(source: Sources, options: Mapping[str, object]) -> tuple[Market, TradingOptions]:

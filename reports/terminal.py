@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from mtportfolio.reports.inspection import format_inspection
 from mtportfolio.reports.orders import orders_text
 from mtportfolio.reports.text import answers, fields
 from mtportfolio.reports.text.answers import ranked
@@ -174,6 +175,7 @@ _KINDS: Mapping[str, Callable[[Summary], list[str]]] = {
     "orders": lambda summary: orders_text(summary, _terms(summary["options"])),
     "check": _check,
     "list": _list,
+    "inspect": format_inspection,
 }
 
 

@@ -11,6 +11,7 @@ from mtportfolio._version import VERSION
 from mtportfolio.cli._shared import say
 from mtportfolio.cli.download import download
 from mtportfolio.cli.experiment import experiment
+from mtportfolio.cli.inspect import inspect
 from mtportfolio.cli.runs import backtest, compare, sweep
 from mtportfolio.cli.tools import catalogue, check, orders, report
 from mtportfolio.errors import InputError, naming_flags
@@ -46,7 +47,18 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[backtest, compare, sweep, report, orders, check, download, experiment, catalogue],
+    commands=[
+        backtest,
+        compare,
+        sweep,
+        report,
+        orders,
+        check,
+        inspect,
+        download,
+        experiment,
+        catalogue,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="mtportfolio")
