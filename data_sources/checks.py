@@ -300,7 +300,7 @@ def mismatches(panels: list[Panel]) -> list[Notice]:
                 "mixed-currencies",
                 "caution",
                 f"Currencies are mixed: {kinds}. Nothing was converted, so the results leave out "
-                "moves in exchange rates.",
+                "moves in exchange rates. A run with --currency converts them.",
             )
         )
     dated = [panel for panel in panels if panel.dated and len(panel.values) > 1]

@@ -10,6 +10,7 @@ from mtportfolio.errors import InputError
 from mtportfolio.notices import Notice
 
 OLD_CACHE = "old-cache"  # The code of the notice that cached prices lack volume
+REPAIRED = "repaired"  # And of the one that says what --repair did
 
 
 class DownloadError(InputError):

@@ -83,7 +83,17 @@ def _table(
 ) -> tuple[pd.DataFrame, list[Notice]]:
     if parts := split_scheme(fx):
         text = parts[1] or ",".join(f"{currency}{base}=X" for currency in wanted)
-        panel = SCHEMES[parts[0]].read(text, replace(reading, repair=False), False)
+        from mtportfolio.data_sources.yahoo.client import UnknownTickerError
+
+        try:
+            panel = SCHEMES[parts[0]].read(text, replace(reading, repair=False), False)
+        except UnknownTickerError:
+            if parts[1]:
+                raise
+            raise InputError(
+                f"Yahoo does not have every exchange rate that is needed ({text}). Check the code "
+                f"in --currency {base}, or give the rates with --fx FILE."
+            ) from None
         first = pd.Timestamp(str(reading.start)) - pd.Timedelta(days=MAX_AGE_DAYS)
         return panel.values.loc[first : reading.end], side_notices(panel)
     from mtportfolio.data_sources.files.dated import read_dated

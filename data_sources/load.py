@@ -12,6 +12,7 @@ import pandas as pd
 from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
 from mtportfolio.data_sources.currencies import CURRENCY_OPTIONS, convert
+from mtportfolio.data_sources.downloads import REPAIRED
 from mtportfolio.data_sources.french.factors import factor_notices
 from mtportfolio.data_sources.join import cut, join, joined_volume, last_prices, past_holidays
 from mtportfolio.data_sources.named import NamedPanel, common_calendar, own_slots
@@ -62,8 +63,9 @@ def joined_market(
     files = [panel for panel in panels if not isinstance(panel, NamedPanel) and not panel.trusted]
     stated = reading.values is not None
     doubts = [notice for panel in files for notice in checks.check_values(panel, stated)]
-    if reading.repair and files:
-        places = listing((panel.place for panel in files), 3)
+    others = [p.place for p in panels if not any(one.code == REPAIRED for one in p.notices)]
+    if reading.repair and others:
+        places = listing(others, 3)
         text = f"Only downloads from Yahoo are repaired. The numbers in {places} are as written."
         notices.append(Notice("not-repaired", "caution", text))
     names = [_name(source) for source in sources]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mtportfolio.data_sources.downloads import OLD_CACHE
+from mtportfolio.data_sources.downloads import OLD_CACHE, REPAIRED
 from mtportfolio.data_sources.files.column_names import role
 from mtportfolio.data_sources.files.side_tables import read_members
 from mtportfolio.data_sources.limits import check_size
@@ -151,10 +151,10 @@ def _price_notices(histories: dict[str, TickerHistory], reading: ReadingOptions)
         notices.append(Notice("yield-as-price", "serious", text))
     if repaired:
         text = f"yfinance repaired Yahoo's prices of {listing(repaired, 10)}."
-        notices.append(Notice("repaired", "caution", text))
+        notices.append(Notice(REPAIRED, "caution", text))
     elif reading.repair:
         text = f"yfinance repaired nothing in Yahoo's prices of {listing(histories, 5)}."
-        notices.append(Notice("repaired", "info", text))
+        notices.append(Notice(REPAIRED, "info", text))
     if old := [ticker for ticker, history in histories.items() if history.closes_only]:
         text = (
             f"An earlier release cached {listing(old, 5)} without volume, dividends or splits. So "

@@ -166,6 +166,75 @@ def test_yahoo_in_euros_with_impact_an_index_and_bills(yahoo):
     np.testing.assert_allclose(orders.trades["price"], 1.25 * euros.iloc[-1])
 
 
+def every_command_agrees(source, options, table, by_hand):
+    """Each command, typed and from a config file, gives on `source` what Python does on `table`."""
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    for command, words, expected in [
+        ("compare", ["-s", "mt-eg"], mtportfolio.compare([table], "mt-eg", study=False, **by_hand)),
+        ("sweep", ["--grid", "b=0,9"], mtportfolio.sweep(table, grid={"b": [0, 9]}, **by_hand)),
+    ]:
+        cli(command, source, *words, *flags, "--no-report", "--out", command)
+        cli(command, "--config", f"{command}/config.toml", "--no-report", "--out", "again")
+        for run in map(mtportfolio.open_run, (command, "again")):
+            np.testing.assert_allclose(wealths(run), wealths(expected))
+            assert "index" in wealths(run)
+            assert "data-changed" not in codes(run.summary)
+    weights = mtportfolio.orders(table, **by_hand).weights.to_dict()
+    for words in ([source, *flags], ["--config", "sweep/config.toml"]):
+        assert json.loads(cli("orders", *words, "--json"))["weights"] == pytest.approx(weights)
+    assert json.loads(cli("check", "mt-eg", source, *flags, "--json"))["passed"]
+
+
+def wealths(run):
+    if isinstance(run, mtportfolio.Sweep):
+        return run.walk_forward.wealth
+    [result] = run.results.values()
+    return result.wealth
+
+
+def test_every_command_on_frenchs_regions(library):
+    columns, parts = ["SMALL Lo", "BIG Hi"], {}
+    for seed, (region, name) in enumerate(UNIVERSES["regions-value"].data_sets.items()):
+        parts[region] = library.add(name, made_up(columns, DAYS[1:], seed)).add_prefix(f"{region}|")
+    factors = library.add("Factors", made_up(["Mkt-RF", "RF"], DAYS, 9).assign(RF=0.01))
+    by_hand = {
+        "values": "percent",
+        "tasks": {region: list(part) for region, part in parts.items()},
+        "slots": "position",
+        "index": (1.0001 + factors["Mkt-RF"] / 100).cumprod(),
+        "risk_free": factors,
+    }
+    options = {"index": "french:Factors", "risk_free": "french:Factors"}
+    table = pd.concat(parts.values(), axis=1)
+    every_command_agrees("french:@regions-value", options, table, by_hand)
+
+
+def test_every_command_on_yahoo_in_two_currencies(yahoo):
+    yahoo.listings["XOM"].currency = "EUR"
+    yahoo.add("SPY", instrument="ETF")
+    for ticker in ("EURUSD=X", "^IRX"):
+        yahoo.add(ticker, instrument="CURRENCY", close_over_adjusted=1).adjusted /= 40
+    given = pd.DataFrame({ticker: one.adjusted for ticker, one in yahoo.listings.items()})
+    table = given[["AAPL", "MSFT", "CVX"]].assign(XOM=given["XOM"] * given["EURUSD=X"])
+    by_hand = {
+        "tasks": {"Technology": ["AAPL", "MSFT"], "Energy": ["CVX", "XOM"]},
+        "aum": 1e4,
+        "volume": 1250 * table,
+        "index": given["SPY"],
+        "risk_free": given["^IRX"],
+    }
+    options = {"currency": "USD", "aum": 1e4, "index": "yahoo:SPY", "risk_free": "yahoo:^IRX"}
+    every_command_agrees("yahoo:AAPL,MSFT,CVX,XOM", options, table, by_hand)
+
+
+def test_a_rate_that_yahoo_lacks_is_not_blamed_on_the_users_tickers(yahoo):
+    with pytest.raises(InputError, match=r"exchange rate.*USDCHF=X.*--fx FILE"):
+        mtportfolio.load("yahoo:AAPL", currency="CHF")
+    rates = pd.DataFrame({"USDCHF": 0.9}, DAYS)
+    francs = mtportfolio.load("yahoo:AAPL", currency="CHF", fx=rates).last_prices["AAPL"]
+    assert francs == pytest.approx(0.9 * 1.25 * yahoo.listings["AAPL"].adjusted.iloc[-1])
+
+
 def test_aum_is_never_taken_for_pence(yahoo):
     pence = yahoo.add("VOD.L", currency="GBp").adjusted.to_frame("VOD.L")
     pence["BP.L"] = yahoo.add("BP.L", currency="GBp").adjusted

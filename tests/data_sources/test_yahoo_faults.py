@@ -119,6 +119,8 @@ def test_repair_keeps_pence_and_says_when_it_did_nothing(yahoo):
     assert "repaired nothing" in notices(repaired, "repaired")[0]
     file = mtportfolio.load(yahoo.listings["AAPL"].adjusted.to_frame("A"), repair=True)
     assert "as written" in notices(file, "not-repaired")[0]
+    assert notices(mtportfolio.load("djia", repair=True), "not-repaired")
+    assert not notices(repaired, "not-repaired")
 
 
 def unfilled(yahoo):
