@@ -4,7 +4,6 @@ import copyreg
 import importlib
 import os
 import pkgutil
-import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, TypeAlias
@@ -17,6 +16,7 @@ from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Index, St
 from mtportfolio.errors import InputError, unknown
 from mtportfolio.options import OWN_FILE, TABLE_FILE, ReadingOptions
 from mtportfolio.strategies._index import THE_INDEX
+from mtportfolio.strategies._skfolio import from_optimiser, from_skfolio, is_optimiser
 from mtportfolio.strategies._user_code import from_callable, from_file
 from mtportfolio.strategies._user_weights import from_table
 
@@ -62,6 +62,8 @@ def choose(
     if isinstance(spec, pd.DataFrame):
         label = label or "weights"
         return defaults(from_table(label, with_days(spec, label, reading)))
+    if is_optimiser(spec):
+        return defaults(from_optimiser(label or type(spec).__name__, spec))
     if callable(spec):
         return defaults(
             from_callable(label or getattr(spec, "__name__", type(spec).__name__), spec)
@@ -76,10 +78,16 @@ def choose(
         strategy, rest = from_file(own["path"], own["name"] or ""), own["rest"] or ""
     else:
         name, _, rest = text.partition(":")
-        strategy = _named(name.strip())
+        if name.strip() == "skfolio":
+            name, _, rest = rest.partition(":")
+            strategy = from_skfolio(name.strip())
+        else:
+            strategy = _named(name.strip())
     given: dict[str, Any] = {}
     for item in filter(str.strip, rest.split(",")):
-        key, equals, value = (part.strip() for part in re.split("(=|$)", item, maxsplit=1))
+        # A key that is a ticker, such as GC=F, may have the sign in it.
+        parts = item.rpartition("=") if strategy.any_parameter else item.partition("=")
+        key, equals, value = (part.strip() for part in parts)
         if not equals or key in given:
             raise InputError(f"Write each parameter once, as key=value, not {item!r} in {text!r}.")
         given[key] = value_of(strategy, key, value)
@@ -88,9 +96,9 @@ def choose(
 
 def value_of(strategy: Strategy, key: str, value: object) -> Any:
     """A checked value for one of a strategy's parameters."""
-    if key not in strategy.parameters:
+    if (parameter := strategy.parameters.get(key, strategy.any_parameter)) is None:
         raise unknown("parameter", key, strategy.parameters, f"for {strategy.name}")
-    return strategy.parameters[key].read(value, f"{key} of {strategy.name}")
+    return parameter.read(value, f"{key} of {strategy.name}")
 
 
 def choose_all(specs: Specs, reading: ReadingOptions | None = None) -> list[ConfiguredStrategy]:
@@ -102,7 +110,7 @@ def choose_all(specs: Specs, reading: ReadingOptions | None = None) -> list[Conf
     chosen: dict[str, ConfiguredStrategy] = {}
     for spec in specs:
         configured = choose(spec, None, reading)
-        if configured.label in chosen and not isinstance(spec, str):
+        if (twin := chosen.get(configured.label)) and not (twin.text and configured.text):
             raise InputError(
                 f"Two strategies are called {configured.label!r}. Label them in a dict."
             )

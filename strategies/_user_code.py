@@ -1,4 +1,4 @@
-"""Users' own strategies, in plain Python. `docs/strategies.md` gives the contract."""
+"""Users' own strategies, in plain Python. `docs/own-strategies.md` gives the contract."""
 
 import copy
 import inspect
@@ -22,23 +22,12 @@ from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import simulate
 from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import Parameter, Strategy, one_by_one
+from mtportfolio.engine.strategy import FreeParameter, Parameter, Strategy, one_by_one
 from mtportfolio.errors import InputError, StrategyError, listing, unknown
+from mtportfolio.strategies._skfolio import from_optimiser, is_optimiser
 from mtportfolio.strategies._user_weights import targets_of
 
 _ONE_AT_A_TIME = threading.RLock()  # Users' code may share a random generator, or any other state.
-
-
-class _Free(Parameter):
-    """A keyword argument of a user's strategy, which has no stated range."""
-
-    def read(self, value: object, name: str) -> Any:
-        if isinstance(value, float) and value.is_integer() and isinstance(self.default, int):
-            return int(value)  # An evenly spaced grid is made of floats.
-        for kind in (int, float):
-            with suppress(ValueError):
-                return kind(str(value))
-        return {"true": True, "false": False}.get(str(value).lower(), value)
 
 
 def _cause(error: BaseException, file: str) -> str:
@@ -69,6 +58,8 @@ class _File:
         except (Exception, SystemExit) as error:
             cause = _cause(error, str(self.path))
             raise StrategyError(f"{self.path} could not be loaded: {cause}") from error
+        if is_optimiser(optimiser := vars(module).get(self.name)):
+            return optimiser
         found = {name: value for name, value in vars(module).items() if callable(value)}
         if self.name not in found:
             own = (name for name, value in found.items() if value.__module__ == module.__name__)
@@ -212,7 +203,7 @@ def _strategy(
     except ValueError:
         raise InputError(f"{label} is built in. Wrap it in a function of `returns`.") from None
     parameters = {
-        argument.name: _Free(argument.default, "")
+        argument.name: FreeParameter(argument.default, "")
         for argument in arguments[not inspect.isclass(function) :]
         if argument.name != "held"
         and argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
@@ -237,7 +228,7 @@ def _strategy(
 
 
 def from_file(path: str, name: str) -> Strategy:
-    """The function or class with this name in a Python file."""
+    """The function, class or optimiser with this name in a Python file."""
     file = Path(path).expanduser()
     try:
         source = file.read_bytes()
@@ -245,7 +236,9 @@ def from_file(path: str, name: str) -> Strategy:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     fresh = _File(file, source, name, str(file.parent.absolute()))
     with _ONE_AT_A_TIME:
-        return _strategy(f"{path}:{name}", fresh(), fresh, source)
+        if is_optimiser(found := fresh()):
+            return from_optimiser(f"{path}:{name}", found, source)
+        return _strategy(f"{path}:{name}", found, fresh, source)
 
 
 def from_callable(label: str, function: Callable[..., Any]) -> Strategy:

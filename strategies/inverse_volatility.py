@@ -1,7 +1,7 @@
 """Weights in inverse proportion to each asset's trailing volatility.
 
-It ignores correlations. An asset with too little history, or a price that never moved, takes the
-median volatility.
+It ignores correlations. An asset with too little history, or a price that seldom moved, takes the
+median volatility. A price that has stood still for a week counts as missing.
 """
 
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.engine.arrays import MarketArrays
+from mtportfolio.engine.arrays import FROZEN, TRADABLE, MarketArrays
 from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
 from mtportfolio.engine.scenario import Scenario
@@ -21,13 +21,15 @@ from mtportfolio.strategies._multitask.ranking import (
     rank,
     remember,
 )
-from mtportfolio.strategies._steps import FLAT
+from mtportfolio.strategies._stale import moves_of, repeated, seldom_priced
+from mtportfolio.strategies._steps import FLAT, known_sums
 
 
 class _InverseVolatility(NamedTuple):
     lookback: int
     sums: RollingSums
     order: Array
+    doubtful: Array  # periods × columns: whether too few moves are known before each
 
 
 @inner_kernel
@@ -42,7 +44,7 @@ def _decide(
     measure(state.sums, state.lookback, True, out)
     cash = len(out) - 1
     for j in range(cash):
-        out[j] = out[j] if out[j] > FLAT else np.inf
+        out[j] = out[j] if out[j] > FLAT and not state.doubtful[t, j] else np.inf
     rank(out[:cash], state.sums.ages, arrays.status[t], state.lookback, state.order)
     for j in range(cash):
         out[j] = 1 / out[j] if out[j] > 0 else 1.0
@@ -57,8 +59,14 @@ def _loop(state: _InverseVolatility, arrays: MarketArrays, ledger: LedgerState) 
 def _run(scenario: Scenario, level: RecordLevel, days: int) -> RunArrays:
     arrays, lookback = scenario.single_account, scenario.clock.periods_in(days, least=2)
     order = np.arange(len(arrays.columns) - 1, dtype=np.uint64)
-    state = _InverseVolatility(lookback, new_rolling_sums(arrays, lookback), order)
-    return run_once(_loop, state, arrays, level)
+    moves, quoted = moves_of(arrays.relatives[:, :-1]), arrays.quoted.copy()
+    closes = quoted[1:, :-1]
+    closes[repeated(moves, scenario.clock) & (closes == TRADABLE)] = FROZEN
+    counts = known_sums(moves.astype(np.int32), arrays.lag)
+    counts[lookback:] -= counts[:-lookback].copy()
+    sums = new_rolling_sums(arrays, lookback)
+    state = _InverseVolatility(lookback, sums, order, seldom_priced(counts))
+    return run_once(_loop, state, arrays._replace(quoted=quoted), level)
 
 
 INVERSE_VOLATILITY = Strategy(

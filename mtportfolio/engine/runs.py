@@ -49,6 +49,7 @@ class RunArrays:
     impact: Array | None = None
     events: Array | None = None
     followed: Array | None = None  # The paper weights that it traded to, if they see no costs
+    last_target: Array | None = None  # Under a mandate, the last period's target before its limits
 
     def asset_weights(self) -> Array:
         """The weights, with the market's assets as columns."""
@@ -74,6 +75,7 @@ def runs_of(arrays: MarketArrays, ledger: LedgerState, count: int) -> list[RunAr
         runs[k].weights, runs[k].account_growth = weights, floats(ledger.account_growth)[..., k]
     if ledger.execution is not None:
         runs[0].impact, runs[0].events = ledger.execution.impact, ledger.execution.events
+        runs[0].last_target = ledger.execution.target
     return runs
 
 

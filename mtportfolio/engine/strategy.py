@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,6 +50,18 @@ class Parameter:
         raise InputError(f"{name} cannot be {value!r}. Choose from: {listing(choices)}.")
 
 
+class FreeParameter(Parameter):
+    """A keyword argument of a user's strategy, which has no stated range."""
+
+    def read(self, value: object, name: str) -> Any:
+        if isinstance(value, float) and value.is_integer() and isinstance(self.default, int):
+            return int(value)  # An evenly spaced grid is made of floats.
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(str(value))
+        return {"true": True, "false": False}.get(str(value).lower(), value)
+
+
 Runner = Callable[[Scenario, Sequence[Params], RecordLevel], list[RunArrays]]
 
 
@@ -59,6 +72,7 @@ class Strategy:
     Attributes:
         run: Runs some cells on a scenario. Cells of strategies with the same `run` go together.
         fixed: Parameters that the name settles.
+        any_parameter: What any other key is read as, if it takes keys of the user's choice.
         sees_fees: Whether its decisions depend on the costs.
         sees_holdings: Whether it is a user's code that is given the current holdings.
         executes: Whether `run` trades `Scenario.real_account` itself. Otherwise it trades on paper,
@@ -78,6 +92,7 @@ class Strategy:
     run: Runner
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     fixed: Params = field(default_factory=dict)
+    any_parameter: Parameter | None = None
     sees_fees: bool = False
     sees_holdings: bool = False
     executes: bool = False

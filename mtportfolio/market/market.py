@@ -16,7 +16,7 @@ MIN_RELATIVE = 1e-12  # What is left after a total loss, so that log wealth stay
 # Keys of `Market.panels`
 VOLUME = "volume"  # The money traded on that day, in the currency of the market
 FX = "fx"  # The value of one unit of the asset's own currency, where it was converted
-MARKET_VALUE = "market value"  # As last known at that close
+MARKET_VALUE = "market value"  # As last known at that close, and moved with the price since
 SIGNAL = "signal:"  # Followed by a signal's name: its last known value
 # Keys of `Market.series`, which hold each period's growth
 CASH = "cash"
@@ -125,6 +125,13 @@ def _labelled(relatives: pd.DataFrame) -> pd.DataFrame:
         index = pd.RangeIndex(1, len(relatives) + 1, name="period")
     values = np.ascontiguousarray(relatives.to_numpy(dtype=np.float64))
     return pd.DataFrame(values, index=index, columns=list(relatives.columns), copy=False)
+
+
+def price_levels(market: Market) -> NDArray[np.float64]:
+    """What one unit in each asset is worth at the opening and at each close."""
+    relatives = market.relatives.fillna(1).to_numpy()
+    levels = np.vstack([np.ones(len(market.assets)), relatives]).cumprod(axis=0)
+    return np.maximum(levels, 1e-200)
 
 
 def signal_names(market: Market) -> list[str]:

@@ -18,7 +18,16 @@ from mtportfolio.data_sources.load import is_named_source, side_reading
 from mtportfolio.engine.liquidity import MIN_DAYS
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.clock import Clock, to_days
-from mtportfolio.market.market import CASH, FX, INDEX, MARKET_VALUE, SIGNAL, VOLUME, Market
+from mtportfolio.market.market import (
+    CASH,
+    FX,
+    INDEX,
+    MARKET_VALUE,
+    SIGNAL,
+    VOLUME,
+    Market,
+    price_levels,
+)
 from mtportfolio.notices import Notice
 from mtportfolio.options import TABLE_FILE, TradingOptions
 from mtportfolio.prepare.names import matched, require_all, unused
@@ -158,7 +167,14 @@ def _market_values(given: Any, market: Market, clock: Clock, notices: list[Notic
         raise InputError(
             f"{least.idxmin()} has {least.min():g} in {flag}. Give values of 0 or more."
         )
-    return _last_known(table, market, clock, flag, notices)
+    times, closes = _times(table, market, clock, flag)
+    rows, levels = np.maximum(closes.searchsorted(times, side="right") - 1, 0), price_levels(market)
+    shares = table[market.assets] / (levels / market.panels.get(FX, 1))[rows]
+    values = _last_known(shares, market, clock, flag, notices) * levels
+    if late := int(np.isnan(values).all(axis=1).sum()):
+        text = f"Until {flag} begins, after {late:,} periods, cap-weighted holds equal weights."
+        notices.append(Notice("market-values-late", "caution", text))
+    return values
 
 
 def without_index(market: Market, index: Any) -> tuple[Market, Array | None]:
@@ -220,7 +236,6 @@ def with_side_tables(
     if trading.aum is not None:
         panels[VOLUME] = _volume(trading.volume, market, clock, notices)
     if trading.market_values is not None:
-        values = _market_values(trading.market_values, market, clock, notices)
-        panels[MARKET_VALUE] = values * market.panels.get(FX, 1)
+        panels[MARKET_VALUE] = _market_values(trading.market_values, market, clock, notices)
     series = _yardsticks(market, trading, index, notices)
     return replace(market, panels=panels, series=series), notices

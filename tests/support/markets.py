@@ -8,7 +8,8 @@ import mtportfolio
 from mtportfolio.cli import main
 from mtportfolio.strategies._registry import shipped
 
-EVERY = list(shipped())
+# Those that need no weights and no side table
+EVERY = [name for name, strategy in shipped().items() if strategy.applies is None]
 HONEST = [name for name in EVERY if name not in ("bcrp", "best-asset")]
 GROUPS = {"x": ["A", "B", "C"], "y": ["D", "E", "F"], "z": ["G", "H", "I"]}
 
