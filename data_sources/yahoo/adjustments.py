@@ -53,7 +53,8 @@ def wrong_days(history: TickerHistory) -> pd.DataFrame:
             "a dividend is not added back in full",
         ),
         (
-            (applied > _LARGE) & (shown > np.maximum(6 * usual, applied / 3)),
+            (applied > np.maximum(5 * usual, _LARGE))
+            & (shown > np.maximum(6 * usual, applied / 3)),
             pd.Series(0.0, bars.index).where(move < -6 * usual, move),
             "far more is added back than the price fell by",
         ),

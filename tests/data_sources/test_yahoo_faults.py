@@ -89,7 +89,8 @@ def test_right_adjustments_of_any_size_raise_no_alarm(yahoo):
     paying(yahoo, "APART", 0.11, 0.01, 0.11, gain=0.1, instrument="MUTUALFUND")
     paying(yahoo, "WITHIN", 0.11, 0.11, 0.11, gain=0.1, instrument="MUTUALFUND")
     paying(yahoo, "CRASH", 0.3, 0.01, 0.01)
-    assert not notices(load("S0,S1,S2,S3,S4,APART,WITHIN,CRASH"), "wrong-adjustment")
+    paying(yahoo, "RALLY", -0.1, 0.035, 0.035)
+    assert not notices(load("S0,S1,S2,S3,S4,APART,WITHIN,CRASH,RALLY"), "wrong-adjustment")
 
 
 def test_repair_gives_the_true_returns_and_is_recorded_and_cached_apart(yahoo, scratch):
