@@ -354,8 +354,10 @@ def orders(
     """
     scenario = _scenario(source, options, iso_date("--date", date))
     if isinstance(holdings, str | os.PathLike):
-        reading = side_reading(scenario.market)
-        holdings = read_holdings(holdings, reading, scenario.market.assets)
+        market = scenario.market
+        held = read_holdings(holdings, side_reading(market), market.assets, market.last_prices)
+        notices = (*market.notices, *held.attrs["notices"])
+        holdings, scenario = held, replace(scenario, market=replace(market, notices=notices))
     shares = None if holdings is None else pd.Series(holdings, dtype=float)
     return ordering.orders(scenario, _configure([strategy], scenario)[0], shares)
 

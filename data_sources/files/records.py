@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources.files.cells import CellGrid, excerpt
-from mtportfolio.data_sources.files.column_names import CURRENCY_CODES, key, spellings
+from mtportfolio.data_sources.files.column_names import CURRENCY_CODES, key, role, spellings
 from mtportfolio.data_sources.files.formats import open_grid
 from mtportfolio.data_sources.files.header import UNIT
 from mtportfolio.data_sources.files.numerals import decimal_mark, is_number, is_word, read_numbers
@@ -72,6 +72,15 @@ class Records:
         numbers = read_numbers(self.grid, self.columns[name], name, self.mark(name, decimal))
         return numbers.values / (100 if numbers.percent else 1)
 
+    def figures(self, j: int, decimal: str | None) -> NDArray[np.float64]:
+        """The numbers in any column, with NaN for text and percentages."""
+        values = np.full(len(self.rows), np.nan)
+        rows = np.flatnonzero([is_number(row[j]) and "%" not in row[j] for row in self.rows])
+        if len(rows):
+            mark = decimal_mark(self.grid, [j, *range(len(self.grid.columns))], decimal)
+            values[rows] = read_numbers(self.grid.pick(rows), j, self.header[j], mark).values
+        return values
+
     def check(self, name: str, amounts: NDArray[np.float64]) -> None:
         """Refuse an amount that is negative or missing."""
         bad = ~(np.isfinite(amounts) & (amounts >= 0))
@@ -105,36 +114,52 @@ def read_records(
     loose: tuple[str, ...] = (),
     enough: Callable[[Mapping[str, int]], bool] | None = None,
     names: Collection[str] = (),
+    deduce: Callable[[Records], dict[str, int]] | None = None,
 ) -> Records:
     """The records in a grid.
 
     Args:
         grid: The cells.
-        wanted: Each column's possible names, best first.
+        wanted: Each column's possible names, best first. The first column names the rows.
         example: A header, for messages.
         loose: The columns that can have any name, if theirs is the only one that is not known.
         enough: Whether a header with these columns will do. By default it needs the first two.
-        names: Names whose rows are records, even if they look like totals.
+        names: The market's assets. They show which column names the rows, whatever it is called.
+        deduce: Given the rows of those assets, finds more columns by their numbers.
     """
     above = grid.header or []
-    rows = above + grid.rows()
-    enough = enough or (lambda found: all(column in found for column in list(wanted)[:2]))
+    rows, notices = above + grid.rows(), list(grid.notices)
+    label, needed, *_ = wanted
+    enough = enough or (lambda found: label in found and needed in found)
     ranks = {column: [key(name) for name in spelt.split()] for column, spelt in wanted.items()}
-    for at, header in enumerate(rows[: len(above) or 100]):
-        columns = _named(header, ranks)
-        rest = set(range(len(header))) - set(columns.values())
-        if columns and len(rest) == 1 and (above or _heads(rows[at + 1 :], ranks)):
-            columns |= {column: min(rest) for column in loose if column not in columns}
-        if enough(columns):
-            break
-    else:
-        first = next((row for row in rows if any(row)), [])
+    at, columns = _header(rows, len(above), ranks, loose, enough)
+    taken = [j for column, j in columns.items() if column != label]
+    order = [columns.get(label, 0), *(j for j in range(len(grid.columns)) if j not in taken)]
+    own = {j: [i for i, r in enumerate(rows) if i > at and _is_known(r[j], names)] for j in order}
+    if own[best := max(own, key=lambda j: len(own[j]))]:
+        if not columns:
+            at = _header_above(rows, own[best][0], best)
+            if at < 0 and len(grid.columns) == 2 and needed in loose:
+                above, rows, at = [["", ""]], [["", ""], *rows], 0
+            columns = _by_words(rows[at], ranks, best, loose) if at >= 0 else {}
+        columns[label] = best
+        if deduce and at >= 0:
+            known = grid.pick(np.array(own[best]) - len(above))
+            columns = deduce(Records(known, rows[at], known.rows(), columns)) | columns
+    if not enough(columns):
+        first = rows[at] if at >= 0 else next(filter(any, rows), [])
         grid.check_decoded(first)
         raise InputError(
-            f"{grid.place} needs a header with the columns {example}, but it begins "
+            f"{grid.place}: no column of {excerpt(first)} is known to hold the {needed}. If one "
+            f"does, call it {needed}. Otherwise add that column."
+            if at >= 0
+            else f"{grid.place} needs a header with the columns {example}, but it begins "
             f"{excerpt(first)}. Add the header or rename the columns."
         )
-    kept, notices = list(range(len(above), len(rows))), list(grid.notices)
+    header, kept = rows[at], list(range(len(above), len(rows)))
+    if names and header[columns[needed]] and needed not in _named(header, ranks):
+        text = f"{grid.place}: the column {header[columns[needed]]} was read as the {needed}."
+        notices.append(Notice("column-used", "caution", text))
     if not above:
         kept = _table_rows(grid, rows, at, columns, ranks, names, notices)
     if not kept:
@@ -152,6 +177,40 @@ def read_records(
     return records
 
 
+def _header(
+    rows: list[list[str]],
+    given: int,
+    ranks: Mapping[str, list[str]],
+    loose: tuple[str, ...],
+    enough: Callable[[Mapping[str, int]], bool],
+) -> tuple[int, dict[str, int]]:
+    """The first row with enough known names and its columns, or -1. `given` rows are headers."""
+    for at, header in enumerate(rows[: given or 100]):
+        columns = _named(header, ranks)
+        rest = set(range(len(header))) - set(columns.values())
+        if columns and len(rest) == 1 and (given or _heads(rows[at + 1 :], ranks)):
+            columns |= {column: min(rest) for column in loose if column not in columns}
+        if enough(columns):
+            return at, columns
+    return -1, {}
+
+
+def _is_known(cell: str, names: Collection[str]) -> bool:
+    """Whether a cell names an asset. A short number is more likely a count."""
+    return cell in names and (len(cell) > 3 or not cell.isdigit())
+
+
+def _header_above(rows: list[list[str]], first: int, column: int) -> int:
+    """The top row of words that is as full as row `first` and heads this column, or -1."""
+    width = sum(map(bool, rows[first]))
+    fits = (
+        i
+        for i, row in enumerate(rows[:first])
+        if row[column] and sum(map(bool, row)) >= width and not any(map(is_number, row))
+    )
+    return next(fits, -1)
+
+
 def _named(header: list[str], ranks: Mapping[str, list[str]]) -> dict[str, int]:
     """The columns that have a known name, whole or as one part of `Ticker/ISIN` or `fee_bps`."""
     keys = [(j, key(cell)) for j, cell in enumerate(header)]
@@ -162,6 +221,24 @@ def _named(header: list[str], ranks: Mapping[str, list[str]]) -> dict[str, int]:
         if (best := next((j for j in found if j not in columns.values()), None)) is not None:
             columns[column] = best
     return columns
+
+
+def _by_words(
+    header: list[str], ranks: Mapping[str, list[str]], label: int, loose: tuple[str, ...]
+) -> dict[str, int]:
+    """The columns beside the `label` that have a known name, or alone have one among their words.
+
+    `Qty Held` holds shares, and `Position Value` does not: its other word has a meaning of its own.
+    """
+    header = ["" if j == label else cell for j, cell in enumerate(header)]
+    columns, (_, needed, *_) = _named(header, dict(list(ranks.items())[1:])), ranks
+    found = [1 - label] if len(header) == 2 and needed in loose else []
+    for j, cell in enumerate(header if not found else ()):
+        words = {key(word) for word in re.split(r"[\W_]+", cell)}
+        others = words - set(ranks[needed])
+        if others != words and all(role(w) in (None, "asset") for w in others - {"code", "id"}):
+            found.append(j)
+    return {needed: found[0]} | columns if len(found) == 1 else columns
 
 
 def _heads(below: list[list[str]], ranks: Mapping[str, list[str]]) -> bool:
@@ -188,21 +265,25 @@ def _table_rows(
     notices: list[Notice],
 ) -> list[int]:
     """The rows under the header on row `at`, up to any other table, without totals and footers."""
-    kept, left_out, name_column = list[int](), list[int](), columns[next(iter(ranks))]
+    label, needed = (columns.get(column, 0) for column in list(ranks)[:2])
+    kept, left_out = list[int](), list[int]()
     for i in range(at + 1, len(rows)):
         row = rows[i]
         if _is_aside(row, rows[at], columns):
             continue
-        apart = not any(rows[i - 1]) or sum(map(bool, rows[i - 1])) == 1
-        if kept and apart and not any(map(is_number, row)) and len(_named(row, ranks)) > 1:
-            text = f"{grid.where(i)}: only the first table was read, up to {excerpt(row)}."
-            notices.append(Notice("first-table", "caution", text))
-            if any(rows[i - 1]) and kept[-1] == i - 1:  # Its title
-                kept.pop()
-            break
-        total = row[name_column] not in names and _is_total(row, name_column)
+        if kept and row[label] not in names and not any(map(is_number, row)):
+            # Another header has words where the table has numbers, or has known names.
+            apart, named = sum(map(bool, rows[i - 1])) < 2, len(_named(row, ranks)) > 1
+            unlike = bool(names) and is_number(rows[kept[0]][needed]) and is_word(row[needed])
+            if apart + named + unlike > 1:
+                text = f"{grid.where(i)}: only the first table was read, up to {excerpt(row)}."
+                notices.append(Notice("first-table", "caution", text))
+                if apart and kept[-1] == i - 1 and rows[i - 1][label] not in names:  # Its title
+                    kept.pop()
+                break
+        total = row[label] not in names and _is_total(row, label)
         (left_out if total else kept).append(i)
-    while kept and _is_footer(rows[kept[-1]], rows[kept[-1] - 1]):
+    while kept and _is_footer(rows[kept[-1]], rows[kept[-1] - 1], names):
         left_out.append(kept.pop())
     if left_out:
         text = (
@@ -212,13 +293,14 @@ def _table_rows(
     return kept
 
 
-def _is_total(row: list[str], name_column: int) -> bool:
+def _is_total(row: list[str], label: int) -> bool:
     words = [cell for cell in row if is_word(cell)]
-    named = len(words) == 1 and words[0] in (row[0], row[name_column]) and words[0] != "SUM"
+    named = len(words) == 1 and words[0] in (row[0], row[label]) and words[0] != "SUM"
     return named and _TOTAL.fullmatch(key(words[0])) is not None  # SUM is a ticker.
 
 
-def _is_footer(row: list[str], previous: list[str]) -> bool:
+def _is_footer(row: list[str], previous: list[str], names: Collection[str]) -> bool:
     """Whether a last row is a sentence set apart from the table."""
     cells = [cell for cell in row if cell]
-    return len(cells) == 1 and cells[0].count(" ") >= (3 if any(previous) else 1)
+    lone = len(cells) == 1 and cells[0] not in names
+    return lone and cells[0].count(" ") >= (3 if any(previous) else 1)

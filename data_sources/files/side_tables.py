@@ -1,5 +1,6 @@
 """The small tables that go with a market: groups, edges and weights."""
 
+from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
 
@@ -33,14 +34,29 @@ def read_members(
     path: str | PathLike[str],
     reading: ReadingOptions | None = None,
     notices: list[Notice] | None = None,
+    market: Collection[str] = (),
 ) -> dict[str, str]:
-    """Each asset's group, in the order of the rows. `notices` gains what was left out."""
+    """Each asset's group, in the order of the rows. `notices` gains what was left out.
+
+    The rows of assets that are not in the `market` need not be sound.
+    """
+    known = set(market)
     records = read_records(
         open_side(path, reading),
         {"asset": ASSET, "group": GROUP},
         "asset,group",
         ("asset", "group"),
+        names=known,
     )
+    assets, groups = records.cells("asset"), records.cells("group")
+    if known.intersection(assets):
+        first: dict[str, int] = {}
+        rows = [
+            i
+            for i, asset in enumerate(assets)
+            if asset in known or (asset and groups[i] and first.setdefault(asset, i) == i)
+        ]
+        records = records.pick(np.array(rows))
     members: dict[str, str] = {}
     spelt: dict[str, str] = {}
     pairs = zip(records.texts("asset"), records.texts("group"), strict=True)
@@ -64,10 +80,11 @@ def read_groups(
     path: str | PathLike[str],
     reading: ReadingOptions | None = None,
     notices: list[Notice] | None = None,
+    market: Collection[str] = (),
 ) -> dict[str, list[str]]:
     """Each group's assets, in the order of the rows."""
     groups: dict[str, list[str]] = {}
-    for asset, group in read_members(path, reading, notices).items():
+    for asset, group in read_members(path, reading, notices, market).items():
         groups.setdefault(group, []).append(asset)
     return groups
 

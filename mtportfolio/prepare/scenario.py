@@ -81,7 +81,8 @@ def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, lis
             os.path.expanduser(given)
         ):
             raise unknown("tasks", given, [*RULES, "a CSV file with columns asset,group"])
-        given, where = read_groups(given, side_reading(market), notices), f"in {given}"
+        where = f"in {given}"
+        given = read_groups(given, side_reading(market), notices, market.assets)
     ever = market.priced[0] if market.priced[0].all() else market.priced.any(axis=0)
     empty = [market.assets[j] for j in np.flatnonzero(~ever)]
     named = set() if rule else {str(asset) for assets in given.values() for asset in assets}

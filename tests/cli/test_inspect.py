@@ -74,9 +74,11 @@ def test_many_assets_show_those_that_moved_most():
     )
     frame.iloc[2, 149] = 12
     rows = [line for line in repr(mtportfolio.inspect(frame)).splitlines() if line[:1] == "a"]
-    assert rows[0].startswith("a149") and len(rows) < 60
+    assert rows[0].startswith("a149")
+    assert len(rows) < 60
 
 
 def test_what_cannot_be_loaded_is_refused(prices):
     done = cli("inspect", prices, "--price-column", "last")
-    assert done.exit_code == 2 and "adj close" in done.stderr
+    assert done.exit_code == 2
+    assert "adj close" in done.stderr

@@ -124,3 +124,24 @@ def test_cash_is_taken_at_its_value(saved):
 def test_holdings_that_are_not_shares_and_one_money(saved, rows, message):
     with pytest.raises(InputError, match=message):
         read_holdings(saved(f"asset,shares\n{rows}\n"), ReadingOptions())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Nimi;Toimiala\nAB;x\nCD;y",
+        "AB,x\nCD,y",
+        "Emittententicker,Name,Sektor\nAB,Ab AG,x\nCD,Cd AG,y",
+        "Code,Company,ICB Industry\nAB,Ab plc,x\nCD,Cd plc,y",
+        'Fund\nAs of,"May 1, 2024"\n\nTicker,Name,Sector\nAB,a,x\nCD,c,y\n \n"A note,\nin lines."',
+        "Ticker,Sector\nAB,x\nCD,y\n-,Futures\n-,Cash\nEF,\nSource: me",
+    ],
+)
+def test_the_markets_names_show_which_column_holds_them(saved, text):
+    groups = read_groups(saved(text), market=["AB", "CD"])
+    assert (groups["x"], groups["y"]) == (["AB"], ["CD"])
+
+
+def test_a_delimiter_inside_every_name(saved):
+    groups = read_groups(saved("asset,group\nUS|big,US\nUS|small,US\nEU|big,EU\n"))
+    assert groups == {"US": ["US|big", "US|small"], "EU": ["EU|big"]}

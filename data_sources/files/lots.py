@@ -1,0 +1,143 @@
+"""Whether the rows of a file of holdings are all held, and may be added up."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mtportfolio.data_sources.files.column_names import key, role
+from mtportfolio.data_sources.files.dates import is_date
+from mtportfolio.data_sources.files.numerals import is_number, is_word
+from mtportfolio.data_sources.files.records import Records
+from mtportfolio.errors import InputError, listing
+from mtportfolio.notices import Notice
+
+# Whether a row adds to a position or takes from it
+_SIDE = re.compile(r"side|direction|longshort|buysell|[bl]s|action|trans(action)?(type|code)?")
+_ADDS = re.compile(r"|long|l|buy|b|bot|bought|purchase|1|kauf|achat|compra|acquisto|koop|买入")
+_TAKES = re.compile(
+    r"(is|you|date)?(short|sell|sold|closed)(short|sale|sell|date|q\w*ty|shares|positions?)?|sld"
+    r"|sale|(leer)?verkauf|vente|vent[ae]|venda|vendita|verkoop|продажа|卖出|売り?|매도"
+)
+_NO = re.compile(r"|0+|n|no|false|na")
+_OPINION = re.compile(r"(?i)rating|recommend|consensus|market.?state|term$|holding.?period")
+# What may differ between the lots of one position
+_WHEN = re.compile(r"(?i)acquir|purchase|bought|open|trade.?date|kaufdat|lot")
+_WHERE = re.compile(
+    r"(?i)acc(oun)?t(?! ?type)|portfolio|broker|depot|konto|compte|cuenta|acquir|purchase"
+    r"|lot.?(id|no|num|date)|^lot$|term$|holding.?period|note|comment"
+)
+_DESCRIBES = re.compile(r"(?i)name|descri|sector|industry|bezeichnung|produ")
+_ONE_ROW = "Give one row for each asset, with the shares held now"
+
+
+def check_rows(
+    records: Records, assets: NDArray[np.object_], shares: NDArray[np.float64]
+) -> list[Notice]:
+    """Refuse sales, short positions and rows that are no lots. Say what was added or ignored."""
+    unused = [j for j in range(len(records.header)) if j not in records.columns.values()]
+    positions, ignored = records.pick(assets != "cash"), []
+    for j in unused:
+        _refuse_sales(positions, j)
+        heading, cells = records.header[j], _distinct(positions, j)
+        says = _DESCRIBES.search(heading) or role(heading) in ("asset", "currency")
+        if _kind(heading, cells) and not says and not _is_of_lots(heading, cells):
+            ignored.append((len(cells) > 1, f"{heading or j + 1} ({listing(map(repr, cells), 3)})"))
+    notices = _added(records, unused, assets, shares)
+    if ignored:
+        text = (
+            f"{records.grid.place}: every row was taken for shares that are held now, whatever "
+            f"these columns say: {listing((text for _, text in ignored), 6)}."
+        )
+        notices.append(Notice("columns-left-out", "caution" if max(ignored)[0] else "info", text))
+    return notices
+
+
+def _distinct(records: Records, j: int) -> list[str]:
+    return list(dict.fromkeys(row[j] for row in records.rows))
+
+
+def _kind(heading: str, cells: list[str]) -> str | None:
+    """Whether cells are `dates` or `labels`, such as words and codes. Amounts are neither."""
+    filled = [cell for cell in cells if is_word(cell) or is_number(cell)]
+    if filled and all(map(is_date, filled)):
+        plain = [int(cell) for cell in filled if cell.isdigit() and len(cell) not in (6, 8)]
+        near = len(plain) == len(filled) > 1 and min(plain) > 30_000 and np.ptp(plain) < 370
+        if near or role(heading) in ("date", "period") or not any(map(_is_amount, filled)):
+            return "dates"
+    coded = len(cells) > 1 and set(filled) <= {"-1", "0", "1", "2"} and len(filled) > 1
+    return "labels" if coded or any(map(is_word, filled)) else None
+
+
+def _is_amount(cell: str) -> bool:
+    return is_number(cell) and not re.fullmatch(r"(19|20)\d{4}(\d\d)?|\d+\.\d+\.\d+", cell)
+
+
+def _is_of_lots(heading: str, cells: list[str]) -> bool:
+    """Whether a column says when or where lots were bought. A row without a date is their sum."""
+    if _kind(heading, cells) == "dates":
+        return all(cells) and bool(_WHEN.search(heading))
+    return bool(_WHERE.search(heading))
+
+
+def _refuse_sales(records: Records, j: int) -> None:
+    """Refuse a column that marks some rows as sales or short positions."""
+    heading, cells = records.header[j], [key(row[j]) for row in records.rows]
+    letters = "s" in cells and set(cells) in ({"l", "s"}, {"b", "s"})
+    for i, cell in enumerate(cells if not _OPINION.search(heading) else ()):
+        side = letters or _SIDE.fullmatch(key(heading))
+        if (
+            (_TAKES.fullmatch(cell) and role(heading) != "asset")
+            or (side and (records.rows[i][j] in ("-1", "-") or not _ADDS.fullmatch(cell)))
+            or (_TAKES.fullmatch(key(heading)) and not _NO.fullmatch(cell))
+        ):
+            raise not_held(records, i, j)
+
+
+def not_held(records: Records, i: int, j: int) -> InputError:
+    """The error for a row that a cell marks as a sale or a short position."""
+    return InputError(
+        f"{records.grid.where(i)}: the column {records.header[j] or j + 1} says "
+        f"{records.rows[i][j][:60]!r}, so these shares may not be held. {_ONE_ROW}: purchases less "
+        "sales. Short positions are not supported."
+    )
+
+
+def _added(
+    records: Records, unused: list[int], assets: NDArray[np.object_], shares: NDArray[np.float64]
+) -> list[Notice]:
+    """A notice of the rows that are added up. They are refused if some column tells them apart."""
+    repeated, doubtful = [], []
+    for asset, rows in pd.Series(assets).groupby(assets, sort=False).indices.items():
+        if len(rows) == 1:
+            continue
+        lots = records.pick(np.asarray(rows))
+        for j in unused if len(set(lots.cells("asset"))) == 1 else ():
+            heading, cells = records.header[j], _distinct(lots, j)
+            if len(cells) > 1 and (kind := _kind(heading, cells)):
+                if _is_of_lots(heading, cells):
+                    continue
+                remedy = f"{_ONE_ROW}."
+                if kind == "dates" and all(cells):
+                    remedy = (
+                        "Keep only the rows of the latest date or, if these are the dates on which "
+                        "lots were bought, call the column acquired."
+                    )
+                raise InputError(
+                    f"{lots.grid.where(0)}: {asset} has several rows, which the column "
+                    f"{heading or j + 1} tells apart ({listing(map(repr, cells), 3)}), so they "
+                    f"were not added up. {remedy}"
+                )
+        repeated.append(f"{asset} ({len(rows)} rows, {shares[rows].sum():,.10g})")
+        if np.isclose(2 * shares[rows].max(), shares[rows].sum()) and shares[rows].any():
+            doubtful.append(asset)
+    if not repeated:
+        return []
+    text = f"{records.grid.place}: rows were added up for {listing(repeated, 5)}."
+    if doubtful:
+        text += (
+            f" One row of {listing(doubtful, 5)} equals the others together. If it is their total "
+            "or a copy, delete it."
+        )
+    return [Notice("lots-added", "serious" if doubtful else "caution", text)]

@@ -1,0 +1,134 @@
+"""Brokers' exports give the shares held, or a refusal whose remedy leads to them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mtportfolio
+from mtportfolio.data_sources.files.side_tables import read_holdings
+from mtportfolio.errors import InputError
+from mtportfolio.options import ReadingOptions
+
+PRICES = pd.Series({"AB": 5.1, "CD": 2.95})
+STOCKS = {"AB": 12, "CD": 40}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "h.csv").write_text(text.replace("|", "\n"), encoding="utf-8")
+        return read_holdings(tmp_path / "h.csv", ReadingOptions(), PRICES.index, PRICES)
+
+    return read
+
+
+EXPORTS = {
+    "a title and a total": "Positions on 1 May||Symbol,Qty,Market Value|AB,12,$60|CD,40,$120"
+    '|Cash & Cash Investments,--,$850|Account Total,--,"$1,030"',
+    "parts of headings": "Produit;Ticker/ISIN;Quantité;Montant en EUR|CASH & FUND (EUR);;;850,00"
+    "|Ab SA;AB;12;60,00|Cd SA;CD;40;120,00",
+    "a sweep fund": "Symbol,Description,Quantity,Current Value,Type"
+    "|XX**,HELD IN MONEY MARKET,,$850,Cash,|AB,Ab,12,$60,Cash,|CD,Cd,40,$120,Cash,||A closing note",
+    "a fund at a price of 1": "Symbol,Shares,Total Value|AB,12,60|CD,40,120|VXX,850,850",
+    "no known word": "Nimi;Kurssi;Määrä;Arvo|AB;5,00;12;60,00|CD;3,00;40;120,00"
+    "|Käteinen;;;850,00|Yhteensä;;;1030,00",
+    "a total of shares too": "Symbol,Quantity,Value|AB,12,60|CD,40,120|Összesen,52,180|cash,850,",
+    "subtotals": "Symbol,Quantity|AB,5|AB,7|AB Total,12|CD,40|USD,850",
+    "words in headings": "Stock Code Used,Qty Held,Avg Cost|AB,12,4|CD,40,2|Bargeld,850,",
+    "sections": "Stocks|Symbol,Quantity,Value|AB,12,60||Funds|Symbol,Quantity,Value|CD,40,120"
+    "|cash,,850",
+    "a second table": "Symbol,Shares|AB,12|CD,40|cash,850||Date,Action,Symbol,Shares"
+    "|2024-01-05,Buy,AB,2",
+    "tables with no gap": "Part,Symbol,Quantity|Open,AB,12|Open,CD,40|Open,cash,850"
+    "|Trades,Symbol,Time,Quantity|Trades,AB,10:00,2",
+    "lots and accounts": "Account,Symbol,Acquired,Quantity,Cost|IRA,AB,2023-01-05,5,4.1"
+    "|Joint,AB,2023-03-05,7,4.4|IRA,CD,2023-01-09,40,3|IRA,cash,,900,|Joint,cash,,-50,",
+    "opinions": "Symbol,Quantity,Rating,Holding Period|AB,12,Sell,Long|CD,40,Buy,Short|cash,850,,",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_exports(read, name):
+    assert read(EXPORTS[name]).to_dict() == STOCKS | {"cash": 850}
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("Symbol,Quantity,Transaction Type|AB,30,BUY|AB,18,SELL", "Transaction Type"),
+        ("Symbol,Tapahtuma,Quantity|AB,Osto,30|AB,Myynti,18", "Tapahtuma"),
+        ("Symbol,Quantity,Comment|AB,30,buy|AB,18,sell", "Comment"),
+        ("Symbol,Kind,Quantity|AB,1,30|AB,2,18", "Kind"),
+        ("Symbol,Quantity,Open/Close|AB,30,O|AB,18,C", "Open/Close"),
+        ("Symbol,Quantity,Level|AB,12,SUMMARY|AB,5,LOT|AB,7,LOT", "Level"),
+        ("Symbol,Acquired,Quantity|AB,,12|AB,2023-01-05,5|AB,2023-03-05,7", "Acquired"),
+        ("Portfolio Date,Symbol,Quantity|2024-01-31,AB,30|2024-02-29,AB,12", "Portfolio Date"),
+        ("Monat,Symbol,Quantity|202401,AB,30|202402,AB,12", "Monat"),
+        ("Stichtag,Symbol,Quantity|45322,AB,30|45351,AB,12", "Stichtag"),
+        ("Symbol,Side,Quantity|AB,Long,12|CD,Short,40", "Side"),
+        ("Symbol,Pos,Quantity|AB,L,12|CD,S,40", "Pos"),
+        ("Symbol,IsShort,Quantity|AB,0,12|CD,1,40", "IsShort"),
+        ("Symbol,Quantity,Date Sold|AB,12,|CD,40,2024-01-05", "Date Sold"),
+        ("Symbol,Quantity,Market Value|AB,12,60|CD,40,-120", "Market Value"),
+        ("Symbol,Quantity|Long,|AB,12|Short,|CD,40", "of section titles"),
+    ],
+)
+def test_rows_that_are_not_all_held_are_refused_by_their_column(read, text, column):
+    with pytest.raises(InputError, match=f"the column {column} (says|tells apart)"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("Symbol,Quantity|AB,5|AB,7", "added up for AB (2 rows, 12)"),
+        ("Symbol,Quantity|AB,12|AB,5|AB,7", "equals the others together"),
+        ("Symbol,Suunta,Quantity|AB,Pitkä,12|CD,Lyhyt,40", "Suunta ('Pitkä', 'Lyhyt')"),
+        ("Cash balance,850||Symbol,Quantity|AB,12", "the cash was taken to be 0"),
+        ("Symbol,Quantity|AB,12||Currency,Balance|USD cash,850", "the cash was taken to be 0"),
+    ],
+)
+def test_what_could_change_the_answer_gets_a_caution(read, text, notice):
+    assert any(notice in one and one.severity != "info" for one in read(text).attrs["notices"])
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy", "old", "new"),
+    [
+        ("Název,Počet|AB,12|CD,40|cash,850", "call it shares", "Počet", "shares"),
+        (
+            "Date,Symbol,Qty|2024-01-02,AB,5|2024-02-02,AB,7|2024-01-02,CD,40|,cash,850",
+            "call the column acquired",
+            "Date",
+            "acquired",
+        ),
+        (
+            "Symbol,Qty,Value|AB,12,60|CD,40,120|cash,,900|Pending,,-50",
+            "write cash in the column 'Symbol' and its amount in 'Qty'",
+            "Pending,,",
+            "cash,-50,",
+        ),
+    ],
+)
+def test_remedies_lead_to_the_holdings(read, text, remedy, old, new):
+    with pytest.raises(InputError, match=remedy):
+        read(text)
+    assert read(text.replace(old, new)).to_dict() == STOCKS | {"cash": 850}
+
+
+def test_values_are_not_taken_for_shares(read):
+    with pytest.raises(InputError, match="is known to hold the shares"):
+        read("Symbol,Position Value|AB,60|CD,120")
+
+
+def test_a_stranger_that_is_worth_as_much_as_the_rest_is_kept(read):
+    assert read("Symbol,Qty,Value|AB,12,60|CD,40,120|EF,9,180")["EF"] == 9
+
+
+def test_orders_pass_on_the_notices(tmp_path):
+    (tmp_path / "h.csv").write_text("asset,shares\nAB,5\nAB,7\ncash,100\n")
+    days = pd.bdate_range("2024-01-01", periods=5)
+    prices = pd.DataFrame(np.outer([1, 1.01, 0.99, 1.02, 1], PRICES), days, PRICES.index)
+    orders = mtportfolio.orders(prices, "buy-and-hold", holdings=tmp_path / "h.csv")
+    assert orders.trades.loc["AB", "held"] == 12
+    assert any("added up for AB" in notice for notice in orders.summary["notices"])
