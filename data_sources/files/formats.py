@@ -269,6 +269,6 @@ def _arrow(cells: pd.Series | pd.Index) -> pa.ChunkedArray:
     codes, distinct = pd.factorize(cells.astype(str) if cells.dtype == object else cells)
     if isinstance(distinct, pd.PeriodIndex):
         distinct = distinct.to_timestamp(how="end").normalize()
-    texts = pa.array([*map(str, distinct), ""], pa.string())
+    texts = pa.array([*distinct.astype(str).tolist(), ""], pa.string())
     codes = np.where(codes < 0, len(distinct), codes).astype(np.int32)
     return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, texts)])

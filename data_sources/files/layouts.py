@@ -165,11 +165,12 @@ def _counts_rows(table: ParsedTable, j: int) -> bool:
     leads = table.time_column is not None and j < table.time_column
     if not leads and (j < len(table.grid.columns) - 1 or len(table.grid) < _MANY_ROWS):
         return False
-    codes, texts = table.grid.texts(j)
-    numbers = np.array([float(t) if re.fullmatch(r"\d+(\.0)?", t) else np.nan for t in texts])[
-        codes
-    ]
-    return bool((np.abs(np.diff(numbers)) == 1).all() and (leads or numbers.min() <= 1))
+    for rows in (slice(_MANY_ROWS), slice(None)):  # The first few rule out most columns quickly.
+        codes, texts = table.grid.pick(rows).texts(j)
+        numbers = np.array([float(t) if re.fullmatch(r"\d+(\.0)?", t) else np.nan for t in texts])
+        if not (np.abs(np.diff(numbers[codes])) == 1).all():
+            return False
+    return bool(leads or numbers.min() <= 1)
 
 
 def _is_extra(name: str, names: set[str]) -> bool:
