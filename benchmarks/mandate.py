@@ -40,7 +40,7 @@ def printed(*command: object) -> str:
     return subprocess.run(words, cwd=HERE, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def against_cvxportfolio() -> Row:
+def against_cvxportfolio() -> list[Row]:
     """One table of weights through both simulators, and then what explains their difference."""
     prices, volume = (
         pd.read_csv(FUND / name, index_col=0, parse_dates=True)
@@ -49,9 +49,11 @@ def against_cvxportfolio() -> Row:
     ranks = prices.pct_change(63).rank(axis=1).iloc[WARM_UP:-1]
     weights = ranks.div(ranks.sum(axis=1), axis=0)
     held = weights.set_axis(prices.index[WARM_UP + 1 :])
-    options = {"fee_bps": FEE_BPS, "aum": AUM, "volume": volume, "trade_from": weights.index[0]}
-    run = partial(mtportfolio.backtest, prices, held, **options)
-    result = run()
+    options = {"fee_bps": FEE_BPS, "aum": AUM, "trade_from": weights.index[0]}
+    market = mtportfolio.load(pd.concat({"Close": prices, "Dollar Volume": volume}, axis=1))
+    loaded = partial(mtportfolio.backtest, market, held, **options)
+    from_frames = partial(mtportfolio.backtest, prices, held, volume=volume, **options)
+    result = loaded()
     wealth = result.metrics["final_wealth"].iloc[0]
     gross = (held * prices.pct_change().loc[held.index]).sum(axis=1) + 1
     kept = ((1 + result.returns.iloc[:, 0]) / gross).to_numpy()
@@ -68,12 +70,15 @@ def against_cvxportfolio() -> Row:
         f"{name}, given the weights times 1 − c": theirs["runs"][1]["wealth"],
     }
     rows = [
-        (key, f"{value:.8f}", f"{abs(value / wealth - 1):.0e}") for key, value in wealths.items()
+        (key, f"{value:.8f}", f"{abs(value / wealth - 1):.0e}" if value != wealth else "0") for key, value in wealths.items()
     ]
     columns = ["Simulator", "Final wealth", "Relative difference"]
     write_table("performance.md", "cvxportfolio", pd.DataFrame(rows, columns=columns))
     fastest = min(one["seconds"] for one in theirs["runs"])
-    return "A table of weights with fees and impact", seconds(run), name, fastest
+    return [
+        ("A table of weights with fees and impact", seconds(loaded), name, fastest),
+        ("The same, reading the market from DataFrames too", seconds(from_frames), name, fastest),
+    ]
 
 
 def against_no_mandate(folder: Path) -> Row:
@@ -96,7 +101,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("market", type=Path)
     market = parser.parse_args().market
-    found = [against_cvxportfolio(), against_no_mandate(market), against_the_release()]
+    found = [*against_cvxportfolio(), against_no_mandate(market), against_the_release()]
     rows = [
         (work, f"{1e3 * ours:,.0f} ms", other, f"{1e3 * theirs:,.0f} ms", ratio(ours, theirs))
         for work, ours, other, theirs in found

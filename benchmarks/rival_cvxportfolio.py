@@ -23,12 +23,12 @@ def main(fund: Path, fee: float, aum: float, tables: list[Path]) -> None:
     runs = []
     for weights in map(read, tables):
         first = weights.index[0]
-        start = time.perf_counter()
         data = cvx.UserProvidedMarketData(
             returns, volume.bfill(), cash_key="cash", min_history=pd.Timedelta(0)
         )
         cost = cvx.TransactionCost(a=fee, b=1.0, sigma=sigma)
         policy = cvx.FixedWeights(weights.assign(cash=1 - weights.sum(axis=1)))
+        start = time.perf_counter()
         result = cvx.MarketSimulator(market_data=data, costs=[cost]).backtest(
             policy, start_time=first, initial_value=aum
         )
