@@ -70,7 +70,8 @@ def against_cvxportfolio() -> list[Row]:
         f"{name}, given the weights times 1 − c": theirs["runs"][1]["wealth"],
     }
     rows = [
-        (key, f"{value:.8f}", f"{abs(value / wealth - 1):.0e}" if value != wealth else "0") for key, value in wealths.items()
+        (key, f"{value:.8f}", f"{abs(value / wealth - 1):.0e}" if value != wealth else "0")
+        for key, value in wealths.items()
     ]
     columns = ["Simulator", "Final wealth", "Relative difference"]
     write_table("performance.md", "cvxportfolio", pd.DataFrame(rows, columns=columns))

@@ -132,3 +132,13 @@ def test_a_sweep_whose_save_fails_prints_its_table_and_resumes(scratch, monkeypa
     assert "walk-forward" in failed.stdout
     assert "Took up 2 finished cells" in cli(*words).stderr
     assert not list((scratch / "cache" / "sweeps").iterdir())
+
+
+def test_a_market_that_the_first_release_pickled_still_runs():
+    market = mtportfolio.load("djia")
+    old = copy.copy(market)
+    for later in ("panels", "series", "_slots", "_calendar"):
+        del vars(old)[later]
+    saved = pickle.dumps(old, 0).replace(b"mtportfolio.market.market", b"mtportfolio._market")
+    wealths = (mtportfolio.backtest(one, "ucrp").wealth for one in (pickle.loads(saved), market))
+    pd.testing.assert_frame_equal(*wealths)
