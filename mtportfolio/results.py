@@ -115,7 +115,8 @@ class _Run(Generic[Data]):
     def _repr_html_(self) -> str:
         from mtportfolio.reports.report import notebook_html
 
-        return notebook_html(self._data())
+        has_capacity = self.summary["options"]["aum"] is not None
+        return notebook_html(self._data(for_report=has_capacity))
 
 
 def _fingerprint(summary: Summary) -> Any:

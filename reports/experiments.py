@@ -25,6 +25,10 @@ from mtportfolio.reports.text.numbers import fixed
 
 Part = dict[str, Any]  # A summary, or one of its charts or series.
 
+_PAPER = (
+    "The paper is “Multitask Online Mirror Descent”, by Cesa-Bianchi, Laforgue, Paudice and Pontil "
+    "(TMLR 2022, arXiv 2106.02393). They are “the authors” below."
+)
 _COLOURS = {"multitask": 0, "independent": 1, "single": 2, "variant": 4}
 
 
@@ -117,7 +121,7 @@ def _facts(summary: Part) -> list[str]:
 def render(summary: Part) -> str:
     """The page, which needs no network."""
     notices = [Text(notice, "note") for notice in summary["notices"]]
-    opening: list[Block] = [Text(summary["about"]), Bullets(summary["findings"]), *notices]
+    opening: list[Block] = [Text(summary["about"]), Text(_PAPER), Bullets(summary["findings"])]
     sections = [
         Section(
             f"part-{k}",
@@ -126,13 +130,14 @@ def render(summary: Part) -> str:
         )
         for k, chart in enumerate(summary["charts"], 1)
     ]
-    findings = Section("findings", "Findings", opening)
+    findings = Section("findings", "Findings", [*opening, *notices])
     return page(summary["title"], _facts(summary), [findings, *sections])
 
 
 def format_summary(summary: Part) -> str:
     """The tables and the findings."""
     parts = [console.note(f"{summary['title']}. {', '.join(_facts(summary))}. {summary['about']}")]
+    parts.append(console.note(_PAPER))
     for chart in summary["charts"]:
         table = _figures(chart)
         rows = (

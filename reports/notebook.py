@@ -35,7 +35,13 @@ def _picture(view: View) -> Spec:
     return {"lines": lines, "ticks": ticks, "ends": [view.when(view.times[k]) for k in (0, -1)]}
 
 
-def display(title: str, facts: Sequence[str], blocks: Sequence[Block], view: View | None) -> str:
-    """Text and tables, and the wealth of a view if one is given."""
-    template = templates().get_template("notebook.html")
-    return template.render(title=title, facts=facts, blocks=blocks, picture=view and _picture(view))
+def display(
+    title: str,
+    facts: Sequence[str],
+    blocks: Sequence[Block],
+    view: View | None,
+    below: Sequence[Block] = (),
+) -> str:
+    """Text and tables, then the wealth of a view if one is given, then more tables."""
+    template, picture = templates().get_template("notebook.html"), view and _picture(view)
+    return template.render(title=title, facts=facts, blocks=blocks, picture=picture, below=below)

@@ -19,10 +19,11 @@ def _name(label: str, entry: Summary) -> str:
     return marked(label, entry["hindsight"])
 
 
-def _terms(options: Summary) -> str:
+def _terms(summary: Summary) -> str:
+    options = summary["options"]
     cash = f", cash earns {options['cash_rate']:.2%} a year" if options["cash_rate"] != 0 else ""
     fee = f"Fee {options['fee_bps']:g} bp a side"
-    return f"{fee}, lag {lag(options)}, rebalancing {schedule(options)}{cash}."
+    return f"{fee}, lag {lag(summary)}, rebalancing {schedule(options)}{cash}."
 
 
 def _heading(summary: Summary) -> str:
@@ -54,7 +55,7 @@ def _after_table(summary: Summary) -> list[str]:
 
 def _backtest(summary: Summary) -> list[str]:
     return [
-        f"{_heading(summary)}\n{_terms(summary['options'])}",
+        f"{_heading(summary)}\n{_terms(summary)}",
         strategy_table(summary, "Strategy", _BACKTEST),
         note(
             "Wealth and fees are per unit staked. No lag trades at the very close it has just "
@@ -76,7 +77,8 @@ def _leaderboard(summary: Summary, columns: Sequence[Field]) -> str:
 
 
 def _market(market: Summary) -> list[str]:
-    other = Field(f"Edge at lag {int(market['options']['lag'] == 0)}", "other_lag.edge", points)
+    title = f"Edge at lag {int(market['options']['lag'] == 0)}"
+    other = fields.AtOtherLag(title, "other_lag.edge", points)
     board = _leaderboard(market, (fields.FINAL, *_EVIDENCE, fields.BREAK_EVEN, other))
     tested = note(answers.luck(market["spa_p_value"]))
     return [f"{_heading(market)}\n{board}\n{tested}", *_after_table(market)]
@@ -111,7 +113,7 @@ def _compare(summary: Summary) -> list[str]:
         legend += f" {_DEFLATED} the number of strategies tried."
         parts = [part for market in markets for part in _market(market)]
     overall = _all_markets(summary) if len(markets) > 1 else []
-    return [_terms(summary["options"]), *parts, *overall, note(legend)]
+    return [_terms(summary), *parts, *overall, note(legend)]
 
 
 def _cell(cell: Summary) -> str:
@@ -128,7 +130,7 @@ def _sweep(summary: Summary) -> list[str]:
         note(
             f"{summary['strategy']}: {counted(summary['cells'], 'cell')}, {summary['folds']} folds."
         )
-        + f"\n{_heading(summary)}\n{_terms(summary['options'])}",
+        + f"\n{_heading(summary)}\n{_terms(summary)}",
         strategy_table(summary, "After the first fold", (fields.FINAL, fields.CAGR, *_EVIDENCE)),
         table(["From", "Walk-forward held"], choices, left=2),
         note(
@@ -172,7 +174,7 @@ _KINDS: Mapping[str, Callable[[Summary], list[str]]] = {
     "backtest": _backtest,
     "compare": _compare,
     "sweep": _sweep,
-    "orders": lambda summary: orders_text(summary, _terms(summary["options"])),
+    "orders": lambda summary: orders_text(summary, _terms(summary)),
     "check": _check,
     "list": _list,
     "inspect": format_inspection,

@@ -13,7 +13,7 @@ from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Cell
 from mtportfolio.reports.html.style import Look, Spec
 from mtportfolio.reports.html.thinning import Floats, outline
-from mtportfolio.reports.text.numbers import marked
+from mtportfolio.reports.text.numbers import from_log, marked
 from mtportfolio.storage.data import BacktestData, Summary, is_contender
 
 MAX_SHOWN = 8  # With more curves than this, a chart starts with some of them hidden.
@@ -57,11 +57,26 @@ class View:
 
     @cached_property
     def entries(self) -> dict[str, Summary]:
-        """Each strategy's figures, from the highest final wealth down, and then hindsight."""
+        """Each strategy's figures, best first. Hindsight and the index come last."""
         entries = self.summary["strategies"].items()
         return dict(
-            sorted(entries, key=lambda item: (item[1]["hindsight"], -item[1]["log_wealth"]))
+            sorted(entries, key=lambda item: (not is_contender(item[1]), -item[1]["log_wealth"]))
         )
+
+    @cached_property
+    def index(self) -> str | None:
+        """The label of the index's row, if there is one."""
+        return next((k for k, entry in self.entries.items() if entry.get("is_index")), None)
+
+    @property
+    def fair(self) -> str | None:
+        """The label of the fair benchmark, where the benchmark misses much of the market."""
+        return (self.summary.get("fair_benchmark") or {}).get("label")
+
+    @cached_property
+    def rivals(self) -> list[str]:
+        """The contenders but for the benchmark and the fair one, best first."""
+        return [label for label in self.contenders if label not in (self.benchmark, self.fair)]
 
     @cached_property
     def contenders(self) -> list[str]:
@@ -75,6 +90,12 @@ class View:
         return sorted(labels, key=lambda label: self.entries[label]["strategy"] != "mt-eg")
 
     @cached_property
+    def shares(self) -> bool:
+        """Whether more than one task learns."""
+        slots = self.data.run_tables[self.learners[0]].slot_weights if self.learners else None
+        return slots is not None and slots.columns.get_level_values(0).nunique() > 1
+
+    @cached_property
     def labels(self) -> list[str]:
         """Every strategy, in the order of menus: the learners, then the rest as they ended."""
         return list(dict.fromkeys([*self.learners, *self.entries]))
@@ -82,20 +103,23 @@ class View:
     @cached_property
     def portfolios(self) -> list[str]:
         """The same without the index, which holds nothing and pays no costs."""
-        return [label for label in self.labels if not self.entries[label].get("is_index")]
+        return [label for label in self.labels if label != self.index]
 
     @cached_property
     def shown(self) -> set[str]:
         """The curves that charts start with."""
         if len(self.entries) <= MAX_SHOWN:
-            return {*self.entries, self.benchmark}
-        return {*self.contenders[:4], *self.learners[:1], self.benchmark}
+            return set(self.logs)
+        yardsticks = filter(None, [self.benchmark, self.fair, self.index])
+        return {*self.contenders[:4], *self.learners[:1], *yardsticks}
 
     @cached_property
     def growth(self) -> pd.DataFrame:
-        """Each period's growth, of each strategy and the benchmark."""
+        """Each period's growth, of each strategy and the benchmarks."""
         growth = {label: self.data.run_tables[label].periods["growth"] for label in self.labels}
         growth.setdefault(self.benchmark, self.data.context["benchmark"])
+        if self.fair:
+            growth.setdefault(self.fair, self.data.context["fair_benchmark"])
         return pd.DataFrame(growth)
 
     @cached_property
@@ -126,6 +150,16 @@ class View:
     def is_hindsight(self, label: str) -> bool:
         """Whether nobody could have held this strategy, or this benchmark."""
         return is_hindsight(self.summary, label)
+
+    def ended(self, label: str) -> str:
+        """The final wealth of a strategy or a benchmark, as it is written."""
+        if entry := self.entries.get(label):
+            return from_log(entry["log_wealth"], entry["final_wealth"])
+        return from_log(float(self.logs[label][-1]))
+
+    def gap(self, label: str, other: str) -> float:
+        """The annual log growth of one over the other."""
+        return float(self.logs[label][-1] - self.logs[other][-1]) / float(self.summary["years"])
 
     def name(self, label: str) -> str:
         """A strategy's name in sentences, menus and legends."""

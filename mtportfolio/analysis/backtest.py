@@ -169,8 +169,7 @@ class Backtest:
             notices,
             BacktestData({"strategies": stats}, run_tables, self.context),
         )
-        if for_report:
-            add_evidence(data, self.metrics)
+        add_evidence(data, self.metrics)
         return BacktestData(jsonable(data.summary), data.run_tables, data.context)
 
 

@@ -163,7 +163,7 @@ def _overall(backtests: dict[str, BacktestData]) -> Summary:
         own = entry if len(markets) == 1 else dict.fromkeys(entry)
         kept = {
             key: entry[key]
-            for key in ("hindsight", "is_index", "multitask", "strategy", "parameters")
+            for key in ("hindsight", "is_index", "lagged", "multitask", "strategy", "parameters")
         }
         overall[label] = (
             own

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mtportfolio.reports.html.style import Look, Spec
+from mtportfolio.reports.text.answers import Answer
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,20 @@ class Bullets:
 
     items: Sequence[str]
     title: str = ""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Questions, each with its answer in a word or two and the reasons."""
+
+    items: Mapping[str, Answer]
+
+
+@dataclass(frozen=True)
+class Glossary:
+    """A few names and their meanings, in running text."""
+
+    items: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -63,11 +78,15 @@ class Cell:
 
 @dataclass(frozen=True)
 class Column:
-    """A column's heading, and the key of `summary.json` that it shows, if any."""
+    """A column's heading, and the key of `summary.json` that it shows, if any.
+
+    Words wrap and figures do not, but for those of a column that `wraps`, which come with a name.
+    """
 
     title: str
     key: str = ""
     numeric: bool = True
+    wraps: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,7 +120,7 @@ class Switch:
     named: bool = True
 
 
-Block = Text | Bullets | Facts | Chart | Table | Row | Switch
+Block = Text | Bullets | Answers | Glossary | Facts | Chart | Table | Row | Switch
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
+_SCRIPTS = ("data.js", "zoom.js", "charts.js", "controls.js")  # In one scope, in this order
+
+
 def _asset(name: str) -> str:
     return (files("mtportfolio.reports") / "templates" / name).read_text(encoding="utf-8")
 
@@ -60,6 +63,8 @@ class _Payload:
             return self._share({key: self._packed(item) for key, item in value.items()})
         if isinstance(value, np.ndarray) and value.dtype.kind in "Mfiu":
             return self._share(_binary(value))
+        if isinstance(value, np.ndarray) and value.ndim == 2 and not value.strides[1]:
+            return self._share({"$rows": self._packed(value[:, 0]), "width": value.shape[1]})
         if isinstance(value, list | tuple | np.ndarray):
             return self._share([self._packed(item) for item in value])
         if isinstance(value, np.generic):
@@ -100,7 +105,7 @@ def page(title: str, facts: Sequence[str], sections: Sequence[Section]) -> str:
             payload=payload,
             version=VERSION,
             css=_asset("page.css"),
-            script=_asset("page.js"),
+            script="\n".join(map(_asset, _SCRIPTS)),
             plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
         )
     )

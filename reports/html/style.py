@@ -1,8 +1,13 @@
 """The palette, and the look of every chart. A chart is a plain dict, as plotly.js takes it."""
 
 import html
-from collections.abc import Iterable, Mapping
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
+
+from mtportfolio.reports.text.numbers import abbreviated
 
 Spec = dict[str, Any]
 
@@ -19,7 +24,7 @@ GROUPS = (
     *("#332288", "#cc6677", "#117733", "#aa4499", "#88ccee", "#ddcc77"),
     *("#882255", "#44aa99", "#999933"),
 )
-BENCHMARK = "#4a4f57"
+BENCHMARK, FAIR_BENCHMARK, INDEX = "#4a4f57", "#9aa3b1", "#8c5a2b"
 DASHES = ("solid", "dash", "dashdot", "longdash", "longdashdot")
 SEQUENTIAL = [[0, "#f7fafd"], [0.15, "#c6def0"], [0.5, "#3d93c6"], [1, "#08305c"]]
 DIVERGING = [[0, "#b84a00"], [0.25, "#f0b27a"], [0.5, "#f7f7f7"], [0.75, "#86bbdc"], [1, "#005a91"]]
@@ -40,16 +45,16 @@ def look(position: int) -> Look:
 
 
 def looks(
-    labels: Iterable[str], benchmark: str = "", hindsight: Iterable[str] = ()
+    labels: Iterable[str], yardsticks: Mapping[str, Look], hindsight: Iterable[str] = ()
 ) -> dict[str, Look]:
     """A look for each strategy. The paper's three keep theirs, and only hindsight is dotted."""
-    labels, dotted = list(dict.fromkeys(labels)), set(hindsight)
+    labels, dotted = list(dict.fromkeys([*labels, *yardsticks])), set(hindsight)
     places = {label: _KEPT[label] for label in labels if label in _KEPT}
     free = (place for place in range(len(labels) + len(_KEPT)) if place not in places.values())
     found = {}
     for label in labels:
-        if label == benchmark and label not in places:
-            one = Look(BENCHMARK)
+        if label in yardsticks and label not in places:
+            one = yardsticks[label]
         else:
             one = look(places[label] if label in places else next(free))
         found[label] = one._replace(dash="dot") if label in dotted else one
@@ -74,9 +79,20 @@ def axis(title: str = "", **more: Any) -> Spec:
 
 def names_axis(names: Iterable[object], title: str = "", **more: Any) -> Spec:
     """An axis whose positions 0, 1, ... are names, which may repeat or look like numbers."""
-    labels = [text(name, 26) for name in names]
+    labels = [text(name) for name in abbreviated(list(map(str, names)), 26)]
     ticks = {"tickvals": list(range(len(labels))), "ticktext": labels, "tickfont": {"size": 11}}
     return axis(title, showgrid=False, zeroline=False, **ticks) | more
+
+
+def in_full(name: object) -> str:
+    """A whole name for the pointer's label, on lines that fit a phone."""
+    return "<br>".join(map(text, textwrap.wrap(str(name), 36)))
+
+
+def row_names(names: Iterable[object], width: int) -> np.ndarray[Any, Any]:
+    """The `customdata` of a heat map: for each cell, the whole name of its row."""
+    column = np.array([[in_full(name)] for name in names], object)
+    return np.broadcast_to(column, (len(column), width))
 
 
 def line(name: str, x: Any, y: Any, style: Look, hover: str = ".4~g", **more: Any) -> Spec:
@@ -108,6 +124,20 @@ def colorbar(title: str, form: str) -> Spec:
     """A slim key for a heat map."""
     heading = {"text": title, "side": "right", "font": {"size": 12, "color": MUTED}}
     return {"title": heading, "tickformat": form, "thickness": 9, "outlinewidth": 0, "xpad": 4}
+
+
+def signed_map(
+    values: np.ndarray[Any, Any], rows: Sequence[str], title: str, form: str, least: float
+) -> Spec:
+    """Gains in blue and losses in orange. The most extreme few do not wash out the rest."""
+    sizes = np.abs(values[np.isfinite(values)])
+    reach = max(float(np.quantile(sizes, 0.95)) if sizes.size else 0, least)
+    return {
+        **{"type": "heatmap", "z": values, "xgap": 1, "ygap": 1, "hoverongaps": False},
+        **{"colorscale": DIVERGING, "zmin": -reach, "zmax": reach},
+        "colorbar": colorbar(title, form),
+        "customdata": row_names(rows, values.shape[1]),
+    }
 
 
 def figure(data: Iterable[Spec], x: Mapping[str, Any], y: Mapping[str, Any], **more: Any) -> Spec:

@@ -18,14 +18,6 @@ _TASK_VIEWS = 600  # On a page
 _MAX_COLUMNS, _MIN_COLUMNS = 120, 12
 _MAX_ROWS, _MAX_TASK_ROWS = 40, 20
 _NOTHING = 1e-9
-_STYLES = (
-    "Losers and winners are the lowest and highest third of a task by return over that many days, "
-    "and calmest and wildest by volatility. A slow slot moves only part of the way in each period."
-)
-_COARSE = (
-    " This data is not daily, so the days are rounded to whole periods, at least one. A 1-day slot "
-    "looks back a whole period, and several slots may be the same."
-)
 
 
 def _largest(values: Floats, most: int) -> np.ndarray[Any, Any]:
@@ -49,7 +41,8 @@ def _map(
         **{"colorscale": style.SEQUENTIAL, "zmin": 0},
         "zmax": max(float(np.nan_to_num(values[:, kept]).max()), 1e-6),
         "colorbar": style.colorbar("Weight", "~%"),
-        "hovertemplate": "%{y}, around %{x}: %{z:.2%}<extra></extra>",
+        "customdata": style.row_names(table.columns[kept], len(values)),
+        "hovertemplate": "%{customdata}<br>around %{x}: %{z:.2%}<extra></extra>",
     }
     y = style.names_axis(table.columns[kept], autorange="reversed")
     spec = style.figure([trace], view.time_axis(), y, height=max(170, 60 + 15 * len(kept)))
@@ -96,10 +89,7 @@ def _by_task(view: View, tables: RunTables, held: pd.DataFrame, edges: Any) -> l
             charts.append(_map(view, "task_weights", title, part, edges, "asset", _MAX_TASK_ROWS))
         options[task] = [Row(charts)]
     some = f"The page has room for {len(options)} of the {len(tasks):,} tasks."
-    notes = [some] if len(options) < len(tasks) else []
-    if view.summary["options"]["slots"] == "styles":
-        notes.append(_STYLES + _COARSE * (view.summary["periods_per_year"] < 100))
-    return [*switch("Task", options), *(Text(note, "note") for note in notes)]
+    return switch("Task", options) + ([Text(some, "note")] if len(options) < len(tasks) else [])
 
 
 def _next(view: View, label: str) -> list[Block]:
@@ -144,4 +134,5 @@ def holdings(view: View) -> list[Block]:
         f"Each column of a map is the mean over about {periods / columns:,.0f} periods, so quick "
         "trading looks smoother than it was. The run folder has every period's weights by asset."
     )
-    return [*([Text(note, "note")] if periods > 1.5 * columns else []), *switch("Strategy", each)]
+    notes: list[Block] = [Text(note, "note")] if each and periods > 1.5 * columns else []
+    return notes + switch("Strategy", each)

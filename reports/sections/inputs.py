@@ -2,7 +2,7 @@
 
 from mtportfolio.notices import SURVIVORSHIP, notices_in
 from mtportfolio.reports.html.blocks import Block, Bullets, Facts, Text
-from mtportfolio.reports.text.numbers import counted
+from mtportfolio.reports.text.numbers import counted, money
 from mtportfolio.reports.text.phrases import lag, schedule, stated, written
 from mtportfolio.reports.view import View, benchmark_of
 from mtportfolio.storage.data import Summary
@@ -24,11 +24,18 @@ def terms(summary: Summary) -> list[str]:
     if summary["market"] is not None:
         assets, tasks = len(summary["assets"]), len(summary["tasks"])
         found = [f"{counted(assets, 'asset')}, {counted(tasks, 'task')}", span(summary)]
-    found += [f"Fee {options['fee_bps']:g} bp a side", f"Lag {lag(options)}"]
+    found += [f"Fee {options['fee_bps']:g} bp a side", f"Lag {lag(summary)}"]
     found += [f"Rebalanced {schedule(options)}", f"Benchmark {benchmark_of(summary)}"]
-    return found + (
-        [f"Cash earns {options['cash_rate']:.2%} a year"] if options["cash_rate"] != 0 else []
-    )
+    extras = {
+        "Fees by asset": options["asset_fees"],
+        f"AUM {money(options['aum'])}": options["aum"],
+        f"Cash earns {_interest(options)}": options["cash_rate"] or options["risk_free"],
+    }
+    return found + [text for text, applies in extras.items() if applies]
+
+
+def _interest(options: Summary) -> str:
+    return "the risk-free rate" if options["risk_free"] else f"{options['cash_rate']:.2%} a year"
 
 
 def _names(names: list[str]) -> str:
@@ -54,9 +61,9 @@ def inputs(view: View, run: Summary) -> list[Block]:
         *([("Slots", written([options["slots"], *options["add_slot"]]))] if view.learners else []),
         *([("Sharing", graph)] if view.learners and len(summary["tasks"]) > 1 else []),
         ("Fee", f"{options['fee_bps']:g} bp of each purchase and sale, the first included"),
-        ("Lag", f"{lag(options)}: the periods between the last price seen and the trade"),
+        ("Lag", f"{lag(summary)}. It is the periods between the last price seen and the trade"),
         ("Rebalancing", schedule(options)),
-        ("Cash", f"earns {options['cash_rate']:.2%} a year"),
+        ("Cash", f"earns {_interest(options)}"),
         (
             "Delisting",
             f"after {counted(options['delist_after'], 'period')} with no price, at a loss of "

@@ -8,7 +8,6 @@ from mtportfolio.reports import risk_series
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import (
     Block,
-    Bullets,
     Cell,
     Chart,
     Column,
@@ -18,11 +17,13 @@ from mtportfolio.reports.html.blocks import (
     switch,
 )
 from mtportfolio.reports.html.style import Look
-from mtportfolio.reports.html.tables import FINAL, SAME, Field, strategy_table
+from mtportfolio.reports.html.tables import interval_cell, strategy_table
 from mtportfolio.reports.html.thinning import outline, spaced
-from mtportfolio.reports.sections.verdict import ended
-from mtportfolio.reports.text.numbers import fixed, wealth
+from mtportfolio.reports.text import answers
+from mtportfolio.reports.text.fields import FINAL, Field, Interval
+from mtportfolio.reports.text.numbers import fixed, points, wealth
 from mtportfolio.reports.view import View, wealth_scale
+from mtportfolio.storage.data import Summary, outcome
 
 _ABOUT = (
     "A task is a group of assets, or a turn of the calendar. Each task learns weights over the "
@@ -34,9 +35,12 @@ _B_AT = ("∞", "15", "3", "0.78", "0")
 _MAX_TASKS = 100
 
 
-def _b(view: View, label: str) -> Cell:
-    b = view.entries[label]["b"]
-    return Cell("∞", 1e308) if b is None else Cell(fixed(b), b)
+class _LastB(Field):
+    """A summary has null for an infinite b."""
+
+    def text(self, summary: Summary, label: str) -> str:
+        b = summary["strategies"][label]["b"]
+        return "∞" if b is None else fixed(b)
 
 
 _FIELDS = (
@@ -48,7 +52,7 @@ _FIELDS = (
         "Slots held equally is the final wealth with no learning (eta=0).",
     ),
     Field("Last σ", "sigma"),
-    Field("Last b", "b", make=_b),
+    _LastB("Last b", "b"),
     Field(
         "Regret",
         "regret.total",
@@ -66,40 +70,40 @@ _FIELDS = (
 )
 
 
-def _sentences(view: View, label: str) -> list[Block]:
-    entry, found = view.entries[label], []
-    own, equal = entry["final_wealth"], entry.get("equal_slots_wealth")
-    if own and equal:
-        weak = bool(np.log(equal) < view.logs[view.benchmark][-1] - SAME)
-        effect = (
-            "made no difference to"
-            if wealth(own) == wealth(equal)
-            else "helped"
-            if own > equal
-            else "hurt"
-        )
-        found.append(
-            f"Learning {effect} {label} here: it ended at {ended(view, label)}, against "
-            f"{wealth(equal)} for the same slots held equally"
-            + (
-                f", which is itself below the benchmark's {ended(view, view.benchmark)}"
-                if weak
-                else ""
-            )
-            + "."
-        )
-    path = [point["final_wealth"] for point in entry.get("by_sigma") or []]
-    if own and path and all(path) and _shares(view):
-        found.append(
-            f"With no sharing it ends at {wealth(path[0])}, and with full sharing at "
-            f"{wealth(path[-1])}."
-        )
-    return [Bullets([*found, "These gaps are not tested against noise."])] if found else []
+def gaps_table(view: View, title: str = "") -> list[Block]:
+    """Each shared learner's gap to the same learner alone, and pooled."""
+    gaps, ends = view.summary.get("sharing") or [], Interval("", "gap_low").ends
+    rows = [
+        [
+            view.cell(gap["strategy"]),
+            Cell(answers.end_of(gap), tag="" if gap["like_for_like"] else "differs in more than b"),
+            Cell(points(gap["gap"]), gap["gap"], sign=answers.clear_sign(gap, "gap")),
+            interval_cell(ends(gap), list(map(ends, gaps))),
+        ]
+        for gap in gaps
+    ]
+    columns = [Column("Strategy", numeric=False), Column("Against", numeric=False)]
+    columns += [Column("Gap", "gap"), Column("95% interval", "gap_low")]
+    note = "The gap is in points of growth a year. It is bold where its interval leaves out zero."
+    return [Table("sharing", title, columns, rows, note)] if rows else []
 
 
-def _shares(view: View) -> bool:
-    slots = view.data.run_tables[view.learners[0]].slot_weights
-    return slots is not None and slots.columns.get_level_values(0).nunique() > 1
+def _learnt(view: View, label: str) -> list[Block]:
+    """The learner against the same slots held equally."""
+    entry = view.entries[label]
+    if not (equal := entry.get("equal_slots_wealth")):
+        return []
+    years, log = view.summary["years"], np.log(equal)
+    effect = ("made no difference to", "helped", "hurt")[
+        outcome((entry["log_wealth"] - log) / years)
+    ]
+    weak = outcome((log - view.logs[view.benchmark][-1]) / years) < 0
+    below = f", which is itself below the benchmark's {view.ended(view.benchmark)}" * weak
+    said = (
+        f"Learning {effect} {label} here: it ended at {view.ended(label)}, against {wealth(equal)} "
+        f"for the same slots held equally{below}. This gap is not tested for luck."
+    )
+    return [Text(said)]
 
 
 def _sigma_ticks(between: str) -> style.Spec:
@@ -138,7 +142,7 @@ def _likeness(view: View) -> Chart:
 
 def _along_b(view: View, label: str) -> list[Block]:
     entry = view.entries[label]
-    if not entry.get("by_sigma") or not _shares(view):
+    if not entry.get("by_sigma") or not view.shares:
         return []
     x, y = ([point[key] for point in entry["by_sigma"]] for key in ("sigma", "final_wealth"))
     hover = "%{y:,.4~g}<extra>%{fullData.name}</extra>"
@@ -212,15 +216,17 @@ def learning(view: View) -> list[Block]:
     """The section on the multitask strategies, if there are any."""
     if not view.learners:
         return []
-    if not _shares(view) and "equal_slots_wealth" not in view.entries[view.learners[0]]:
+    if not view.shares and "equal_slots_wealth" not in view.entries[view.learners[0]]:
         return _task_table(view)
-    fields = [one for one in _FIELDS if _shares(view) or one.key not in ("sigma", "b")]
+    fields = [one for one in _FIELDS if view.shares or one.key not in ("sigma", "b")]
     blocks: list[Block] = [
-        *_sentences(view, view.learners[0]),
-        Text(_ABOUT if _shares(view) else "Only one task learns, so nothing is shared.", "note"),
-        strategy_table(view, "learning", "", fields, view.learners),
+        Text(_ABOUT if view.shares else "Only one task learns, so nothing is shared.", "note"),
+        *gaps_table(view, "Sharing against none, and against full sharing"),
+        Text("The learners", "heading"),
+        *_learnt(view, view.learners[0]),
+        *strategy_table(view, "learning", "", fields, view.learners),
     ]
-    if _shares(view):
+    if view.shares:
         blocks.append(Row([_sigma(view), _likeness(view)]))
     each: dict[str, Sequence[Block]] = {
         label: [Row(charts)]

@@ -1,14 +1,28 @@
 """Who won: the headline table and the wealth curves."""
 
-from mtportfolio.reports.html.blocks import Block, Chart, Table, switch
-from mtportfolio.reports.html.tables import HEADLINE, strategy_table
+from mtportfolio.reports.html.blocks import Block, Chart, switch
+from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.html.thinning import Floats
+from mtportfolio.reports.text import fields
 from mtportfolio.reports.view import View, wealth_scale
 
+_HEADLINE = (
+    *(fields.RANK, fields.FINAL, fields.NO_LAG, fields.LARGEST_GROUP, fields.EDGE, fields.INTERVAL),
+    *(*fields.FAIR, fields.CAGR, fields.SHARPE, fields.DRAWDOWN),
+)
+_DEFLATED = (fields.DEFLATED_ACTIVE, fields.DEFLATED)
 
-def headline(view: View) -> Table:
+
+def headline(view: View) -> list[Block]:
     """Every strategy's main figures."""
-    return strategy_table(view, "headline", "", HEADLINE)
+    return strategy_table(view, "headline", "", _HEADLINE)
+
+
+def deflated(view: View) -> list[Block]:
+    """The deflated Sharpe ratios, over the benchmark and over cash."""
+    labels = [k for k in view.entries if fields.applicable(view.summary, _DEFLATED, [k])]
+    title = "Deflated Sharpe ratios, where above 0.95 is more than luck"
+    return strategy_table(view, "deflated", title, _DEFLATED, labels)
 
 
 def _chart(view: View, logs: dict[str, Floats], name: str, title: str, unit: str) -> Chart:
@@ -22,13 +36,16 @@ def _chart(view: View, logs: dict[str, Floats], name: str, title: str, unit: str
     return Chart(name, title, view.over_time(curves, axis, height=380), note, "type" in axis)
 
 
+def relative_chart(view: View, name: str, base: str, called: str) -> Chart:
+    """Each strategy's wealth over that of `base`."""
+    ratios = {label: log - view.logs[base] for label, log in view.logs.items()}
+    return _chart(view, ratios, name, f"Wealth against {called}", "Multiple of its wealth")
+
+
 def wealth_charts(view: View) -> list[Block]:
     """Wealth, as it is and over the benchmark's."""
-    base, against = view.logs[view.benchmark], view.name(view.benchmark)
-    own = _chart(view, view.logs, "wealth", "Wealth after fees", "Wealth per unit staked")
+    own = _chart(view, view.logs, "wealth", "Wealth after costs", "Wealth per unit staked")
     if len(view.logs) == 1:
         return [own]
-    ratios = {label: log - base for label, log in view.logs.items()}
-    title, unit = f"Wealth against {against}", "Multiple of the benchmark's wealth"
-    relative = _chart(view, ratios, "relative_wealth", title, unit)
+    relative = relative_chart(view, "relative_wealth", view.benchmark, view.name(view.benchmark))
     return switch("Wealth", {"Absolute": [own], "Against the benchmark": [relative]}, named=False)

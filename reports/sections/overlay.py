@@ -1,6 +1,6 @@
 """Several runs side by side, with whatever makes them unlike said first."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,69 +11,93 @@ from mtportfolio.reports import risk_series
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Table, Text
 from mtportfolio.reports.html.style import Look, Spec
-from mtportfolio.reports.html.tables import CAGR, DRAWDOWN, EDGE, FINAL, INTERVAL, SHARPE
+from mtportfolio.reports.html.tables import cell_of, column_of
 from mtportfolio.reports.html.thinning import Floats, outline
 from mtportfolio.reports.sections import inputs
-from mtportfolio.reports.text import phrases
-from mtportfolio.reports.text.numbers import shortened
+from mtportfolio.reports.text import fields, phrases
+from mtportfolio.reports.text.numbers import abbreviated, numbered
 from mtportfolio.reports.view import MAX_SHOWN, View, benchmark_of, wealth_scale
 from mtportfolio.storage.data import Summary
 
 Views = Mapping[str, View]
 _POINTS = 32_000
-_ELSEWHERE = ("fee_bps", "lag", "rebalance", "tasks")
-_SWEEPS = {"strategy": "Swept strategy", "grid": "Grid", "folds": "Folds"}
-_CONDITIONS: dict[str, Callable[[Summary], str]] = {
-    "Kind": lambda summary: summary["kind"],
-    "Market": lambda summary: summary["market"],
-    "Span": inputs.span,
-    "Fee": lambda summary: f"{summary['options']['fee_bps']:g} bp",
-    "Lag": lambda summary: phrases.lag(summary["options"]),
-    "Rebalancing": lambda summary: phrases.schedule(summary["options"]),
-    "Benchmark": benchmark_of,
+_FIELDS = (fields.FINAL, fields.CAGR, fields.SHARPE, fields.DRAWDOWN, fields.EDGE, fields.INTERVAL)
+_NAMED = 3  # The most differences in a run's name
+_SWEEPS = {"strategy": "swept strategy", "grid": "--grid", "folds": "--folds"}
+_MAIN: dict[str, Callable[[Summary], str]] = {
+    "kind": lambda summary: summary["kind"],
+    "market": lambda summary: summary["market"],
+    "span": inputs.span,
+    "--fee-bps": lambda summary: f"{summary['options']['fee_bps']:g}",
+    "--lag": phrases.lag,
+    "--rebalance": lambda summary: str(summary["options"]["rebalance"]),
+    "--benchmark": benchmark_of,
 }
 
 
-def _conditions(views: Views) -> dict[str, list[str]]:
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={_value(item)}" for key, item in value.items())
+    return "unset" if value is None or value == [] else phrases.written(value, ",.12g")
+
+
+def _conditions(summaries: Sequence[Summary]) -> dict[str, list[str]]:
     """Each run's main conditions, and any other in which the runs differ."""
-    summaries = [view.summary for view in views.values()]
-    found = {title: list(map(read, summaries)) for title, read in _CONDITIONS.items()}
-    groupings = list(dict.fromkeys(repr(summary["tasks"]) for summary in summaries))
-    others = {
-        "Data": [summary["fingerprint"][:8] for summary in summaries],
-        "Tasks": [
-            f"{len(one['tasks'])}, grouping {groupings.index(repr(one['tasks'])) + 1}"
-            for one in summaries
-        ],
-    }
+    found = {title: list(map(read, summaries)) for title, read in _MAIN.items()}
+    others = {}
     for key in dict.fromkeys(key for summary in summaries for key in summary["options"]):
-        if key not in _ELSEWHERE:
-            others[flag(key)] = [str(summary["options"].get(key)) for summary in summaries]
+        others[flag(key)] = [_value(summary["options"].get(key)) for summary in summaries]
     for key, title in _SWEEPS.items():
         if all(key in summary for summary in summaries):
-            others[title] = [str(summary[key]) for summary in summaries]
-    return found | {title: values for title, values in others.items() if len(set(values)) > 1}
+            others[title] = [_value(summary[key]) for summary in summaries]
+    groupings = list(dict.fromkeys(repr(summary["tasks"]) for summary in summaries))
+    others["grouping"] = [str(groupings.index(repr(one["tasks"])) + 1) for one in summaries]
+    others["data"] = [summary["fingerprint"][:8] for summary in summaries]
+    return found | {k: values for k, values in _unlike(others).items() if k not in found}
 
 
-def _likeness(views: Views) -> list[Block]:
-    conditions = _conditions(views)
-    unlike = [title for title, values in conditions.items() if len(set(values)) > 1]
+def _unlike(conditions: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {title: values for title, values in conditions.items() if len(set(values)) > 1}
+
+
+def run_names(summaries: Sequence[Summary], folders: Sequence[str]) -> list[str]:
+    """A name for each run, from what sets it apart. Its folder settles what is left."""
+    unlike, labels = _unlike(_conditions(summaries)), [one["strategies"] for one in summaries]
+    shared = set.intersection(*map(set, labels))
+    unlike["strategies"] = [", ".join(k for k in own if k not in shared) for own in labels]
+    stated = [title for title in unlike if title.startswith("--")]
+    names: list[tuple[str, ...]] = [() for _ in summaries]
+    for title in dict.fromkeys(["market", *stated, *unlike]):
+        prefix = "" if title in ("market", "kind", "strategies") else f"{title} "
+        values = abbreviated(unlike.get(title, [""] * len(names)), 32)
+        longer = [(*name, prefix + value) for name, value in zip(names, values, strict=True)]
+        if len(set(longer)) > len(set(names)) or (title in stated and len(stated) <= _NAMED):
+            names = longer
+    texts = [", ".join(filter(None, name)) for name in names]
+    return numbered(
+        [
+            text if text and texts.count(text) == 1 else ", ".join(filter(None, [text, folder]))
+            for text, folder in zip(texts, folders, strict=True)
+        ]
+    )
+
+
+def _likeness(views: Views, folders: Sequence[str]) -> list[Block]:
+    conditions = _conditions([view.summary for view in views.values()])
+    unlike = _unlike(conditions)
     said = Text("These runs share their data, dates, fee, lag and benchmark.")
     if unlike:
         said = Text(
-            f"These runs are not like for like. They differ in: {', '.join(unlike).lower()}. A gap "
+            f"These runs are not like for like. They differ in: {', '.join(unlike)}. A gap "
             "between runs may come from that and not from the strategy, so none is ranked here.",
             "warning",
         )
-    columns = [Column("Run", numeric=False)]
-    columns += [
-        Column(k + (" (differs)" if k in unlike else ""), numeric=False) for k in conditions
-    ]
-    rows = [
-        [Cell(shortened(text, 80)) for text in row]
-        for row in zip(views, *conditions.values(), strict=True)
-    ]
-    return [said, Table("runs", "", columns, rows)]
+    columns = [Column(title, numeric=False) for title in ("Run", "Folder", *unlike)]
+    values = (abbreviated(own, 80) for own in unlike.values())
+    rows = [list(map(Cell, row)) for row in zip(views, folders, *values, strict=True)]
+    same = [f"{title} {own[0]}" for title, own in conditions.items() if title not in unlike]
+    note = f"The same in all: {'; '.join(same)}." if same else ""
+    return [said, Table("runs", "", columns, rows, note)]
 
 
 def _look(view: View, label: str, number: int) -> Look:
@@ -82,23 +106,23 @@ def _look(view: View, label: str, number: int) -> Look:
 
 
 def _name(run: str, view: View) -> str:
-    return run + (" (lag 0, idealised)" if view.summary["options"]["lag"] == 0 else "")
+    unsaid = "idealised" in phrases.lag(view.summary) and "idealised" not in run
+    return run + " (lag 0, idealised)" * unsaid
 
 
 def _table(views: Views) -> Table:
-    fields = (FINAL, CAGR, SHARPE, DRAWDOWN, EDGE, INTERVAL)
     rows = [
         [
             replace(view.cell(label), look=_look(view, label, number)),
             Cell(_name(run, view)),
             # Bars are left out, as each run's have a scale of their own.
-            *(replace(field.cell(view, label), span=None) for field in fields),
+            *(replace(cell_of(view, field, label), span=None) for field in _FIELDS),
         ]
         for number, (run, view) in enumerate(views.items())
         for label in view.entries
     ]
     columns = [Column("Strategy", numeric=False), Column("Run", numeric=False)]
-    columns += [Column(field.title, field.key) for field in fields]
+    columns += map(column_of, _FIELDS)
     note = "Edge is annual log growth over the run's own benchmark, in percentage points."
     return Table("overlay", "Every strategy of every run", columns, rows, note)
 
@@ -121,7 +145,7 @@ def _figure(views: Views, values: Callable[[View, str], Floats], form: str, y: S
     return style.figure(curves, next(iter(views.values())).time_axis() if dated else years, y)
 
 
-def overlay(views: Views) -> list[Block]:
+def overlay(views: Views, folders: Sequence[str]) -> list[Block]:
     """The first section of a page of several runs."""
     every = [log for view in views.values() for log in view.logs.values()]
     drawn, axis = wealth_scale(every, "Wealth per unit staked")
@@ -135,8 +159,8 @@ def overlay(views: Views) -> list[Block]:
     )
     note = "Colours are strategies and dashes are runs. Each curve is 1 at its own run's start."
     return [
-        *_likeness(views),
-        Chart("overlay_wealth", "Wealth after fees", wealth, note, scales="type" in axis),
+        *_likeness(views, folders),
+        Chart("overlay_wealth", "Wealth after costs", wealth, note, scales="type" in axis),
         _table(views),
         Chart("overlay_drawdown", "Drawdown", falls),
     ]

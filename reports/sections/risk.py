@@ -3,19 +3,20 @@
 import calendar
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from mtportfolio.reports import risk_series
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Row, Table, switch
 from mtportfolio.reports.html.style import Spec
-from mtportfolio.reports.html.tables import DRAWDOWN, SHARPE, Field, strategy_table
+from mtportfolio.reports.html.tables import strategy_table
+from mtportfolio.reports.sections.yardsticks import against_benchmark
+from mtportfolio.reports.text import fields
 from mtportfolio.reports.text.numbers import counted, percent
 from mtportfolio.reports.view import View
 
 _MIN_WINDOW = 8
-_VOLATILITY = Field("Volatility", "volatility", percent, "Volatility is annualised.")
+_FIELDS = (fields.VOLATILITY, fields.SHARPE, fields.DRAWDOWN, *fields.DOWNSIDE)
 
 
 def _drawdowns(view: View) -> Chart:
@@ -66,18 +67,10 @@ def _rolling(view: View) -> list[Block]:
 
 
 def _returns_map(table: pd.DataFrame, columns: Sequence[str], rows: Sequence[str]) -> Spec:
-    """Gains in blue and losses in orange. The most extreme few do not wash out the rest."""
-    values = table.to_numpy()
-    sizes = np.abs(values[np.isfinite(values)])
-    reach = max(float(np.quantile(sizes, 0.95)) if sizes.size else 0, 1e-4)
-    trace = {
-        **{"type": "heatmap", "x": list(columns), "z": values, "xgap": 1, "ygap": 1},
-        **{"colorscale": style.DIVERGING, "zmin": -reach, "zmax": reach, "hoverongaps": False},
-        "colorbar": style.colorbar("Return", "~%"),
-        "hovertemplate": "%{y}, %{x}: %{z:+.1%}<extra></extra>",
-    }
+    trace = style.signed_map(table.to_numpy(), rows, "Return", "~%", 1e-4)
+    trace |= {"x": list(columns), "hovertemplate": "%{customdata}, %{x}: %{z:+.1%}<extra></extra>"}
     if len(columns) <= 32:
-        trace |= {"texttemplate": "%{z:.0%}" if reach > 0.05 else "%{z:.1%}"}
+        trace |= {"texttemplate": "%{z:.0%}" if trace["zmax"] > 0.05 else "%{z:.1%}"}
         trace |= {"textfont": {"size": 10}, "meta": {"cell_width": 32}}
     x = style.axis(type="category", showgrid=False, tickfont={"size": 11})
     y = style.names_axis(rows, autorange="reversed")
@@ -101,7 +94,7 @@ def _yearly(view: View) -> list[Block]:
     if not view.dated:
         notes.append(f"With no dates, a year is {view.summary['periods_per_year']:g} periods.")
     spec = _returns_map(table.T, years, [view.name(label) for label in table])
-    return [Chart("yearly_returns", "Returns by year, after fees", spec, " ".join(notes))]
+    return [Chart("yearly_returns", "Returns by year, after costs", spec, " ".join(notes))]
 
 
 def _monthly(view: View, label: str) -> list[Block]:
@@ -119,7 +112,8 @@ def risk(view: View) -> list[Block]:
     """The section on risk."""
     each = {view.name(label): _monthly(view, label) + _worst(view, label) for label in view.labels}
     return [
-        strategy_table(view, "risk", "", (_VOLATILITY, SHARPE, DRAWDOWN)),
+        *strategy_table(view, "risk", "", _FIELDS),
+        *against_benchmark(view),
         _drawdowns(view),
         *_rolling(view),
         *_yearly(view),

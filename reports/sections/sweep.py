@@ -26,6 +26,8 @@ _BOX = "The box marks the cell that grew most at this run's fee and lag. It is n
 _CONDITIONS = ("fee_bps", "lag")
 _MAX_SIDE, _MAX_POINTS, _MAX_CELLS, _MAX_SLICES = 300, 4000, 120_000, 60
 
+_Scale = tuple[float, float]  # The lowest and the highest value of all slices
+
 
 class _Key(NamedTuple):
     """An axis of the grid. Values are numbers or words."""
@@ -80,7 +82,7 @@ def _mark(x: Any, y: Any) -> Spec:
     }
 
 
-def _line(key: _Key, values: Floats, metric: str, best: list[int] | None) -> Spec:
+def _line(key: _Key, values: Floats, metric: str, best: list[int] | None, scale: _Scale) -> Spec:
     title, form = _METRICS[metric]
     x, along = np.array([style.text(label) for label in key.labels]), _axis(key)
     if len(x) > 20 and all(isinstance(v, float) and math.isfinite(v) for v in key.values):
@@ -94,22 +96,24 @@ def _line(key: _Key, values: Floats, metric: str, best: list[int] | None) -> Spe
     data[0]["showlegend"] = False
     data += [_mark(x[best[0]], values[best[0]])] if best else []
     y = style.axis(_UNITS.get(metric, title), tickformat="~%" if "%" in form else "")
-    return style.figure(data, along, y)
+    return style.figure(data, along, y | {"autorangeoptions": {"include": scale}})
 
 
-def _heat_map(keys: Sequence[_Key], values: Floats, metric: str, best: list[int] | None) -> Spec:
+def _heat_map(
+    keys: Sequence[_Key], values: Floats, metric: str, best: list[int] | None, scale: _Scale
+) -> Spec:
     title, form = _METRICS[metric]
     kept = [spaced(len(key.values), _MAX_SIDE) for key in keys]
     x, y = ([style.text(key.labels[k]) for k in ks] for key, ks in zip(keys, kept, strict=True))
     trace = {
         **{"type": "heatmap", "x": x, "y": y, "z": values[np.ix_(*kept)].T, "hoverongaps": False},
-        "colorscale": style.SEQUENTIAL,
+        **{"colorscale": style.SEQUENTIAL, "zmin": scale[0], "zmax": scale[1]},
         "colorbar": style.colorbar(_UNITS.get(metric, title), "~%" if "%" in form else ""),
         "hovertemplate": f"%{{x}}, %{{y}}: %{{z:{form}}}<extra></extra>",
     }
     if max(len(x), len(y)) <= 20:
         trace |= {"xgap": 2, "ygap": 2, "texttemplate": f"%{{z:{form}}}"}
-        trace |= {"textfont": {"size": 11}, "meta": {"cell_width": 40}}
+        trace |= {"textfont": {"size": 11}, "meta": {"cell_width": 40, "keep_key": True}}
     data, shapes = [trace], []
     if best:
         across, up = (
@@ -122,10 +126,10 @@ def _heat_map(keys: Sequence[_Key], values: Floats, metric: str, best: list[int]
     return style.figure(data, _axis(keys[0]), _axis(keys[1]), height=height, shapes=shapes)
 
 
-def _slices(rest: Sequence[_Key], latest: Summary, most: int) -> list[tuple[int, ...]]:
-    """Places on the keys that are not drawn, starting with walk-forward's latest choice."""
+def _slices(rest: Sequence[_Key], best: Summary, most: int) -> list[tuple[int, ...]]:
+    """Places on the keys that are not drawn, starting with the best cell's."""
     every = list(product(*(range(len(key.values)) for key in rest)))
-    first = tuple(key.place(latest) for key in rest)
+    first = tuple(key.place(best) for key in rest)
     return list(dict.fromkeys([first, *(every[k] for k in spaced(len(every), most))]))
 
 
@@ -140,22 +144,25 @@ def _charts(surface: SweepData) -> list[Block]:
     drawn, rest = keys[:count], keys[count:]
     size = math.prod(min(len(key.values), _MAX_SIDE) for key in drawn)
     most = max(1, min(_MAX_SLICES, _MAX_CELLS // size))
-    slices = _slices(rest, summary["selections"][-1]["cell"], most)
+    slices = _slices(rest, summary["hindsight_best"]["cell"], most)
     best = [key.place(summary["hindsight_best"]["cell"]) for key in keys]
     by_metric: dict[str, Sequence[Block]] = {}
     for metric, (title, _) in _METRICS.items():
         cube = np.full([len(key.values) for key in keys], np.nan)
         cube[places] = cells[metric].replace([np.inf, -np.inf], np.nan)
+        known = cube[np.isfinite(cube)]
+        scale = (float(known.min()), float(known.max())) if known.size else (0.0, 1.0)
         charts: dict[str, Sequence[Block]] = {}
         for at in slices:
             values, here = cube.T[at[::-1]].T, best[:count] if tuple(best[count:]) == at else None
             if count == 1:
-                spec = _line(drawn[0], values, metric, here)
+                spec = _line(drawn[0], values, metric, here, scale)
             else:
-                spec = _heat_map(drawn, values, metric, here)
+                spec = _heat_map(drawn, values, metric, here, scale)
             name = ", ".join(f"{key.name}={key.labels[k]}" for key, k in zip(rest, at, strict=True))
             heading = f"{_UNITS.get(metric, title)} of each cell, in hindsight"
-            note = _BOX * bool(here)
+            heading += f", at {name}" if rest else ""
+            note = "All slices have the same scale. " * (len(slices) > 1) + _BOX * bool(here)
             charts[name] = [Chart(f"surface_{metric}", heading, spec, note)]
         by_metric[title] = switch("At", charts) if rest else charts[""]
     shown = len(slices) * (size if count == 2 else len(drawn[0].values))
@@ -165,15 +172,15 @@ def _charts(surface: SweepData) -> list[Block]:
     )
 
 
-def caveat(summary: Summary) -> list[str]:
+def caveat(summary: Summary) -> dict[str, str]:
     """What the result of a sweep is, and what it is not."""
-    return [
-        f"The data is cut into {summary['folds']} folds. In each but the first, walk-forward holds "
-        f"whichever of {counted(summary['trials'], 'cell')} of {summary['strategy']} grew most in "
-        "the folds before, and pays for each switch.",
-        f"The best cell ({written(summary['hindsight_best']['cell'])}) is known only with "
+    return {
+        "walk-forward": f"is the result. The data is cut into {summary['folds']} folds. In each "
+        f"but the first, it holds whichever of {counted(summary['trials'], 'cell')} of "
+        f"{summary['strategy']} grew most in the folds before, and pays for each switch.",
+        "The best cell": f"({written(summary['hindsight_best']['cell'])}) is known only with "
         "hindsight, so it is not a result.",
-    ]
+    }
 
 
 def grid(surface: SweepData) -> list[Block]:

@@ -1,141 +1,140 @@
-"""The sentences at the top of a page. They claim no more than the summary's figures show."""
-
-from collections.abc import Sequence
+"""The answers at the top of a page. They claim no more than the summary's figures show."""
 
 from mtportfolio.notices import notices_in
-from mtportfolio.reports.html.blocks import Block, Bullets, Text
-from mtportfolio.reports.html.tables import SAME
-from mtportfolio.reports.text.answers import luck
-from mtportfolio.reports.text.numbers import counted, from_log, points, wealth
+from mtportfolio.reports.html.blocks import Answers, Block, Text
+from mtportfolio.reports.sections import capacity
+from mtportfolio.reports.text import answers
+from mtportfolio.reports.text.answers import LEVEL, Answer, clear_sign, gap_to, joined
+from mtportfolio.reports.text.numbers import chance, counted, wealth
 from mtportfolio.reports.view import View
-from mtportfolio.storage.data import Summary
+from mtportfolio.storage.data import Summary, outcome
+
+WHO, LUCK, SHARING = "Who won?", "Could it be luck?", "Did sharing help?"
 
 
-def ended(view: View, label: str) -> str:
-    """The final wealth of a strategy or the benchmark."""
-    if entry := view.entries.get(label):
-        return from_log(entry["log_wealth"], entry["final_wealth"])
-    return from_log(float(view.logs[label][-1]))
+def _standing(view: View, named: list[str]) -> str:
+    """Where MT-EG came, unless it has been named already."""
+    own = [label for label in view.rivals if view.entries[label]["strategy"] == "mt-eg"]
+    if not own or own[0] in named:
+        return ""
+    field = [label for label in view.logs if not view.is_hindsight(label) and label != view.index]
+    place = 1 + sum(outcome(view.gap(label, own[0])) > 0 for label in field)
+    side = ("level with", "ahead of", "behind")[outcome(view.gap(own[0], view.benchmark))]
+    return (
+        f"{own[0]} ended at {view.ended(own[0])}, in place {place} of {len(field)} and {side} the "
+        "benchmark."
+    )
 
 
-def _lead_of(view: View, label: str, other: str) -> float:
-    """The gap in log wealth, or 0 if it is too small to show."""
-    gap = float(view.logs[label][-1] - view.logs[other][-1])
-    return 0.0 if ended(view, label) == ended(view, other) else gap
-
-
-def _winner(view: View) -> str:
-    benchmark = view.benchmark
-    against = f"{ended(view, benchmark)} for the benchmark, {view.name(benchmark)}"
-    rivals = [label for label in view.contenders if label != benchmark]
+def _winner(view: View) -> Answer:
+    benchmark, rivals = view.benchmark, view.rivals
     if not view.contenders:
-        return "Every strategy here uses hindsight, so nobody could have held it and none won."
+        return Answer("Nobody.", "Nobody could have held any of these, so none won.")
     if not rivals:
-        return f"{benchmark}, the benchmark, turned 1 into {ended(view, benchmark)} after fees."
-    best, lead = rivals[0], _lead_of(view, rivals[0], benchmark)
-    result = f"turned 1 into {ended(view, best)} after fees, against {against}."
-    if len(rivals) == 1:
-        verb = "beat" if lead > SAME else "lost to" if lead < -SAME else "tied with"
-        return f"{best} {verb} the benchmark: it {result}"
-    if lead <= SAME:
-        return f"No strategy beat the benchmark. The closest, {best}, {result}"
-    if tied := [label for label in rivals[1:] if _lead_of(view, best, label) <= SAME]:
-        return f"{best} tied for the highest with {', '.join(tied)}: each {result}"
-    return f"{best} ended highest: it {result}"
+        alone = f"{view.contenders[0]} turned 1 into {view.ended(view.contenders[0])} after costs."
+        return Answer("There was no contest.", f"{alone} {answers.fairness(view.summary)}")
+    best = rivals[0]
+    tied = [label for label in rivals if not outcome(view.gap(best, label))]
+    lead, who = outcome(view.gap(best, benchmark)), "It"
+    if lead > 0 and view.fair and outcome(view.gap(best, view.fair)) <= 0:
+        short, who, tied = "No strategy beat the fair benchmark.", best, [best]
+    elif lead < 0:
+        short, tied = "No strategy beat the benchmark.", [best]
+        who = f"The closest, {best}," if len(rivals) > 1 else best
+    elif lead == 0:
+        short, tied = f"{best} tied with the benchmark.", [best]
+    elif len(tied) > 1:
+        short = f"{joined(tied) if len(tied) < 4 else counted(len(tied), 'strategy', 'strategies')}"
+        short, who = f"{short} tied.", best
+    else:
+        short = f"{best}."
+    reasons = [
+        f"{who} turned 1 into {view.ended(best)} after costs, against {view.ended(benchmark)} for "
+        f"the benchmark, {view.name(benchmark)}.",
+        answers.fairness(view.summary),
+        _standing(view, tied[:3]),
+    ]
+    if view.index and view.index != benchmark:
+        higher = " higher," * (outcome(view.gap(view.index, best)) > 0)
+        reasons.append(f"The index ended{higher} at {view.ended(view.index)}.")
+    return Answer(short, " ".join(filter(None, reasons)))
 
 
-def evidence(view: View, label: str) -> str | None:
-    """Whether a strategy's difference from the benchmark is within noise."""
-    entry = view.entries[label]
-    if label == view.benchmark or abs(_lead_of(view, label, view.benchmark)) <= SAME:
-        return None
-    if entry.get("edge_low") is None:
-        why = "there are too few periods" if "edge" in entry else "this run computed no intervals"
-        return f"Whether {label}'s difference from the benchmark is noise is not known: {why}."
-    low, high, ahead = entry["edge_low"], entry["edge_high"], entry["edge"] > 0
-    gap = f"{points(abs(entry['edge'])).lstrip('+')} points a year"
-    clear = low > 0 if ahead else high < 0
-    alone = "Taken alone, that" if len({*view.contenders} - {view.benchmark}) > 1 else "That"
-    return (
-        f"{label} {'led' if ahead else 'trailed'} the benchmark by {gap}, with a 95% interval for "
-        f"its edge of {points(low)} to {points(high)}. "
-        + (f"{alone} is more than noise in this sample." if clear else "That is within noise.")
+def _after_selection(view: View, said: str) -> Answer:
+    """A clear lead may be only the luckiest of several."""
+    count, p_value = len(view.rivals), view.summary.get("spa_p_value")
+    deflated = view.entries[view.rivals[0]].get("deflated_sharpe_vs_benchmark")
+    if count == 1:
+        return Answer("Unlikely.", said)
+    if view.fair or (p_value is None and deflated is None):
+        return Answer("Possibly.", f"{said} It does not allow for picking the best of {count}.")
+    if p_value is not None:
+        short = "Unlikely." if p_value < LEVEL else "Possibly."
+        return Answer(short, f"{said} {answers.luck(p_value)}")
+    passes = (deflated or 0) > 1 - LEVEL
+    return Answer(
+        "Unlikely." if passes else "Possibly.",
+        f"{said} The lead {'also passes' if passes else 'fails'} a test that allows for picking "
+        f"the best of {count} (deflated Sharpe {chance(deflated)}).",
     )
 
 
-def _selection(view: View, rivals: list[str]) -> str | None:
-    if not rivals or _lead_of(view, rivals[0], view.benchmark) <= SAME:
+def _luck(view: View) -> Answer | None:
+    """Whether the leader's gap is within noise. A fair benchmark is the one that counts."""
+    if not view.rivals:
         return None
-    if view.summary.get("spa_p_value") is not None:
-        return luck(view.summary["spa_p_value"])
-    if len(rivals) > 1 and (view.entries[rivals[0]].get("edge_low") or 0) > 0:
-        return f"The interval does not allow for picking the best of {len(rivals)}."
-    return None
+    best, entry = view.rivals[0], view.entries[view.rivals[0]]
+    key, other = ("fair_edge", "the fair benchmark") if view.fair else ("edge", "the benchmark")
+    gap = view.gap(best, view.fair or view.benchmark)
+    if not outcome(gap):
+        return Answer("There is no lead to test.", f"{best} tied with {other}.")
+    said = f"{best} {gap_to(other, gap, entry.get(f'{key}_low'), entry.get(f'{key}_high'))}."
+    if entry.get(f"{key}_low") is None:
+        why = "There are too few periods for" if key in entry else "This run was saved without"
+        return Answer("Not known.", f"{said} {why} an interval.")
+    if not clear_sign(entry, key):
+        return Answer("Yes.", f"{said} The interval includes zero, so that is within noise.")
+    said += " The interval leaves out zero."
+    return _after_selection(view, said) if gap > 0 else Answer("Unlikely.", said)
 
 
-def _some(view: View, labels: list[str]) -> str:
-    if len(labels) > 3:
-        return counted(len(labels), "strategy", "strategies")
-    *first, last = (f"{label} ({ended(view, label)})" for label in labels)
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def _multitask(view: View) -> str | None:
-    """How MT-EG fared against every other strategy that could have been held."""
-    own = next(
-        (k for k in view.labels if view.entries[k]["strategy"] == "mt-eg" and k in view.contenders),
-        None,
-    )
-    others = [k for k in view.logs if k != own and not view.is_hindsight(k)]
-    if own is None or set(others) <= {view.benchmark}:
+def _sharing(view: View) -> Answer | None:
+    if tested := answers.sharing(view.summary):
+        return tested[0]
+    if not view.learners:
         return None
-    others.sort(key=lambda label: -view.logs[label][-1])
-    above = [label for label in others if _lead_of(view, label, own) > SAME]
-    below = [label for label in others if _lead_of(view, own, label) > SAME]
-    level = [label for label in others if label not in above + below]
-    groups = {"lost to": above, "tied with": level, "beat": below}
-    parts = [f"{verb} {_some(view, labels)}" for verb, labels in groups.items() if labels]
-    return (
-        f"{own} ({ended(view, own)}) {', and '.join(parts)}. Only gaps to the benchmark are "
-        "tested, so the others may be noise."
+    if not view.shares:
+        return Answer("Nothing was shared.", "Only one task learns. --tasks makes more.")
+    label = view.learners[0]
+    ends = [wealth(point["final_wealth"]) for point in view.entries[label].get("by_sigma") or []]
+    said = ends and (
+        f"{label} ended at {view.ended(label)}, against {ends[0]} with no sharing and {ends[-1]} "
+        "with full sharing. "
     )
-
-
-def _fragility(view: View, label: str) -> str | None:
-    entry, lag = view.entries[label], view.summary["options"]["lag"]
-    other = entry.get("other_lag")
-    if lag == 0 and other and other["final_wealth"] is not None:
-        gone = ", and has no edge" if other["edge"] <= SAME < entry["edge"] else ""
-        return f"With a lag of one period, {label} ends at {wealth(other['final_wealth'])}{gone}."
-    if (fee := entry.get("break_even_fee_bps")) and _lead_of(view, label, view.benchmark) > SAME:
-        own = view.summary["options"]["fee_bps"]
-        return f"{label}'s edge is gone at a fee of {fee:,.0f} bp a side. This run pays {own:g}."
-    return None
+    advice = "For an interval, run it beside the same strategy with b=0, as mt-eg beside it-eg."
+    if "sharing" not in view.summary:
+        advice = "This run was saved before such gaps had intervals."
+    return Answer("Not tested.", f"{said or ''}{advice}")
 
 
 def cautions(summary: Summary) -> list[Block]:
     """What flatters the result, for the top of a page."""
-    notices = notices_in(summary)
+    notices, options = notices_in(summary), summary["options"]
     grave: list[str] = [one for one in notices if one.severity == "serious"]
     grave += [one for one in notices if one.severity == "caution"][:2]
-    if rest := len(notices) - len(grave):
-        grave.append(f"Read {counted(rest, 'more notice' if grave else 'notice')} under Inputs.")
+    if grave and (rest := len(notices) - len(grave)):
+        grave.append(f"Read {counted(rest, 'more notice')} under Inputs.")
     if (summary["years"] or 1) < 0.98:
         grave.insert(0, "The run is shorter than a year, so its annual figures are extrapolated.")
-    if summary["options"]["lag"] == 0:
+    if options["lag"] == 0:
         grave.insert(0, "Lag 0 is idealised: it trades at the very close just seen, as nobody can.")
-    if summary["options"]["fee_bps"] == 0:
+    if not any(options[cost] for cost in ("fee_bps", "asset_fees", "aum")):
         grave.insert(0, "Trading is free in this run.")
     return [Text(" ".join(grave), "warning")] if grave else []
 
 
-def verdict(view: View, more: Sequence[str] = ()) -> list[Block]:
-    """Who won, whether it could be noise, and how MT-EG did."""
-    rivals = [label for label in view.contenders if label != view.benchmark]
-    found = []
-    if rivals:
-        first = " ".join(filter(None, [evidence(view, rivals[0]), _selection(view, rivals)]))
-        found = [first, _multitask(view), _fragility(view, rivals[0])]
-    sentences = [sentence for sentence in (*found, *more) if sentence]
-    bullets: list[Block] = [Bullets(sentences)] if sentences else []
-    return [Text(_winner(view), "lead"), *bullets, *cautions(view.summary)]
+def verdict(view: View) -> Answers:
+    """Who won, whether it could be luck, whether sharing helped, and at what size."""
+    found = {WHO: _winner(view), LUCK: _luck(view), SHARING: _sharing(view)}
+    found[capacity.QUESTION] = capacity.answer(view)
+    return Answers({question: answer for question, answer in found.items() if answer})

@@ -128,7 +128,8 @@ def _by_learner(summary: Summary) -> dict[str, list[Summary]]:
     return found
 
 
-def _end(gap: Summary) -> str:
+def end_of(gap: Summary) -> str:
+    """What a shared learner is set against, such as "it-eg (no sharing)"."""
     return f"{gap['against']} ({_ENDS[gap['end']]})"
 
 
@@ -147,7 +148,7 @@ def sharing(summary: Summary) -> list[Answer]:
     for label, gaps in _by_learner(summary).items():
         first = gaps[0]
         short = _HELPED[outcome(first["gap"]) + clear_sign(first, "gap")]
-        parts = [gap_to(_end(one), one["gap"], one["gap_low"], one["gap_high"]) for one in gaps]
+        parts = [gap_to(end_of(one), one["gap"], one["gap_low"], one["gap_high"]) for one in gaps]
         found.append(_judged(gaps, short, f"{label} {', and '.join(parts)}."))
     return found
 
@@ -160,7 +161,7 @@ def sharing_across(summary: Summary) -> list[Answer]:
     label, noun = next(iter(each[0])), part_of(summary)
     by_end = list(zip(*(found[label] for found in each), strict=True))
     reasons = " ".join(
-        f"Against {_end(gaps[0])}, {label} {record(gaps, 'gap', noun)}, with a mean gap of "
+        f"Against {end_of(gaps[0])}, {label} {record(gaps, 'gap', noun)}, with a mean gap of "
         f"{points(fmean(one['gap'] for one in gaps))} points a year."
         for gaps in by_end
     )

@@ -16,6 +16,7 @@ from mtportfolio.reports.text.numbers import (
     wealth,
     whole,
 )
+from mtportfolio.reports.text.phrases import is_lagged
 from mtportfolio.storage.data import Summary
 
 
@@ -53,6 +54,13 @@ class Interval(Field):
     def text(self, summary: Summary, label: str) -> str:
         low, _, high = self.ends(summary["strategies"][label])
         return interval(low, high)
+
+
+class AtOtherLag(Field):
+    """A figure from a run at another lag, which says nothing where no lag is applied."""
+
+    def value(self, entry: Summary) -> Number:
+        return super().value(entry) if is_lagged(entry) and not entry.get("is_index") else None
 
 
 @dataclass(frozen=True)
@@ -96,7 +104,7 @@ def _paid(value: Number) -> str:
 
 RANK = Field("Rank", "rank", whole)
 FINAL = Field("Final wealth", "final_wealth", wealth)
-NO_LAG = Field(
+NO_LAG = AtOtherLag(
     "No lag (idealised)",
     "no_lag_wealth",
     wealth,
@@ -106,6 +114,14 @@ LARGEST_GROUP = Share(
     "Largest group",
     "largest_group.share",
     meaning="Largest group is its share of what was held at the end.",
+)
+TOP_GAINS = (
+    Share("Gain from top asset", "top_asset.share"),
+    Share(
+        "Gain from top group",
+        "top_group.share",
+        meaning="Shares are of the gain before fees, and pass 100% where the rest lost money.",
+    ),
 )
 CAGR = Field("CAGR", "cagr", percent, "CAGR is compound growth a year.")
 VOLATILITY = Field("Volatility", "volatility", percent, "Volatility is annualised.")
@@ -129,7 +145,12 @@ INTERVAL = Interval(
     meaning="Its interval comes from a block bootstrap, for each strategy on its own.",
 )
 FAIR = (
-    Field("Edge over fair benchmark", "fair_edge", points),
+    Field(
+        "Edge over fair benchmark",
+        "fair_edge",
+        points,
+        "The fair benchmark also buys the assets that list later.",
+    ),
     Interval("Its 95% interval", "fair_edge_low"),
 )
 DEFLATED = Field(
@@ -182,7 +203,7 @@ SPLIT = (
     ),
 )
 AGAINST_MARKET = (
-    Field("Beta", "beta", fixed, "Beta is the sensitivity to its returns."),
+    Field("Beta", "beta", fixed, "Beta is how far a strategy moves when the yardstick moves by 1."),
     Field(
         "Alpha",
         "alpha",
@@ -193,7 +214,7 @@ AGAINST_MARKET = (
         "Tracking error",
         "tracking_error",
         percent,
-        "Tracking error is the annual volatility of the difference in returns.",
+        "Tracking error is the annual volatility of the difference from the yardstick's returns.",
     ),
     Field(
         "Information ratio",
@@ -202,11 +223,11 @@ AGAINST_MARKET = (
         "The information ratio is the annual mean of that difference, over the tracking error.",
     ),
 )
-YARDSTICKS = (
-    *AGAINST_MARKET,
+DOWNSIDE = (
     Field("Sortino", "sortino", fixed, "Sortino is Sharpe with only the losses counted as risk."),
     Field("Calmar", "calmar", fixed, "Calmar is CAGR over the maximum drawdown."),
 )
+YARDSTICKS = (*AGAINST_MARKET, *DOWNSIDE)
 BOUNDS = (
     Field("Weight cap", "limits.bound.max_weight", whole),
     Field("Group limits", "limits.bound.group_limits", whole),

@@ -1,6 +1,9 @@
 """How figures are written, in the terminal and on pages. A missing figure is a dash."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
 
 Number = float | None
 
@@ -96,3 +99,31 @@ def marked(label: str, hindsight: bool) -> str:
 def shortened(text: str, most: int) -> str:
     """Text that fits a cell of a table."""
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Names that repeat get their place in the list."""
+    while repeated := {name for name, count in Counter(names).items() if count > 1}:
+        names = [f"{name} #{k}" if name in repeated else name for k, name in enumerate(names, 1)]
+    return list(names)
+
+
+def _shared_start(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
+
+
+def abbreviated(names: Sequence[str], most: int) -> list[str]:
+    """Names of about `most` letters that stay unlike, as each shows where it first differs."""
+    unlike = list(dict.fromkeys(names))
+
+    def cut(name: str) -> str:
+        same = max((_shared_start(name, one) for one in unlike if one != name), default=0)
+        if len(name) <= most or same < most - 4:
+            return shortened(name, most)
+        head = most // 3
+        room = most - head - 1
+        start = min(max(name.rfind(" ", 0, same) + 1, same - room // 2), len(name) - room)
+        return f"{name[:head]}…{shortened(name[start:], room)}"
+
+    short = dict(zip(unlike, numbered(list(map(cut, unlike))), strict=True))
+    return [short[name] for name in names]

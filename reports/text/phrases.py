@@ -7,9 +7,19 @@ from mtportfolio.options import FROM_PYTHON, TradingOptions, declared, plain
 from mtportfolio.storage.data import Summary
 
 
-def lag(options: Summary) -> str:
-    """The lag, which is idealised if there is none."""
-    return f"{options['lag']}" + (" (idealised)" if options["lag"] == 0 else "")
+def is_lagged(entry: Summary) -> bool:
+    """Whether a strategy waits for the lag. A table that dates weights as held does not."""
+    return entry.get("lagged") is not False
+
+
+def lag(summary: Summary) -> str:
+    """The lag as it was applied. It is idealised if it is 0."""
+    entries, periods = summary.get("strategies") or {}, summary["options"]["lag"]
+    tables = [label for label, entry in entries.items() if not is_lagged(entry)]
+    if tables and all(k in tables or entries[k].get("is_index") for k in entries):
+        return "not applied"
+    said = f"{periods}" + (" (idealised)" if periods == 0 else "")
+    return f"{said} (not applied to {listing(tables, 3)})" if tables and periods else said
 
 
 def schedule(options: Summary) -> str:

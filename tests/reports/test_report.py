@@ -41,6 +41,7 @@ def staged(**outcomes):
         periods = data.run_tables[label].periods.assign(growth=np.exp(log / summary["periods"]))
         run_tables[label] = replace(data.run_tables[label], periods=periods)
     summary["strategies"] = {label: summary["strategies"][label] for label in run_tables}
+    summary |= {"years": 2, "sharing": []}
     return replace(data, summary=summary, run_tables=run_tables)
 
 
@@ -49,38 +50,55 @@ def test_every_kind_of_run_renders_the_same_from_its_folder(kind, tmp_path):
     store.save(run(kind), tmp_path)
     said = words(run(kind))
     assert said == words(store.load(tmp_path))
-    assert "Who won, and is it real?" in said
+    assert "Who won?" in said
     assert not re.search(r"\b(None|nan|NaN)\b", said)
     assert "<script" not in notebook_html(run(kind))
 
 
 def test_the_page_says_when_mt_eg_lost():
-    said = words(staged(mt_eg=(0.2, 0.01, 0.2), st_eg=(0.4, 0.1, 0.3), it_eg=0.1))
-    assert "st-eg ended highest: it turned 1 into 1.492" in said
-    assert "mt-eg (1.221) lost to st-eg (1.492), and beat it-eg (1.105)" in said
-    assert "+10.0 to +30.0. Taken alone, that is more than noise" in said
-    assert "does not allow for picking the best of 3" in said
+    said = words(staged(mt_eg=-0.2, st_eg=(0.4, 0.1, 0.3), it_eg=0.1))
+    assert "Who won? st-eg. It turned 1 into 1.492 after costs, against 1.000 for the" in said
+    assert "mt-eg ended at 0.819, in place 4 of 4 and behind the benchmark." in said
 
 
 @pytest.mark.parametrize(
-    ("outcome", "result", "noise"),
+    ("outcome", "winner", "luck"),
     [
-        ((0.2, -0.05, 0.3), "mt-eg beat the benchmark", "That is within noise"),
-        ((-0.2, -0.3, 0.05), "mt-eg lost to the benchmark", "That is within noise"),
-        ((-0.2, -0.3, -0.05), "mt-eg trailed the benchmark by 10.0", "That is more than noise"),
-        (0.2, "mt-eg beat the benchmark", "is noise is not known"),
+        ((0.2, -0.05, 0.3), "mt-eg.", "Yes. mt-eg led the benchmark by 10.0 points"),
+        ((0.2, 0.05, 0.3), "mt-eg.", "Unlikely. mt-eg led"),
+        ((-0.2, -0.3, 0.05), "No strategy beat the benchmark.", "Yes. mt-eg trailed"),
+        ((-0.2, -0.3, -0.05), "No strategy beat the benchmark.", "Unlikely. mt-eg trailed"),
+        ((0.0009, 1e-4, 0.1), "mt-eg tied with the benchmark.", "There is no lead to test."),
+        (0.2, "mt-eg.", "Not known."),
     ],
 )
-def test_the_page_says_when_a_difference_is_noise(outcome, result, noise):
-    said = words(staged(mt_eg=outcome))
-    assert result in said
-    assert noise in said
+def test_the_page_says_when_a_difference_is_noise(outcome, winner, luck):
+    assert f"Who won? {winner}" in (said := words(staged(mt_eg=outcome)))
+    assert f"Could it be luck? {luck}" in said
 
 
-def test_hindsight_never_wins():
+@pytest.mark.parametrize(
+    ("deflated", "p_value", "luck"),
+    [
+        (0.99, None, "Unlikely"),
+        (0.8, None, "Possibly"),
+        (0.99, 0.2, "Possibly"),
+        (0, 0, "Unlikely"),
+    ],
+)
+def test_the_best_of_several_must_pass_a_test_that_allows_for_that(deflated, p_value, luck):
+    data = staged(mt_eg=(0.4, 0.1, 0.3), eg=0.1)
+    data.summary["strategies"]["mt-eg"]["deflated_sharpe_vs_benchmark"] = deflated
+    data.summary["spa_p_value"] = p_value
+    assert f"Could it be luck? {luck}." in words(data)
+
+
+def test_hindsight_and_the_index_never_win():
     said = words(staged(bcrp=3.0, mt_eg=-0.1, eg=-0.2))
     assert "No strategy beat the benchmark. The closest, mt-eg," in said
     assert "none won" in words(run("hindsight"))
+    assert "Who won? index" not in words(run("mandate"))
+    assert "The index ended higher, at" in words(run("mandate"))
 
 
 @pytest.mark.parametrize("kind", ["backtest", "compare", "turns"])
@@ -101,9 +119,18 @@ def test_no_lag_is_marked_as_idealised():
 def test_parts_that_do_not_apply_are_left_out():
     plain = mtportfolio.backtest(prices(60), ["ucrp", "eg"])._data()
     said = words(plain)
-    for part in ("95% interval", "Break-even", "At other fees", "learning and sharing"):
+    for part in (
+        "Break-even",
+        "At other fees",
+        "learning and sharing",
+        "Did sharing",
+        "slots paid",
+    ):
         assert part in words(run("backtest"))
         assert part not in said
+    for part in ("beat the index", "How much money", "the limits do"):
+        assert part in words(run("mandate"))
+        assert part not in words(run("backtest"))
     assert "by month" not in words(run("undated"))
     assert "Regret bound" in words(run("undated"))
     assert "Regret bound" not in words(run("backtest"))
@@ -121,17 +148,19 @@ def test_an_audit_and_whole_shares_are_shown():
 def test_unlike_runs_are_never_overlaid_silently():
     data = run("backtest")
     assert "share their data, dates, fee" in words(data, data, names=["a", "a"])
-    assert "a #1 backtest" in words(data, data, names=["a", "a"])
+    assert "a #1 a #1" in words(data, data, names=["a", "a"])
     options = data.summary["options"] | {"fee_bps": 0, "cash_rate": 0.03}
     free = replace(data, summary=data.summary | {"options": options})
-    assert "not like for like. They differ in: fee, --cash-rate." in words(data, free)
+    assert "not like for like. They differ in: --fee-bps, --cash-rate." in words(data, free)
     said = words(data, run("undated"), run("sweep"), run("compare"))
-    assert "They differ in: kind, market, span, lag, data, tasks." in said
+    assert "They differ in: kind, market, span, --lag, grouping, data." in said
 
 
 def test_a_sweep_offers_walk_forward_and_not_its_best_cell():
     said = words(run("sweep"))
-    assert re.search("is it real\\? walk-forward (beat|lost to) the benchmark", said)
+    assert re.search(
+        r"Who won\? (walk-forward\.|No strategy beat the benchmark. walk-forward)", said
+    )
     assert "is known only with hindsight, so it is not a result" in said
 
 
@@ -151,6 +180,7 @@ def test_figures_have_stable_names_and_the_runs_numbers():
         *("wealth", "relative_wealth", "by_fee", "by_lag", "drawdown", "rolling_sharpe"),
         *("rolling_volatility", "yearly_returns", "monthly_returns", "sigma", "likeness"),
         *("by_sigma", "task_wealth", "weights", "group_weights", "slot_weights", "task_weights"),
+        "slot_growth",
     }
     entry = data.summary["strategies"]["mt-eg"]
     curve = {name: next(found[name].select_traces({"name": "mt-eg"}), None) for name in found}
@@ -165,7 +195,9 @@ def test_figures_have_stable_names_and_the_runs_numbers():
 
 
 def test_every_strategy_has_a_look_of_its_own():
-    looks = style.looks(shipped(), "buy-and-hold", ["bcrp", "best-asset"])
+    looks = style.looks(
+        shipped(), {"buy-and-hold": style.Look(style.BENCHMARK)}, ["bcrp", "best-asset"]
+    )
     assert len(set(looks.values())) == len(shipped())
 
 
@@ -224,7 +256,7 @@ def test_a_report_loads_no_engine():
 
 def test_figures_that_print_the_same_are_a_tie():
     result = mtportfolio.backtest("djia", "mt-eg")
-    assert "mt-eg tied with the benchmark: it turned 1 into 0.764" in words(result._data(True))
+    assert "mt-eg tied with the benchmark. It turned 1 into 0.764" in words(result._data(True))
 
 
 def test_a_benchmark_that_is_not_a_strategy_is_on_the_ladders():
@@ -239,7 +271,7 @@ def test_an_overlay_names_long_options_and_grids_that_differ():
     runs = [mtportfolio.backtest(prices(), "ucrp", add_slot=added)._data() for added in slots]
     assert "They differ in: --add-slot." in words(*runs)
     sweeps = [mtportfolio.sweep(prices(), "eg", {"eta": [1, eta]})._data() for eta in (2, 3)]
-    assert "They differ in: grid." in words(*sweeps)
+    assert "They differ in: --grid." in words(*sweeps)
 
 
 def test_a_gain_that_is_all_interest_is_called_so():

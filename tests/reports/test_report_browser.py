@@ -110,7 +110,15 @@ def test_the_numbers_are_those_of_summary_json(opened, tmp_path):
     with opened(store.load(tmp_path)) as page:
         tables = [
             page.locator(f'[data-name="{name}"] table').evaluate(CELLS)
-            for name in ("headline", "costs", "risk", "learning")
+            for name in (
+                "headline",
+                "deflated",
+                "costs",
+                "attribution",
+                "yardsticks",
+                "risk",
+                "learning",
+            )
         ]
         ends = drawn(page, "wealth", "plot.data.map(one => [one.name, one.x.at(-1), one.y.at(-1)])")
         worst = page.locator('[data-name="worst_drawdowns"]:visible tbody th').first.inner_text()
@@ -174,8 +182,8 @@ def test_unlike_runs_and_sweeps_draw_on_one_page(opened):
         press(page, "Sharpe", "#grid")
         press(page, "lag=0 (idealised)")
         assert drawn(page, "surface_sharpe", "plot.data[0].z.flat().length") == 6
-        for number in range(2, len(kinds) + 1):
-            choose(page, "Run", f"run {number}")
+        for name in page.locator(".facts li").all_inner_texts()[1:]:
+            choose(page, "Run", name)
         assert page.locator("h3:visible", has_text="Monday, by slot").count() == 1
 
 
