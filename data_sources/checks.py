@@ -32,7 +32,7 @@ def check_values(panel: Panel, stated: bool) -> list[Notice]:
     sample = sample[:, np.count_nonzero(~np.isnan(sample), axis=0) >= 2]
     doubt = _other_kind(sample, panel.kind) if sample.size else None
     if doubt is None:
-        return _one_assets_fields(panel) + _total(panel) + _stale(panel)
+        return _one_assets_fields(panel) + _total(panel) + _constant(panel) + _stale(panel)
     likely, sure = doubt
     message = (
         f"{panel.place}: the numbers look like {likely}, not {panel.kind} (a typical one is "
@@ -50,6 +50,7 @@ def _one_assets_fields(panel: Panel) -> list[Notice]:
     frame = panel.values.iloc[-_SAMPLE_ROWS:]
     if panel.kind != "prices" or panel.used or not panel.layout or not 1 < frame.shape[1] <= 12:
         return []
+    frame = frame.dropna(axis=1, how="all")
     logs = np.log(frame.dropna().to_numpy())
     if len(logs) < _ENOUGH_ROWS:
         return []
@@ -73,14 +74,20 @@ def _tied(logs: NDArray[np.float64]) -> NDArray[np.intp]:
     spread, steps = ratios.var(axis=0), (np.diff(ratios, axis=0) ** 2).mean(axis=0)
     moves = np.diff(logs, axis=0).var(axis=0)
     tied = (steps > 1.2 * spread) & (len(logs) >= 3 * _ENOUGH_ROWS) & (spread < 4 * moves)
-    tied |= spread < moves / 50
-    for first in range(logs.shape[1] - 3):  # Too few rows for that can still show a bar's order.
-        four = logs[:, first : first + 4]
-        high = (four == four.max(axis=1, keepdims=True)).all(axis=0)
-        low = (four == four.min(axis=1, keepdims=True)).all(axis=0)
-        narrow = np.median(np.ptp(four, axis=1)) < 5 * np.sqrt(moves[first])
+    # A fixed margin, or a factor that seldom changes, such as a fund's number of shares
+    usual = np.median(np.abs(np.diff(logs, axis=0)), axis=0)
+    tied |= np.median(np.abs(np.diff(ratios, axis=0)), axis=0) < usual / 7
+    # An open is nearer the close before it than its own.
+    lagged = ((logs[1:, :, None] - logs[:-1, None]) ** 2).mean(axis=0)
+    tied |= (lagged < lagged.T / 5) & (lagged < moves / 2)
+    size = min(4, logs.shape[1])
+    for first in range(logs.shape[1] - size + 1 if size > 2 else 0):  # A bar's order shows early.
+        bar = logs[:, first : first + size]
+        high = (bar == bar.max(axis=1, keepdims=True)).all(axis=0)
+        low = (bar == bar.min(axis=1, keepdims=True)).all(axis=0)
+        narrow = np.median(np.ptp(bar, axis=1)) < (5 if size > 3 else 2.5) * np.sqrt(moves[first])
         if narrow and high.any() and low.any() and not (high & low).any():
-            return np.arange(first, first + 4)
+            return np.arange(first, first + size)
     return np.flatnonzero(tied[tied.sum(axis=1).argmax()])
 
 
@@ -140,6 +147,20 @@ def _total(panel: Panel) -> list[Notice]:
     return []
 
 
+def _constant(panel: Panel) -> list[Notice]:
+    """A notice of a file's column that never changes, unless it is cash at 1, 10 or 100."""
+    top = panel.values.iloc[:_SAMPLE_ROWS]
+    if panel.kind != "prices" or panel.used or panel.lines is None or len(top) < _ENOUGH_ROWS:
+        return []
+    names = top.columns[(top == top.iloc[0]).all() & (np.log10(top.iloc[0]) % 1 > 0)]
+    text = (
+        f"{panel.place}: these columns never change, and were taken for assets that are as safe as "
+        f"cash: {listing(names, 5)}. If they are codes, delete them, or name the one asset's close "
+        "with --price-column."
+    )
+    return [Notice("constant-as-asset", "caution", text)] if len(names) else []
+
+
 def _impossible(panel: Panel, bad: NDArray[np.bool_]) -> InputError:
     row, column = np.unravel_index(bad.argmax(), bad.shape)
     frame = panel.values
@@ -159,12 +180,18 @@ def _impossible(panel: Panel, bad: NDArray[np.bool_]) -> InputError:
         rule = "It must be finite"
     elif panel.kind == "returns":
         remedy += " If the numbers are in percent, give --values percent."
+    elif panel.kind != "percent" and signed.iloc[column] and (frame.min() > 2).any():
+        numbers = frame.iloc[:, column]
+        sure = numbers.max() <= 0 or (numbers < 0).sum() >= 3
+        remedy = "" if sure else f"{remedy} "
+        remedy += (
+            "If that column holds no prices, delete it or, if the columns belong to one asset, "
+            "name its close with --price-column."
+        )
     elif panel.kind != "percent" and (signed.mean() > 0.5 or frame.abs().median().max() < 0.5):
-        remedy += " If the numbers are returns, give --values returns or --values percent."
-    elif panel.kind != "percent" and signed.iloc[column] and frame.count().iloc[column] >= 10:
         remedy = (
-            "That column holds no prices. Delete it or, if the columns belong to one asset, name "
-            "its close with --price-column."
+            "If the numbers are returns, give --values returns where 0.01 means 1%, or --values "
+            f"percent where 1 does. Otherwise: {remedy[0].lower()}{remedy[1:]}"
         )
     return InputError(
         f"{place}: {frame.columns[column]} has a {noun} of {value:.10g} "

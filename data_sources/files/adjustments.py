@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from mtportfolio.data_sources.files.column_names import role
+from mtportfolio.data_sources.files.column_names import key, role
 from mtportfolio.data_sources.files.layouts import Layout
 from mtportfolio.data_sources.files.numerals import read_numbers
 from mtportfolio.data_sources.files.table import ParsedTable
@@ -16,6 +16,10 @@ from mtportfolio.notices import Notice
 
 Floats = NDArray[np.float64]
 _FACTOR = re.compile("(?i)adj|fa[ck]t|ajex|cfac|trfd|因子")
+_FIGURE = re.compile(
+    r"^(?!1([.,]0*)?(e\+00)?$)(?=.*[1-9])\D?[\d.,]+(e[-+]\d+| ?(:|/|for) ?[\d.]+)?$"
+)
+_YFINANCE = {"dividends", "stocksplits"}  # Beside these columns, its closes are adjusted.
 _SMALLEST, _SERIOUS = 0.002, 0.05  # Differences in a day's log return
 _SAMPLE_ROWS = 2000
 
@@ -26,11 +30,8 @@ def ignored_adjustments(table: ParsedTable, layout: Layout, mark: str) -> list[N
     if not table.dated or table.times is None:
         return []
     for position, j in enumerate(layout.columns):
-        others = [
-            k
-            for k, name in layout.fields.get(j, {}).items()
-            if k != j and k not in table.words and role(name) in (None, "other", "return")
-        ]
+        fields = layout.fields.get(j, {})
+        others = [k for k in fields if k != j and role(fields[k]) in (None, "other", "return")]
         if not others or role(names[j]) == "adjusted":
             continue
         owners = np.full(len(table.grid), position) if layout.owners is None else layout.owners
@@ -39,21 +40,43 @@ def ignored_adjustments(table: ParsedTable, layout: Layout, mark: str) -> list[N
         rows = rows[prices[rows] > 0]
         follows = (np.diff(owners[rows]) == 0) & (np.diff(table.times[rows]) > 0)
         for k in (k for k in others if names[k] not in found):
+            case = None
             with suppress(InputError), np.errstate(all="ignore"):
-                other = read_numbers(table.grid, k, names[k], mark).values
-                if case := _largest(prices[rows], other[rows], follows, names[j], names[k]):
-                    at, raw, true, remedy = case
-                    row = rows[at + 1]
-                    found[names[k]] = Notice(
-                        "unadjusted-prices",
-                        "serious" if abs(true - raw) > _SERIOUS else "caution",
-                        f"{table.grid.where(row)}: {layout.assets[owners[row]]} moves by "
-                        f"{np.expm1(raw):+.1%} on {np.datetime64(int(table.times[row]), 'D')}, but "
-                        f"by {np.expm1(true):+.1%} according to the column {names[k]}. The prices "
-                        "seem not to be adjusted for splits or dividends, and were left as they "
-                        f"are. To use that column, {remedy}.",
-                    )
+                if k not in table.words:
+                    other = read_numbers(table.grid, k, names[k], mark).values
+                    case = _largest(prices[rows], other[rows], follows, names[j], names[k])
+            if case:
+                at, raw, true, remedy = case
+                row = rows[at + 1]
+                found[names[k]] = Notice(
+                    "unadjusted-prices",
+                    "serious" if abs(true - raw) > _SERIOUS else "caution",
+                    f"{table.grid.where(row)}: {layout.assets[owners[row]]} moves by "
+                    f"{np.expm1(raw):+.1%} on {np.datetime64(int(table.times[row]), 'D')}, but "
+                    f"by {np.expm1(true):+.1%} according to the column {names[k]}. The prices "
+                    "seem not to be adjusted for splits or dividends, and were left as they "
+                    f"are. To use that column, {remedy}.",
+                )
+            elif not set(map(key, fields.values())) >= _YFINANCE and (event := _event(table, k)):
+                row, cell = event
+                found[names[k]] = Notice(
+                    "event-not-applied",
+                    "caution",
+                    f"{table.grid.where(row)}: the column {names[k]} says {cell[:30]!r} for "
+                    f"{layout.assets[owners[row]]} on {np.datetime64(int(table.times[row]), 'D')}, "
+                    f"which was not applied. If that is a dividend or a split, and {names[j]} "
+                    "does not allow for it, give adjusted prices in a column called Adj Close.",
+                )
     return list(found.values())
+
+
+def _event(table: ParsedTable, column: int) -> tuple[int, str] | None:
+    """The first row and cell with a figure, if the column is blank, 0 or 1 on most rows."""
+    if len(table.grid.pick(slice(_SAMPLE_ROWS)).texts(column)[1]) > _SAMPLE_ROWS / 4:
+        return None
+    codes, texts = table.grid.texts(column)
+    rows = np.flatnonzero(np.array([bool(_FIGURE.search(text)) for text in texts])[codes])
+    return (int(rows[0]), texts[codes[rows[0]]]) if 0 < len(rows) <= len(codes) / 4 else None
 
 
 def _meanings(

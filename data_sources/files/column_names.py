@@ -19,11 +19,11 @@ _SPELLINGS = {
         totreturnindexgrossdvds
         bereinigterschlusskurs adjschluss clôtureajustée coursdeclôtureajusté cierreajustado
         fechamentoajustado chiusuraaggiustata 調整後終値 复权收盘价 수정종가""",
-    "close": """close closelast closeprice closingprice closing pxlast lastprice price prices prc
-        dlyprc mthprc prccd schluss schlusskurs zuletzt kurs preis clôture dernier cours prix cierre
-        último precio fechamento preço chiusura prezzo slot slotkoers koers zamknięcie ostatnio
-        stängningskurs kapanış şimdi закрытие цена 收盘 收盘价 收盤價 終値 종가""",
-    "level": "last nav netassetvalue settle value level px",
+    "close": """close closelast closeprice closingprice closing pxlast pxclose lastprice price prices
+        prc dlyprc mthprc prccd schluss schlusskurs zuletzt kurs preis clôture dernier cours prix
+        cierre último precio fechamento preço chiusura prezzo slot slotkoers koers zamknięcie
+        ostatnio stängningskurs kapanış şimdi закрытие цена 收盘 收盘价 收盤價 終値 종가""",
+    "level": "last nav navpershare netassetvalue settle value level px",
     "return": "ret dlyret mthret totalreturn return returns dailyreturn monthlyreturn rendite",
     "relative": "relative relatives pricerelative grossreturn",
     "weight": "weight weights w targetweight allocation gewicht poids peso",
@@ -43,7 +43,7 @@ _SPELLINGS = {
     "other": """dividends dividend stocksplits splits capitalgains change chg changepercent openint
         openinterest per turnover trades adjvolume divcash splitfactor dividendamount
         splitcoefficient prevclose previousclose retx shrout cfacpr sharesoutstanding netassets
-        totalnetassets aum exdividend premiumdiscount repaired umsatz variation var""",
+        totalnetassets aum exdividend exdividends premiumdiscount repaired umsatz variation var""",
 }
 PRICES = ("adjusted", "close", "level")
 VALUES = (*PRICES, "return", "relative", "delisting")

@@ -39,7 +39,7 @@ _MONTHS = {
     for length in range(3, len(name) + 1)
     if key(name)[:length] != "jui"
 }
-_TIME = re.compile(r"(T|,? |_)(\d{1,2}:\d\d.*|(?<=T)\d{6}Z?)$")
+_TIME = re.compile(r"(T|,? |_)(\d{1,2}:\d\d.*|((?<=T)|(?<=\d{8}.))\d{6}Z?)$")
 _WEEKDAY = r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|[a-z]+tag|mittwoch"
 _FILLER = re.compile(rf"\b({_WEEKDAY}|de|of)\b[.,]?|(?<=\d)(st|nd|rd|th|er)\b")
 _THREE_PARTS = re.compile(r"(\d{1,4}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{1,4})\.?")

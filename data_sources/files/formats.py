@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +106,8 @@ def _delimited(path: Path, encoding: str | None) -> CellGrid:
     with _text(path, encoding) as file:
         blocks: Iterable[str] = iter(lambda: file.read(1 << 20), "")
         if delimiter == " ":  # Arrow does not take a run of spaces for one.
-            blocks = ("\t".join(_cells(line, " ")) + "\n" for line in file)
+            lines = chain([file.readline().removeprefix("# ")], file)  # NumPy's header
+            blocks = ("\t".join(_cells(line, " ")) + "\n" for line in lines)
         for block in blocks:
             content.write(block.encode())
             quotes += block.count('"') if '"' in block else 0
@@ -133,8 +134,8 @@ def _delimited(path: Path, encoding: str | None) -> CellGrid:
         rest = _columns([_cells(text, separator) for text in ragged.values()], None)
         extra = pa.table({str(j): column for j, column in enumerate(rest)})
         table = pa.concat_tables([table, extra], promote_options="default")
-    lines = np.arange(1, count + 1, dtype=np.int32)
-    grid = CellGrid(str(path), table.columns, stored, lines, delimiter, encoding=encoding)
+    numbers = np.arange(1, count + 1, dtype=np.int32)
+    grid = CellGrid(str(path), table.columns, stored, numbers, delimiter, encoding=encoding)
     if quotes % 2 and any(
         str(column[int(stored[-1])].as_py()).count("\n") > 1 for column in grid.columns
     ):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from mtportfolio.data_sources.files.cells import CellGrid, excerpt
-from mtportfolio.data_sources.files.column_names import FIELDS, PRICES, asset_and_field, role
+from mtportfolio.data_sources.files.column_names import FIELDS, PRICES, asset_and_field, key, role
 from mtportfolio.data_sources.files.numerals import CURRENCY, is_number
 from mtportfolio.errors import InputError
 
@@ -49,8 +49,10 @@ def read_header(
         return labelled and len(names) > len(used) / 2, 0 if units else len(names), i
 
     row = rows[max(range(len(rows)), key=merit)] if rows else []
-    if date_column == 0 and row and row[0] and not role(row[0]) and used[-1:] == [len(row) - 1]:
-        row = row if row[-1] else ["", *row[:-1]]  # R leaves out the cell above its row names
+    if date_column == 0 and row and row[0] and not row[-1] and used[-1:] == [len(row) - 1]:
+        # R heads no row names, and a space parts a time from its date.
+        timed = grid.delimiter == " " and all(":" in cells[1] for cells in sample)
+        row = ["", *row[:-1]] if not role(row[0]) else [row[0], "", *row[1:-1]] if timed else row
     names = {j: row[j] for j in columns if row and row[j]}
     if not names:
         if date_column is not None and len(used) > 1:
@@ -120,7 +122,7 @@ def _joined_names(names: dict[int, str]) -> Header | None:
     if len(affixes) == 1 and (any(rest) or (len(affix) == 1 and affix.islower())):
         # `close_d` beside `volume`: what the names share is no asset's.
         return Header(names | {j: name for j, (_, name) in pairs.items()})
-    if rest and len(affixes) == len(pairs):
+    if (rest and len(affixes) == len(pairs)) or {key(a) for a in affixes} >= {"bid", "ask"}:
         return None
     fields = {j: pairs[j][1] if j in pairs else "price" for j in names}
     return Header(fields, {j: assets.get(j, name) for j, name in names.items()})

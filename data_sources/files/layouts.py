@@ -18,13 +18,17 @@ from mtportfolio.data_sources.files.column_names import (
 from mtportfolio.data_sources.files.dates import is_bare, is_date, readings
 from mtportfolio.data_sources.files.numerals import is_number
 from mtportfolio.data_sources.files.row_assets import asset_column, row_owners
-from mtportfolio.data_sources.files.structure import bars, changes, sample_of
+from mtportfolio.data_sources.files.structure import bars, changes, sample_of, volumes
 from mtportfolio.data_sources.files.table import ParsedTable
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.notices import Notice
 
 _CALENDAR = ("year", "quarter", "month", "weekday", "dayofweek", "dayofyear", "weekofyear")
 _MANY_ROWS = 20
+
+
+class NoSuchColumnError(InputError):
+    """A table lacks the column that the user named."""
 
 
 @dataclass(frozen=True)
@@ -66,16 +70,19 @@ def find_layout(table: ParsedTable, stem: str, roles: Sequence[str], stated: str
         [column] = numeric
         column = None if "return" in roles and role(names[column]) in EXTRAS else column
     derived: dict[int, int] = {}
+    counts: list[int] = []
     if column is None and "return" in roles:
         sample = sample_of(table, numeric, owners)
         derived, found = changes(sample), bars(sample)
         if len(found) > 1 and label is None:
             closes = listing(names[bar[3]] for bar in found)
             raise InputError(
-                f"{table.grid.place} has the open, high, low and close of several assets. Keep "
-                f"only the dates and the closes, which seem to be {closes}."
+                f"{table.grid.place} has several opens, highs, lows and closes. Keep only the "
+                f"dates and the closes, which seem to be {closes}, or pick one with --price-column."
             )
-        rest = [j for j in numeric if j not in derived and role(names[j]) not in EXTRAS]
+        if sample and table.times is not None and np.median(np.diff(np.unique(table.times))) < 5:
+            counts = volumes(sample)
+        rest = [j for j in numeric if j not in (*derived, *counts) and role(names[j]) not in EXTRAS]
         if len(found) == 1 or (derived and len(rest) == 1):
             column = found[0][3] if found else rest[0]
             fields = {j: name for j, name in fields.items() if not found or j not in found[0][:3]}
@@ -88,7 +95,7 @@ def find_layout(table: ParsedTable, stem: str, roles: Sequence[str], stated: str
             notice = Notice("price-column-inferred", "caution", text)
             return Layout(assets, [column], owners, fields={column: fields}, notices=(notice,))
     if not named:
-        return _wide(table, stem, derived)
+        return _wide(table, stem, [*derived, *counts])
     if column is None:
         raise _no_column(table, fields, roles)
     unknowns = [
@@ -107,12 +114,14 @@ def _are_alike(name: str, other: str) -> bool:
     return key(name) == key(other) and role(name) == role(other)
 
 
-def _wide(table: ParsedTable, stem: str, derived: dict[int, int]) -> Layout:
+def _wide(table: ParsedTable, stem: str, derived: list[int]) -> Layout:
+    """A column for each asset. The `derived` ones behave as no prices do."""
     names, grid = table.header.names, table.grid
     if table.dated and len(names) > 1 and not table.header.written:
         raise InputError(
             f"{grid.place} has no header. Add a first row that names the columns, such as "
-            "Date,AAPL,MSFT for several assets or Date,Open,High,Low,Close for one."
+            "Date,AAPL,MSFT for several assets. For one asset, call its dates Date and its closing "
+            "price Close."
         )
     written = set(names.values())
     ignored = [
@@ -136,9 +145,8 @@ def _wide(table: ParsedTable, stem: str, derived: dict[int, int]) -> Layout:
     assets = [names[j] for j in columns]
     if not table.header.written:
         assets = [stem + name for name in assets] if len(assets) > 1 else [stem]
-    return Layout(
-        assets, columns, chosen=False, notices=_left_out(table, [names[j] for j in ignored])
-    )
+    notices = _left_out(table, [names[j] for j in ignored], sure=not derived)
+    return Layout(assets, columns, chosen=False, notices=notices)
 
 
 def _left_out(table: ParsedTable, names: list[str], sure: bool = True) -> tuple[Notice, ...]:
@@ -155,9 +163,10 @@ def _is_no_asset(table: ParsedTable, j: int) -> bool:
         return True
     could_be_ticker = name.isupper() and key(name) not in ("date", "volume", "id", *_CALENDAR)
     counts = role(name) in ("date", "period", "asset") or key(name) in ("volume", "", *_CALENDAR)
-    if could_be_ticker or not counts:
+    if could_be_ticker or not (counts or role(name) in ("volume", "traded", "other")):
         return False
-    return key(name) == "volume" or all(t.isdigit() for t in table.grid.texts(j)[1] if t)
+    whole = all(t.isdigit() or not is_number(t) for t in table.grid.texts(j)[1])
+    return whole or key(name) == "volume"
 
 
 def _counts_rows(table: ParsedTable, j: int) -> bool:
@@ -223,8 +232,11 @@ def _choose(
         for part in (stated, *(asset_and_field(stated) or ())[1:]):
             found = found or [j for j, name in fields.items() if key(name) == key(part)]
         if not found:
-            where = f"for --price-column in {table.grid.place}"
-            raise unknown("column", stated, dict.fromkeys(fields.values()), where)
+            names, where = (
+                dict.fromkeys(fields.values()),
+                f"for --price-column in {table.grid.place}",
+            )
+            raise NoSuchColumnError(*unknown("column", stated, names, where).args)
         return found[0]
     found = with_role(fields, *roles)
     for j in found[:-1]:

@@ -24,7 +24,7 @@ _PLAIN = {
     ",": r"[-+]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)([eE][-+]?\d+)?",
 }
 _NUMBER = re.compile(
-    rf"[-+−(]?\s?({CURRENCY})?\s?[-+−]?[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)?\s?(%|{CURRENCY}|p)?\)?"
+    rf"[-+−(]?\s?({CURRENCY})?\s?[-+−]?[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)?\s?(%|{CURRENCY}|p)?[-)]?"
 )
 _SIGNS = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "p": "GBp", "GBX": "GBp", "¥": "JPY"}
 _MULTIPLES = {"[Kk]": 1e3, "M": 1e6, "B": 1e9, "T": 1e12}
@@ -68,8 +68,8 @@ def _bare(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     for pattern, replacement in (
         (r"""^(?:=?"(.*)"|'(.*))$""", r"\1\2"),
         (rf"^([-+(]?) ?(?:{CURRENCY}) ?", r"\1"),
-        (rf"(\d\.?) ?(?:{CURRENCY}|%|p)(\)?)$", r"\1\2"),
-        (r"^\((\d.*)\)$", r"-\1"),
+        (rf"(\d\.?) ?(?:{CURRENCY}|%|p)([-)]?)$", r"\1\2"),
+        (r"^\((\d.*)\)$|^(\d.*)-$", r"-\1\2"),
         (r"[ '’](\d{3})", r"\1"),
     ):
         cells = pc.replace_substring_regex(cells, pattern, replacement)

@@ -61,8 +61,9 @@ class Arrangement:
         return InputError(
             f"{self._grid.where(first)} and {self._grid.line(second)}: {asset} has two different "
             f"values {when(self._index, self._rows[first])}, {values[first]:.10g} and "
-            f"{values[second]:.10g}. Delete the duplicate row, or give each row its own date and "
-            "ticker. For intraday data, keep each day's last row."
+            f"{values[second]:.10g}. If the rows are of different assets, name them in a column "
+            "called ticker. For intraday data, keep each day's last row. Otherwise delete the "
+            "wrong one."
         )
 
     def frame(self) -> pd.DataFrame:

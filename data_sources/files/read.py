@@ -13,7 +13,7 @@ from mtportfolio.data_sources.files.adjustments import ignored_adjustments
 from mtportfolio.data_sources.files.cells import CellGrid, clean
 from mtportfolio.data_sources.files.column_names import PRICES, key, role, with_role
 from mtportfolio.data_sources.files.formats import SUFFIXES, frame_grid, open_grid
-from mtportfolio.data_sources.files.layouts import Layout, find_layout
+from mtportfolio.data_sources.files.layouts import Layout, NoSuchColumnError, find_layout
 from mtportfolio.data_sources.files.numerals import currency_of, read_numbers
 from mtportfolio.data_sources.files.pivot import Arrangement, table_mark
 from mtportfolio.data_sources.files.table import ParsedTable, find_table
@@ -31,7 +31,9 @@ _LOG_RETURN = re.compile(r"(?i)(?<![a-z])(log|(?-i:ln))[ ._-]?ret")  # LN is Lon
 _SMALLEST_PERCENT = (
     0.08  # Typical returns: 0.5 for a day in percent, 0.03 for a month as a fraction
 )
-_NOT_PRICES = {"readme", "license", "notice", "groups", "tasks", "sectors", "graph", "holdings"}
+_NOT_PRICES = re.compile(
+    r"(?i)readme|license|notice|groups|tasks|sectors|graph|holdings|volumes?|membership|currencies"
+)
 
 
 def stem_of(path: Path) -> str:
@@ -61,7 +63,7 @@ def folder_files(folder: Path) -> tuple[list[Path], list[str]]:
     paths = [
         path
         for path in entries
-        if path.suffix.lower() in SUFFIXES and path.stem.lower() not in _NOT_PRICES
+        if path.suffix.lower() in SUFFIXES and not _NOT_PRICES.fullmatch(path.stem)
     ]
     if not paths:
         raise InputError(f"{folder} has no CSV, xlsx or Parquet file. Give the folder that has.")
@@ -72,10 +74,16 @@ def folder_files(folder: Path) -> tuple[list[Path], list[str]]:
 def read_folder(folder: Path, reading: ReadingOptions) -> list[Panel]:
     """The numbers in each file of a folder."""
     paths, skipped = folder_files(folder)
-    panels, assets, rows = [], 0, 0
+    panels, lacking, assets, rows = [], [], 0, 0
     with progress("Reading", len(paths)) as advance:
         for path in paths:
-            panels.append(read_file(path, reading))
+            try:
+                panels.append(read_file(path, reading))
+            except NoSuchColumnError as error:  # A folder may hold several vendors' files.
+                lacking.append(path.name)
+                if len(lacking) == len(paths):
+                    raise
+                panels.append(_without_column(path, reading, error))
             assets, rows = assets + panels[-1].values.shape[1], max(rows, len(panels[-1].values))
             check_size(str(folder), rows, assets)
             advance(1)
@@ -88,6 +96,15 @@ def read_folder(folder: Path, reading: ReadingOptions) -> list[Panel]:
         )
         panels[0] = replace(panels[0], notices=(notice, *panels[0].notices))
     return panels
+
+
+def _without_column(path: Path, reading: ReadingOptions, error: InputError) -> Panel:
+    try:
+        panel = read_file(path, replace(reading, price_column=None))
+    except InputError:
+        raise error from None
+    text = f"{path} has no column {reading.price_column}, so it was read as usual."
+    return replace(panel, notices=(*panel.notices, Notice("column-lacking", "caution", text)))
 
 
 def _named_by_file(panels: list[Panel], paths: list[Path]) -> list[Panel]:

@@ -13,6 +13,7 @@ from mtportfolio.errors import InputError
 
 _MAX_COLUMNS = 40
 _MIN_ROWS, _MAX_ROWS = 12, 300
+_JUMPY = 0.12  # No asset typically moves this much in a day.
 _NEARLY_ALL = 0.95  # Vendors' bars have a few faulty rows.
 Sample = dict[int, NDArray[np.float64]]
 
@@ -33,7 +34,7 @@ def sample_of(table: ParsedTable, columns: Iterable[int], owners: Positions | No
         with suppress(InputError):
             numbers = read_numbers(grid, j, "", mark).values
             if np.isfinite(numbers).mean() > 0.5:
-                sample[j] = numbers
+                sample[j] = np.where(np.isinf(numbers), np.nan, numbers)
     return sample
 
 
@@ -72,16 +73,31 @@ def bars(sample: Sample) -> list[tuple[int, int, int, int]]:
 
 
 def changes(sample: Sample) -> dict[int, int]:
-    """The columns that hold another's change since the row before, and that other."""
+    """The columns that hold another's previous value or its change since then, and that other."""
     found: dict[int, int] = {}
     prices = {k: numbers for k, numbers in sample.items() if np.nanmin(numbers) > 0}
-    for j in (j for j, numbers in sample.items() if np.nanmin(numbers) < 0):
-        change = sample[j][1:]
-        for k, price in prices.items():
-            steps = np.diff(price)
-            for move in (steps, steps / price[:-1], 100 * steps / price[:-1]):
-                moved = np.abs(move) > 0
-                near = np.abs(change - move)[moved] < 0.2 * np.abs(move[moved])
-                if len(near) >= _MIN_ROWS / 2 and near.mean() > 0.6:
-                    found.setdefault(j, k)
+    for k, price in prices.items():
+        moved = np.abs(steps := np.diff(price)) > 0
+        steps, before = steps[moved], price[:-1][moved]
+        for j, numbers in sample.items() if moved.sum() >= _MIN_ROWS / 2 else ():
+            now = numbers[1:][moved]
+            if j in prices:
+                fits = (now == before).mean() > 0.8
+            else:
+                moves = np.array([steps, steps / before, 100 * steps / before])
+                fits = (np.abs(now - moves) < 0.2 * np.abs(moves)).mean(axis=1).max() > 0.6
+            if fits and (j in prices or np.nanmin(numbers) < 0):
+                found.setdefault(j, k)
     return found
+
+
+def volumes(sample: Sample) -> list[int]:
+    """The columns of large whole numbers that jump from day to day far more than the others do."""
+    moves = {
+        j: np.median(np.abs(np.diff(np.log(numbers[numbers > 0]))))
+        for j, numbers in sample.items()
+        if (numbers > 0).sum() >= _MIN_ROWS and np.nanmin(numbers) >= 0
+    }
+    counts = [j for j in moves if np.nansum(sample[j] % 1) == 0 and np.nanmedian(sample[j]) >= 100]
+    calm = max((move for move in moves.values() if move < _JUMPY), default=np.inf)
+    return [j for j in counts if moves[j] >= max(_JUMPY, 4 * calm)]

@@ -1,6 +1,9 @@
 """Matching the names in a side table with those of the market."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
+
+import pandas as pd
 
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.notices import Notice
@@ -8,6 +11,15 @@ from mtportfolio.notices import Notice
 
 def _folded(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
+
+
+def respelt(table: pd.DataFrame, known: Collection[str]) -> pd.DataFrame:
+    """A table whose headings have the letter case of the known names, where that is clear."""
+    counts = Counter(name.casefold() for name in known)
+    counts.update(name.casefold() for name in table.columns)
+    spelt = {name.casefold(): name for name in known}
+    clear = (name for name in table.columns if counts[name.casefold()] == 2)
+    return table.rename(columns={name: spelt.get(name.casefold(), name) for name in clear})
 
 
 def matched(

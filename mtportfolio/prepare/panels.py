@@ -30,7 +30,7 @@ from mtportfolio.market.market import (
 )
 from mtportfolio.notices import Notice
 from mtportfolio.options import TABLE_FILE, TradingOptions
-from mtportfolio.prepare.names import matched, require_all, unused
+from mtportfolio.prepare.names import matched, require_all, respelt, unused
 
 
 def _times(table: pd.DataFrame, market: Market, clock: Clock, flag: str) -> tuple[Array, Array]:
@@ -78,7 +78,7 @@ def _last_known(
 
 def _signal(name: str, given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
     flag = f"the signal {name}"
-    table = read_dated(given, "signal", flag, side_reading(market))
+    table = respelt(read_dated(given, "signal", flag, side_reading(market)), market.assets)
     lacking, strangers = matched(table.columns, market.assets, flag)
     notices += table.attrs["notices"] + unused(strangers, flag)
     if lacking:
@@ -97,7 +97,7 @@ def _given_volume(given: Any, market: Market, clock: Clock, notices: list[Notice
     """The money traded in each period. A finer table is summed."""
     from mtportfolio.data_sources.yardsticks import read_volume
 
-    table = read_volume(given, market, side_reading(market))
+    table = respelt(read_volume(given, market, side_reading(market)), market.assets)
     notices += table.attrs["notices"] + require_all(table.columns, market.assets, "--volume")
     times, closes = _times(table, market, clock, "--volume")
     if market.dates is not None and spacing(table.index) >= 4 * spacing(market.dates):
@@ -161,7 +161,7 @@ def _volume(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> 
 
 def _market_values(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
     flag = "--market-values"
-    table = read_dated(given, "market value", flag, side_reading(market))
+    table = respelt(read_dated(given, "market value", flag, side_reading(market)), market.assets)
     notices += table.attrs["notices"] + require_all(table.columns, market.assets, flag)
     if (least := table[market.assets].min()).min() < 0:
         raise InputError(

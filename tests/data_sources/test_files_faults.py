@@ -132,7 +132,7 @@ def test_splits_and_pence_are_named_and_left_alone():
     assert all(word in split for word in ("A ", "2020-03-02", "split"))
     assert market.relatives.loc["2020-03-02", "A"] == pytest.approx(0.5, abs=0.02)
     prices.iloc[::2] *= 3
-    assert len(notices(prices)) == 6
+    assert [notice.code for notice in notices(prices)].count("jump") == 6
 
 
 def test_mixed_currencies_and_frequencies(tmp_path):
