@@ -126,8 +126,8 @@ def _market(source: Sources, options: Mapping[str, object]) -> tuple[Market, Tra
     return load_market(sources, reading, trading.wants_sectors), trading
 
 
-def _scenario(source: Sources, options: Mapping[str, object], date: str | None = None) -> Scenario:
-    return prepare(*_market(source, options), date)
+def _scenario(source: Sources, options: Mapping[str, object]) -> Scenario:
+    return prepare(*_market(source, options))
 
 
 def _configure(specs: Specs, scenario: Scenario) -> list[ConfiguredStrategy]:
@@ -344,22 +344,52 @@ def orders(
     *,
     holdings: str | os.PathLike[str] | Mapping[str, float] | pd.Series | None = None,
     date: Any = None,
+    fractional: bool = False,
+    force: bool = False,
     **options: Unpack[_Keywords],
 ) -> Orders:
     """The weights to trade into next, from all the data, and the trades from some holdings.
 
     Args:
+        source: A `Market`, or anything that `load` reads.
+        strategy: A text such as "mt-eg:b=3", a function, or a DataFrame of weights.
         holdings: Shares by asset, with the amount of money under "cash", or a file of them.
-        date: The day on which the weights will be held, where the calendar matters.
+        date: The day on which the weights will be held. By default it follows from the calendar.
+        fractional: Whether parts of a share can be traded.
+        force: Whether to list trades even if no rebalance is due.
+        options: Those of the backtest to follow, such as `rebalance`, `max_weight` and `calendar`.
+
+    Returns:
+        The weights, the trades and a summary.
+
+    Raises:
+        InputError: The data, the holdings or an option is wrong, or the strategy uses hindsight.
+
+    Examples:
+        New York was shut on Monday 31 May 2021, so June's weights were bought on the Friday.
+
+        >>> import mtportfolio, pandas as pd
+        >>> days = pd.bdate_range(end="2021-05-27", periods=3)
+        >>> prices = pd.DataFrame({"A": [9.0, 11, 10], "B": [31.0, 29, 30]}, days)
+        >>> found = mtportfolio.orders(
+        ...     prices, "ucrp", holdings={"cash": 1210}, rebalance="monthly", calendar="XNYS"
+        ... )
+        >>> found.summary["trade_at"], found.summary["for"]
+        ('2021-05-28', '2021-06-01')
+        >>> found.trades["trade"].to_dict()
+        {'A': 60, 'B': 20}
     """
-    scenario = _scenario(source, options, iso_date("--date", date))
+    scenario = prepare(*_market(source, options), iso_date("--date", date), live=True)
     if isinstance(holdings, str | os.PathLike):
         market = scenario.market
-        held = read_holdings(holdings, side_reading(market), market.assets, market.last_prices)
-        notices = (*market.notices, *held.attrs["notices"])
-        holdings, scenario = held, replace(scenario, market=replace(market, notices=notices))
-    shares = None if holdings is None else pd.Series(holdings, dtype=float)
-    return ordering.orders(scenario, _configure([strategy], scenario)[0], shares)
+        shares = read_holdings(holdings, side_reading(market), market.assets, market.last_prices)
+    else:
+        try:
+            shares = None if holdings is None else pd.Series(holdings, dtype=float)
+        except (TypeError, ValueError):
+            raise InputError("The holdings must give each asset a number of shares.") from None
+    configured = _configure([strategy], scenario)[0]
+    return ordering.orders(scenario, configured, shares, fractional, force)
 
 
 def check(

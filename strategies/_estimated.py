@@ -44,7 +44,7 @@ def _blocks(scenario: Scenario, refit: int | str) -> Array:
 def run_estimated(
     estimate: Estimator, scenario: Scenario, level: RecordLevel, days: int, refit: int | str
 ) -> RunArrays:
-    """Estimate at the first rebalance of each block, and when an asset comes or goes.
+    """Estimate at the first rebalance of each block, or sooner if all that it chose is gone.
 
     Only assets with prices that moved throughout the window are held. Until there is a window, or
     if no asset has one, the weights are equal.
@@ -61,8 +61,8 @@ def run_estimated(
         if known < least:
             targets[t, :-1] = 1
             continue
-        same = last is not None and blocks[t] == blocks[last] and (listed[t] == listed[last]).all()
-        if same and t != scenario.start:
+        same = last is not None and blocks[t] == blocks[last] and t != scenario.start
+        if same and targets[last, :-1] @ listed[t] > 0:
             targets[t] = targets[last]
             continue
         rows, last = np.s_[max(known - lookback, 0) : known], t

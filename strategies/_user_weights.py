@@ -1,6 +1,8 @@
 """Weights that were made elsewhere, and the check of any weights that a user gives."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,13 +13,30 @@ from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Strategy, one_by_one
 from mtportfolio.errors import InputError, StrategyError, unknown
+from mtportfolio.market.clock import to_days
 
 _SLACK = 1e-3  # Room for weights that were rounded when they were saved.
 _ROUNDING = 1e-9
 
 
+class TradedRows(NamedTuple):
+    """The rows of a table that are traded."""
+
+    periods: Array  # The period before which each is, with the padding
+    weights: Array  # rows × the market's assets
+    targets: Array  # The same, in the arrays' columns
+
+
+@dataclass(frozen=True, kw_only=True)
 class WeightsStrategy(Strategy):
     """A table of weights. Nothing shows whether it was made from the past alone."""
+
+    traded: Callable[[Scenario], TradedRows]
+
+
+def ignores_lag(strategy: Strategy, scenario: Scenario) -> bool:
+    """Whether it is a table whose dates say when its rows are held."""
+    return isinstance(strategy, WeightsStrategy) and scenario.trading.weights_dated == "held"
 
 
 def targets_of(weights: Array, scenario: Scenario, label: str, when: Callable[[int], str]) -> Array:
@@ -40,7 +59,7 @@ def targets_of(weights: Array, scenario: Scenario, label: str, when: Callable[[i
 
 
 def from_table(label: str, table: pd.DataFrame) -> Strategy:
-    """Each row is held during its period. Without a row the account drifts, at first in cash."""
+    """A table of weights by date. Without a row the account drifts, at first in cash."""
     table = table.rename(columns=str) if table.columns.dtype != "str" else table
     for kind, names in (("asset", table.columns), ("row", table.index)):
         if not names.is_unique:
@@ -49,23 +68,39 @@ def from_table(label: str, table: pd.DataFrame) -> Strategy:
     if not table.index.is_monotonic_increasing:
         table = table.sort_index()
 
-    def run(scenario: Scenario, level: RecordLevel) -> RunArrays:
+    def traded(scenario: Scenario) -> TradedRows:
         weights, index = _aligned(table, scenario, label)
-        _refuse_rows_within_periods(index, scenario, label)
-        arrays, labels = scenario.real_account, scenario.labels
-        rows = index.searchsorted(labels, side="right") - 1
-        if rows[scenario.market.periods - 1] < 0:
+        # A row is traded at the first rebalance that is not too early for it.
+        rebalances = np.flatnonzero(scenario.single_account.trades)
+        rows = _earliest(index, scenario, label).searchsorted(rebalances, side="right") - 1
+        if rows[-1] < 0:
             raise InputError(f"{label} has no weights before the market ends. Check its dates.")
         targets = targets_of(weights, scenario, label, lambda row: str(index[row]).split()[0])
-        # A row is traded at the first rebalance on or after its date.
-        targets, fresh = targets.take(rows, axis=0, mode="clip"), np.zeros(len(rows), bool)
-        fresh[arrays.trades] = np.diff(rows[arrays.trades], prepend=-1) > 0
-        targets[~fresh, 0] = HOLD
+        fresh = np.diff(rows, prepend=-1) > 0
+        return TradedRows(rebalances[fresh], weights[rows[fresh]], targets[rows[fresh]])
+
+    def run(scenario: Scenario, level: RecordLevel) -> RunArrays:
+        arrays, rows = scenario.real_account, traded(scenario)
+        targets = np.full(arrays.relatives.shape, HOLD)
+        targets[rows.periods] = rows.targets
         return replay(arrays, targets, level)
 
     return WeightsStrategy(
-        label, "A table of weights", "", one_by_one(run), executes=True, source=None
+        label, "A table of weights", "", one_by_one(run), executes=True, source=None, traded=traded
     )
+
+
+def _earliest(index: pd.Index, scenario: Scenario, label: str) -> Array:
+    """The first period in which each row may be held."""
+    if scenario.trading.weights_dated == "held":
+        _refuse_rows_within_periods(index, scenario, label)
+        return np.asarray(scenario.labels.searchsorted(index))
+    if scenario.days is None:
+        closes = index.to_numpy() - (scenario.labels[0] - 1)
+    else:
+        days = to_days(index.to_numpy())
+        closes = scenario.days.searchsorted(days) - (days < scenario.days[0])
+    return np.asarray(closes + scenario.trading.lag)
 
 
 def _refuse_rows_within_periods(index: pd.Index, scenario: Scenario, label: str) -> None:
@@ -83,7 +118,7 @@ def _refuse_rows_within_periods(index: pd.Index, scenario: Scenario, label: str)
         raise InputError(
             f"{label} has a row dated {rows[k]}, inside the period from {closes[ends[k] - 1]} to "
             f"{closes[ends[k]]}, and holding it then would be look-ahead. Use daily prices, or "
-            "date each row with the end of the first whole period after it was known."
+            "give --weights-dated decided."
         )
 
 
@@ -111,7 +146,7 @@ def _aligned(table: pd.DataFrame, scenario: Scenario, label: str) -> tuple[Array
             "the returns from 1. A wrong guess could be look-ahead. Number the data's rows from 0 "
             "for prices or from 1 for returns, and the weights to match, or give both dates."
         )
-    if not dated and index[0] < 1:
+    if not dated and index[0] < (scenario.trading.weights_dated == "held"):
         raise InputError(f"{label} has a period {index[0]}. Periods are numbered from 1.")
     if np.isnan(weights.sum()):
         blank = np.isnan(weights)

@@ -3,7 +3,7 @@
 Each function works on one account's weights, with its cash last, as floats or lanes.
 """
 
-from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.compiler.lanes import Real, anywhere, copysign, fma, maximum, minimum, sqrt, where
 from mtportfolio.engine.arrays import ABSENT, FROZEN, TRADABLE, Costs
 from mtportfolio.market.market import MIN_RELATIVE
@@ -88,12 +88,6 @@ def trade(
             held[j] *= rescale if status[j] == FROZEN else 0.0
     held[cash] = where(invests, chosen_cash, free - cost) * rescale
     return cost, traded, minimum(impact, cost)
-
-
-@cached_kernel
-def trade_once(held: Array, target: Array, status: Array, fee: float) -> tuple[float, float]:
-    """`trade`, for Python to call."""
-    return trade(held, target, status, fee, None, 0, 0, 1.0)[:2]
 
 
 @inner_kernel

@@ -3,9 +3,10 @@
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel
-from mtportfolio.engine.arrays import TRADABLE, MarketArrays
-from mtportfolio.engine.loop import LedgerState, settle
-from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
+from mtportfolio.engine.arrays import TRADABLE, Costs, MarketArrays
+from mtportfolio.engine.execution import INVESTED, WEALTH, YEARS
+from mtportfolio.engine.loop import LedgerState, new_ledger, settle
+from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once, runs_of
 from mtportfolio.engine.scenario import Scenario
 
 HOLD = -1.0  # As the first entry of a row of targets, it leaves the account to drift.
@@ -42,3 +43,36 @@ def follow(scenario: Scenario, weights: Array, level: RecordLevel) -> RunArrays:
         trades = np.ones_like(trades)
     arrays = arrays._replace(status=status, trades=trades)
     return replay(arrays, as_targets(weights, arrays), level)
+
+
+def trade_from(
+    arrays: MarketArrays,
+    held: Array,
+    target: Array | None,
+    status: Array,
+    wealth: float,
+    years: float | None,
+) -> RunArrays:
+    """The last period of these arrays alone, for an account that comes to it with other holdings.
+
+    Without a target it makes only the forced sales. `wealth` is per unit staked, and `years` have
+    passed since it last traded, or are None if it never has.
+    """
+    status = np.array([status, status])
+    last = arrays._replace(
+        relatives=np.ones((1, len(held))),
+        status=status,
+        quoted=status,
+        trades=np.array([target is not None]),
+    )
+    if (mandate := arrays.mandate) is not None and arrays.costs is not None:
+        last = last._replace(
+            costs=Costs(arrays.costs.fees, arrays.costs.impact[-1:]),
+            mandate=mandate._replace(liquidity=mandate.liquidity[-1:], start=-1),
+        )
+    ledger = new_ledger(last, False, 1)
+    ledger.held[:], ledger.growth[:] = held, 1
+    if ledger.execution is not None:
+        ledger.execution.account[[WEALTH, YEARS, INVESTED]] = wealth, years or 0, years is not None
+    _loop(np.array([held if target is None else target]), last, ledger)
+    return runs_of(last, ledger, 1)[0]

@@ -42,6 +42,7 @@ class Scenario:
         rules: The fees, limits and shares of money, by asset and by group.
         start: The period before which the stake is invested. Earlier ones are only learnt from.
         whole: The scenario whose periods from its `start` on these are, if there is one.
+        holidays: The days after the last price on which the exchange is known to be shut.
     """
 
     market: Market
@@ -53,6 +54,7 @@ class Scenario:
     rules: Rules = field(default_factory=Rules)
     start: int = 0
     whole: "Scenario | None" = None
+    holidays: tuple[int, ...] = ()
 
     @property
     def length(self) -> int:
@@ -66,7 +68,7 @@ class Scenario:
             return None if self.whole.days is None else self.whole.days[self.whole.start :]
         if self.clock.days is None and self.next_date is None:
             return None
-        coming = coming_days(self.clock, self.trading.lag + 1, self.next_date)
+        coming = coming_days(self.clock, self.trading.lag + 1, self.next_date, self.holidays)
         return np.concatenate([self.clock.days, coming])
 
     @cached_property

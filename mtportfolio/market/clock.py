@@ -1,5 +1,6 @@
 """Time in a market: how long its periods are, which come next, and when accounts may trade."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,7 +75,7 @@ def months(days: Days) -> Days:
     return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
 
 
-def coming_days(clock: Clock, count: int, last: str | None) -> Days:
+def coming_days(clock: Clock, count: int, last: str | None, holidays: Sequence[int] = ()) -> Days:
     """The days on which the next periods should end. `last` fixes the last of them."""
     days = clock.dated("A date for the next period", "Leave it out.")
     origin, steps = days[-1], np.arange(1, count + 1)
@@ -83,16 +84,21 @@ def coming_days(clock: Clock, count: int, last: str | None) -> Days:
         if origin <= days[-1]:
             latest = days[-1].astype("datetime64[D]")
             raise InputError(f"--date {last} must be after the last price, which is of {latest}.")
+    shut = np.array([day for day in holidays if day != origin], "datetime64[D]")
     if clock.trading_days == 1:
         open_on = np.bincount(weekdays(days[1:][-260:]), minlength=7) > 0
         open_on[:5] |= len(days) < 15
         open_on[weekdays(origin)] = True
-        coming = to_days(np.busday_offset(origin.astype("datetime64[D]"), steps, weekmask=open_on))
+        day = origin.astype("datetime64[D]")
+        coming = to_days(np.busday_offset(day, steps, weekmask=open_on, holidays=shut))
     elif clock.trading_days < 18:
         coming = origin + steps * 7 * round(clock.trading_days / 5)
     else:
         after = months(np.asarray(origin)) + steps * round(clock.trading_days / 21) + 1
         coming = np.where(steps == 0, origin, to_days(after.astype("datetime64[M]")) - 1)
+    if clock.trading_days >= 18 or weekdays(origin) == 4:  # It ends on the last day that is open.
+        ends = coming.astype("datetime64[D]")
+        coming = to_days(np.busday_offset(ends, 0, "backward", "1111111", shut))
     return np.maximum(coming, days[-1])
 
 

@@ -9,7 +9,8 @@ from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.notices import Notice
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name without its case and punctuation."""
     return "".join(filter(str.isalnum, name.casefold()))
 
 
@@ -32,9 +33,9 @@ def matched(
     names, wanted = dict.fromkeys(given), set(known)
     lacking = [name for name in known if name not in names]
     strangers = [name for name in names if name not in wanted]
-    spellings = set(map(_folded, lacking))
+    spellings = set(map(folded, lacking))
     for name in strangers:
-        if len(lacking) == len(known) or _folded(name) in spellings:
+        if len(lacking) == len(known) or folded(name) in spellings:
             raise unknown(noun, name, lacking, f"in {flag}")
     return lacking, strangers
 

@@ -18,6 +18,7 @@ from mtportfolio.market.market import Market
 from mtportfolio.market.tasks import RULES, Tasks, by_rule, from_groups, is_rule, linked
 from mtportfolio.notices import Notice
 from mtportfolio.options import TradingOptions
+from mtportfolio.prepare.holidays import coming_holidays
 from mtportfolio.prepare.notices import scenario_notices
 from mtportfolio.prepare.panels import with_side_tables
 from mtportfolio.prepare.rules import read_rules
@@ -26,8 +27,15 @@ from mtportfolio.strategies._registry import choose_all
 from mtportfolio.strategies._user_weights import WeightsStrategy
 
 
-def prepare(market: Market, trading: TradingOptions, next_date: str | None = None) -> Scenario:
-    """The scenario for a run. Its market carries the notices, and its options are resolved."""
+def prepare(
+    market: Market, trading: TradingOptions, next_date: str | None = None, live: bool = False
+) -> Scenario:
+    """The scenario for a run. Its market carries the notices, and its options are resolved.
+
+    A `live` one is for orders. It keeps the source's calendar, and may start after the last price.
+    """
+    if live and trading.calendar is None:
+        trading = replace(trading, calendar=market._calendar)
     if trading.tasks is None or trading.slots is None:
         given = (
             ("sectors" if market.sectors else "split") if trading.tasks is None else trading.tasks
@@ -58,8 +66,11 @@ def prepare(market: Market, trading: TradingOptions, next_date: str | None = Non
             )
     rules, more = read_rules(trading, traded, clock, tasks)
     scenario = Scenario(traded, trading, clock, tasks, tuple(added), next_date, rules)
-    if trading.trade_from is not None and (first := _first_traded(trading.trade_from, clock)):
-        scenario = scenario.trading_from(first)
+    if trading.calendar is not None:
+        holidays, found = coming_holidays(trading.calendar, clock, trading.lag, next_date)
+        scenario, more = replace(scenario, holidays=holidays), more + found
+    if trading.trade_from is not None:
+        scenario = _trading_from(scenario, trading.trade_from, live)
     notices += more + scenario_notices(scenario)
     return replace(scenario, market=replace(scenario.market, notices=(*market.notices, *notices)))
 
@@ -121,11 +132,18 @@ def _graph(tasks: Tasks, given: Any, market: Market, notices: list[Notice]) -> T
     return linked(tasks, edges, "in the graph")
 
 
-def _first_traded(date: str, clock: Clock) -> int:
-    """The period that follows the close of this date, or else the next close."""
-    days = clock.dated("--trade-from", "Leave it out.")
-    first = int(days.searchsorted(to_days(np.datetime64(date))))
-    if first > len(days) - 3:
+def _trading_from(scenario: Scenario, date: str, live: bool) -> Scenario:
+    """The scenario that invests at the close of this date, or else at the next close."""
+    days, day = scenario.clock.dated("--trade-from", "Leave it out."), to_days(np.datetime64(date))
+    if (first := int(days.searchsorted(day))) <= len(days) - 3:
+        return scenario.trading_from(first) if first else scenario
+    if not live:
         latest = days[-3].astype("datetime64[D]")
         raise InputError(f"--trade-from {date} leaves under two returns. Give {latest} or earlier.")
-    return first
+    assert scenario.days is not None
+    if (first := int(scenario.days.searchsorted(day))) >= scenario.length:
+        raise InputError(
+            f"These orders are for the close of {scenario.when(scenario.length - 2)}, which is "
+            f"before --trade-from {date}. Give that day, or wait for later prices."
+        )
+    return replace(scenario, start=first)
