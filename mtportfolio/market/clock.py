@@ -90,7 +90,7 @@ def coming_days(clock: Clock, count: int, last: str | None, holidays: Sequence[i
         open_on[:5] |= len(days) < 15
         open_on[weekdays(origin)] = True
         day = origin.astype("datetime64[D]")
-        coming = to_days(np.busday_offset(day, steps, weekmask=open_on, holidays=shut))
+        coming = to_days(np.busday_offset(day, steps, weekmask=open_on.tolist(), holidays=shut))
     elif clock.trading_days < 18:
         coming = origin + steps * 7 * round(clock.trading_days / 5)
     else:
