@@ -96,7 +96,7 @@ def _opening(panel: _Panel) -> list[Block]:
     """The answers, what the names mean, and what flatters the result."""
     summary, names = panel.view.summary, []
     if len(_backtests(panel.run)) == 1:  # Otherwise they stand above.
-        names = glossary(summary, caveat(summary) if isinstance(panel.run, SweepData) else None)
+        names = glossary([summary], caveat(summary) if isinstance(panel.run, SweepData) else None)
     return [verdict(panel.view), *names, *cautions(summary)]
 
 

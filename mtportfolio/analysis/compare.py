@@ -120,7 +120,7 @@ def _rank(entries: Summary, key: str) -> None:
     """Number the strategies from the highest `key` down. Hindsight and the index are not ranked."""
     scores = [entry[key] for entry in entries.values() if is_contender(entry)]
     for entry in entries.values():
-        above = sum(score > entry[key] + 1e-12 for score in scores)
+        above = sum(outcome(score - entry[key]) > 0 for score in scores)
         entry["rank"] = above + 1 if is_contender(entry) else None
 
 
@@ -199,7 +199,8 @@ def _overall(backtests: dict[str, BacktestData]) -> Summary:
         | {"other_lag": entry["other_lag"]["lag"], "other_lag_edge": entry["other_lag"]["edge"]}
         for name, market in markets.items()
         for label, entry in sorted(
-            market["strategies"].items(), key=lambda item: item[1]["rank"] or math.inf
+            market["strategies"].items(),
+            key=lambda item: (item[1]["rank"] or math.inf, -item[1]["edge"]),
         )
     ]
     return summary | {"strategies": overall, "leaderboard": rows, "markets": markets}

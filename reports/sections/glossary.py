@@ -1,6 +1,6 @@
 """What the names on the first screen mean."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from mtportfolio.reports.html.blocks import Block, Glossary
 from mtportfolio.storage.data import Summary
@@ -15,10 +15,12 @@ _OTHERS = {
 }
 
 
-def glossary(summary: Summary, more: Mapping[str, str] | None = None) -> list[Block]:
-    """The paper's strategies and the usual benchmarks, as far as the run has them."""
-    names = {entry["strategy"] for entry in summary["strategies"].values()} | {summary["benchmark"]}
-    tasks = f"each {summary['turns']}" if summary["turns"] else "each group of assets"
+def glossary(summaries: Sequence[Summary], more: Mapping[str, str] | None = None) -> list[Block]:
+    """The paper's strategies and the usual benchmarks, as far as the runs have them."""
+    names = {entry["strategy"] for one in summaries for entry in one["strategies"].values()}
+    names |= {one["benchmark"] for one in summaries}
+    kinds = dict.fromkeys(one["turns"] or "group of assets" for one in summaries)
+    tasks = f"each {' or '.join(kinds)}"
     found = dict(more or {})
     for short, method in _METHODS.items():
         if shared := f"mt-{short}" in names:

@@ -89,7 +89,13 @@ def _tables(summary: Summary, looks: Mapping[str, Look]) -> list[Table]:
     ]
     names = [Column(marked(label, entries[label]["hindsight"])) for label in others]
     afresh = "Each span starts afresh, with nothing learnt. "
-    by_span = Table("spans", "", [Column("Span", numeric=False), *names], spans, afresh + bold)
+    by_span = Table(
+        "spans",
+        "The same edges as a table",
+        [Column("Span", numeric=False), *names],
+        spans,
+        afresh + bold,
+    )
     return [Table("markets", "", heads, rows, about), *([by_span] if others else [])]
 
 
@@ -135,5 +141,5 @@ def across_markets(summary: Summary, looks: Mapping[str, Look]) -> list[Block]:
     if shared := answers.sharing_across(summary):
         found[SHARING] = shared[0]
     board, *by_span = _tables(summary, looks)
-    opening = [Answers(found), *glossary(summary), *cautions(summary)]
+    opening = [Answers(found), *glossary(list(summary["markets"].values())), *cautions(summary)]
     return [*opening, board, *_chart(summary, looks), *by_span]

@@ -7,8 +7,8 @@ from mtportfolio.reports.text import fields
 from mtportfolio.reports.view import View, wealth_scale
 
 _HEADLINE = (
-    *(fields.RANK, fields.FINAL, fields.NO_LAG, fields.LARGEST_GROUP, fields.EDGE, fields.INTERVAL),
-    *(*fields.FAIR, fields.CAGR, fields.SHARPE, fields.DRAWDOWN),
+    *(fields.RANK, fields.FINAL, fields.EDGE, fields.INTERVAL, *fields.FAIR, fields.CAGR),
+    *(fields.SHARPE, fields.DRAWDOWN, fields.NO_LAG, fields.LARGEST_GROUP),
 )
 _DEFLATED = (fields.DEFLATED_ACTIVE, fields.DEFLATED)
 

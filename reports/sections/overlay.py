@@ -14,6 +14,8 @@ from mtportfolio.reports.html.style import Look, Spec
 from mtportfolio.reports.html.tables import cell_of, column_of
 from mtportfolio.reports.html.thinning import Floats, outline
 from mtportfolio.reports.sections import inputs
+from mtportfolio.reports.sections.glossary import glossary
+from mtportfolio.reports.sections.verdict import verdict
 from mtportfolio.reports.text import fields, phrases
 from mtportfolio.reports.text.numbers import abbreviated, numbered
 from mtportfolio.reports.view import MAX_SHOWN, View, benchmark_of, wealth_scale
@@ -97,7 +99,19 @@ def _likeness(views: Views, folders: Sequence[str]) -> list[Block]:
     rows = [list(map(Cell, row)) for row in zip(views, folders, *values, strict=True)]
     same = [f"{title} {own[0]}" for title, own in conditions.items() if title not in unlike]
     note = f"The same in all: {'; '.join(same)}." if same else ""
-    return [said, Table("runs", "", columns, rows, note)]
+    return [said, Table("runs", "What sets the runs apart", columns, rows, note)]
+
+
+def _answers(views: Views) -> Table:
+    """Each run's own answers, in a word or two."""
+    found = {name: verdict(view).items for name, view in views.items()}
+    questions = list(dict.fromkeys(question for own in found.values() for question in own))
+    rows = [
+        [Cell(name), *(Cell(own[one].short if one in own else "-") for one in questions)]
+        for name, own in found.items()
+    ]
+    columns = [Column(title, numeric=False) for title in ("Run", *questions)]
+    return Table("answers", "", columns, rows, "The reasons are under Result.")
 
 
 def _look(view: View, label: str, number: int) -> Look:
@@ -158,8 +172,12 @@ def overlay(views: Views, folders: Sequence[str]) -> list[Block]:
         style.axis("Below the last peak", tickformat="~%"),
     )
     note = "Colours are strategies and dashes are runs. Each curve is 1 at its own run's start."
+    said, conditions = _likeness(views, folders)
     return [
-        *_likeness(views, folders),
+        said,
+        _answers(views),
+        *glossary([view.summary for view in views.values()]),
+        conditions,
         Chart("overlay_wealth", "Wealth after costs", wealth, note, scales="type" in axis),
         _table(views),
         Chart("overlay_drawdown", "Drawdown", falls),

@@ -60,7 +60,8 @@ def rivals_of(summary: Summary) -> list[str]:
 def ranked(summary: Summary) -> list[str]:
     """A comparison's strategies by rank, and then those that have none."""
     entries = summary["strategies"]
-    return sorted(entries, key=lambda label: entries[label]["rank"] or math.inf)
+    edges = {label: entry.get("mean_edge", entry["edge"]) for label, entry in entries.items()}
+    return sorted(entries, key=lambda label: (not entries[label]["rank"], -edges[label]))
 
 
 def part_of(summary: Summary) -> str:
@@ -109,10 +110,11 @@ def luck_across(summary: Summary) -> Answer:
     if not passed:
         return Answer("Yes.", f"{allowing}, every lead over the benchmark could be luck {p}.")
     rest = len(tests) - len(passed)
+    where = joined(passed) if len(passed) <= 4 else listing(passed, 4)
     others = f" In the {counted(rest, f'other {noun}')}, every lead could be luck." if rest else ""
     return Answer(
         "Not everywhere." if rest else "Unlikely.",
-        f"{allowing}, at least one strategy's lead on {listing(passed, 4)} is too steady to be "
+        f"{allowing}, at least one strategy's lead on {where} is too steady to be "
         f"luck {p}.{others}",
     )
 
