@@ -27,7 +27,8 @@ Part = dict[str, Any]  # A summary, or one of its charts or series.
 
 _PAPER = (
     "The paper is “Multitask Online Mirror Descent”, by Cesa-Bianchi, Laforgue, Paudice and Pontil "
-    "(TMLR 2022, arXiv 2106.02393). They are “the authors” below."
+    "(TMLR 2022, arXiv 2106.02393). They are “the authors” below. A learner whose name starts with "
+    "MT shares between tasks, IT learns each task alone, and ST learns all tasks as one."
 )
 _COLOURS = {"multitask": 0, "independent": 1, "single": 2, "variant": 4}
 

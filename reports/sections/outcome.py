@@ -1,6 +1,6 @@
 """Who won: the headline table and the wealth curves."""
 
-from mtportfolio.reports.html.blocks import Block, Chart, switch
+from mtportfolio.reports.html.blocks import Block, Chart, Text, switch
 from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.html.thinning import Floats
 from mtportfolio.reports.text import fields
@@ -22,7 +22,12 @@ def deflated(view: View) -> list[Block]:
     """The deflated Sharpe ratios, over the benchmark and over cash."""
     labels = [k for k in view.entries if fields.applicable(view.summary, _DEFLATED, [k])]
     title = "Deflated Sharpe ratios, where above 0.95 is more than luck"
-    return strategy_table(view, "deflated", title, _DEFLATED, labels)
+    table = strategy_table(view, "deflated", title, _DEFLATED, labels)
+    unfair = (
+        f"Here and in the sections below, the benchmark is {view.benchmark}, which misses much of "
+        "the market. A lead over it may be none over the fair benchmark."
+    )
+    return [*table, Text(unfair, "warning")] if view.fair and view.rivals else table
 
 
 def _chart(view: View, logs: dict[str, Floats], name: str, title: str, unit: str) -> Chart:

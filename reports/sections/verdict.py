@@ -1,6 +1,6 @@
 """The answers at the top of a page. They claim no more than the summary's figures show."""
 
-from mtportfolio.notices import notices_in
+from mtportfolio.notices import Notice, notices_in
 from mtportfolio.reports.html.blocks import Answers, Block, Text
 from mtportfolio.reports.sections import capacity
 from mtportfolio.reports.text import answers
@@ -32,7 +32,7 @@ def _winner(view: View) -> Answer:
         return Answer("Nobody.", "Nobody could have held any of these, so none won.")
     if not rivals:
         alone = f"{view.contenders[0]} turned 1 into {view.ended(view.contenders[0])} after costs."
-        return Answer("There was no contest.", f"{alone} {answers.fairness(view.summary)}")
+        return Answer("There was no contest.", f"{alone} {answers.unfairness(view.summary)}")
     best = rivals[0]
     tied = [label for label in rivals if not outcome(view.gap(best, label))]
     lead, who = outcome(view.gap(best, benchmark)), "It"
@@ -51,7 +51,7 @@ def _winner(view: View) -> Answer:
     reasons = [
         f"{who} turned 1 into {view.ended(best)} after costs, against {view.ended(benchmark)} for "
         f"the benchmark, {view.name(benchmark)}.",
-        answers.fairness(view.summary),
+        answers.unfairness(view.summary),
         _standing(view, tied[:3]),
     ]
     if view.index and view.index != benchmark:
@@ -120,8 +120,11 @@ def _sharing(view: View) -> Answer | None:
 def cautions(summary: Summary) -> list[Block]:
     """What flatters the result, for the top of a page."""
     notices, options = notices_in(summary), summary["options"]
-    grave: list[str] = [one for one in notices if one.severity == "serious"]
-    grave += [one for one in notices if one.severity == "caution"][:2]
+    kinds: dict[str, Notice] = {}
+    for notice in notices:  # Only the first of each kind. Release 0.1 saved no kinds.
+        kinds.setdefault(notice if notice.code == "other" else notice.code, notice)
+    grave: list[str] = [one for one in kinds.values() if one.severity == "serious"]
+    grave += [one for one in kinds.values() if one.severity == "caution"][: max(0, 2 - len(grave))]
     if grave and (rest := len(notices) - len(grave)):
         grave.append(f"Read {counted(rest, 'more notice')} under Inputs.")
     if (summary["years"] or 1) < 0.98:

@@ -183,15 +183,22 @@ def fair_edge(summary: Summary, label: str) -> float | None:
     return (entry["log_wealth"] - math.log(fair["final_wealth"])) / summary["years"]
 
 
-def fairness(summary: Summary) -> str:
-    """Where buy and hold misses much of the market: the leader against one that does not."""
+def unfairness(summary: Summary) -> str:
+    """Where buy and hold misses much of the market: how much, and what a fair benchmark made."""
     if not (fair := summary.get("fair_benchmark")):
         return ""
-    said = (
+    return (
         f"{summary['benchmark']} never buys later listings, so it missed {fair['missed']:.0%} of "
         f"the listed assets on average. The fair benchmark, {fair['label']}, buys them and ended "
         f"at {wealth(fair['final_wealth'])}."
     )
+
+
+def fairness(summary: Summary) -> str:
+    """The same, and the leader against the fair benchmark."""
+    if not (said := unfairness(summary)):
+        return ""
+    fair = summary["fair_benchmark"]
     rivals = [label for label in rivals_of(summary) if label != fair["label"]]
     if not rivals or (edge := fair_edge(summary, rivals[0])) is None:
         return said

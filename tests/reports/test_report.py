@@ -1,7 +1,6 @@
 """The report without a browser: what it says, what it draws and how large it is."""
 
 import copy
-import html
 import re
 import subprocess
 import sys
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import final
-from report_runs import HOSTILE, KINDS, prices, run
+from report_runs import HOSTILE, KINDS, prices, run, words
 
 import mtportfolio
 from mtportfolio.reports.html import style
@@ -20,13 +19,6 @@ from mtportfolio.reports.report import figures, notebook_html, render
 from mtportfolio.reports.text.numbers import from_log
 from mtportfolio.storage import store
 from mtportfolio.strategies._registry import shipped
-
-
-def words(*runs, names=None):
-    """What a page says, in all of its views."""
-    page = render(runs, names)
-    body = page[page.index("<body>") : page.index("</main>")]
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
 
 
 def staged(**outcomes):

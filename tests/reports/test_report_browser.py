@@ -5,9 +5,11 @@ import os
 import shutil
 from contextlib import contextmanager
 from functools import reduce
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-from report_runs import HOSTILE, run
+from report_runs import HOSTILE, LONG, run
 
 from mtportfolio.reports.report import render
 from mtportfolio.storage import store
@@ -25,6 +27,18 @@ CELLS = """table => [...table.tBodies[0].rows].flatMap(row => [...row.cells].sli
     table.tHead.rows[0].cells[cell.cellIndex].dataset.key,
     cell.textContent.trim(),
 ]))"""
+
+# Scrolls each figure's table as far as it takes, and gives those that are still cut or covered.
+HIDDEN = """() => [...document.querySelectorAll('td > span')]
+    .filter(text => text.offsetParent && text.textContent)
+    .filter(text => {
+        const frame = text.closest('.scroll'), box = one => one.getBoundingClientRect();
+        frame.scrollLeft += box(text).right - (box(frame).left + frame.clientWidth) + 1;
+        const name = box(text.closest('tr').cells[0]);
+        return box(text).left < name.right || box(text).right > box(frame).right + 0.5;
+    })
+    .map(text => [text.closest('figure').dataset.name, text.textContent])"""
+RANGES = "['xaxis', 'yaxis'].map(name => plot._fullLayout[name].range)"
 
 
 def lacking(what):
@@ -50,10 +64,11 @@ def opened(browser, tmp_path):
     """Opens a page, and fails on any message, error or request that it makes."""
 
     @contextmanager
-    def opened(*runs, width=1280):
+    def opened(*runs, width=1280, touch=False):
         file, faults = tmp_path / "report.html", []
         file.write_text(render(runs), encoding="utf-8")
-        with browser.new_context(viewport={"width": width, "height": 800}, offline=True) as context:
+        size = {"width": width, "height": 800}
+        with browser.new_context(viewport=size, offline=True, has_touch=touch) as context:
             page = context.new_page()
             page.on("console", lambda said: said.type == "error" and faults.append(said.text))
             page.on("pageerror", faults.append)
@@ -61,7 +76,9 @@ def opened(browser, tmp_path):
             page.goto(file.as_uri())
             settle(page)
             yield page
-        assert [one for one in faults if not str(one).startswith("data:")] == [file.as_uri()]
+        assert [one for one in faults if not str(one).startswith(("data:", "blob:"))] == [
+            file.as_uri()
+        ]
 
     return opened
 
@@ -199,3 +216,114 @@ def test_hostile_names_are_shown_as_typed(opened):
         drawn(page, "wealth", hover)
         label = page.locator('[data-name="wealth"] .hoverlayer text', has_text=HOSTILE[1])
         label.wait_for()
+
+
+def test_every_figure_can_be_wholly_seen_beside_long_names(opened):
+    for runs in (["long names"], ["windows", "late listings", "sweep"]):
+        with opened(*map(run, runs)) as page:
+            for width in (1280, 1024, 390):
+                page.set_viewport_size({"width": width, "height": 800})
+                settle(page)
+                assert page.locator("td > span:visible").count() > 200
+                assert page.evaluate(HIDDEN) == []
+                frame = page.locator('[data-name="next_weights"]:visible .scroll')
+                assert frame.evaluate("frame => frame.scrollWidth <= frame.clientWidth")
+
+
+def test_names_that_differ_in_the_middle_are_told_apart_in_a_map(opened):
+    with opened(run("long names")) as page:
+        chart = page.locator('[data-name="weights"]:visible')
+        ticks = chart.locator(".ytick text")
+        assert len(set(ticks.all_text_contents())) == ticks.count() >= len(LONG)
+        chart.scroll_into_view_if_needed()
+        area = chart.locator(".nsewdrag").bounding_box()
+        for name, word in zip(LONG, ("Stock", "Bond"), strict=False):
+            tick = ticks.filter(has_text=word).bounding_box()
+            page.mouse.move(area["x"] + area["width"] / 2, tick["y"] + tick["height"] / 2, steps=2)
+            label = chart.locator(".hovertext", has_text=word)
+            assert " ".join(label.locator("tspan.line").all_text_contents()).startswith(name)
+
+
+def test_a_zoom_fits_the_height_and_lasts(opened):
+    with opened(run("backtest")) as page:
+        chart = page.locator('[data-name="wealth"]')
+        chart.get_by_text("Drag across to zoom").scroll_into_view_if_needed()
+        whole, area = drawn(page, "wealth", RANGES), chart.locator(".nsewdrag").bounding_box()
+        middle = area["y"] + area["height"] / 2
+        page.mouse.move(area["x"] + 0.1 * area["width"], middle)
+        page.mouse.down()
+        page.mouse.move(area["x"] + 0.3 * area["width"], middle + 30, steps=3)
+        page.mouse.up()
+        chart.get_by_role("button", name="Show all").wait_for()
+        dates, heights = drawn(page, "wealth", RANGES)
+        wealth = run("backtest").wealth(run("backtest").growth).loc[dates[0] : dates[1]]
+        assert len(wealth) == pytest.approx(0.2 * 600, abs=4)
+        low, high = np.log10([wealth.min(axis=None), wealth.max(axis=None)])
+        assert heights[0] < low < high < heights[1] < heights[0] + 1.25 * (high - low)
+
+        press(page, "Linear")
+        press(page, "bcrp (hindsight)")
+        page.set_viewport_size({"width": 1000, "height": 800})
+        settle(page)
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        kept, heights = drawn(page, "wealth", RANGES)
+        assert kept == dates
+        rest = wealth.drop(columns="bcrp")
+        assert heights == pytest.approx([rest.min(axis=None), rest.max(axis=None)], rel=0.03)
+
+        page.evaluate("dispatchEvent(new Event('afterprint'))")
+        settle(page)
+        chart.locator(".nsewdrag").dblclick(force=True, delay=20)
+        chart.get_by_role("button", name="Show all").wait_for(state="hidden")
+        assert drawn(page, "wealth", RANGES)[0] == whole[0]
+
+
+@pytest.mark.parametrize("name", ["wealth", "weights"])
+def test_a_touch_screen_zooms_with_buttons(opened, name):
+    with opened(run("turns"), width=390, touch=True) as page:
+
+        def after(button):
+            chart = page.locator(f'[data-name="{name}"]:visible')
+            chart.get_by_role("button", name=button).tap()
+            ends = np.array(drawn(page, name, RANGES)[0], "datetime64[s]")
+            return (ends - first) / (last - first)
+
+        first, last = np.array(drawn(page, name, RANGES)[0], "datetime64[s]")
+        assert after("Zoom in") == pytest.approx([0.25, 0.75], abs=1e-3)
+        assert after("Move right") == pytest.approx([0.5, 1], abs=1e-3)
+        assert after("Move right") == pytest.approx([0.5, 1], abs=1e-3)
+        assert after("Zoom out") == pytest.approx([0, 1], abs=1e-3)
+
+
+def test_a_saved_picture_has_a_title_and_a_legend(opened):
+    with opened(run("hostile")) as page:
+        press(page, HOSTILE[3])
+        page.evaluate(
+            """() => {
+                const save = Plotly.downloadImage;
+                Plotly.downloadImage = async (figure, options) => {
+                    const asText = {...options, format: 'svg', imageDataOnly: true};
+                    window.svg = await Plotly.toImage(figure, asText);
+                    return save(figure, options);
+                };
+            }"""
+        )
+        with page.expect_download() as download:
+            press(page, "Save as a picture", '[data-name="wealth"]')
+        assert download.value.suggested_filename == "wealth.png"
+        assert download.value.path().read_bytes().startswith(b"\x89PNG")
+        texts = [one.strip() for one in ElementTree.fromstring(page.evaluate("svg")).itertext()]
+    assert {"Wealth after costs", "Backtest on data", HOSTILE[1], "buy-and-hold"} <= set(texts)
+    assert HOSTILE[3] not in texts
+
+
+def test_the_answers_are_on_the_first_screen_and_a_sweep_keeps_its_key(opened):
+    with opened(run("backtest")) as page:
+        assert page.locator(".answer h3").all_inner_texts() == [
+            *("Who won?", "Could it be luck?", "Did sharing help?")
+        ]
+        names = page.locator(".glossary")
+        assert {"mt-eg", "it-eg", "st-eg"} <= set(names.locator("b").all_inner_texts())
+        assert names.evaluate("names => names.getBoundingClientRect().bottom") < 600
+    with opened(run("sweep")) as page:
+        assert page.locator('[data-name="surface_cagr"]:visible .colorbar').count() == 1

@@ -1,11 +1,14 @@
 """Small runs of every kind for the tests of reports, each made once."""
 
+import html
+import re
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 import mtportfolio
+from mtportfolio.reports.report import render
 
 HOSTILE = [
     "</script><script>window.hacked=1</script>",
@@ -14,6 +17,12 @@ HOSTILE = [
     "%{y} {{7*7}} <!--",
     "__proto__",
     "2020-01-01",
+]
+LONG = [
+    "Vanguard Total International Stock Index Fund Admiral Shares",
+    "Vanguard Total International Bond Index Fund Admiral Shares",
+    "International Business Machines",
+    "MSCI_EMERGING_MARKETS_INVESTABLE_MARKET_NET_TOTAL_RETURN_USD",
 ]
 FIELD = ["mt-eg", "it-eg", "st-eg", "buy-and-hold", "ucrp", "eg", "bcrp"]
 
@@ -28,6 +37,18 @@ def hostile():
     tasks = {HOSTILE[0]: HOSTILE[:3], HOSTILE[2]: HOSTILE[3:]}
     strategies = {HOSTILE[1]: "mt-eg", HOSTILE[3]: "ucrp", HOSTILE[4]: "bcrp"}
     return mtportfolio.backtest(prices(120, HOSTILE), strategies, tasks=tasks)
+
+
+def long_names():
+    """Assets, groups, a signal and strategies, with and without spaces to break at."""
+    data, tasks = (
+        prices(120, LONG),
+        {f"{name} sector": LONG[k::2] for k, name in enumerate(LONG[:2])},
+    )
+    strategies = {LONG[0]: "mt-eg", LONG[3]: "it-eg", f"{LONG[2]} too": "bcrp"}
+    signals = {LONG[1]: data.pct_change(5)}
+    options = {"aum": 1e6, "volume": data * 0 + 1e7, "max_weight": 0.3, "index": data.mean(axis=1)}
+    return mtportfolio.backtest(data, strategies, tasks=tasks, signals=signals, **options)
 
 
 def overflowing():
@@ -70,6 +91,11 @@ _MAKERS = {
     "turns": lambda: mtportfolio.backtest(prices(90), "mt-eg", tasks="weekday", benchmark="bcrp"),
     "hindsight": lambda: mtportfolio.backtest(prices(60), "bcrp"),
     "hostile": hostile,
+    "long names": long_names,
+    "index as benchmark": lambda: mtportfolio.backtest(
+        prices(60), "ucrp", index="F", benchmark="index"
+    ),
+    "only the benchmark": lambda: mtportfolio.backtest(prices(60), "buy-and-hold", index="F"),
     "overflowing": overflowing,
     "ruined": ruined,
     "compare": lambda: mtportfolio.compare(
@@ -86,3 +112,13 @@ KINDS = list(_MAKERS)
 @cache
 def run(kind):
     return _MAKERS[kind]()._data(for_report=True)
+
+
+def text_of(markup):
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup)).split())
+
+
+def words(*runs, names=None):
+    """What a page says, in all of its views."""
+    page = render(runs, names)
+    return text_of(page[page.index("<body>") : page.index("</main>")])

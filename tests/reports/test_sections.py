@@ -1,0 +1,210 @@
+"""What each section of the report says, against the figures of the run."""
+
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from markets import final
+from report_runs import LONG, mandate_options, prices, run, text_of, words
+
+import mtportfolio
+from mtportfolio.notices import Notice, notice_keys
+from mtportfolio.reports import experiments
+from mtportfolio.reports.report import figures, notebook_html
+from mtportfolio.reports.sections.overlay import run_names
+from mtportfolio.reports.text.numbers import abbreviated, points
+from mtportfolio.storage.data import outcome
+
+
+def changed(data, label, **figures):
+    entries = data.summary["strategies"]
+    summary = data.summary | {"strategies": entries | {label: entries[label] | figures}}
+    return replace(data, summary=summary)
+
+
+def leader(data):
+    entries = data.summary["strategies"]
+    rivals = entries.keys() - {"index", "buy-and-hold"}
+    return max(rivals, key=lambda label: entries[label]["log_wealth"])
+
+
+def test_the_gaps_of_sharing_are_shown_with_intervals():
+    data = run("backtest")
+    logs, said = np.log(data.growth).sum() / data.summary["years"], words(data)
+    for gap, end in zip(data.summary["sharing"], ("no sharing", "full sharing"), strict=True):
+        size = points(logs["mt-eg"] - logs[gap["against"]])
+        ends = f"{points(gap['gap_low'])} to {points(gap['gap_high'])}"
+        assert f"mt-eg {gap['against']} ({end}) {size} {ends}" in said
+
+
+def test_sharing_is_not_judged_without_a_learner_that_does_not_share():
+    said = words(mtportfolio.backtest(prices(90), "mt-eg", tasks="split:2")._data(True))
+    alone = final(prices(90), "it-eg", tasks="split:2")
+    assert re.search(rf"help\? Not tested. mt-eg ended at \S+, against {alone:.3f} with no", said)
+    assert "Did sharing help? Nothing was shared." in words(run("one task"))
+
+
+def test_each_slot_is_shown_by_task_and_positions_by_asset():
+    tasks = {"left": list("ABC"), "right": list("DEF")}
+    data = prices(90)
+    result = mtportfolio.backtest(data, "mt-eg", tasks=tasks, slots="position")
+    said, growth = words(result._data()), data.iloc[-1] / data.iloc[0]
+    for task, assets in tasks.items():
+        for asset in assets:
+            weights = result.slot_weights()[task, asset]
+            over = math.log(growth[asset] / growth[assets].mean()) / result.summary["years"]
+            assert f"{asset} {weights.mean():.1%} {weights.iloc[-1]:.1%} {points(over)}" in said
+
+
+def test_the_map_of_slots_holds_their_table():
+    data = run("mandate")
+    chart, table = figures(data)["slot_growth/mt-eg"], data.run_tables["mt-eg"].slot_table
+    slots, tasks = chart.layout.yaxis.ticktext, chart.layout.xaxis.ticktext
+    assert {"trend high", "trend low", "hold"} <= set(slots)
+    expected = [[table.loc[(task, slot), "growth_over_hold"] for task in tasks] for slot in slots]
+    np.testing.assert_allclose(chart.data[0].z, 100 * np.array(expected))
+
+
+@pytest.mark.parametrize(
+    ("capacity", "answer"),
+    [(1.234e9, "About 1.2 billion."), (0, "No size pays."), (None, "No limit was found.")],
+)
+def test_the_first_screen_says_how_much_money_the_leader_could_run(capacity, answer):
+    data = changed(run("mandate"), leader(run("mandate")), capacity=capacity)
+    for said in (words(data), text_of(notebook_html(data))):
+        assert f"How much money could this run? {answer}" in said
+
+
+def test_the_edge_against_aum_is_that_of_runs_at_each_size():
+    curve = next(figures(run("mandate"))["by_aum"].select_traces({"name": "ucrp"}))
+    options = mandate_options(prices(200)) | {"aum": curve.x[-1]}
+    own, held = (final(prices(200), one, **options) for one in ("ucrp", "buy-and-hold"))
+    assert curve.y[-1] == pytest.approx(
+        100 * math.log(own / held) / run("mandate").summary["years"]
+    )
+
+
+@pytest.mark.parametrize(("cost", "effect"), [(0.012, "cost {} 1.2"), (-0.012, "saved {} 1.2")])
+def test_the_limits_say_how_often_they_bound_and_what_they_cost(cost, effect):
+    label = leader(run("mandate"))
+    limits = {"rebalances": 200, "bound": {"max_weight": 37, "group_limits": 0}}
+    data = changed(run("mandate"), label, limits=limits | {"cost": cost, "wealth_without": 1.5})
+    said = words(data)
+    assert f"The limits {effect.format(label)} points a year" in said
+    assert "200 rebalances, the trade was changed by the weight cap at 37." in said
+
+
+def test_the_edge_is_split_and_set_against_the_index():
+    data, label = run("mandate"), leader(run("mandate"))
+    entry, said = data.summary["strategies"][label], words(data)
+    assert (
+        " ".join([label, *(points(entry[f"edge{k}"]) for k in ("", "_within", "_between"))]) in said
+    )
+    assert f"{entry['beta']:.2f} {entry['alpha']:.1%} {entry['tracking_error']:.1%}" in said
+    index = mandate_options(prices(200))["index"]
+    curve = next(figures(data)["index_wealth"].select_traces({"name": label}))
+    assert curve.y[-1] == pytest.approx(entry["final_wealth"] * index.iloc[0] / index.iloc[-1])
+    assert "weights/index" not in figures(data)
+
+
+def test_a_lead_over_an_unfair_benchmark_is_not_a_win():
+    data = run("late listings")
+    entry, said = data.summary["strategies"]["ucrp"], words(data)
+    assert entry["edge_low"] > 0 > entry["fair_edge"]
+    assert "Who won? No strategy beat the fair benchmark." in said
+    assert "ucrp trailed the fair benchmark by" in said
+    curve = next(figures(data)["wealth"].select_traces({"name": "buy-and-hold:listings=buy"}))
+    assert curve.y[-1] == pytest.approx(data.summary["fair_benchmark"]["final_wealth"])
+
+
+def test_each_deflated_sharpe_ratio_says_what_it_is_over():
+    data = changed(run("backtest"), "eg", deflated_sharpe=0.91, deflated_sharpe_vs_benchmark=0.12)
+    said = words(data)
+    assert "Deflated Sharpe over benchmark Deflated Sharpe over cash" in said
+    assert " eg 0.12 0.91" in said
+
+
+def test_each_span_has_its_edge_and_interval():
+    data = run("windows")
+    said, spans = words(data), data.summary["markets"]
+    assert "4 strategies on 3 spans of 1 year " in said
+    assert "Mean edge Median edge Worst edge Won" in said
+    dots = next(figures(data)["edges"].select_traces({"name": "mt-eg"}))
+    for k, (name, span) in enumerate(spans.items()):
+        entry = span["strategies"]["mt-eg"]
+        assert name in said
+        assert dots.x[k] == pytest.approx(100 * entry["edge"])
+        assert dots.x[k] - dots.error_x.arrayminus[k] == pytest.approx(100 * entry["edge_low"])
+
+
+def test_a_tie_is_a_tie_all_over_the_page():
+    result = mtportfolio.compare(["djia", "msci"], ["mt-eg", "buy-and-hold"], study=False)
+    entries, said = result.summary["markets"]["djia"]["strategies"], words(result._data())
+    assert entries["mt-eg"]["edge"] > 0 == outcome(entries["mt-eg"]["edge"])
+    assert "It won 0 of 2 markets, tied 1 and lost 1" in said
+    assert "mt-eg tied with the benchmark." in said
+    assert entries["mt-eg"]["rank"] == entries["buy-and-hold"]["rank"] == 1
+
+
+def test_no_lag_is_printed_that_was_not_applied():
+    table = pd.DataFrame(0.5, prices(60).index[1:], ["A", "B"])
+    alone = mtportfolio.backtest(prices(60), table)
+    both = mtportfolio.backtest(prices(60), {"mine": table, "eg": "eg"})
+    for said in (words(alone._data(True)), repr(alone)):
+        assert "lag not applied" in said.lower()
+        assert not re.search(r"lag 1|idealised|other lags", said.lower())
+    assert "Lag 1 (not applied to mine)" in words(both._data(True))
+    assert {curve.name for curve in both.figures()["by_lag"].data} == {"eg", "buy-and-hold"}
+
+
+def test_a_sweeps_slices_share_a_scale_and_open_on_the_best_cell():
+    data = run("sweep")
+    cells, best = data.cells, data.summary["hindsight_best"]
+    for lag, first in ((0, "lag=0 (idealised)"), (1, "lag=1")):
+        summary = data.summary | {"hindsight_best": best | {"cell": best["cell"] | {"lag": lag}}}
+        maps = {k: v for k, v in figures(replace(data, summary=summary)).items() if "_cagr" in k}
+        assert next(iter(maps)) == f"surface_cagr/{first}"
+    scales = {(one.data[0].zmin, one.data[0].zmax) for one in maps.values()}
+    assert scales == {(cells["cagr"].min(), cells["cagr"].max())}
+
+
+def test_overlaid_runs_are_named_by_what_differs():
+    first = run("backtest").summary
+
+    def names(other=None, **options):
+        second = first | {"options": first["options"] | options} | (other or {})
+        return run_names([first, second], ["0101", "0107"])
+
+    assert names(fee_bps=50) == ["--fee-bps 10", "--fee-bps 50"]
+    assert names(lag=2, max_weight=0.1)[1] == "--lag 2, --max-weight 0.1"
+    assert names({"market": "other", "fingerprint": "0"}) == ["data", "other"]
+    assert names({"strategies": first["strategies"] | {"up": {}}}) == ["0101", "up"]
+    assert names() == ["0101", "0107"]
+
+
+def test_shortened_names_stay_unlike():
+    random = np.random.default_rng(0)
+    names = [*LONG, *("".join(random.choice(["a ", "b"], 40, p=[0.95, 0.05])) for _ in range(200))]
+    short = abbreviated(names, 26)
+    assert len(set(short)) == len(set(names))
+    assert max(map(len, short)) <= 26 + len(" #200")
+    assert "Stock" in short[0]
+    assert "Bond" in short[1]
+
+
+def test_only_the_first_notice_of_a_kind_is_on_the_first_screen():
+    notices = [Notice("split", "serious", f"Move {k}.") for k in range(5)]
+    data = run("backtest")
+    said = words(replace(data, summary=data.summary | notice_keys(notices)))
+    assert "Move 0. Read 4 more notices under Inputs." in said
+    assert "Move 4." in said
+
+
+def test_an_experiment_names_the_paper():
+    summary = {"title": "A", "about": "B", "seed": 0, "settings": {"runs": 2}, "bands": ""}
+    summary |= {"notices": [], "findings": [], "charts": []}
+    for said in (experiments.render(summary), experiments.format_summary(summary)):
+        assert "“Multitask Online Mirror Descent”, by Cesa-Bianchi" in said
