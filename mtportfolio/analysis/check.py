@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mtportfolio.analysis.lookahead import STANDARD_ERRORS, agreement, dated_early, surprises
+from mtportfolio.analysis.lookahead import STANDARD_ERRORS, agreement, surprises
+from mtportfolio.analysis.table_timing import dated_early, remedy
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.runs import RecordLevel
 from mtportfolio.engine.scenario import Scenario
@@ -17,6 +18,7 @@ from mtportfolio.strategies._user_weights import WeightsStrategy
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
 _MAX_PERIODS = 600
 _MIN_PERIODS = 10
+_FEW_ROWS = 100
 _CUTS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 _SAME = 1e-10
 
@@ -103,12 +105,15 @@ def _foresight(scenario: Scenario, configured: ConfiguredStrategy, weights: Arra
     """Shown only noise, an honest strategy cannot time the real returns."""
     relatives = scenario.market.relatives.to_numpy()
     if isinstance(configured.strategy, WeightsStrategy):
-        if dated_early(weights, relatives):
+        if dated_early(configured, scenario):
             return FAILED, (
                 "It foresees the returns of the periods in which its rows are held. Unless it has "
-                "a very strong signal from outside these prices, the rows are dated too early."
+                "a very strong signal from outside these prices, the rows are dated too early. "
+                + remedy(scenario)
             )
-        return PASSED, "It does not foresee the returns of the periods in which its rows are held."
+        rows = len(configured.strategy.traded(scenario).periods)
+        few = f" But {rows} rows are too few to show a small leak." if rows < _FEW_ROWS else ""
+        return PASSED, f"It did not foresee the returns of the periods in which it is held.{few}"
     blind = _weights(_scrambled(scenario, 0), configured)
     # Each period's bet is its weights less their usual level.
     _, score = agreement(blind - blind.mean(axis=0), surprises(relatives, blind))

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from mtportfolio.analysis.lookahead import foreseeing_signals, table_notices
+from mtportfolio.analysis.lookahead import foreseeing_signals
+from mtportfolio.analysis.table_timing import table_notices
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import listing

@@ -19,7 +19,7 @@ from mtportfolio.errors import InputError, listing
 from mtportfolio.notices import Notice
 from mtportfolio.storage.data import Summary, jsonable
 from mtportfolio.storage.folder import write_csv
-from mtportfolio.strategies._user_weights import WeightsStrategy
+from mtportfolio.strategies._user_weights import WeightsStrategy, ignores_lag
 from mtportfolio.util.disk import replacing
 
 _HEADER = (
@@ -154,6 +154,7 @@ def orders(
         "trade_at": scenario.when(scenario.length - 2),
         "for": scenario.when(scenario.length - 1),
         "due": due,
+        "lagged": not ignores_lag(configured.strategy, scenario),
         "weights": weights.to_dict(),
         "cash_weight": round(max(0.0, 1 - weights.sum()), 12),
     }

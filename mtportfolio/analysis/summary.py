@@ -17,7 +17,7 @@ from mtportfolio.learn._matrix import b_of
 from mtportfolio.notices import Notice, notice_keys
 from mtportfolio.options import plain
 from mtportfolio.storage.data import FORMAT, RunTables, Summary
-from mtportfolio.strategies._user_weights import WeightsStrategy
+from mtportfolio.strategies._user_weights import ignores_lag
 
 
 def has_accounts(configured: ConfiguredStrategy, scenario: Scenario) -> bool:
@@ -89,8 +89,7 @@ def stats_of(configured: ConfiguredStrategy, raw: RunArrays, scenario: Scenario)
         "b": None,
         "hindsight": configured.hindsight,
         "is_index": configured.is_index,
-        "lagged": not isinstance(configured.strategy, WeightsStrategy)
-        or scenario.trading.weights_dated != "held",
+        "lagged": not ignores_lag(configured.strategy, scenario),
         "multitask": configured.strategy.multitask,
         "strategy": configured.strategy.name,
         "parameters": {

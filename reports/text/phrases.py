@@ -16,7 +16,8 @@ def lag(summary: Summary) -> str:
     """The lag as it was applied. It is idealised if it is 0."""
     entries, periods = summary.get("strategies") or {}, summary["options"]["lag"]
     tables = [label for label, entry in entries.items() if not is_lagged(entry)]
-    if tables and all(k in tables or entries[k].get("is_index") for k in entries):
+    only_tables = tables and all(k in tables or entries[k].get("is_index") for k in entries)
+    if only_tables or not is_lagged(summary):
         return "not applied"
     said = f"{periods}" + (" (idealised)" if periods == 0 else "")
     return f"{said} (not applied to {listing(tables, 3)})" if tables and periods else said

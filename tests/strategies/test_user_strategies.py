@@ -364,3 +364,69 @@ def test_two_strategies_do_not_share_what_they_remember():
     leader, _ = remembering()
     wealth = mtportfolio.backtest(prices(), {"one": leader, "two": leader}).wealth
     assert wealth["two"].tolist() == wealth["one"].tolist()
+
+
+def monthly_winners(table, months):
+    """Dated with the close that they were made from, as most tools export them."""
+    ends = table.groupby(table.index.to_period("M")).tail(1)
+    return (ends.pct_change(months).dropna().rank(axis=1, ascending=False) <= 4) / 4
+
+
+@pytest.mark.parametrize("months", [1, 6, 12])
+def test_a_monthly_table_that_leaks_one_day_is_caught(months):
+    table = prices(2500, assets=20, volatility=0.015)
+    leaky = monthly_winners(table, months)
+    detail = mtportfolio.check(leaky, table).loc["foresight", "detail"]
+    assert "--weights-dated decided" in detail
+    assert failures(leaky.reindex(table.index).ffill().dropna(), table) == ["foresight"]
+    assert "failed" not in set(mtportfolio.check(leaky, table, weights_dated="decided")["result"])
+
+
+def test_a_monthly_table_that_knows_its_whole_month_is_caught_however_it_is_dated():
+    table = prices(1500, assets=20)
+    oracle = monthly_winners(table, 1).shift(-1).dropna()
+    result = mtportfolio.check(oracle, table, weights_dated="decided")["result"]
+    assert result["foresight"] == "failed"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_honest_sparse_tables_are_not_accused(seed):
+    table = prices(1500, assets=12, seed=seed)
+    honest = monthly_winners(table, 1 + seed).shift(1, "B")
+    assert failures(honest, table) == []
+
+
+@pytest.mark.parametrize("lag", [0, 1, 3])
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_decided_row_is_traded_after_the_lag(lag, dated):
+    table = prices(20) if dated else prices(20).reset_index(drop=True)
+    rows = pd.DataFrame({"A": [1.0, 0], "B": [0, 1.0]}, table.index[[0, 9]])
+    a, b = table["A"].to_numpy(), table["B"].to_numpy()
+    by_hand = a[9 + lag] / a[lag] * b[-1] / b[9 + lag]
+    assert final(table, rows, weights_dated="decided", lag=lag, fee_bps=0) == pytest.approx(by_hand)
+
+
+def test_a_row_decided_inside_a_period_waits_for_its_close():
+    monthly = prices(300).resample("ME").last()
+    rows = pd.DataFrame({"A": 1.0}, pd.to_datetime(["2021-03-10"]))
+    wealth = final(monthly, rows, weights_dated="decided", lag=0, fee_bps=0)
+    assert wealth == pytest.approx(monthly["A"].iloc[-1] / monthly.loc["2021-03-31", "A"])
+
+
+def test_a_late_table_gets_a_notice_whose_remedy_works():
+    table = prices()
+    rows = pd.DataFrame({"A": 1.0}, table.index[[30]])
+    notices = " ".join(mtportfolio.backtest(table, rows).notices)
+    assert "in cash for 29 of the 80 periods" in notices
+    assert "--trade-from 2021-02-12" in notices
+    later = mtportfolio.backtest(table, rows, trade_from="2021-02-12", fee_bps=0)
+    assert "in cash" not in " ".join(later.notices)
+    assert later.wealth.iloc[-1, 0] == pytest.approx(table["A"].iloc[-1] / table["A"].iloc[29])
+
+
+@pytest.mark.parametrize("command", [["orders"], ["backtest", "--no-report"]])
+def test_only_a_lag_that_was_applied_is_printed(files, command):
+    pd.DataFrame({"A": 1.0}, prices().index[[1]]).to_csv("w.csv")
+    words = [*command, "prices.csv", "-s", "w.csv"]
+    assert "lag not applied" in cli(*words).stdout
+    assert "lag 1," in cli(*words, "--weights-dated", "decided").stdout
