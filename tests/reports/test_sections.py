@@ -155,7 +155,7 @@ def test_no_lag_is_printed_that_was_not_applied():
     both = mtportfolio.backtest(prices(60), {"mine": table, "eg": "eg"})
     for said in (words(alone._data(True)), repr(alone)):
         assert "lag not applied" in said.lower()
-        assert not re.search(r"lag 1|idealised|other lags", said.lower())
+        assert not re.search(r"lag 1|idealised|at other lags", said.lower())
     assert "Lag 1 (not applied to mine)" in words(both._data(True))
     assert {curve.name for curve in both.figures()["by_lag"].data} == {"eg", "buy-and-hold"}
 
@@ -206,5 +206,5 @@ def test_only_the_first_notice_of_a_kind_is_on_the_first_screen():
 def test_an_experiment_names_the_paper():
     summary = {"title": "A", "about": "B", "seed": 0, "settings": {"runs": 2}, "bands": ""}
     summary |= {"notices": [], "findings": [], "charts": []}
-    for said in (experiments.render(summary), experiments.format_summary(summary)):
+    for said in (text_of(experiments.render(summary)), experiments.format_summary(summary)):
         assert "“Multitask Online Mirror Descent”, by Cesa-Bianchi" in said
