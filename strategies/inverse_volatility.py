@@ -18,6 +18,7 @@ from mtportfolio.strategies._multitask.ranking import (
     RollingSums,
     measure,
     new_rolling_sums,
+    new_tally,
     rank,
     remember,
 )
@@ -29,6 +30,7 @@ class _InverseVolatility(NamedTuple):
     lookback: int
     sums: RollingSums
     order: Array
+    tally: Array
     doubtful: Array  # periods × columns: whether too few moves are known before each
 
 
@@ -45,7 +47,7 @@ def _decide(
     cash = len(out) - 1
     for j in range(cash):
         out[j] = out[j] if out[j] > FLAT and not state.doubtful[t, j] else np.inf
-    rank(out[:cash], state.sums.ages, arrays.status[t], state.lookback, state.order)
+    rank(out[:cash], state.sums.ages, arrays.status[t], state.lookback, state.order, state.tally)
     for j in range(cash):
         out[j] = 1 / out[j] if out[j] > 0 else 1.0
     out[cash] = 0.0
@@ -65,7 +67,7 @@ def _run(scenario: Scenario, level: RecordLevel, days: int) -> RunArrays:
     counts = known_sums(moves.astype(np.int32), arrays.lag)
     counts[lookback:] -= counts[:-lookback].copy()
     sums = new_rolling_sums(arrays, lookback)
-    state = _InverseVolatility(lookback, sums, order, seldom_priced(counts))
+    state = _InverseVolatility(lookback, sums, order, new_tally(len(order)), seldom_priced(counts))
     return run_once(_loop, state, arrays._replace(quoted=quoted), level)
 
 

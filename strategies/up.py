@@ -6,58 +6,23 @@ and holds their mean, weighted by wealth. With many assets any sample lies near 
 
 import math
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.compiler.lanes import where
+from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.arrays import ABSENT, MarketArrays
-from mtportfolio.engine.ledger import dot
-from mtportfolio.engine.loop import LedgerState, simulate
-from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
+from mtportfolio.engine.replay import replay
+from mtportfolio.engine.runs import RecordLevel, RunArrays
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import Parameter, Strategy, one_by_one
 from mtportfolio.errors import InputError
-from mtportfolio.strategies._steps import (
-    follow,
-)
 
 _MAX_ENTRIES = 50_000_000
+_BLOCK = 500_000  # Periods × portfolios at a time, so that each weight is fetched once for many
 
 
-class _Universal(NamedTuple):
-    target: Array
-    portfolios: Array  # columns × portfolios
-    wealth: Array  # Each one's share
-    growth: Array
-    mass: Array  # Each one's weight on what is listed
-
-
-@inner_kernel
-def _observe(state: _Universal, arrays: MarketArrays, s: int, played: Array) -> None:
-    wealth, growth, mass = state.wealth, state.growth, state.mass
-    growth[:], mass[:] = 0.0, 0.0
-    for j in range(len(played)):
-        if arrays.status[s, j] != ABSENT:
-            weights, relative = state.portfolios[j], arrays.relatives[s, j]
-            for k in range(len(wealth)):
-                growth[k] += weights[k] * relative
-                mass[k] += weights[k]
-    total = 0.0
-    for k in range(len(wealth)):
-        wealth[k] *= where(mass[k] > 0, growth[k] / mass[k], 1.0)
-        total += wealth[k]
-    for k in range(len(wealth)):
-        wealth[k] /= total
-    for j in range(len(played)):
-        state.target[j] = dot(state.portfolios[j], wealth)
-
-
-@cached_kernel
-def _loop(state: _Universal, arrays: MarketArrays, ledger: LedgerState) -> None:
-    simulate(_observe, follow, state, arrays, ledger)
-
-
-def _start(arrays: MarketArrays, samples: int, seed: int, grid: int) -> _Universal:
+def _portfolios(arrays: MarketArrays, samples: int, seed: int, grid: int) -> Array:
+    """The constant portfolios, one in each column."""
     width = len(arrays.columns)
     size = width - int(arrays.status[0, -1] == ABSENT)
     count = math.comb(grid + size - 2, size - 1) if grid > 1 else samples
@@ -73,14 +38,34 @@ def _start(arrays: MarketArrays, samples: int, seed: int, grid: int) -> _Univers
         portfolios[:size] = steps.T / (grid - 1)
     else:
         portfolios[:size] = np.random.default_rng(seed).dirichlet(np.ones(size), count).T
-    return _Universal(np.ones(width), portfolios, *np.ones((3, count)))
+    return portfolios
+
+
+def _run(scenario: Scenario, level: RecordLevel, samples: int, seed: int, grid: int) -> RunArrays:
+    arrays, periods = scenario.single_account, scenario.market.periods
+    portfolios = _portfolios(arrays, samples, seed, grid)
+    targets, wealth = np.ones(arrays.relatives.shape), np.ones(portfolios.shape[1])
+    informed = targets[arrays.lag + 1 :]  # Row s is the first target that knows period s.
+    step = max(_BLOCK // len(wealth), 1)
+    for first in range(0, periods, step):
+        rows = np.s_[first : min(first + step, periods)]
+        listed = (arrays.status[rows] != ABSENT).astype(float)
+        mass = (listed[:1] if (listed == listed[0]).all() else listed) @ portfolios
+        growth = (arrays.relatives[rows] * listed) @ portfolios
+        shares = np.divide(growth, mass, out=np.ones_like(growth), where=mass > 0)
+        for row in shares:
+            row *= wealth
+            row /= row.sum()
+            wealth = row
+        informed[rows] = shares @ portfolios.T
+    return replay(arrays, targets, level)
 
 
 UP = Strategy(
     "up",
     "Cover's universal portfolio",
     "Cover (1991)",
-    on_one_account(_start, _loop),
+    one_by_one(_run),
     {
         "samples": Parameter(2000, "how many constant portfolios to draw", low=1, whole=True),
         "seed": Parameter(0, "the seed of the draw", whole=True),

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.compiler.lanes import Real, maximum, minimum, sqrt, where, zeros
-from mtportfolio.learn._coupling import Coupling, couple
+from mtportfolio.learn._coupling import Coupling, pool
 from mtportfolio.learn._simplex import softmin
 
 # This much of ‖g‖² always counts as noise, so tasks that differ by rounding alone are pooled.
@@ -44,7 +44,7 @@ def new_calibration(count: int, size: int, lanes: bool) -> Calibration:
 
 
 @inner_kernel
-def record(state: Calibration, coupling: Coupling, gradient: Array) -> None:
+def record(state: Calibration, coupling: Coupling | None, gradient: Array) -> None:
     """Take in one period's gradients, each centred over its slots and zero for an idle task."""
     count, size = gradient.shape
     busy = 0.0
@@ -57,9 +57,8 @@ def record(state: Calibration, coupling: Coupling, gradient: Array) -> None:
         state.turns[i, 0] += active
         state.noise[i] += _ROUNDING * square
     state.periods[0] += busy
-    pooled = 0.0 * state.periods[0]  # σ = 0, in the type of the arrays
-    couple(coupling, pooled, state.turns, state.mean_turns)
-    couple(coupling, pooled, gradient, state.work)
+    pool(coupling, state.turns, state.mean_turns)
+    pool(coupling, gradient, state.work)
     noise, spread = 0.0, 0.0
     for i in range(count):
         turns = state.turns[i, 0]
@@ -82,23 +81,22 @@ def record(state: Calibration, coupling: Coupling, gradient: Array) -> None:
 
 
 @inner_kernel
-def widest_gap(points: Array, coupling: Coupling) -> Real:
+def widest_gap(points: Array, coupling: Coupling | None) -> Real:
     """√Var_Δ of the rows. On a graph it is the largest over any task and its neighbours."""
     count, size = points.shape
-    clique = len(coupling.edges) == 0
     widest = 0.0
-    for i in range(1 if clique else count):
+    for i in range(1 if coupling is None else count):
         for j in range(size):
             low = high = points[i, j]
-            for k in range(count):
-                if clique or coupling.edges[i, k] > 0:
-                    low, high = minimum(low, points[k, j]), maximum(high, points[k, j])
+            for n in range(count) if coupling is None else range(coupling.starts[i], coupling.starts[i + 1]):
+                k = n if coupling is None else coupling.neighbours[n]
+                low, high = minimum(low, points[k, j]), maximum(high, points[k, j])
             widest = maximum(widest, where(high > 0.0, (high - low) / high, 0.0))
     return widest
 
 
 @inner_kernel
-def calibrated(state: Calibration, coupling: Coupling) -> Real:
+def calibrated(state: Calibration, coupling: Coupling | None) -> Real:
     """σ for the next period."""
     rate = 1.0 / maximum(state.periods[0], 1.0)
     for i in range(len(state.tilts)):

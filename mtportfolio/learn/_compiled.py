@@ -24,13 +24,13 @@ def eg_learn(learner: Learner, gradient: Array, sigma: float) -> None:
 
 
 @cached_kernel
-def inverse_root(coupling: Coupling, sigma: float, source: Array, out: Array) -> None:
+def inverse_root(coupling: Coupling | None, sigma: float, source: Array, out: Array) -> None:
     """out = A^(−1/2)·source."""
     couple(coupling, sigma, source, out)
 
 
 @cached_kernel
-def relative_range(points: Array, coupling: Coupling) -> float:
+def relative_range(points: Array, coupling: Coupling | None) -> float:
     """√Var_Δ."""
     return widest_gap(points, coupling)
 

@@ -50,7 +50,7 @@ class Interaction:
 
     def self_weight(self, b: float) -> float:
         """max_i (A⁻¹)_ii."""
-        if self.edges is None:
+        if self.coupling is None:
             return (1 + (self.count - 1) / (1 + b)) / self.count
         spectrum = self.coupling.spectrum
         gains = np.ones(self.count)
@@ -59,11 +59,9 @@ class Interaction:
 
     def components(self) -> NDArray[np.intp]:
         """The number of each task's connected component."""
-        if self.edges is None:
+        if self.coupling is None:
             return np.zeros(self.count, np.intp)
-        from scipy.sparse.csgraph import connected_components
-
-        return np.asarray(connected_components(self.edges > 0)[1], np.intp)
+        return np.asarray(self.coupling.components, np.intp)
 
     def blocks(self, b: float) -> NDArray[np.intp]:
         """Numbers for the sets of tasks that share one constraint and one adaptive rate."""

@@ -36,7 +36,7 @@ class Learner(NamedTuple):
     memory: Array  # N × d: the sums of the gradients (MT-EG), or the points y (MT-OGD)
     squares: Array  # N: V, the sum of the squared sizes of h, which sets the adaptive rate
     work: Array  # N × d
-    coupling: Coupling
+    coupling: Coupling | None
     calibration: Calibration
 
 
@@ -88,6 +88,19 @@ def _rate(learner: Learner, task: int, radius: float, tuning: Tuning | None) -> 
 
 
 @inner_kernel
+def _add_floor(coupling: Coupling | None, gradient: Array, sigma: Real, squares: Array) -> None:
+    """Far along a graph h is rounding alone, which an adaptive rate would turn into a bet."""
+    if coupling is not None:
+        largest = 0.0
+        for i in range(len(gradient)):
+            for j in range(gradient.shape[1]):
+                largest = maximum(largest, abs(gradient[i, j]))
+        floor = _FAINTEST * (1.0 - sigma) * largest
+        for i in range(len(squares)):
+            squares[i] += floor * floor
+
+
+@inner_kernel
 def _take_in(learner: Learner, gradient: Array, sigma: Real) -> None:
     """Centre each task's gradient in place, which moves no weight, and leave h in `work`."""
     count, size = gradient.shape
@@ -101,15 +114,7 @@ def _take_in(learner: Learner, gradient: Array, sigma: Real) -> None:
     if anywhere(learner.sigma[0] < 0.0):
         record(learner.calibration, learner.coupling, gradient)
     couple(learner.coupling, sigma, gradient, learner.work)
-    if len(learner.coupling.spectrum):
-        # Far along a graph h is rounding alone, which an adaptive rate would turn into a bet.
-        largest = 0.0
-        for i in range(count):
-            for j in range(size):
-                largest = maximum(largest, abs(gradient[i, j]))
-        floor = _FAINTEST * (1.0 - sigma) * largest
-        for i in range(count):
-            learner.squares[i] += floor * floor
+    _add_floor(learner.coupling, gradient, sigma, learner.squares)
 
 
 @inner_kernel

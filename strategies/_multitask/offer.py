@@ -16,6 +16,7 @@ from mtportfolio.errors import InputError, listing
 from mtportfolio.market.market import SIGNAL, signal_names
 from mtportfolio.strategies._multitask.ranking import (
     new_rolling_sums,
+    new_tally,
 )
 from mtportfolio.strategies._multitask.slots import LaneMatrix, Ranker, Slots, paper_trade
 from mtportfolio.strategies._multitask.styles import HOLD, SlotSet, signal_slots, slot_set_of
@@ -126,6 +127,7 @@ def _new_slots(
         signals,
         np.zeros(width),
         np.tile(within.astype(np.uint64), (len(slot_set.scores), 1)),
+        new_tally(width),
     )
     traded = -(-len(slot_set.slots) // WIDTH) if slot_set.traded else 0
     assert min(rest, traded * WIDTH) <= len(slot_set.slots), "Other slots would be paper-traded."

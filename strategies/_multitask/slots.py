@@ -35,6 +35,7 @@ class Ranker(NamedTuple):
     signals: Array  # signals × periods × columns: the last scores, as the lag lets them be known
     values: Array  # columns
     orders: Array  # scores × columns: each account's assets, sorted
+    tally: Array
 
 
 class LaneMatrix(NamedTuple):
@@ -80,7 +81,7 @@ def _fill_buckets(ranker: Ranker, arrays: MarketArrays, t: int, out: Array) -> N
             low, cash = arrays.account_starts[a], arrays.account_starts[a + 1] - 1
             scores, order = ranker.values[low:cash], ranker.orders[m][low:cash]
             ages, status = ranker.sums.ages[low:cash], arrays.status[t][low:cash]
-            count = rank(scores, ages, status, lookback, order)
+            count = rank(scores, ages, status, lookback, order, ranker.tally)
             part = out[low:, first:stop]
             deal(scores, order[:count], tie, ranker.size, ranker.buckets[first:stop], part)
             for k in range(stop - first):
