@@ -88,8 +88,8 @@ class _Run(Generic[Data]):
         Raises:
             InputError: If the folder holds other files, or cannot be written. It stays as it was.
         """
-        path = choose(folder, self.summary["kind"])
         data = self._data(for_report=report)
+        path = choose(folder, data.summary["kind"])
         with writing(path) as draft:
             store.save(data, draft)
             for name, table in self._exports.items():

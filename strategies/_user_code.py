@@ -1,6 +1,7 @@
 """Users' own strategies, in plain Python. `docs/own-strategies.md` gives the contract."""
 
 import copy
+import hashlib
 import inspect
 import pickle
 import sys
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,8 +27,20 @@ from mtportfolio.engine.strategy import FreeParameter, Parameter, Strategy, one_
 from mtportfolio.errors import InputError, StrategyError, listing, unknown
 from mtportfolio.strategies._skfolio import from_optimiser, is_optimiser
 from mtportfolio.strategies._user_weights import targets_of
+from mtportfolio.util.progress import progress
 
 _ONE_AT_A_TIME = threading.RLock()  # Users' code may share a random generator, or any other state.
+_MAX_REMEMBERED = 16_000_000  # Weights
+
+_Target = Callable[[int, int, Array], Array | None]
+
+
+class _Answers(NamedTuple):
+    """A function's targets in one run, for another run that would make the very same calls."""
+
+    targets: dict[int, Array | None]  # By the number of periods that it had seen
+    size: int
+    params: Mapping[str, Any]  # Kept, so that no other value takes the identity of one of them
 
 
 def _cause(error: BaseException, file: str) -> str:
@@ -102,7 +115,8 @@ class _Player:
     ) -> None:
         self.label, self.function, self.params, self.scenario = label, function, params, scenario
         self.wants_held = "held" in inspect.signature(function).parameters
-        self.assets = pd.Index(scenario.market.assets)
+        self.assets = pd.Index(scenario.market.assets, object)  # Arrow's strings are slower.
+        self.positions = {name: j for j, name in enumerate(scenario.market.assets)}
         self.columns = scenario.single_account.columns[:-1]
         # Rows are written only once they are known, so no view of this array leads to the future.
         self.buffer = np.full(scenario.market.relatives.shape, np.nan)
@@ -111,42 +125,39 @@ class _Player:
         )
         self.seen = 0
 
-    def observe(self, arrays: MarketArrays, s: int, played: Array) -> None:
-        self.buffer[s] = self.scenario.market.relatives.to_numpy()[s] - 1
-        self.seen = s + 1
-
-    def decide(self, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
-        if not arrays.trades[t]:
-            return
-        answer = self._ask(t, held) if self.seen else None
-        if answer is None:
-            out[:] = held if t else arrays.columns >= 0
-            return
-        if isinstance(answer, Mapping):
-            answer = pd.Series(answer, dtype=object)
-        labelled = isinstance(answer, pd.Series) and not answer.index.equals(self.assets)
-        if labelled and (strangers := [name for name in answer.index if name not in self.assets]):
-            where = f"in the weights of {self.label} for {self.scenario.when(t)}"
-            raise StrategyError(str(unknown("asset", strangers[0], self.assets, where)))
-        try:
-            if labelled:
-                answer = (
-                    answer.astype(float)
-                    .groupby(level=0)
-                    .sum(skipna=False)
-                    .reindex(self.assets, fill_value=0)
-                )
-            weights = np.asarray(answer, dtype=float)
-        except (TypeError, ValueError, OverflowError):
-            weights = np.empty(0)
+    def target(self, t: int, seen: int, held: Array) -> Array | None:
+        """Period t's target, from the first `seen` periods, or None to hold still."""
+        relatives = self.scenario.market.relatives.to_numpy()
+        self.buffer[self.seen : seen], self.seen = relatives[self.seen : seen] - 1, seen
+        if (answer := self._ask(t, held)) is None:
+            return None
+        weights = self._weights(answer, t)
         if weights.shape != self.assets.shape:
             raise StrategyError(
                 f"{self.label} did not give one number for each of the {len(self.assets)} assets "
                 f"for {self.scenario.when(t)}. Return a Series, a dict, an array or None."
             )
-        out[:] = targets_of(
-            weights[None], self.scenario, self.label, lambda _: self.scenario.when(t)
-        )[0]
+        scenario = self.scenario
+        return targets_of(weights[None], scenario, self.label, lambda _: scenario.when(t))[0]
+
+    def _weights(self, answer: Any, t: int) -> Array:
+        """An answer's numbers in the market's order. An asset that is named twice gets the sum."""
+        names = None
+        if isinstance(answer, Mapping):
+            names, answer = list(answer), list(answer.values())
+        elif isinstance(answer, pd.Series):
+            names = answer.index.tolist()
+        if strangers := [name for name in names or () if name not in self.positions]:
+            where = f"in the weights of {self.label} for {self.scenario.when(t)}"
+            raise StrategyError(str(unknown("asset", strangers[0], self.assets, where)))
+        try:
+            weights = np.asarray(answer, dtype=float)
+            if names is None:
+                return weights
+            positions = np.array([self.positions[name] for name in names], int)
+            return np.bincount(positions, weights, len(self.assets)).astype(float)
+        except (TypeError, ValueError, OverflowError):
+            return np.empty(0)
 
     def _ask(self, t: int, held: Array) -> Any:
         arguments = dict(self.params)
@@ -166,8 +177,32 @@ class _Player:
             ) from error
 
 
-def _loop(player: _Player, arrays: MarketArrays, ledger: Any) -> None:
-    simulate.py_func(_Player.observe, _Player.decide, player, arrays, ledger)  # type: ignore[attr-defined]
+def _play(target: _Target, arrays: MarketArrays, level: RecordLevel) -> RunArrays:
+    def decide(state: None, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
+        if arrays.trades[t]:
+            found = target(t, t - arrays.lag, held) if t > arrays.lag else None
+            out[:] = found if found is not None else held if t else arrays.columns >= 0
+
+    loop = partial(simulate.py_func, lambda *_: None, decide)  # type: ignore[attr-defined]
+    return run_once(loop, None, arrays, level)
+
+
+def _calls(scenario: Scenario, params: Mapping[str, Any]) -> tuple[Any, ...]:
+    """All that a function without `held` is given in a run. Fees and limits are no part of it."""
+    relatives, arrays = scenario.market.relatives, scenario.single_account
+    digest = hashlib.sha256(np.ascontiguousarray(relatives.to_numpy()).data)
+    digest.update(relatives.index.to_numpy().tobytes() + arrays.trades[arrays.lag + 1 :].tobytes())
+    values = (
+        (key, repr(value) if isinstance(value, str | int | float) else id(value))
+        for key, value in params.items()
+    )
+    return digest.digest(), tuple(scenario.market.assets), scenario.trading.cash, *values
+
+
+def _remember(answers: dict[Any, Any], calls: tuple[Any, ...], found: _Answers) -> None:
+    answers[calls] = found
+    while len(answers) > 1 and sum(one.size for one in answers.values()) > _MAX_REMEMBERED:
+        del answers[next(iter(answers))]
 
 
 def _run(
@@ -182,7 +217,10 @@ def _run(
     # A fresh copy has defaults of its own, which it may know by their identity.
     params = {key: value for key, value in params.items() if value is not usual[key].default}
     with _ONE_AT_A_TIME:
-        function = fresh()
+        calls = fresh, *_calls(scenario, params)
+        if known := scenario.answers.get(calls):
+            return _play(lambda t, seen, held: known.targets[seen], scenario.single_account, level)
+        function, answers = fresh(), _Answers({}, scenario.market.relatives.size, params)
         if inspect.isclass(function):
             try:
                 function, params = function(**params), {}
@@ -192,7 +230,17 @@ def _run(
             raise StrategyError(f"{label} needs a method __call__(self, returns).")
         player = _Player(label, function, params, scenario)
         arrays = scenario.real_account if player.wants_held else scenario.single_account
-        return run_once(_loop, player, arrays, level)
+        with progress(f"Calling {label}", int(arrays.trades[arrays.lag + 1 :].sum())) as advance:
+
+            def target(t: int, seen: int, held: Array) -> Array | None:
+                answers.targets[seen] = player.target(t, seen, held)
+                advance(1)
+                return answers.targets[seen]
+
+            raw = _play(target, arrays, level)
+        if not player.wants_held:
+            _remember(scenario.answers, calls, answers)
+        return raw
 
 
 def _strategy(

@@ -1,7 +1,8 @@
 """A backtest, and the further runs that its table and its report ask for."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,9 @@ from mtportfolio.storage.data import (
 )
 from mtportfolio.strategies._multitask.styles import signal_slots
 from mtportfolio.strategies.passive import BUY_AND_HOLD, FAIR_BENCHMARK
+from mtportfolio.util.parallel import run_together
 
+_THREADS = 4  # Each further run that is under way may hold a copy of the market.
 _MUCH = 0.2  # Of the listed assets, on average, that buy and hold may miss and still be fair
 
 
@@ -44,11 +47,15 @@ class Backtest:
         strategies: Sequence[ConfiguredStrategy],
         benchmark: ConfiguredStrategy,
         runs: Sequence[RunArrays] | None = None,
+        threads: int = _THREADS,
     ) -> None:
         if not strategies:
             raise InputError("No strategy was given. `mtportfolio list` shows them.")
         self.scenario, self.strategies, self.benchmark = scenario, list(strategies), benchmark
         self.large = is_large(scenario)
+        # Users' code stays in the caller's thread, to which a connection may be tied.
+        shipped = all(c.strategy.source == b"" for c in (*strategies, benchmark, *scenario.added))
+        self.threads = threads if shipped else 1
         runs = runs or run_all(scenario, strategies, RecordLevel.WEIGHTS)
         self.runs = {one.label: raw for one, raw in zip(strategies, runs, strict=True)}
         self.stats = {c.label: stats_of(c, self.runs[c.label], scenario) for c in strategies}
@@ -58,10 +65,9 @@ class Backtest:
         """Each strategy's labelled tables."""
         run_tables = {}
         for configured, raw in zip(self.strategies, self.runs.values(), strict=True):
-            run_tables[configured.label] = tables_of(configured, raw, self.scenario)
             if self.large:
                 self.stats[configured.label] |= concentration(raw, self.scenario)
-                raw.weights = None  # The tables have them.
+            run_tables[configured.label] = tables_of(configured, raw, self.scenario, self.large)
         return run_tables
 
     @cached_property
@@ -100,6 +106,10 @@ class Backtest:
         for stats, more in zip(self.stats.values(), entries, strict=True):
             stats |= more
 
+    def _together(self, label: str, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+        """Make further runs side by side. `sensitivity` remembers those that it makes."""
+        return run_together(label, jobs, self.threads)
+
     def add_yardsticks(self) -> None:
         """Add alpha, beta and the rest."""
         periods, per_year = self.scenario.market.periods, self.scenario.clock.periods_per_year
@@ -116,15 +126,19 @@ class Backtest:
     def add_costs(self, strategies: Sequence[ConfiguredStrategy]) -> None:
         """Add what trading takes from these strategies, and their result at the other lag."""
         sensitivity, trading = self.sensitivity, self.scenario.trading
-        others = sensitivity.outcomes(strategies, lag=int(trading.lag == 0))
-        for configured, other in zip(strategies, others, strict=True):
-            stats = self.stats[configured.label]
-            rival = configured.label != self.benchmark.label and not configured.is_index
-            stats["other_lag"] = other
-            stats["break_even_fee_bps"] = sensitivity.break_even(configured) if rival else None
-            if trading.aum is not None:
-                stats["capacity"] = sensitivity.capacity(configured) if rival else None
-        bound = [one for one in strategies if not one.strategy.passive]
+        lag, bound = int(trading.lag == 0), [one for one in strategies if not one.strategy.passive]
+        rivals = [c for c in strategies if c.label != self.benchmark.label and not c.is_index]
+        searches = {"break_even_fee_bps": sensitivity.break_even}
+        searches |= {} if trading.aum is None else {"capacity": sensitivity.capacity}
+        jobs = {(c.label, key): partial(find, c) for key, find in searches.items() for c in rivals}
+        *crossings, _ = self._together(
+            "Finding where the edge ends",
+            [*jobs.values(), partial(sensitivity.outcomes, self.strategies, lag=lag)],
+        )
+        found = dict(zip(jobs, crossings, strict=True))
+        for one, other in zip(strategies, sensitivity.outcomes(strategies, lag=lag), strict=True):
+            self.stats[one.label]["other_lag"] = other
+            self.stats[one.label] |= {key: found.get((one.label, key)) for key in searches}
         if self.scenario.rules.has_limits:
             free = sensitivity.log_wealth(bound, sensitivity.own._replace(limited=False))
             for configured, log in zip(bound, free, strict=True):
@@ -134,13 +148,24 @@ class Backtest:
 
     def add_study(self) -> None:
         """Add what only a report shows."""
+        scenario, sensitivity = self.scenario, self.sensitivity
+        jobs: list[Callable[[], Any]] = [partial(sharing, self.strategies, scenario)]
         if self.large:
-            return
-        scenario, benchmark = self.scenario, self.sensitivity.runs[self.benchmark.label]
-        self._add(self.sensitivity.ladders(self.strategies))
-        self._add([concentration(raw, scenario) for raw in self.runs.values()])
-        self._add([edge_split(raw, benchmark, scenario) for raw in self.runs.values()])
-        shared = sharing(self.strategies, scenario)
+            # With no other learner beside it, only these runs tell whether sharing helped.
+            if (
+                sum(one.strategy.multitask for one in self.strategies) != 1
+                or len(scenario.tasks.learning) < 2
+            ):
+                return
+        else:
+            rungs = (rung for ladder in sensitivity.rungs().values() for rung in ladder)
+            jobs += [partial(sensitivity.outcomes, self.strategies, **rung) for rung in rungs]
+        shared = self._together("Trying other fees, lags and sharing", jobs)[0]
+        if not self.large:
+            benchmark = sensitivity.runs[self.benchmark.label]
+            self._add(sensitivity.ladders(self.strategies))
+            self._add([concentration(raw, scenario) for raw in self.runs.values()])
+            self._add([edge_split(raw, benchmark, scenario) for raw in self.runs.values()])
         self._add([shared.get(label, {}) for label in self.stats])
 
     def _leader(self) -> list[ConfiguredStrategy]:
@@ -154,11 +179,11 @@ class Backtest:
     def data(self, for_report: bool) -> BacktestData:
         """The results, with all that a report shows if `for_report`."""
         run_tables = self.run_tables
-        self.add_no_lag()
-        self.add_yardsticks()
         if for_report:
             self.add_study()
             self.add_costs(self._leader() if self.large else self.strategies)
+        self.add_no_lag()
+        self.add_yardsticks()
         notices = notices_of([*self.strategies, self.benchmark], self.scenario, for_report)
         stats = {label: dict(entry) for label, entry in self.stats.items()}
         data = assemble(

@@ -14,6 +14,7 @@ from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
 from mtportfolio.errors import InputError, StrategyError
 from mtportfolio.strategies._user_weights import WeightsStrategy
+from mtportfolio.util.progress import progress
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
 _MAX_PERIODS = 600
@@ -26,6 +27,7 @@ Verdict = tuple[str, str]
 
 
 def _weights(scenario: Scenario, configured: ConfiguredStrategy) -> Array:
+    scenario.answers.clear()  # Users' functions must really be called again.
     return run_all(scenario, [configured], RecordLevel.WEIGHTS)[0].asset_weights()[
         : scenario.market.periods
     ]
@@ -92,7 +94,9 @@ def _look_ahead(scenario: Scenario, configured: ConfiguredStrategy, weights: Arr
     periods = scenario.market.periods
     cuts = sorted({min(int(share * periods), periods - 1) for share in _CUTS})
     for cut in cuts:
-        changed = _weights(_scrambled(scenario, cut), configured)
+        other = _scrambled(scenario, cut)
+        other.single_account.trades[cut + 1 :] = False  # Later weights are not compared.
+        changed = _weights(other, configured)
         if (t := _first_difference(weights[: cut + 1], changed[: cut + 1])) is not None:
             return FAILED, (
                 f"Changing the returns from {scenario.when(cut)} on moved the weights for "
@@ -166,11 +170,13 @@ def check(scenario: Scenario, choose: Callable[[], ConfiguredStrategy]) -> pd.Da
         verdicts["valid weights"] = PASSED, f"All {len(weights):,} periods' weights could be held."
     except StrategyError as error:
         verdicts["valid weights"], tests = (FAILED, str(error)), {}
-    for name, test in tests.items():
-        try:
-            if name != "look-ahead" or verdicts["repeatable"][0] == PASSED:
-                verdicts[name] = test(scenario, choose(), weights)
-        except StrategyError as error:
-            verdicts[name] = FAILED, str(error)
+    with progress("Checking", len(tests)) as advance:
+        for name, test in tests.items():
+            try:
+                if name != "look-ahead" or verdicts["repeatable"][0] == PASSED:
+                    verdicts[name] = test(scenario, choose(), weights)
+            except StrategyError as error:
+                verdicts[name] = FAILED, str(error)
+            advance(1)
     table = pd.DataFrame.from_dict(verdicts, orient="index", columns=["result", "detail"])
     return table.rename_axis("test")

@@ -58,7 +58,7 @@ class _Entry(NamedTuple):
 
 def _enter(field: _Field, job: tuple[int, int]) -> _Entry:
     configured = field.strategies[job[1]]
-    run = Backtest(field.scenarios[job[0]], [configured], field.benchmark)
+    run = Backtest(field.scenarios[job[0]], [configured], field.benchmark, threads=1)
     run.add_no_lag()
     run.add_yardsticks()
     run.add_costs([configured])

@@ -57,9 +57,10 @@ def notices_of(
         notices.append(Notice("held-sees-more", "serious", text))
     if for_report and is_large(scenario):
         text = (
-            f"With over {MAX_REPORT_SIZE:,} periods × assets, the report leaves out the charts "
-            "over fees, lags and values of b, and finds the break-even fee for the leader alone. "
-            "`mtportfolio sweep` makes those runs."
+            f"With over {MAX_REPORT_SIZE:,} periods × assets, the report makes only the further "
+            "runs that its verdict needs. It has no charts over fees and lags, and only the "
+            "leader's break-even fee. "
+            "`mtportfolio sweep` makes the other runs."
         )
         notices.append(Notice("large", "info", text))
     return notices

@@ -118,14 +118,19 @@ class Sensitivity:
             stated | {"final_wealth": grown(log), "edge": (log - benchmark) / years} for log in logs
         ]
 
-    def ladders(self, strategies: Sequence[ConfiguredStrategy]) -> list[Summary]:
-        """Each strategy's outcomes across the usual fees, the usual lags and other sizes."""
+    def rungs(self) -> dict[str, list[Summary]]:
+        """The changes of terms on each ladder: the usual fees, the usual lags and other sizes."""
         rungs: dict[str, list[Summary]] = {
             "by_fee": [{"fee_bps": fee} for fee in sorted({*FEES, self.own.fee_bps})],
             "by_lag": [{"lag": lag} for lag in sorted({*LAGS, self.own.lag})],
         }
         if self.own.aum is not None:
             rungs["by_aum"] = [{"aum": aum} for aum in self._sizes(SIZES)]
+        return rungs
+
+    def ladders(self, strategies: Sequence[ConfiguredStrategy]) -> list[Summary]:
+        """Each strategy's outcomes on each ladder."""
+        rungs = self.rungs()
         rows = {key: [self.outcomes(strategies, **one) for one in rungs[key]] for key in rungs}
         return [
             {key: [row[k] for row in found] for key, found in rows.items()}

@@ -54,11 +54,16 @@ def _slot_tables(history: LearnerHistory, scenario: Scenario) -> tuple[pd.DataFr
     return pd.DataFrame(values, rows, columns, copy=False), pd.DataFrame(table, columns)
 
 
-def tables_of(configured: ConfiguredStrategy, raw: RunArrays, scenario: Scenario) -> RunTables:
-    """The tables of a run that was recorded with its weights. An index has none."""
+def tables_of(
+    configured: ConfiguredStrategy, raw: RunArrays, scenario: Scenario, move: bool = False
+) -> RunTables:
+    """The tables of a run that was recorded with its weights. An index has none.
+
+    With `move` the run gives its weights up, so that they are never in memory twice.
+    """
     periods, index = scenario.market.periods, scenario.market.relatives.index
     assets = scenario.market.relatives.columns[: 0 if configured.is_index else None]
-    weights = np.empty((scenario.length, 0)) if configured.is_index else raw.asset_weights()
+    weights = np.empty((scenario.length, 0)) if configured.is_index else raw.asset_weights(move)
     series = {"growth": raw.growth, "turnover": raw.turnover, "cost": raw.cost}
     if scenario.trading.aum is not None and raw.impact is not None:
         series["impact"] = raw.impact

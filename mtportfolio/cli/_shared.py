@@ -18,6 +18,7 @@ from mtportfolio.options import (
     flag,
 )
 from mtportfolio.storage.config import read
+from mtportfolio.util.progress import progress
 from mtportfolio.util.text import for_terminal
 
 if TYPE_CHECKING:
@@ -151,12 +152,12 @@ def strategy_option(text: str) -> Decorator:
 
 def say(text: str) -> None:
     """Write a line on standard error."""
-    click.echo(for_terminal(text), err=True)
+    print(for_terminal(text), file=sys.stderr, flush=True)  # Which a progress bar makes room for
 
 
 @contextmanager
 def working() -> Iterator[None]:
-    """Keep users' prints off standard output, and say so when compiling starts."""
+    """Keep users' prints off standard output, say so when compiling starts, and show a bar."""
     from numba.core import event
 
     meta = click.get_current_context().meta
@@ -170,7 +171,11 @@ def working() -> Iterator[None]:
         def on_end(self, _: event.Event) -> None:
             pass
 
-    with event.install_listener("numba:compile", Listener()), redirect_stdout(sys.stderr):
+    with (
+        event.install_listener("numba:compile", Listener()),
+        redirect_stdout(sys.stderr),
+        progress("Working"),
+    ):
         yield
 
 

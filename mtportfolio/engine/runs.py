@@ -51,11 +51,17 @@ class RunArrays:
     followed: Array | None = None  # The paper weights that it traded to, if they see no costs
     last_target: Array | None = None  # Under a mandate, the last period's target before its limits
 
-    def asset_weights(self) -> Array:
-        """The weights, with the market's assets as columns."""
+    def asset_weights(self, move: bool = False) -> Array:
+        """The weights, with the market's assets as columns. With `move` they replace the run's."""
         assert self.weights is not None
         columns = np.argsort(self.arrays.columns)[len(self.arrays.account_starts) - 1 :]
-        return self.weights.take(columns, axis=1)
+        if not move:
+            return self.weights.take(columns, axis=1)
+        weights, self.weights = self.weights, None
+        moved = weights.reshape(-1)[: len(weights) * len(columns)].reshape(len(weights), -1)
+        for t, row in enumerate(weights):
+            moved[t] = row.take(columns)
+        return moved
 
     def since(self, first: int) -> "RunArrays":
         """The run from period `first` on."""

@@ -39,6 +39,7 @@ class Scenario:
     Attributes:
         added: The strategies of `trading.add_slot`, each a `ConfiguredStrategy`.
         next_date: The day on which that last period ends, if the user gave one.
+        answers: What users' functions have answered, here and in the scenarios made from this.
         rules: The fees, limits and shares of money, by asset and by group.
         start: The period before which the stake is invested. Earlier ones are only learnt from.
         whole: The scenario whose periods from its `start` on these are, if there is one.
@@ -51,6 +52,7 @@ class Scenario:
     tasks: Tasks
     added: tuple[Any, ...] = ()
     next_date: str | None = None
+    answers: dict[Any, Any] = field(default_factory=dict, kw_only=True, repr=False)
     rules: Rules = field(default_factory=Rules)
     start: int = 0
     whole: "Scenario | None" = None

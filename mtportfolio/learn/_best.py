@@ -6,6 +6,18 @@ from mtportfolio.compiler.jit import Array
 
 _CANDIDATES = 20
 _MAX_STEPS = 200
+_ROWS = 256
+
+
+def _triangle(rows: Array) -> Array:
+    """The R of a QR decomposition, by blocks too small for BLAS to hand to its threads.
+
+    On a busy machine those wait for each other, and take a hundred times as long.
+    """
+    while len(rows) > _ROWS >= 2 * rows.shape[1]:
+        blocks = np.pad(rows, ((0, -len(rows) % _ROWS), (0, 0))).reshape(-1, _ROWS, rows.shape[1])
+        rows = np.concatenate(np.linalg.qr(blocks, mode="r"))
+    return np.linalg.qr(rows, mode="r")
 
 
 def best_constant(payoffs: Array, tolerance: float = 1e-8) -> tuple[Array, float]:
@@ -30,7 +42,7 @@ def best_constant(payoffs: Array, tolerance: float = 1e-8) -> tuple[Array, float
             break
         chosen = np.union1d(np.flatnonzero(point), np.argsort(slope)[-_CANDIDATES:])
         # The quadratic model is ‖(Z − 2)·u‖² on the simplex, with Z the payoffs over the growth.
-        model = np.linalg.qr(payoffs[:, chosen] / growth[:, None] - 2, mode="r") / np.sqrt(periods)
+        model = _triangle(payoffs[:, chosen] / growth[:, None] - 2) / np.sqrt(periods)
         system = np.vstack([model, np.ones(len(chosen))])
         solution = nnls(system, np.eye(1, len(system), len(model))[0])[0]
         move = -point

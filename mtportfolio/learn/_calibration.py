@@ -88,7 +88,11 @@ def widest_gap(points: Array, coupling: Coupling | None) -> Real:
     for i in range(1 if coupling is None else count):
         for j in range(size):
             low = high = points[i, j]
-            for n in range(count) if coupling is None else range(coupling.starts[i], coupling.starts[i + 1]):
+            for n in (
+                range(count)
+                if coupling is None
+                else range(coupling.starts[i], coupling.starts[i + 1])
+            ):
                 k = n if coupling is None else coupling.neighbours[n]
                 low, high = minimum(low, points[k, j]), maximum(high, points[k, j])
             widest = maximum(widest, where(high > 0.0, (high - low) / high, 0.0))

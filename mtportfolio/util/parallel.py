@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from mtportfolio._version import VERSION
 from mtportfolio.errors import InputError
 from mtportfolio.options import WorkerOptions
+from mtportfolio.util.progress import progress
 
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")
@@ -35,8 +36,7 @@ def run_jobs(
         _on_cluster(work, shared, jobs, workers.scheduler, done)
         return
     # Kernels release the interpreter's lock, so threads use every core and share the data.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(workers.threads or cores)
+    pool = ThreadPoolExecutor(workers.threads or _cores())
     try:
         try:
             futures = [pool.submit(lambda job: done(job, work(shared, job)), job) for job in jobs]
@@ -46,6 +46,27 @@ def run_jobs(
             future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def run_together(label: str, jobs: Sequence[Callable[[], Outcome]], most: int) -> list[Outcome]:
+    """What each job returns. At most so many run at once, and with 1 all run in this thread."""
+    outcomes: dict[int, Outcome] = {}
+    with progress(label, len(jobs)) as advance:
+
+        def work(_: None, position: int) -> None:
+            outcomes[position] = jobs[position]()
+            advance(1)
+
+        if (threads := min(most, _cores(), len(jobs))) > 1:
+            run_jobs(work, None, range(len(jobs)), WorkerOptions(threads), lambda *_: None)
+        else:
+            for position in range(len(jobs)):
+                work(None, position)
+    return [outcomes[position] for position in range(len(jobs))]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _unpack(version: str, packed: bytes) -> Any:

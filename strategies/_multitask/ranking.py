@@ -121,7 +121,9 @@ def _sort(order: Array, scores: Array, tally: Array) -> None:
 
 
 @inner_kernel
-def rank(scores: Array, ages: Array, status: Array, lookback: int, order: Array, tally: Array) -> int:
+def rank(
+    scores: Array, ages: Array, status: Array, lookback: int, order: Array, tally: Array
+) -> int:
     """Put one group's tradable assets first in `order`, lowest score first, and count them.
 
     An asset with too little history for a score that others have takes the median of theirs.
