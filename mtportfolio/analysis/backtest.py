@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio.analysis.evidence import add_evidence, sharing_gaps
+from mtportfolio.analysis.evidence import add_evidence, sharing_gaps, sharing_pairs
 from mtportfolio.analysis.mandate import edge_split, limit_notices
 from mtportfolio.analysis.notices import is_large, notices_of
 from mtportfolio.analysis.sensitivity import Sensitivity
@@ -149,19 +149,17 @@ class Backtest:
     def add_study(self) -> None:
         """Add what only a report shows."""
         scenario, sensitivity = self.scenario, self.sensitivity
-        jobs: list[Callable[[], Any]] = [partial(sharing, self.strategies, scenario)]
         if self.large:
-            # With no other learner beside it, only these runs tell whether sharing helped.
-            if (
-                sum(one.strategy.multitask for one in self.strategies) != 1
-                or len(scenario.tasks.learning) < 2
-            ):
-                return
+            # Without a pair of learners in the run, only further runs tell whether sharing helped.
+            untested = len(scenario.tasks.learning) > 1 and not sharing_pairs(self.strategies)
+            shared = sharing(self.strategies, scenario) if untested else {}
         else:
             rungs = (rung for ladder in sensitivity.rungs().values() for rung in ladder)
-            jobs += [partial(sensitivity.outcomes, self.strategies, **rung) for rung in rungs]
-        shared = self._together("Trying other fees, lags and sharing", jobs)[0]
-        if not self.large:
+            jobs = [partial(sensitivity.outcomes, self.strategies, **rung) for rung in rungs]
+            shared, *_ = self._together(
+                "Trying other fees, lags and sharing",
+                [partial(sharing, self.strategies, scenario), *jobs],
+            )
             benchmark = sensitivity.runs[self.benchmark.label]
             self._add(sensitivity.ladders(self.strategies))
             self._add([concentration(raw, scenario) for raw in self.runs.values()])

@@ -56,8 +56,10 @@ def _alike(one: ConfiguredStrategy, other: ConfiguredStrategy) -> bool:
     return {**one.params, "b": None} == {**other.params, "b": None}
 
 
-def sharing_gaps(data: BacktestData, strategies: Sequence[ConfiguredStrategy]) -> list[Summary]:
-    """Each shared learner's annual log growth over the same learner alone, and pooled.
+def sharing_pairs(
+    strategies: Sequence[ConfiguredStrategy],
+) -> list[tuple[ConfiguredStrategy, ConfiguredStrategy]]:
+    """Each shared learner with the same learner alone, and pooled.
 
     Learners that also differ in other parameters are paired only where no two are alike.
     """
@@ -70,8 +72,12 @@ def sharing_gaps(data: BacktestData, strategies: Sequence[ConfiguredStrategy]) -
         and one.params["b"] not in _ENDS
         and end.params["b"] in _ENDS
     ]
-    pairs = [pair for pair in pairs if _alike(*pair)] or pairs
-    if not pairs:
+    return [pair for pair in pairs if _alike(*pair)] or pairs
+
+
+def sharing_gaps(data: BacktestData, strategies: Sequence[ConfiguredStrategy]) -> list[Summary]:
+    """Each shared learner's annual log growth over the learners that it is paired with."""
+    if not (pairs := sharing_pairs(strategies)):
         return []
     logs, years = np.log(data.growth), data.summary["years"]
     gaps = np.column_stack([logs[one.label] - logs[end.label] for one, end in pairs])

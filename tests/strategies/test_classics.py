@@ -7,6 +7,7 @@ import pytest
 from markets import final, prices
 
 import mtportfolio
+from mtportfolio.strategies import up
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "data" / "classic-wealth.csv")
 FREE = {"fee_bps": 0, "lag": 0}
@@ -34,6 +35,20 @@ def test_covers_pairs(pair, best, universal):
     shares = np.linspace(0, 1, 401)
     integral = np.trapezoid((relatives.to_numpy() @ [shares, 1 - shares]).prod(axis=0), shares)
     assert final(market, "up", **FREE) == pytest.approx(integral, rel=0.03)
+
+
+@pytest.mark.parametrize("block", [1, 21, 10**6])
+def test_up_agrees_with_a_literal_version_in_blocks_of_any_size(monkeypatch, block):
+    monkeypatch.setattr(up, "_BLOCK", block)
+    table = prices(30, assets=3)
+    table.iloc[:10, 2] = np.nan
+    wealth = np.ones(3)  # A grid of two points a side has one portfolio for each asset.
+    expected = []
+    for growth in (table / table.shift()).to_numpy()[1:]:
+        expected.append((target := wealth * ~np.isnan(growth)) / target.sum())
+        wealth = wealth * np.nan_to_num(growth, nan=1)
+    weights = mtportfolio.backtest(table, "up:grid=2", **FREE).weights()
+    np.testing.assert_allclose(weights, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("name", ["tco1", "tco2"])

@@ -62,6 +62,18 @@ def test_agrees_with_dense_matrices(seed, b, eta, lag):
     np.testing.assert_allclose(result.task_wealth().iloc[1:].T, accounts, rtol=1e-10)
 
 
+@pytest.mark.parametrize("count", [4, 9])
+def test_a_ring_of_groups_agrees_with_dense_matrices(count):
+    table, ring = prices(20, 2 * count), np.roll(np.eye(count), 1, axis=1)
+    groups = {f"g{i}": list(table.columns[2 * i : 2 * i + 2]) for i in range(count)}
+    edges = [(f"g{i}", f"g{(i + 1) % count}", 1.0) for i in range(count)]
+    matrix = literal.inverse_root(5, (2 * np.eye(count) - ring - ring.T) / count)
+    x = literal.multitask(relatives(table).reshape(-1, count, 2), matrix, 4, 1)
+    options = LINED_UP | {"tasks": groups, "graph": edges}
+    result = mtportfolio.backtest(table, "mt-eg:b=5,eta=4", **options)
+    np.testing.assert_allclose(result.slot_weights(), x.reshape(len(x), -1), atol=1e-10)
+
+
 @pytest.mark.parametrize("name", ["mt-eg", "mt-ogd"])
 @pytest.mark.parametrize("edges", [[("x", "y", 2.0), ("z", "y", 0.5)], [("x", "z", 1.0)]])
 def test_graphs_agree_with_dense_matrices(name, edges):
@@ -124,6 +136,22 @@ def test_one_task_is_plain_eg(make):
 @given(seeds, st.integers(2, 7), st.integers(1, 6), st.integers(0, 2))
 def test_rank_slots_agree_with_a_literal_version(seed, size, lookback, lag):
     returns = np.random.default_rng(seed).choice([0.98, 1.0, 1.03], (25, 5))  # Many ties
+    assert_ranked_literally(returns, size, lookback, lag)
+
+
+@pytest.mark.parametrize("assets", [17, 150])
+@pytest.mark.parametrize("kind", ["ties", "smooth", "outliers"])
+def test_large_groups_are_ranked_as_small_ones_are(kind, assets):
+    random, shape = np.random.default_rng(assets), (12, assets)
+    logs = {
+        "ties": random.choice([-0.02, 0, 0.03], shape),
+        "smooth": random.normal(0, 0.02, shape),
+        "outliers": random.normal(0, 1e-4, shape) + 0.5 * np.eye(*shape),
+    }
+    assert_ranked_literally(np.exp(logs[kind]), 5, 2, 1)
+
+
+def assert_ranked_literally(returns, size, lookback, lag):
     logs = np.log(returns)
     slots = np.array(
         [
@@ -132,7 +160,7 @@ def test_rank_slots_agree_with_a_literal_version(seed, size, lookback, lag):
         ]
     )
     x = literal.multitask(np.einsum("tkj,tj->tk", slots, returns)[:, None], np.eye(1), 9, lag)
-    market = mtportfolio.load(pd.DataFrame(returns, columns=list("ABCDE")), values="relatives")
+    market = mtportfolio.load(pd.DataFrame(returns).add_prefix("S"), values="relatives")
     options = {"tasks": "one", "slots": f"rank:{lookback}:{size}", "lag": lag}
     result = mtportfolio.backtest(market, "it-eg:eta=9", **options)
     np.testing.assert_allclose(
