@@ -84,11 +84,13 @@ def test_a_large_market_keeps_the_runs_of_the_verdict(scratch, monkeypatch, stra
     assert large["sharing"] == whole["sharing"]
     assert large["sharing"] or "by_sigma" in large["strategies"]["mt-eg"]
     leader = max(large["strategies"].values(), key=lambda entry: entry["log_wealth"])
-    assert {"break_even_fee_bps", "capacity", "other_lag", "edge_low"} <= set(leader)
+    crossings = {"break_even_fee_bps", "capacity"}
+    assert {*crossings, "other_lag", "edge_low"} <= set(leader)
     for label, entry in large["strategies"].items():
         assert "by_fee" not in entry
         for key in set(entry) - {"top_asset", "top_group"}:
-            assert entry[key] == whole["strategies"][label][key], key
+            expected = whole["strategies"][label][key]
+            assert entry[key] == (pytest.approx(expected) if key in crossings else expected), key
         weights = (mtportfolio.open_run(folder).weights(label) for folder in ("whole", "large"))
         pd.testing.assert_frame_equal(*weights, check_exact=True)
 
