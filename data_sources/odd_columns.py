@@ -120,14 +120,16 @@ def _total(panel: Panel) -> list[Notice]:
 
 
 def _constant(panel: Panel) -> list[Notice]:
-    """A notice of a file's column that never changes, unless it is cash at 1, 10 or 100."""
+    """A notice of a file's column that hardly changes, unless it is cash at 1, 10 or 100."""
     top = panel.values.iloc[:_SAMPLE_ROWS]
     if panel.kind != "prices" or panel.used or panel.lines is None or len(top) < _ENOUGH_ROWS:
         return []
-    names = top.columns[(top == top.iloc[0]).all() & (np.log10(top.iloc[0]) % 1 > 0)]
+    changes = (top != top.shift()).sum() - 1
+    cash = (changes == 0) & (np.log10(top.iloc[0]) % 1 == 0)
+    names = top.columns[(changes <= len(top) / 30) & ~cash]
     text = (
-        f"{panel.place}: these columns never change, and were taken for assets that are as safe as "
-        f"cash: {listing(names, 5)}. If they are codes, delete them, or name the one asset's close "
-        "with --price-column."
+        f"{panel.place}: these columns never or seldom change, and were taken for assets: "
+        f"{listing(names, 5)}. If they are codes or factors, delete them, or name the one asset's "
+        "close with --price-column."
     )
     return [Notice("constant-as-asset", "caution", text)] if len(names) else []

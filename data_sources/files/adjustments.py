@@ -19,6 +19,7 @@ _FACTOR = re.compile("(?i)adj|fa[ck]t|ajex|cfac|trfd|因子")
 _FIGURE = re.compile(
     r"^(?!1([.,]0*)?(e\+00)?$)(?=.*[1-9])\D?[\d.,]+(e[-+]\d+| ?(:|/|for) ?[\d.]+)?$"
 )
+_ROLES = (None, "other", "return", "close", "level")
 _YFINANCE = {"dividends", "stocksplits"}  # Beside these columns, its closes are adjusted.
 _SMALLEST, _SERIOUS = 0.002, 0.05  # Differences in a day's log return
 _SAMPLE_ROWS = 2000
@@ -31,7 +32,7 @@ def ignored_adjustments(table: ParsedTable, layout: Layout, mark: str) -> list[N
         return []
     for position, j in enumerate(layout.columns):
         fields = layout.fields.get(j, {})
-        others = [k for k in fields if k != j and role(fields[k]) in (None, "other", "return")]
+        others = [k for k in fields if k != j and role(fields[k]) in _ROLES]
         if not others or role(names[j]) == "adjusted":
             continue
         owners = np.full(len(table.grid), position) if layout.owners is None else layout.owners
@@ -116,7 +117,8 @@ def _largest(
         differs = np.abs(excess) > max(6 * noise, _SMALLEST)
         undone = differs & (np.abs(raw) > max(4 * usual, _SERIOUS)) & (np.abs(true / raw) < 0.4)
         # A second quote of the same price differs one way and then back. An adjustment lasts.
-        lasts = abs(excess[differs].sum()) > np.abs(excess[differs]).sum() / 2
+        # It adds to the return, or else the other column is the unadjusted one.
+        lasts = excess[differs].sum() > np.abs(excess[differs]).sum() / 2
         if undone.any() and (not factor or undone.sum() > (np.abs(excess) > _SERIOUS).sum() / 2):
             rank, at = 2, int(np.abs(excess * undone).argmax())
         elif lasts and (not factor or (meaning < 7 and _FACTOR.search(name))):

@@ -102,8 +102,8 @@ class CellGrid:
 def undecodable(place: str, encoding: str | None) -> InputError:
     """The error for a file that is in another encoding."""
     return InputError(
-        f"{place} is not {encoding or 'UTF-8'} text. Name its encoding, such as --encoding cp1252 "
-        "(Western Windows), gbk, shift_jis or utf-16, or save it as CSV in UTF-8."
+        f"{place} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding, such as "
+        "cp1252 (Western Windows), gbk, shift_jis or utf-16, or save it as CSV in UTF-8."
     )
 
 

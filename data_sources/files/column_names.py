@@ -19,9 +19,9 @@ _SPELLINGS = {
         totreturnindexgrossdvds
         bereinigterschlusskurs adjschluss clôtureajustée coursdeclôtureajusté cierreajustado
         fechamentoajustado chiusuraaggiustata 調整後終値 复权收盘价 수정종가""",
-    "close": """close closelast closeprice closingprice closing pxlast pxclose lastprice price prices
-        prc dlyprc mthprc prccd schluss schlusskurs zuletzt kurs preis clôture dernier cours prix
-        cierre último precio fechamento preço chiusura prezzo slot slotkoers koers zamknięcie
+    "close": """close closelast closeprice closingprice closing pxlast pxclose lastprice price
+        prices prc dlyprc mthprc prccd schluss schlusskurs zuletzt kurs preis clôture dernier cours
+        prix cierre último precio fechamento preço chiusura prezzo slot slotkoers koers zamknięcie
         ostatnio stängningskurs kapanış şimdi закрытие цена 收盘 收盘价 收盤價 終値 종가""",
     "level": "last nav navpershare netassetvalue settle value level px",
     "return": "ret dlyret mthret totalreturn return returns dailyreturn monthlyreturn rendite",

@@ -57,6 +57,7 @@ def _unnamed_start(rows: list[list[str]]) -> tuple[int, int] | None:
 
 def _ticks(cells: list[str]) -> bool:
     """Whether plain numbers step as days do: as Unix times or a spreadsheet's serial numbers."""
+    cells = [cell.removesuffix(".0") for cell in cells]
     if len(cells) < 3 or not all(map(str.isdecimal, cells)):
         return False
     seconds = [unix_seconds(cell) or 0 for cell in cells]

@@ -39,9 +39,15 @@ _MONTHS = {
     for length in range(3, len(name) + 1)
     if key(name)[:length] != "jui"
 }
-_TIME = re.compile(r"(T|,? |_)(\d{1,2}:\d\d.*|((?<=T)|(?<=\d{8}.))\d{6}Z?)$")
-_WEEKDAY = r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|[a-z]+tag|mittwoch"
-_FILLER = re.compile(rf"\b({_WEEKDAY}|de|of)\b[.,]?|(?<=\d)(st|nd|rd|th|er)\b")
+_TIME = re.compile(r"(T|,? |_)(\d{1,2}(:\d\d.*|[h.]\d\d Uhr|h\d\d)|((?<=T)|(?<=\d{8}.))\d{6}Z?)$")
+_WEEKDAY = r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?"
+# In other languages a weekday is known by its place: before a whole date, or in brackets after it.
+_ANY_WEEKDAY = (
+    r"^([a-zé]{2,3}[.,]+|[a-z]{2}|\w+([td]ag|d[iì]|nes|[tvl]es|woch),?) (?=\d+\W+\w+\W+\w)"
+)
+_FILLER = re.compile(
+    rf"{_ANY_WEEKDAY}|\(\D{{1,3}}\)$|\b({_WEEKDAY}|de|of)\b[.,]?|(?<=\d)(st|nd|rd|th|er)\b"
+)
 _THREE_PARTS = re.compile(r"(\d{1,4}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{1,4})\.?")
 _BARE = re.compile(r"(\d+)(\.0*)?|\d{5}[.,]\d+|\d\.\d*e\+04")
 _NOT_A_DATE: Readings = (None, None, None)

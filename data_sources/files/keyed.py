@@ -176,6 +176,12 @@ def _numbers(records: Records, name: str, decimal: str | None) -> NDArray[np.flo
     values = np.full(len(records.rows), np.nan)
     if name not in records.columns:
         return values
+    for row, cell in enumerate(records.cells(name)):
+        if re.fullmatch(r"#.+[!?]", cell):  # A blank would lift a limit or a fee.
+            where = records.grid.where(row)
+            raise InputError(f"{where}: the {name} is a spreadsheet's error, {cell}. Correct it.")
+    if name.endswith("_bps") and _UNITS[1e4].search(records.heading(name)):
+        records = records.without(name, r"(?i)(?<=\d) ?bps?$")
     grid, j, own = records.grid, records.columns[name], 1e4 if name.endswith("_bps") else 1
     heading, mark = records.header[j], records.mark(name, decimal)
     stated = next((unit for unit, sign in _UNITS.items() if sign.search(heading)), None)

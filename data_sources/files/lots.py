@@ -1,6 +1,7 @@
 """Whether the rows of a file of holdings are all held, and may be added up."""
 
 import re
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -18,17 +19,19 @@ _SIDE = re.compile(r"side|direction|longshort|buysell|[bl]s|action|trans(action)
 _ADDS = re.compile(r"|long|l|buy|b|bot|bought|purchase|1|kauf|achat|compra|acquisto|koop|买入")
 _TAKES = re.compile(
     r"(is|you|date)?(short|sell|sold|closed)(short|sale|sell|date|q\w*ty|shares|positions?)?|sld"
-    r"|sale|(leer)?verkauf|vente|vent[ae]|venda|vendita|verkoop|продажа|卖出|売り?|매도"
+    r"|sale|(leer)?verkauft?|vent[ae]|vend(a|ita|eur|u|id[ao])|cort[ao]|verkoop|продажа|卖出|매도"
+    r"|(信用|現物|空)?売(り|建|付|却)?"
 )
 _NO = re.compile(r"|0+|n|no|false|na")
 _OPINION = re.compile(r"(?i)rating|recommend|consensus|market.?state|term$|holding.?period")
 # What may differ between the lots of one position
-_WHEN = re.compile(r"(?i)acquir|purchase|bought|open|trade.?date|kaufdat|lot")
+_WHEN = re.compile(r"(?i)acquir|purchase|bought|open|trade.?date|kauf|achat|compra|取得|lot")
 _WHERE = re.compile(
     r"(?i)acc(oun)?t(?! ?type)|portfolio|broker|depot|konto|compte|cuenta|acquir|purchase"
-    r"|lot.?(id|no|num|date)|^lot$|term$|holding.?period|note|comment"
+    r"|lot.?(id|no|num|date)|^lot$|term$|holding.?period|口座|账户"
 )
 _DESCRIBES = re.compile(r"(?i)name|descri|sector|industry|bezeichnung|produ")
+SECTIONS = "of section titles"
 _ONE_ROW = "Give one row for each asset, with the shares held now"
 
 
@@ -78,13 +81,16 @@ def _is_of_lots(heading: str, cells: list[str]) -> bool:
     """Whether a column says when or where lots were bought. A row without a date is their sum."""
     if _kind(heading, cells) == "dates":
         return all(cells) and bool(_WHEN.search(heading))
-    return bool(_WHERE.search(heading))
+    return bool(_WHERE.search(heading)) or (
+        heading == SECTIONS and all(map(_WHERE.search, filter(None, cells)))
+    )
 
 
 def _refuse_sales(records: Records, j: int) -> None:
     """Refuse a column that marks some rows as sales or short positions."""
     heading, cells = records.header[j], [key(row[j]) for row in records.rows]
-    letters = "s" in cells and set(cells) in ({"l", "s"}, {"b", "s"})
+    letters = set(cells) in ({"l", "s"}, {"b", "s"})
+    letters |= set(_distinct(records, j)) in ({"+", "-"}, {"1", "-1"})
     for i, cell in enumerate(cells if not _OPINION.search(heading) else ()):
         side = letters or _SIDE.fullmatch(key(heading))
         if (
@@ -113,24 +119,11 @@ def _added(
         if len(rows) == 1:
             continue
         lots = records.pick(np.asarray(rows))
-        for j in unused if len(set(lots.cells("asset"))) == 1 else ():
-            heading, cells = records.header[j], _distinct(lots, j)
-            if len(cells) > 1 and (kind := _kind(heading, cells)):
-                if _is_of_lots(heading, cells):
-                    continue
-                remedy = f"{_ONE_ROW}."
-                if kind == "dates" and all(cells):
-                    remedy = (
-                        "Keep only the rows of the latest date or, if these are the dates on which "
-                        "lots were bought, call the column acquired."
-                    )
-                raise InputError(
-                    f"{lots.grid.where(0)}: {asset} has several rows, which the column "
-                    f"{heading or j + 1} tells apart ({listing(map(repr, cells), 3)}), so they "
-                    f"were not added up. {remedy}"
-                )
+        totalled = np.isclose(2 * shares[rows].max(), shares[rows].sum()) and shares[rows].any()
+        if len(set(lots.cells("asset"))) == 1:
+            _refuse_unlike(lots, unused, str(asset), bool(totalled))
         repeated.append(f"{asset} ({len(rows)} rows, {shares[rows].sum():,.10g})")
-        if np.isclose(2 * shares[rows].max(), shares[rows].sum()) and shares[rows].any():
+        if totalled:
             doubtful.append(asset)
     if not repeated:
         return []
@@ -141,3 +134,34 @@ def _added(
             "or a copy, delete it."
         )
     return [Notice("lots-added", "serious" if doubtful else "caution", text)]
+
+
+def _refuse_unlike(lots: Records, unused: list[int], asset: str, totalled: bool) -> None:
+    """Refuse one asset's rows if a column tells them apart. One may be the others' total."""
+    kinds = {
+        j: _kind(lots.header[j], cells)
+        for j in unused
+        if len(cells := _distinct(lots, j)) > 1 and not _is_of_lots(lots.header[j], cells)
+    }
+    # Debits and credits: each row has an amount in just one of two columns.
+    filled = {j: [bool(re.search("[1-9]", row[j])) for row in lots.rows] for j in kinds}
+    for j, k in combinations([j for j in kinds if not kinds[j] and not all(filled[j])], 2):
+        if any(filled[j]) and all(np.not_equal(filled[j], filled[k])):
+            kinds[j] = "sides"
+    for kind in ("sides", "labels", "dates"):
+        for j in (j for j in kinds if kinds[j] == kind):
+            cells, remedy = _distinct(lots, j), f"{_ONE_ROW}: purchases less sales."
+            if totalled and kind != "sides":
+                remedy = f"{_ONE_ROW}. One row may be the total of the others."
+            elif kind == "labels":
+                remedy += " If the column only names accounts or lots that are all held, remove it."
+            if kind == "dates" and all(cells):
+                remedy = (
+                    "If each date lists the whole account, keep only the rows of the latest. If "
+                    "these are the dates on which lots were bought, call the column acquired."
+                )
+            raise InputError(
+                f"{lots.grid.where(0)}: {asset} has several rows, which the column "
+                f"{lots.header[j] or j + 1} tells apart ({listing(map(repr, cells), 3)}), so they "
+                f"were not added up. {remedy}"
+            )

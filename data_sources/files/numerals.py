@@ -76,12 +76,14 @@ def _bare(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return cells
 
 
-def decimal_mark(grid: CellGrid, columns: Sequence[int], stated: str | None) -> str:
-    """The decimal mark of a table, from the first of these columns that can be read one way."""
+def decimal_mark(
+    grid: CellGrid, columns: Sequence[int], stated: str | None, others: Sequence[int] = ()
+) -> str:
+    """The decimal mark of these columns, from the first that shows it, or else from `others`."""
     if stated:
         return stated
     doubt: tuple[int, str] | None = None
-    for j in columns:
+    for j in (*columns, *others):
         cells = grid.pick(slice(_SAMPLE_ROWS)).column(j)
         if _is_typed(cells):
             continue
@@ -92,7 +94,7 @@ def decimal_mark(grid: CellGrid, columns: Sequence[int], stated: str | None) -> 
         if points or commas:
             return "." if points >= commas else ","
         either = point & comma & _matches(cells, ".*,.*" if grid.delimiter == "," else ".*[.,].*")
-        if doubt is None and either.any():
+        if doubt is None and either.any() and j in columns:
             doubt = int(either.argmax()), cells[int(either.argmax())].as_py()
     if doubt:
         raise InputError(

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources.files.cells import CellGrid, excerpt
@@ -46,6 +48,16 @@ class Records:
         kept = np.arange(len(self.rows))[rows]
         return replace(self, grid=self.grid.pick(kept), rows=[self.rows[i] for i in kept])
 
+    def without(self, name: str, pattern: str) -> "Records":
+        """The records with a pattern, such as a unit, taken out of the cells of one column."""
+        j, cells = self.columns[name], [re.sub(pattern, "", cell) for cell in self.cells(name)]
+        if cells == self.cells(name):
+            return self
+        columns = [self.grid.column(k) for k in range(len(self.grid.columns))]
+        columns[j] = pa.chunked_array([cells], pa.string())
+        grid = replace(self.grid, columns=columns, stored=np.arange(len(cells)))
+        return replace(self, grid=grid, rows=grid.rows())
+
     def heading(self, name: str) -> str:
         """What the file calls a column."""
         return self.header[self.columns[name]] or name
@@ -64,8 +76,7 @@ class Records:
 
     def mark(self, name: str, decimal: str | None) -> str:
         """The decimal mark of a column, which the others can settle."""
-        columns = [self.columns[name], *range(len(self.grid.columns))]
-        return decimal_mark(self.grid, columns, decimal)
+        return decimal_mark(self.grid, [self.columns[name]], decimal, range(len(self.header)))
 
     def amounts(self, name: str, decimal: str | None) -> NDArray[np.float64]:
         """A column of numbers, with 5% as 0.05."""
@@ -77,7 +88,7 @@ class Records:
         values = np.full(len(self.rows), np.nan)
         rows = np.flatnonzero([is_number(row[j]) and "%" not in row[j] for row in self.rows])
         if len(rows):
-            mark = decimal_mark(self.grid, [j, *range(len(self.grid.columns))], decimal)
+            mark = decimal_mark(self.grid, [j], decimal, range(len(self.header)))
             values[rows] = read_numbers(self.grid.pick(rows), j, self.header[j], mark).values
         return values
 
@@ -125,7 +136,8 @@ def read_records(
         loose: The columns that can have any name, if theirs is the only one that is not known.
         enough: Whether a header with these columns will do. By default it needs the first two.
         names: The market's assets. They show which column names the rows, whatever it is called.
-        deduce: Given the rows of those assets, finds more columns by their numbers.
+        deduce: Given the rows of those assets, finds columns by their numbers, which outrank names.
+            The caller then gets the rows of totals too, as evidence of what they add up.
     """
     above = grid.header or []
     rows, notices = above + grid.rows(), list(grid.notices)
@@ -145,7 +157,7 @@ def read_records(
         columns[label] = best
         if deduce and at >= 0:
             known = grid.pick(np.array(own[best]) - len(above))
-            columns = deduce(Records(known, rows[at], known.rows(), columns)) | columns
+            columns |= deduce(Records(known, rows[at], known.rows(), columns))
     if not enough(columns):
         first = rows[at] if at >= 0 else next(filter(any, rows), [])
         grid.check_decoded(first)
@@ -157,15 +169,16 @@ def read_records(
             f"{excerpt(first)}. Add the header or rename the columns."
         )
     header, kept = rows[at], list(range(len(above), len(rows)))
-    if names and header[columns[needed]] and needed not in _named(header, ranks):
+    if names and header[columns[needed]] and columns[needed] != _named(header, ranks).get(needed):
         text = f"{grid.place}: the column {header[columns[needed]]} was read as the {needed}."
         notices.append(Notice("column-used", "caution", text))
     if not above:
-        kept = _table_rows(grid, rows, at, columns, ranks, names, notices)
+        kept = _table_rows(grid, rows, at, columns, ranks, names, notices, bool(deduce))
     if not kept:
         raise InputError(f"{grid.place} has no rows under its header. Add some: {example}.")
     body = grid.pick(np.array(kept) - len(above))
     records = Records(body, header, [rows[i] for i in kept], columns, tuple(notices))
+    _refuse_namesakes(records, [name for name in columns if name not in (label, *loose)])
     last = max(*columns.values(), *(j for j, cell in enumerate(header) if cell))
     for i, row in enumerate(records.rows):
         grid.check_decoded([row[j] for j in columns.values()])
@@ -175,6 +188,19 @@ def read_records(
                 "round a cell that contains the delimiter."
             )
     return records
+
+
+def _refuse_namesakes(records: Records, wanted: list[str]) -> None:
+    """Refuse a choice between columns such as `Quantity (start)` and `Quantity (end)`."""
+    unused = [j for j in range(len(records.header)) if j not in records.columns.values()]
+    for name, j in product((name for name in wanted if name != "value"), unused):
+        heading, cells = records.heading(name), [row[j] for row in records.rows]
+        alike = key(records.header[j]) == key(heading) and "%" not in records.header[j]
+        if alike and any(cells) and cells != records.cells(name):
+            raise InputError(
+                f"{records.grid.place}: either {heading} or {records.header[j]} could hold the "
+                f"{name}. Delete the one that does not."
+            )
 
 
 def _header(
@@ -263,8 +289,9 @@ def _table_rows(
     ranks: Mapping[str, list[str]],
     names: Collection[str],
     notices: list[Notice],
+    with_totals: bool,
 ) -> list[int]:
-    """The rows under the header on row `at`, up to any other table, without totals and footers."""
+    """The rows under the header on row `at`, up to any other table, without footers."""
     label, needed = (columns.get(column, 0) for column in list(ranks)[:2])
     kept, left_out = list[int](), list[int]()
     for i in range(at + 1, len(rows)):
@@ -281,7 +308,7 @@ def _table_rows(
                 if apart and kept[-1] == i - 1 and rows[i - 1][label] not in names:  # Its title
                     kept.pop()
                 break
-        total = row[label] not in names and _is_total(row, label)
+        total = not with_totals and row[label] not in names and is_total(row, label)
         (left_out if total else kept).append(i)
     while kept and _is_footer(rows[kept[-1]], rows[kept[-1] - 1], names):
         left_out.append(kept.pop())
@@ -293,7 +320,8 @@ def _table_rows(
     return kept
 
 
-def _is_total(row: list[str], label: int) -> bool:
+def is_total(row: list[str], label: int) -> bool:
+    """Whether a row's only word is a known one for a total."""
     words = [cell for cell in row if is_word(cell)]
     named = len(words) == 1 and words[0] in (row[0], row[label]) and words[0] != "SUM"
     return named and _TOTAL.fullmatch(key(words[0])) is not None  # SUM is a ticker.

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from mtportfolio.data_sources import limits
 from mtportfolio.data_sources.files.cells import CellGrid, Positions, excerpt
-from mtportfolio.data_sources.files.column_names import key, role, with_role
+from mtportfolio.data_sources.files.column_names import role, with_role
 from mtportfolio.data_sources.files.data_start import (
     SAMPLE_ROWS,
     dated_start,
@@ -67,7 +68,8 @@ def find_table(grid: CellGrid, date_order: str | None, certain: bool = False) ->
     header = read_header(grid, rows[:start], sample, column)
     grid.check_decoded([*header.names.values(), *header.assets.values()])
     heading = rows[start - 1][column] if start and column is not None else ""
-    _refuse_split_dates(grid, heading, header)
+    if column is None or all(len(row[column]) <= 4 for row in sample):
+        _refuse_split_dates(grid, sample, header)
     marks = [_FRENCH] if heading else [_FRENCH, _FRENCH_TITLE]
     lines = [] if known else [" ".join(row[:20]) for row in rows[:start]]
     in_percent = any(mark.search(line) for mark in marks for line in lines)
@@ -95,12 +97,21 @@ def find_table(grid: CellGrid, date_order: str | None, certain: bool = False) ->
     return ParsedTable(body, header, column, times, dated, words, in_percent, notices)
 
 
-def _refuse_split_dates(grid: CellGrid, heading: str, header: Header) -> None:
-    if key(heading) == "year" and "month" in map(key, header.names.values()):
-        raise InputError(
-            f"{grid.place} has the year and the month in columns of their own. Join them into one "
-            "column of dates, like 2024-01-31 or 2024-01."
-        )
+def _refuse_split_dates(grid: CellGrid, sample: list[list[str]], header: Header) -> None:
+    """Refuse a column of years that repeat, beside one that makes months or quarters of them."""
+    columns = list(zip(*(row[:8] for row in sample), strict=True))
+    for j, k in permutations(range(len(columns)), 2):
+        years, parts = columns[j], columns[k]
+        if (
+            len(set(years)) < len(set(parts))
+            and all(re.fullmatch(r"(18|19|20)\d\d", year) for year in years)
+            and all(is_date(f"{year}-{part}") for year, part in zip(years, parts, strict=True))
+            and role(header.names.get(k, "")) != "asset"
+        ):
+            raise InputError(
+                f"{grid.place} has the year and the month in columns of their own. Join them into "
+                "one column of dates, like 2024-01-31 or 2024-01."
+            )
 
 
 def _mostly_words(cells: list[str]) -> bool:

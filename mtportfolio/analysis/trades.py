@@ -64,7 +64,8 @@ def account_of(scenario: Scenario, holdings: pd.Series) -> tuple[Account, list[N
             raise unknown("asset", name, known, "in the holdings")
         text = (
             f"These holdings are not in the market, so they are left alone and do not count "
-            f"towards the account: {listing(outside)}. Check that none is misspelt."
+            f"towards the account: {listing(outside)}. Check that none is misspelt. If one is "
+            "money, call it cash."
         )
         notices.append(Notice("outside-universe", "serious", text))
     account = Account(

@@ -43,6 +43,19 @@ EXPORTS = {
     "|Trades,Symbol,Time,Quantity|Trades,AB,10:00,2",
     "lots and accounts": "Account,Symbol,Acquired,Quantity,Cost|IRA,AB,2023-01-05,5,4.1"
     "|Joint,AB,2023-03-05,7,4.4|IRA,CD,2023-01-09,40,3|IRA,cash,,900,|Joint,cash,,-50,",
+    "totals under the shares": "Stück/Nominale;Kürzel;Kurs;Wert in EUR|12;AB;5,10;61,20"
+    "|40;CD;2,95;118,00||Depotwert;;;179,20|Girokonto;;;850,00|Gesamtwert;;;1.029,20",
+    "cash that a total counts": "Valor;Títulos;Importe|AB;12;61,20|CD;40;118,00|Saldo;;850,00"
+    "|Total;;1.029,20",
+    "units": "銘柄コード,保有株数,評価額|AB,12株,61円|CD,40株,118円|預り金,,850円",
+    "a loss is no short position": "Code;Qté;Cours;Valorisation;+/- value|AB;12;5,10;61,20;13,20"
+    "|CD;40;2,95;118,00;-22,00|Espèces;;;850,00;",
+    "a position that is money": "Symbol,Position,Price,Nombre|AB,61.2,5.1,12|CD,118,2.95,40"
+    "|cash,850,,",
+    "a cost beside the value": "Symbol,Qty,Paid,Cost,Value|AB,12,4,48,61|CD,40,2,80,118"
+    "|cash,,,,850",
+    "an account in each section": "Konto 1|Kürzel;Stück|AB;5|CD;40|USD Cash;800||Konto 2"
+    "|Kürzel;Stück|AB;7|Liquidität;50",
     "opinions": "Symbol,Quantity,Rating,Holding Period|AB,12,Sell,Long|CD,40,Buy,Short|cash,850,,",
 }
 
@@ -70,6 +83,12 @@ def test_exports(read, name):
         ("Symbol,IsShort,Quantity|AB,0,12|CD,1,40", "IsShort"),
         ("Symbol,Quantity,Date Sold|AB,12,|CD,40,2024-01-05", "Date Sold"),
         ("Symbol,Quantity,Market Value|AB,12,60|CD,40,-120", "Market Value"),
+        ("Date,Symbol,Quantity|2024-01-02,AB,30|2024-01-19,AB,-18", "Quantity"),
+        ("Dag,Symbol,Art,Quantity|2024-01-02,AB,Køb,30|2024-01-19,AB,Salg,18", "Art"),
+        ("Symbol,Quantity,Soll,Haben|AB,30,120,0|AB,18,0,90", "Soll"),
+        ("Symbol,Quantity,Note|AB,30,first|AB,18,gone in May", "Note"),
+        ("Symbol,Quantity,Vz|AB,12,+|CD,40,-", "Vz"),
+        ("銘柄コード,区分,数量|AB,買建,12|CD,売建,40", "区分"),
         ("Symbol,Quantity|Long,|AB,12|Short,|CD,40", "of section titles"),
     ],
 )
@@ -84,6 +103,7 @@ def test_rows_that_are_not_all_held_are_refused_by_their_column(read, text, colu
         ("Symbol,Quantity|AB,5|AB,7", "added up for AB (2 rows, 12)"),
         ("Symbol,Quantity|AB,12|AB,5|AB,7", "equals the others together"),
         ("Symbol,Suunta,Quantity|AB,Pitkä,12|CD,Lyhyt,40", "Suunta ('Pitkä', 'Lyhyt')"),
+        ("Tilin saldo;850,00 EUR||Symbol;Quantity|AB;12", "the cash was taken to be 0"),
         ("Cash balance,850||Symbol,Quantity|AB,12", "the cash was taken to be 0"),
         ("Symbol,Quantity|AB,12||Currency,Balance|USD cash,850", "the cash was taken to be 0"),
     ],
@@ -114,6 +134,33 @@ def test_remedies_lead_to_the_holdings(read, text, remedy, old, new):
     with pytest.raises(InputError, match=remedy):
         read(text)
     assert read(text.replace(old, new)).to_dict() == STOCKS | {"cash": 850}
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy", "column"),
+    [
+        ("Tili,Symbol,Qty|A,AB,5|B,AB,7|A,CD,40|A,cash,850", "names accounts.*remove it", 0),
+        ("Symbol,Qty (start),Qty (end)|AB,3,12|CD,1,40|cash,0,850", "Delete the one", 1),
+    ],
+)
+def test_removing_a_column_leads_to_the_holdings(read, text, remedy, column):
+    with pytest.raises(InputError, match=remedy):
+        read(text)
+    rows = (",".join(np.delete(row.split(","), column)) for row in text.split("|"))
+    assert read("|".join(rows)).to_dict() == STOCKS | {"cash": 850}
+
+
+@pytest.mark.parametrize(
+    "text", ["Holding|AB,$61", "Position (USD)|AB,61", "Holdings (%)|AB,34", "Shares (000s)|AB,0.1"]
+)
+def test_money_and_weights_are_not_taken_for_shares(read, text):
+    with pytest.raises(InputError, match="money, percentages or thousands"):
+        read("Symbol," + text)
+
+
+def test_one_unit_of_cash_is_not_its_amount(read):
+    with pytest.raises(InputError, match="its amount in 'Qty'"):
+        read("Symbol,Qty,Price|AB,12,5.1|Cash,1,850")
 
 
 def test_values_are_not_taken_for_shares(read):

@@ -85,6 +85,10 @@ def check(market, assets=1):
         ("Tabela,Data,Kurs średni,Zmiana", "1/A," + DAY + ",{close},{percent:.2f}"),
         ("Datum,Hodnota,Změna", DAY + ",{close},{change}"),
         ("Tanggal,Sebelumnya,Penutupan", DAY + ",{before},{close}"),
+        ("Datum;Schluss", "Mo., {day:%d.%m.%Y} 17.30 Uhr;{close}"),
+        ("Date;Cours", "lundi {day:%d/%m/%Y} 17h35;{close}"),
+        ("日付,終値", "{day:%Y/%m/%d}(月),{close}"),
+        ("Zeitstempel,Kurs", "{unix}.0,{close}"),
         ("PERMNO,date,TICKER,PRC", "1,{day:%Y%m%d},AB,-{close}"),
     ],
 )
@@ -126,6 +130,7 @@ def test_rows_of_events_are_no_prices(load):
         ("Datum,Záró,Wanted", DAY + ",{raw},{close}"),
         ("Dátum,Kód,Wanted", DAY + ",2781,{close}"),
         ("年月日,Wanted,分配金", DAY + ",{close},0"),
+        ("日付,Wanted,調整係数", DAY + ",{close},{factor}"),
         ("Date,Close,Wanted", DAY + ",{raw},{close}"),
     ],
 )
@@ -158,6 +163,24 @@ def test_an_adjustment_beside_the_prices_is_named_with_its_date(load, name):
         table[new] = table[["close", name]].astype(float).eval(formula)
         values = "returns" if "--values returns" in notice else None
         check(load(table.to_csv(index=False), values=values))
+
+
+def test_only_the_adjusted_one_of_two_prices_is_offered(load):
+    header = "Date,Price (first),Price (second)"
+    text = text_of(header, DAY + ",{raw},{close}")
+    assert any("--price-column 'Price (second)'" in one for one in load(text).notices)
+    check(load(text, price_column="Price (second)"))
+    assert not any(
+        "according" in one for one in load(text_of(header, DAY + ",{close},{raw}")).notices
+    )
+
+
+@pytest.mark.parametrize("month", ["{day.month}", "{day:%b}"])
+def test_years_and_months_apart_are_refused_in_any_language(load, month):
+    with pytest.raises(InputError, match="Join them"):
+        load(
+            text_of("Vuosi,Kk,Pv,AB", "{day.year}," + month + ",{day.day},{close}"), values="prices"
+        )
 
 
 def test_a_column_of_true_returns_is_offered(load):
