@@ -76,7 +76,7 @@ class Records:
 
     def mark(self, name: str, decimal: str | None) -> str:
         """The decimal mark of a column, which the others can settle."""
-        return decimal_mark(self.grid, [self.columns[name]], decimal, range(len(self.header)))
+        return decimal_mark(self.grid, [self.columns[name]], decimal, range(len(self.grid.columns)))
 
     def amounts(self, name: str, decimal: str | None) -> NDArray[np.float64]:
         """A column of numbers, with 5% as 0.05."""
@@ -88,7 +88,7 @@ class Records:
         values = np.full(len(self.rows), np.nan)
         rows = np.flatnonzero([is_number(row[j]) and "%" not in row[j] for row in self.rows])
         if len(rows):
-            mark = decimal_mark(self.grid, [j], decimal, range(len(self.header)))
+            mark = decimal_mark(self.grid, [j], decimal, range(len(self.grid.columns)))
             values[rows] = read_numbers(self.grid.pick(rows), j, self.header[j], mark).values
         return values
 
