@@ -15,7 +15,7 @@ from mtportfolio.options import TradingOptions
 from mtportfolio.prepare.scenario import prepare
 from mtportfolio.strategies._registry import choose
 
-TRIALS, ASSETS, HELD = 100, 20, 4
+TRIALS, ASSETS, HELD = 40, 20, 4
 RULES = {
     "1-month reversal": lambda p, days: -p.loc[days].pct_change(),
     "3-month momentum": lambda p, days: p.pct_change(63),
@@ -25,6 +25,8 @@ RULES = {
     "6-month return over volatility": lambda p, days: (
         p.pct_change(126) / p.pct_change().rolling(126).std()
     ),
+    "Nearness to the year's high": lambda p, days: p / p.rolling(252).max(),
+    "Mean of four momentums": lambda p, days: sum(p.pct_change(k) for k in (21, 63, 126, 252)),
 }
 
 

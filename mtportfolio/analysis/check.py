@@ -13,13 +13,13 @@ from mtportfolio.engine.runs import RecordLevel
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
 from mtportfolio.errors import InputError, StrategyError
-from mtportfolio.strategies._user_weights import WeightsStrategy
+from mtportfolio.strategies._user_weights import WeightsStrategy, ignores_lag
 from mtportfolio.util.progress import progress
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
 _MAX_PERIODS = 600
 _MIN_PERIODS = 10
-_FEW_ROWS = 100
+_FEW_ROWS = 250
 _CUTS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 _SAME = 1e-10
 
@@ -99,7 +99,7 @@ def _look_ahead(scenario: Scenario, configured: ConfiguredStrategy, weights: Arr
         changed = _weights(other, configured)
         if (t := _first_difference(weights[: cut + 1], changed[: cut + 1])) is not None:
             return FAILED, (
-                f"Changing the returns from {scenario.when(cut)} on moved the weights for "
+                f"Changing the data from {scenario.when(cut)} on moved the weights for "
                 f"{scenario.when(t)}."
             )
     return PASSED, f"Changing the future at {len(cuts)} dates moved no earlier weight."
@@ -108,16 +108,18 @@ def _look_ahead(scenario: Scenario, configured: ConfiguredStrategy, weights: Arr
 def _foresight(scenario: Scenario, configured: ConfiguredStrategy, weights: Array) -> Verdict:
     """Shown only noise, an honest strategy cannot time the real returns."""
     relatives = scenario.market.relatives.to_numpy()
-    if isinstance(configured.strategy, WeightsStrategy):
+    if isinstance(table := configured.strategy, WeightsStrategy):
         if dated_early(configured, scenario):
             return FAILED, (
                 "It foresees the returns of the periods in which its rows are held. Unless it has "
                 "a very strong signal from outside these prices, the rows are dated too early. "
                 + remedy(scenario)
             )
-        rows = len(configured.strategy.traded(scenario).periods)
-        few = f" But {rows} rows are too few to show a small leak." if rows < _FEW_ROWS else ""
-        return PASSED, f"It did not foresee the returns of the periods in which it is held.{few}"
+        rows = len(table.traded(scenario).periods)
+        text = "It showed no sign of foreseeing the returns of the periods in which it is held."
+        if rows < _FEW_ROWS:
+            text += f" But a leak can go unseen in as few rows as {rows}."
+        return PASSED, f"{text} {remedy(scenario)}" if ignores_lag(table, scenario) else text
     blind = _weights(_scrambled(scenario, 0), configured)
     # Each period's bet is its weights less their usual level.
     _, score = agreement(blind - blind.mean(axis=0), surprises(relatives, blind))

@@ -68,7 +68,7 @@ def _calendar_starts(days: Array | None, periods: Array) -> list[Array]:
 
 
 def ranked_by_own_period(rows: Array, periods: Array, scenario: Scenario) -> bool:
-    """Whether a usual ranking explains the rows, and does so better with their own periods in it."""
+    """Whether a usual ranking explains the rows, and better with their own periods in it."""
     market, used = scenario.market, rows.any(axis=0)
     if used.sum() < 2:
         return False
@@ -96,6 +96,7 @@ def ranked_by_own_period(rows: Array, periods: Array, scenario: Scenario) -> boo
     reach = math.ceil(_NEARBY * length)
     nearby = [rough.starts + k for k in range(-reach, min(reach + 1, length))]
     rule = best([rough._replace(starts=one) for one in nearby + dated], 4 * _SEARCH_CELLS)
+    rule = best([rule._replace(score=one) for one in scores], 4 * _SEARCH_CELLS)
 
     some = sample(_TEST_CELLS)
     without, within = misfits(rule, some)

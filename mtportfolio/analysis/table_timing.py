@@ -13,7 +13,6 @@ from mtportfolio.strategies._user_weights import WeightsStrategy, ignores_lag
 
 _TINY = 1e-10
 _PAST = 21  # Periods
-_ROW_ERRORS = 4.0  # A table has far fewer rows than periods, so less is asked of them.
 _DENSE = 0.5  # Of the periods. With more rows than this, one that is repeated is no decision.
 
 
@@ -22,7 +21,7 @@ def _foresees(weights: Array, returns: Array) -> bool:
     return score > STANDARD_ERRORS and mean > UNCANNY
 
 
-def _react(trades: Array, returns: Array, periods: Array, errors: float) -> bool:
+def _react(trades: Array, returns: Array, periods: Array) -> bool:
     """Whether trades follow the returns of their own periods about as much as any before.
 
     An honest signal made from prices may predict a return a little, but it reacts far more to some
@@ -30,7 +29,7 @@ def _react(trades: Array, returns: Array, periods: Array, errors: float) -> bool
     """
     trades = np.where(np.abs(trades) < _TINY, 0, trades)
     mean, score = agreement(trades, returns[periods])
-    if abs(score) <= errors:
+    if abs(score) <= STANDARD_ERRORS:
         return False
     earlier = (
         agreement(trades[periods >= k], returns[periods[periods >= k] - k])[0]
@@ -52,7 +51,7 @@ def _rows_early(strategy: WeightsStrategy, scenario: Scenario) -> bool:
     changes, returns = np.diff(rows[new], axis=0), surprises(relatives, rows[new])
     return (
         _foresees(rows[new], surprises(spans, rows[new]))
-        or _react(changes, returns, periods[new][1:], _ROW_ERRORS)
+        or _react(changes, returns, periods[new][1:])
         or ranked_by_own_period(rows[decided], periods[decided], scenario)
     )
 
@@ -64,9 +63,7 @@ def _holdings_early(weights: Array, relatives: Array) -> bool:
     returns, periods = surprises(relatives, weights), np.arange(1, len(weights))
     drifted = weights * relatives
     drifted /= (drifted - weights).sum(axis=1, keepdims=True) + 1
-    return _foresees(weights, returns) or _react(
-        weights[1:] - drifted[:-1], returns, periods, STANDARD_ERRORS
-    )
+    return _foresees(weights, returns) or _react(weights[1:] - drifted[:-1], returns, periods)
 
 
 def dated_early(configured: ConfiguredStrategy, scenario: Scenario) -> bool:

@@ -376,7 +376,8 @@ def monthly_winners(table, months):
 def test_a_monthly_table_that_leaks_one_day_is_caught(months):
     table = prices(2500, assets=20, volatility=0.015)
     leaky = monthly_winners(table, months)
-    detail = mtportfolio.check(leaky, table).loc["foresight", "detail"]
+    result, detail = mtportfolio.check(leaky, table).loc["foresight"]
+    assert result == "failed"
     assert "--weights-dated decided" in detail
     assert failures(leaky.reindex(table.index).ffill().dropna(), table) == ["foresight"]
     assert "failed" not in set(mtportfolio.check(leaky, table, weights_dated="decided")["result"])
