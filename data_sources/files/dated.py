@@ -1,6 +1,7 @@
 """Side tables by date and name: signals, volumes, market values and rates."""
 
 import os
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,9 @@ from mtportfolio.errors import InputError
 from mtportfolio.options import ReadingOptions
 
 _ROLES = {"volume": ("volume", "traded"), "rate": ("rate", *PRICES)}
+_MULTIPLE = re.compile(
+    r"([(\[]|\bin ).*(\b(000s?|[Tt]housands?|[MmBb]illions?|Tsd|Mio|bps?)\b|[千万億亿])"
+)
 
 
 def read_dated(given: Any, value: str, what: str, reading: ReadingOptions) -> pd.DataFrame:
@@ -68,6 +72,12 @@ def by_date(grid: CellGrid, stem: str, value: str, reading: ReadingOptions) -> p
     table = find_table(grid, reading.date_order, certain=True)
     layout = find_layout(table, stem, _ROLES.get(value, (value,)), None)
     mark, values = table_mark(table, layout, reading.decimal), Arrangement(table, layout)
+    for name in (table.header.names[j] for j in layout.columns if value in _ROLES):
+        if _MULTIPLE.search(name):
+            raise InputError(
+                f"{grid.place}: the column {name} has a unit of its own. Convert it: volume is in "
+                "whole money, and interest is in percent. Then take the unit out of its name."
+            )
     percent = False
     for position, j in enumerate(layout.columns):
         scaled = value in ("volume", "market value")

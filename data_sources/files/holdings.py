@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from mtportfolio.data_sources.files.cells import CellGrid, excerpt
 from mtportfolio.data_sources.files.column_names import CURRENCY_CODES, key
+from mtportfolio.data_sources.files.find_records import is_total, read_records
 from mtportfolio.data_sources.files.lots import SECTIONS, check_rows, not_held
 from mtportfolio.data_sources.files.numerals import currency_of, is_number, is_word
-from mtportfolio.data_sources.files.records import ASSET, Records, is_total, open_side, read_records
+from mtportfolio.data_sources.files.records import ASSET, Records, open_side
 from mtportfolio.errors import InputError
 from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions

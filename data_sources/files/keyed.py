@@ -13,16 +13,10 @@ from numpy.typing import NDArray
 from mtportfolio.data_sources.files.cells import CellGrid, clean
 from mtportfolio.data_sources.files.column_names import spellings
 from mtportfolio.data_sources.files.dates import is_date, read_dates
+from mtportfolio.data_sources.files.find_records import read_records
 from mtportfolio.data_sources.files.formats import frame_grid
-from mtportfolio.data_sources.files.numerals import MISSING, read_numbers
-from mtportfolio.data_sources.files.records import (
-    ASSET,
-    GROUP,
-    Records,
-    naming,
-    open_side,
-    read_records,
-)
+from mtportfolio.data_sources.files.numerals import MISSING, is_number, read_numbers
+from mtportfolio.data_sources.files.records import ASSET, GROUP, Records, naming, open_side
 from mtportfolio.errors import InputError
 from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
@@ -31,9 +25,9 @@ _NAMES = {
     "asset": ASSET,
     "group": GROUP,
     "currency": " ".join(spellings("currency")),
-    "fee_bps": "feebps fee fees bps bp cost costs commission gebühr kosten frais comisión",
-    "min": "min minimum minweight minimumweight lower lowerbound lowerlimit floor",
-    "max": "max maximum maxweight maximumweight upper upperbound upperlimit cap limit",
+    "fee_bps": "feebps fee fees bps bp cost costs commission gebühr kosten frais comisión 手数料",
+    "min": "min minimum minweight minimumweight lower lowerbound lowerlimit floor mínimo 下限",
+    "max": "max maximum maxweight maximumweight upper upperbound upperlimit cap limit máximo 上限",
     "weight": " ".join([*spellings("weight"), "share", "target"]),
     "start": """start startdate from fromdate added dateadded begin since entry joined mbrstartdt
         von beginn début inicio desde""",
@@ -54,6 +48,7 @@ def read_keyed(
     """Numbers by name, NaN where blank. Fees are in basis points, and all else is a fraction."""
     with naming(what):
         records = _records(given, key, columns, what, reading)
+        records.refuse_unknown(columns, is_number)
         names = records.texts(key)
         values = np.column_stack([_numbers(records, name, reading.decimal) for name in columns])
         _refuse_rivals(records, names, [str(row.tolist()) for row in values])
@@ -84,11 +79,7 @@ def read_spells(given: Any, what: str, reading: ReadingOptions) -> pd.DataFrame:
     """The columns `asset`, `start` and `end`, with NaT where a spell is open at that end."""
     with naming(what):
         records = _records(given, "asset", ["start", "end"], what, reading)
-        if len(records.columns) < 3 and sum(map(bool, records.header)) > len(records.columns):
-            raise InputError(
-                f"{records.grid.place}: cannot tell which columns hold the first and the last "
-                "dates. Call them start and end."
-            )
+        records.refuse_unknown(("start", "end"), bool)  # Words may mark additions and removals.
         assets, count = records.texts("asset"), len(records.rows)
         cells = [
             cell

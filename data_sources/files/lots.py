@@ -39,15 +39,14 @@ def check_rows(
     records: Records, assets: NDArray[np.object_], shares: NDArray[np.float64]
 ) -> list[Notice]:
     """Refuse sales, short positions and rows that are no lots. Say what was added or ignored."""
-    unused = [j for j in range(len(records.header)) if j not in records.columns.values()]
     positions, ignored = records.pick(assets != "cash"), []
-    for j in unused:
+    for j in records.unused():
         _refuse_sales(positions, j)
         heading, cells = records.header[j], _distinct(positions, j)
         says = _DESCRIBES.search(heading) or role(heading) in ("asset", "currency")
         if _kind(heading, cells) and not says and not _is_of_lots(heading, cells):
             ignored.append((len(cells) > 1, f"{heading or j + 1} ({listing(map(repr, cells), 3)})"))
-    notices = _added(records, unused, assets, shares)
+    notices = _added(records, assets, shares)
     if ignored:
         text = (
             f"{records.grid.place}: every row was taken for shares that are held now, whatever "
@@ -111,7 +110,7 @@ def not_held(records: Records, i: int, j: int) -> InputError:
 
 
 def _added(
-    records: Records, unused: list[int], assets: NDArray[np.object_], shares: NDArray[np.float64]
+    records: Records, assets: NDArray[np.object_], shares: NDArray[np.float64]
 ) -> list[Notice]:
     """A notice of the rows that are added up. They are refused if some column tells them apart."""
     repeated, doubtful = [], []
@@ -121,7 +120,7 @@ def _added(
         lots = records.pick(np.asarray(rows))
         totalled = np.isclose(2 * shares[rows].max(), shares[rows].sum()) and shares[rows].any()
         if len(set(lots.cells("asset"))) == 1:
-            _refuse_unlike(lots, unused, str(asset), bool(totalled))
+            _refuse_unlike(lots, str(asset), bool(totalled))
         repeated.append(f"{asset} ({len(rows)} rows, {shares[rows].sum():,.10g})")
         if totalled:
             doubtful.append(asset)
@@ -136,11 +135,11 @@ def _added(
     return [Notice("lots-added", "serious" if doubtful else "caution", text)]
 
 
-def _refuse_unlike(lots: Records, unused: list[int], asset: str, totalled: bool) -> None:
+def _refuse_unlike(lots: Records, asset: str, totalled: bool) -> None:
     """Refuse one asset's rows if a column tells them apart. One may be the others' total."""
     kinds = {
         j: _kind(lots.header[j], cells)
-        for j in unused
+        for j in lots.unused()
         if len(cells := _distinct(lots, j)) > 1 and not _is_of_lots(lots.header[j], cells)
     }
     # Debits and credits: each row has an amount in just one of two columns.

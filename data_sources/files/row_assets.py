@@ -34,7 +34,8 @@ def asset_column(table: ParsedTable) -> int | None:
             return j
     if not repeats or len(names) > 20:
         return None
-    free = (j for j in names if role(names[j]) is None and any(map(is_word, top.texts(j)[1])))
+    kinds = (None, "currency") if with_role(names, "rate") else (None,)
+    free = (j for j in names if role(names[j]) in kinds and any(map(is_word, top.texts(j)[1])))
     return next(free, None)
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 
 from mtportfolio.data_sources.files.dated import by_date
 from mtportfolio.data_sources.files.dates import is_date, read_dates
+from mtportfolio.data_sources.files.find_records import read_records
 from mtportfolio.data_sources.files.formats import frame_grid
 from mtportfolio.data_sources.files.holdings import read_holdings
 from mtportfolio.data_sources.files.numerals import is_number
-from mtportfolio.data_sources.files.records import ASSET, GROUP, WEIGHT, open_side, read_records
+from mtportfolio.data_sources.files.records import ASSET, GROUP, WEIGHT, open_side
 from mtportfolio.errors import InputError
 from mtportfolio.notices import Notice
 from mtportfolio.options import ReadingOptions
@@ -102,8 +103,7 @@ def read_edges(
     if "weight" in records.columns:
         weights = records.amounts("weight", reading.decimal if reading else None)
         records.check("weight", weights)
-    elif sum(all(map(is_number, cells)) for cells in zip(*records.rows, strict=True)) % 2:
-        raise InputError(f"{path}: a column of numbers has an unknown name. Call it weight.")
+    records.refuse_unknown(["weight"], is_number)
     if notices is not None:
         notices += records.notices
     return list(

@@ -32,6 +32,7 @@ def given(tmp_path):
         "Symbol,Commission\nNA,0.05%\n007,0.125%\n",
         "asset,fee_bps\nNA,0.05%\n007,0.125%\n",
         "asset,fee_bps\nNA,5 bps\n007,12.5bp\n",
+        "Wertpapier;Gebühr in %\nNA;0,05\n007;0,125\n",
         "Papier,cost_pct\nNA,0.05\n007,0.125\n",
         {"NA": "0.05%", "007": 12.5},
         pd.Series({"NA": 5, "007": 12.5}),
@@ -68,6 +69,7 @@ def test_pairs_of_limits(given, limits):
         ("asset,max\nA,5%\nB,0.5\n", ("max",), "percent sign"),
         ("asset,max\nA,#DIV/0!\n", ("max",), "spreadsheet's error"),
         ("asset,fee_bps (buy),fee_bps (sell)\nA,5,9\n", ("fee_bps",), "Delete the one"),
+        ("asset,min,Obergrenze\nA,0.1,0.6\n", ("min", "max"), "Obergrenze holds the max"),
         ("asset,min\nA,0.1\n", ("max",), "asset,max"),
         ({"A": 0.3}, ("min", "max"), "asset, min, max"),
         ({"A": {"most": 0.3}}, ("min", "max"), "asset, min, max"),
@@ -113,7 +115,7 @@ def test_spells(given, spells):
     ("text", "message"),
     [
         ("asset,start,end\nA,2021-01-04,2020-01-02\n", "line 2: A ends"),
-        ("asset,start,deletion\nA,2021-01-04,2022-01-03\n", "start and end"),
+        ("asset,start,deletion\nA,2021-01-04,2022-01-03\n", "Call it end"),
         ("asset,start,end\nA,soon,\n", "not a date"),
     ],
 )
@@ -171,3 +173,18 @@ def test_volume_is_money(given, text, money):
 def test_an_unreadable_volume_is_unknown(given):
     panel = read_file(given("Date,Close,Volume\n2024-01-02,10,3\n2024-01-03,20,lots\n"), PLAIN)
     assert panel.volume is None
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("Volume (000s)", "volume"), ("売買代金(百万円)", "volume"), ("Rate in bps", "rate")],
+)
+def test_a_unit_in_a_heading_is_not_dropped(given, name, value):
+    with pytest.raises(InputError, match="a unit of its own"):
+        read_dated(given(f"date,{name}\n2024-01-02,20\n2024-01-03,21\n"), value, "table", PLAIN)
+
+
+def test_exchange_rates_in_a_long_table(given):
+    rows = "2024-01-02,EUR,1.1\n2024-01-02,GBP,1.3\n2024-01-03,EUR,1.2\n2024-01-03,GBP,1.4\n"
+    table = read_dated(given("date,currency,rate\n" + rows), "rate", "table", PLAIN)
+    assert table.to_dict("list") == {"EUR": [1.1, 1.2], "GBP": [1.3, 1.4]}
