@@ -54,12 +54,14 @@ def _after_table(summary: Summary) -> list[str]:
 
 
 def _backtest(summary: Summary) -> list[str]:
+    no_lag = "No lag trades at the very close it has just seen, which nobody can. "
+    shown = fields.applicable(summary, [fields.NO_LAG], list(summary["strategies"]))
     return [
         f"{_heading(summary)}\n{_terms(summary)}",
         strategy_table(summary, "Strategy", _BACKTEST),
         note(
-            "Wealth and fees are per unit staked. No lag trades at the very close it has just "
-            "seen, which nobody can. Largest group is its share of the wealth at the end."
+            f"Wealth and fees are per unit staked. {no_lag if shown else ''}"
+            "Largest group is its share of the wealth at the end."
         ),
         *_after_table(summary),
     ]

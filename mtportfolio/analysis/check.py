@@ -1,6 +1,6 @@
 """Does a strategy look ahead, or break the rules?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +21,7 @@ _MAX_PERIODS = 600
 _MIN_PERIODS = 10
 _FEW_ROWS = 250
 _CUTS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
+_FAR = 2000  # Days
 _SAME = 1e-10
 
 Verdict = tuple[str, str]
@@ -28,9 +29,9 @@ Verdict = tuple[str, str]
 
 def _weights(scenario: Scenario, configured: ConfiguredStrategy) -> Array:
     scenario.answers.clear()  # Users' functions must really be called again.
-    return run_all(scenario, [configured], RecordLevel.WEIGHTS)[0].asset_weights()[
-        : scenario.market.periods
-    ]
+    """What it holds, with users' functions asked afresh."""
+    raw = run_all(replace(scenario, answers={}), [configured], RecordLevel.WEIGHTS)[0]
+    return raw.asset_weights()[: scenario.market.periods]
 
 
 def _with(scenario: Scenario, relatives: Array, priced: Array | None = None) -> Scenario:
@@ -38,6 +39,16 @@ def _with(scenario: Scenario, relatives: Array, priced: Array | None = None) -> 
     frame = pd.DataFrame(relatives, market.relatives.index, market.relatives.columns)
     priced = market.priced if priced is None else priced
     return replace(scenario, market=replace(market, relatives=frame, priced=priced))
+
+
+def _spells(
+    spells: Sequence[tuple[int, int]], today: int, random: np.random.Generator
+) -> list[tuple[int, int]]:
+    """An asset's membership with another future. It often changes at once, to show a short look."""
+    change = today + int(random.choice([1, 30, _FAR]))
+    past = [(start, end) for start, end in spells if end <= today]
+    present = [(start, change) for start, end in spells if start <= today < end]
+    return past + (present or [(change, change + _FAR)])
 
 
 def _scrambled(scenario: Scenario, first: int) -> Scenario:
@@ -61,14 +72,7 @@ def _scrambled(scenario: Scenario, first: int) -> Scenario:
     rules = scenario.rules
     if rules.spells is not None and scenario.days is not None:
         today = int(scenario.days[first])
-        spells = {
-            asset: [
-                (start, end if end <= today else today + int(random.integers(1, 2000)))
-                for start, end in own
-                if start <= today
-            ]
-            for asset, own in rules.spells.items()
-        }
+        spells = {asset: _spells(own, today, random) for asset, own in rules.spells.items()}
         rules = replace(rules, spells=spells)
     other = replace(scenario, market=replace(market, panels=panels, series=series), rules=rules)
     return _with(other, altered(market.relatives.to_numpy(), first, returns))

@@ -12,6 +12,9 @@ from mtportfolio.notices import Notice
 _YEAR = 366
 _MAX_AHEAD = 10 * _YEAR
 _ODD_DAYS = 2  # With prices on a holiday, in a year, that do not discredit the calendar
+_TELLING = 5  # Holidays that are enough to know an exchange by
+# Each takes a tenth of a second to build, so only the largest exchanges are tried.
+_LARGEST = ("XNYS", "XLON", "XETR", "XPAR", "XSWX", "XTSE", "XTKS", "XHKG", "XASX", "XSHG", "XBOM")
 
 
 @cache
@@ -25,6 +28,21 @@ def _sessions(name: str, first: int, last: int) -> tuple[pd.Index, pd.Timestamp,
     except ValueError:  # Some exchanges announce their holidays a year at a time.
         calendar = get_calendar(name)
         return calendar.sessions, calendar.first_session, calendar.last_session
+
+
+def calendar_of(clock: Clock) -> str | None:
+    """The large exchange that was open on exactly the last year's dates, if there is one."""
+    if clock.days is None or clock.trading_days > 1:
+        return None
+    days = clock.days[clock.days >= clock.days[-1] - _YEAR].astype("datetime64[D]")
+    if np.busday_count(days[:-1] + 1, days[1:]).sum() < _TELLING:
+        return None
+    dates = pd.DatetimeIndex(days)
+    for name in _LARGEST:
+        sessions = _sessions(name, dates[0].year, dates[-1].year)[0].to_numpy("datetime64[D]")
+        if np.array_equal(sessions[(sessions >= days[0]) & (sessions <= days[-1])], days):
+            return name
+    return None
 
 
 def coming_holidays(

@@ -18,7 +18,7 @@ from mtportfolio.market.market import Market
 from mtportfolio.market.tasks import RULES, Tasks, by_rule, from_groups, is_rule, linked
 from mtportfolio.notices import Notice
 from mtportfolio.options import TradingOptions
-from mtportfolio.prepare.holidays import coming_holidays
+from mtportfolio.prepare.holidays import calendar_of, coming_holidays
 from mtportfolio.prepare.notices import scenario_notices
 from mtportfolio.prepare.panels import with_side_tables
 from mtportfolio.prepare.rules import read_rules
@@ -34,14 +34,14 @@ def prepare(
 
     A `live` one is for orders. It keeps the source's calendar, and may start after the last price.
     """
-    if live and trading.calendar is None:
-        trading = replace(trading, calendar=market._calendar)
     if trading.tasks is None or trading.slots is None:
         given = (
             ("sectors" if market.sectors else "split") if trading.tasks is None else trading.tasks
         )
         trading = replace(trading, tasks=given, slots=trading.slots or usual_slots(market))
     clock = clock_of(market, trading.periods_per_year)
+    if live and trading.calendar is None:
+        trading = replace(trading, calendar=market._calendar or calendar_of(clock))
     slot_set_of(trading.slots, clock)
     market, notices = with_side_tables(market, trading, clock)
     tasks, traded, more = _tasks(market, trading.tasks, clock)

@@ -21,9 +21,10 @@ def codes(orders):
     return {notice["code"] for notice in orders.summary["notice_details"]}
 
 
-def live(table, strategy, first, last, stake=1e7, fractional=False, **options):
+def live(table, strategy, first, last, stake=1e7, fractional=False, fills=None, **options):
     """Ask for orders every evening, fill them at their close, and give the value and the days."""
     holdings, lag, traded = pd.Series({"cash": stake}), options["lag"], []
+    fills = table if fills is None else fills
     for k in range(table.index.get_loc(first), table.index.get_loc(last)):
         day = table.index[k]
         orders = mtportfolio.orders(
@@ -36,10 +37,10 @@ def live(table, strategy, first, last, stake=1e7, fractional=False, **options):
         )
         assert orders.summary["trade_at"] == f"{day:%Y-%m-%d}"
         if orders.summary["trades"]:
-            np.testing.assert_allclose(orders.trades["price"], table.loc[day])
+            np.testing.assert_allclose(orders.trades["price"], fills.loc[day])
             traded.append(day)
         holdings = pd.Series({**orders.trades["after"], "cash": orders.summary["cash_after"]})
-    return (holdings.drop("cash") @ table.loc[last] + holdings["cash"]) / stake, traded
+    return (holdings.drop("cash") @ fills.loc[last] + holdings["cash"]) / stake, traded
 
 
 def test_a_year_of_daily_orders_ends_where_the_backtest_does():
@@ -103,7 +104,7 @@ def test_a_table_is_due_only_when_it_has_a_new_row():
 def test_the_calendar_comes_from_the_source_or_is_missed():
     from dataclasses import replace
 
-    market = mtportfolio.load(new_york()[:"2021-05-28"])
+    market = mtportfolio.load(new_york()["2021-01-04":"2021-05-28"])
     assert "no-calendar" in codes(mtportfolio.orders(market, "ucrp", rebalance="monthly"))
     known = mtportfolio.orders(replace(market, _calendar="XNYS"), "ucrp", rebalance="monthly")
     assert known.summary["trade_at"] == "2021-06-01"
@@ -111,6 +112,15 @@ def test_the_calendar_comes_from_the_source_or_is_missed():
     assert "wrong-calendar" in codes(mtportfolio.orders(market, "ucrp", calendar="XTKS"))
     with pytest.raises(mtportfolio.InputError, match="Did you mean 'XNYS'"):
         mtportfolio.orders(market, calendar="XNYSE")
+
+
+@pytest.mark.parametrize(("code", "next_day"), [("XNYS", 6), ("XLON", 5)])
+def test_a_files_dates_show_its_exchange(code, next_day):
+    days = exchange_calendars.get_calendar(code, start="2020-06-01", end="2021-07-02").sessions
+    found = mtportfolio.orders(prices(len(days) - 1).set_axis(days), "ucrp", rebalance="weekly")
+    assert found.summary["options"]["calendar"] == code
+    assert found.summary["trade_at"] == f"2021-07-0{next_day}"
+    assert "no-calendar" not in codes(found)
 
 
 def test_a_month_ends_on_its_last_trading_day():

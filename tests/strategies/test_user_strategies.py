@@ -429,5 +429,7 @@ def test_a_late_table_gets_a_notice_whose_remedy_works():
 def test_only_a_lag_that_was_applied_is_printed(files, command):
     pd.DataFrame({"A": 1.0}, prices().index[[1]]).to_csv("w.csv")
     words = [*command, "prices.csv", "-s", "w.csv"]
-    assert "lag not applied" in cli(*words).stdout
+    said = cli(*words).stdout
+    assert "lag not applied" in said
+    assert "No lag" not in said
     assert "lag 1," in cli(*words, "--weights-dated", "decided").stdout
