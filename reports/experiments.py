@@ -110,7 +110,7 @@ def _chart(chart: Part, name: str, bands: str) -> Chart:
     if chart["rows"] == "all":
         x |= {"tickvals": chart["x"], "ticktext": [f"{value:g}" for value in chart["x"]]}
     if "y" in chart["log"]:
-        y |= {"minorloglabels": "complete"}
+        y |= {"tickformat": ",~g", "nticks": 8}
     figure = style.figure(_traces(chart), x, y, height=380)
     return Chart(name, chart["y_label"], figure, bands, scales="y" in chart["log"])
 

@@ -82,7 +82,7 @@ def _market(market: Summary) -> list[str]:
     title = f"Edge at lag {int(market['options']['lag'] == 0)}"
     other = fields.AtOtherLag(title, "other_lag.edge", points)
     board = _leaderboard(market, (fields.FINAL, *_EVIDENCE, fields.BREAK_EVEN, other))
-    tested = note(answers.luck(market["spa_p_value"]))
+    tested = note(answers.luck_in(market))
     return [f"{_heading(market)}\n{board}\n{tested}", *_after_table(market)]
 
 

@@ -211,4 +211,4 @@ def wealth_scale(logs: Iterable[Floats], title: str) -> tuple[Any, Spec]:
 
 def wealth_axis(title: str = "Wealth per unit staked") -> Spec:
     """A log axis whose ticks are written out."""
-    return style.axis(title, type="log", tickformat=",~g", nticks=5)
+    return style.axis(title, type="log", tickformat=",.9~g", nticks=5)

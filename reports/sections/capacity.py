@@ -24,11 +24,12 @@ def answer(view: View) -> Answer | None:
     edge = f"{best}'s edge over {view.name(view.benchmark)}"
     if entry["capacity"] == 0:
         return Answer("No size pays.", f"{best} had no edge at this size or any below it. {own}")
-    doubt = "" if clear_sign(entry) > 0 else " Even that could be too much, if the edge is luck."
+    luck = clear_sign(entry, "fair_edge" if view.fair else "edge") <= 0
+    doubt = " The edge itself could be luck." * luck
     if entry["capacity"] is None:
-        return Answer("No limit was found.", f"{edge} lasted at every size tried. {own}")
-    size = f"{entry['capacity']:.2g}"
-    return Answer(f"About {money(float(size))}.", f"At that size {edge} is gone.{doubt} {own}")
+        return Answer("No limit was found.", f"{edge} lasted at every size tried.{doubt} {own}")
+    size = money(float(f"{entry['capacity']:.2g}"))
+    return Answer(f"Up to {size}.", f"At about that size {edge} is gone.{doubt} {own}")
 
 
 def _ladders(view: View) -> dict[str, list[Summary]]:

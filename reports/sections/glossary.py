@@ -23,7 +23,9 @@ def glossary(summaries: Sequence[Summary], more: Mapping[str, str] | None = None
     tasks = f"each {' or '.join(kinds)}"
     found = dict(more or {})
     for short, method in _METHODS.items():
-        if shared := f"mt-{short}" in names:
+        if (shared := f"mt-{short}" in names) and "mt-eg" in found:
+            found[f"mt-{short}"] = f"is like mt-eg, but learns by {method}."
+        elif shared:
             found[f"mt-{short}"] = (
                 f"(multitask {method}) learns how to invest in {tasks}, called a task, and shares "
                 "what it learns between tasks."

@@ -27,6 +27,8 @@ def terms(summary: Summary) -> list[str]:
     found += [f"Fee {options['fee_bps']:g} bp a side", f"Lag {lag(summary)}"]
     found += [f"Rebalanced {schedule(options)}", f"Benchmark {benchmark_of(summary)}"]
     extras = {
+        "With limits": any(one.get("limits") for one in summary["strategies"].values()),
+        "Learning starts earlier": options["trade_from"],
         "Fees by asset": options["asset_fees"],
         f"AUM {money(options['aum'])}": options["aum"],
         f"Cash earns {_interest(options)}": options["cash_rate"] or options["risk_free"],

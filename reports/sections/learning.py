@@ -46,10 +46,11 @@ class _LastB(Field):
 _FIELDS = (
     FINAL,
     Field(
-        "Slots held equally",
+        "Without learning",
         "equal_slots_wealth",
         wealth,
-        "Slots held equally is the final wealth with no learning (eta=0).",
+        "Without learning is the final wealth if the slots keep their first weights (eta=0). Those "
+        "are equal, unless hold_prior favours hold.",
     ),
     Field("Last σ", "sigma"),
     _LastB("Last b", "b"),
@@ -89,7 +90,7 @@ def gaps_table(view: View, title: str = "") -> list[Block]:
 
 
 def _learnt(view: View, label: str) -> list[Block]:
-    """The learner against the same slots held equally."""
+    """The learner against the same slots at their first weights."""
     entry = view.entries[label]
     if not (equal := entry.get("equal_slots_wealth")):
         return []
@@ -101,7 +102,7 @@ def _learnt(view: View, label: str) -> list[Block]:
     below = f", which is itself below the benchmark's {view.ended(view.benchmark)}" * weak
     said = (
         f"Learning {effect} {label} here: it ended at {view.ended(label)}, against {wealth(equal)} "
-        f"for the same slots held equally{below}. This gap is not tested for luck."
+        f"with the same slots and no learning{below}. This gap is not tested for luck."
     )
     return [Text(said)]
 
@@ -136,7 +137,7 @@ def _likeness(view: View) -> Chart:
             x, y = values.index.to_numpy()[kept], values.to_numpy()[kept]
             curves.append(view.line(label, x, y, ".0%", visible=True))
     axis = style.axis("Slot weight in common", tickformat=".0%", range=[0, 1.04])
-    note = "The mean over pairs of tasks. All start alike, at equal weights."
+    note = "The mean over pairs of tasks. All are alike until they start to learn."
     return Chart("likeness", "How alike the tasks' weights are", view.over_time(curves, axis), note)
 
 

@@ -31,8 +31,8 @@ def _bound(view: View, label: str) -> str:
     rebalances = f"{label}'s {counted(entry['limits']['rebalances'], 'rebalance')}"
     if not counts:
         return f"No limit changed the trade at any of {rebalances}."
-    parts = [f"the {name} at {count:,}" for name, count in counts.items()]
-    return f"Of {rebalances}, the trade was changed by {joined(parts)}."
+    parts = [f"{count:,} by the {name}" for name, count in counts.items()]
+    return f"Of {rebalances}, some were changed: {joined(parts)}."
 
 
 def limits_table(view: View, title: str = "") -> list[Block]:
@@ -44,4 +44,7 @@ def limits(view: View) -> list[Block]:
     """The section on limits."""
     if not (labels := _limited(view)):
         return []
-    return [Text(_effect(view, labels[0]) + _bound(view, labels[0])), *limits_table(view)]
+    said = _effect(view, labels[0]) + _bound(view, labels[0])
+    if free := [view.name(k) for k in view.entries if k not in (*labels, view.index)]:
+        said += f" The limits do not apply to {joined(free)}."
+    return [Text(said), *limits_table(view)]

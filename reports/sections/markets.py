@@ -78,7 +78,10 @@ def _tables(summary: Summary, looks: Mapping[str, Look]) -> list[Table]:
         f"Edge is annual log growth over {benchmark_of(summary)}, in percentage points. The mean "
         f"counts each {part_of(summary)} equally, however short, and has no interval. "
     )
-    bold = "An edge is bold where its 95% interval leaves out zero, as 1 in 20 do by luck alone."
+    bold = (
+        "An edge is bold, and called beyond noise, where its 95% interval leaves out zero. One in "
+        "20 does so by luck alone."
+    )
     if not summary.get("windows"):
         rows = [[*row, *map(_edge, _each(summary, k))] for k, row in zip(order, rows, strict=True)]
         return [Table("markets", "", [*heads, *map(Column, markets)], rows, about + bold)]

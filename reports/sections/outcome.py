@@ -7,15 +7,16 @@ from mtportfolio.reports.text import fields
 from mtportfolio.reports.view import View, wealth_scale
 
 _HEADLINE = (
-    *(fields.RANK, fields.FINAL, fields.EDGE, fields.INTERVAL, *fields.FAIR, fields.CAGR),
+    *(fields.RANK, fields.FINAL, *fields.FAIR, fields.EDGE, fields.INTERVAL, fields.CAGR),
     *(fields.SHARPE, fields.DRAWDOWN, fields.NO_LAG, fields.LARGEST_GROUP),
 )
 _DEFLATED = (fields.DEFLATED_ACTIVE, fields.DEFLATED)
 
 
 def headline(view: View) -> list[Block]:
-    """Every strategy's main figures."""
-    return strategy_table(view, "headline", "", _HEADLINE)
+    """Every strategy's main figures. Only a lead over a fair benchmark is given an interval."""
+    wanted = [one for one in _HEADLINE if not (view.fair and one is fields.INTERVAL)]
+    return strategy_table(view, "headline", "", wanted)
 
 
 def deflated(view: View) -> list[Block]:
@@ -24,10 +25,10 @@ def deflated(view: View) -> list[Block]:
     title = "Deflated Sharpe ratios, where above 0.95 is more than luck"
     table = strategy_table(view, "deflated", title, _DEFLATED, labels)
     unfair = (
-        f"Here and in the sections below, the benchmark is {view.benchmark}, which misses much of "
+        f"From here on, the benchmark is {view.benchmark}, which misses much of "
         "the market. A lead over it may be none over the fair benchmark."
     )
-    return [*table, Text(unfair, "warning")] if view.fair and view.rivals else table
+    return [Text(unfair, "warning"), *table] if view.fair and view.rivals else table
 
 
 def _chart(view: View, logs: dict[str, Floats], name: str, title: str, unit: str) -> Chart:

@@ -15,7 +15,7 @@ from mtportfolio.reports.html.tables import cell_of, column_of
 from mtportfolio.reports.html.thinning import Floats, outline
 from mtportfolio.reports.sections import inputs
 from mtportfolio.reports.sections.glossary import glossary
-from mtportfolio.reports.sections.verdict import verdict
+from mtportfolio.reports.sections.verdict import cautions, verdict
 from mtportfolio.reports.text import fields, phrases
 from mtportfolio.reports.text.numbers import abbreviated, numbered
 from mtportfolio.reports.view import MAX_SHOWN, View, benchmark_of, wealth_scale
@@ -111,7 +111,7 @@ def _answers(views: Views) -> Table:
         for name, own in found.items()
     ]
     columns = [Column(title, numeric=False) for title in ("Run", *questions)]
-    return Table("answers", "", columns, rows, "The reasons are under Result.")
+    return Table("answers", "", columns, rows, "Each run's reasons and warnings are under Result.")
 
 
 def _look(view: View, label: str, number: int) -> Look:
@@ -177,6 +177,7 @@ def overlay(views: Views, folders: Sequence[str]) -> list[Block]:
         said,
         _answers(views),
         *glossary([view.summary for view in views.values()]),
+        *cautions(*(view.summary for view in views.values())),
         conditions,
         Chart("overlay_wealth", "Wealth after costs", wealth, note, scales="type" in axis),
         _table(views),

@@ -71,7 +71,10 @@ def _map(table: pd.DataFrame, slots: Sequence[str], tasks: Sequence[str]) -> Cha
         "meta": {"cell_width": 44, "margin": 150},
     }
     trace["hovertemplate"] = "%{customdata}<br>%{x}: %{z:+.1f}<extra></extra>"
-    x, y = style.names_axis(tasks), style.names_axis(slots, autorange="reversed")
+    x, y = (
+        style.names_axis(tasks, ticklabeloverflow="allow"),
+        style.names_axis(slots, autorange="reversed"),
+    )
     spec = style.figure([trace], x, y, height=max(170, 60 + 28 * len(slots)))
     note = "Blue is ahead of hold. Sharing can help where a row has one colour throughout."
     return Chart("slot_growth", "Growth over hold by task, points a year", spec, note)

@@ -68,15 +68,19 @@ def _after_selection(view: View, said: str) -> Answer:
         return Answer("Unlikely.", said)
     if view.fair or (p_value is None and deflated is None):
         return Answer("Possibly.", f"{said} It does not allow for picking the best of {count}.")
-    if p_value is not None:
-        short = "Unlikely." if p_value < LEVEL else "Possibly."
-        return Answer(short, f"{said} {answers.luck(p_value)}")
+    if p_value is not None and (p_value >= LEVEL or deflated is None):
+        return Answer(
+            "Unlikely." if p_value < LEVEL else "Possibly.", f"{said} {answers.luck(p_value)}"
+        )
+    # Hansen's test may pass on another strategy's lead, so the leader must pass its own as well.
     passes = (deflated or 0) > 1 - LEVEL
-    return Answer(
-        "Unlikely." if passes else "Possibly.",
-        f"{said} The lead {'also passes' if passes else 'fails'} a test that allows for picking "
-        f"the best of {count} (deflated Sharpe {chance(deflated)}).",
+    said += (
+        f" The lead {'also passes' if passes else 'fails'} a test that allows for picking the best "
+        f"of {count} (deflated Sharpe {chance(deflated)})."
     )
+    if not passes and p_value is not None:
+        said += f" Another test is less strict. {answers.luck(p_value)}"
+    return Answer("Unlikely." if passes else "Possibly.", said)
 
 
 def _luck(view: View) -> Answer | None:
@@ -111,14 +115,14 @@ def _sharing(view: View) -> Answer | None:
         f"{label} ended at {view.ended(label)}, against {ends[0]} with no sharing and {ends[-1]} "
         "with full sharing. "
     )
-    advice = "For an interval, run it beside the same strategy with b=0, as mt-eg beside it-eg."
+    plain = label == "mt-eg"
+    advice = f"To test that, add {'it-eg' if plain else 'the same strategy with b=0'} to the run."
     if "sharing" not in view.summary:
         advice = "This run was saved before such gaps had intervals."
     return Answer("Not tested.", f"{said or ''}{advice}")
 
 
-def cautions(summary: Summary) -> list[Block]:
-    """What flatters the result, for the top of a page."""
+def _cautions(summary: Summary) -> list[str]:
     notices, options = notices_in(summary), summary["options"]
     kinds: dict[str, Notice] = {}
     for notice in notices:  # Only the first of each kind. Release 0.1 saved no kinds.
@@ -133,6 +137,13 @@ def cautions(summary: Summary) -> list[Block]:
         grave.insert(0, "Lag 0 is idealised: it trades at the very close just seen, as nobody can.")
     if not any(options[cost] for cost in ("fee_bps", "asset_fees", "aum")):
         grave.insert(0, "Trading is free in this run.")
+    return grave
+
+
+def cautions(*summaries: Summary) -> list[Block]:
+    """What flatters the result, for the top of a page. Of several runs, what flatters them all."""
+    first, *others = map(_cautions, summaries)
+    grave = [said for said in first if all(said in own for own in others)]
     return [Text(" ".join(grave), "warning")] if grave else []
 
 

@@ -11,6 +11,7 @@ from mtportfolio.storage.data import Summary, is_contender, outcome
 
 LEVEL = 0.05  # A p-value below this is more than luck.
 _ENDS = {"alone": "no sharing", "pooled": "full sharing"}
+_UNFAIR = "where the benchmark misses much of the market."
 _HELPED = {
     2: "Yes.",
     1: "Not clearly.",
@@ -99,24 +100,44 @@ def luck(p_value: Number) -> str:
     return f"Allowing for all the strategies tried, {verdict} {_p(p_value)}."
 
 
+def luck_in(market: Summary) -> str:
+    """The same for one market. A lead over an unfair benchmark passes too easily to be tested."""
+    if market.get("fair_benchmark"):
+        return f"No test of luck over all the strategies counts here, {_UNFAIR}"
+    return luck(market["spa_p_value"])
+
+
+def leader_of(summary: Summary) -> str | None:
+    """The rival of the benchmark with the highest mean edge over a comparison's markets."""
+    entries = summary["strategies"]
+    rivals = [k for k in entries if is_contender(entries[k]) and k != summary["benchmark"]]
+    return max(rivals, key=lambda label: entries[label]["mean_edge"], default=None)
+
+
 def luck_across(summary: Summary) -> Answer:
-    """The same over several markets, naming those on which a lead passes the test."""
-    noun, markets = part_of(summary), summary["markets"].items()
-    tests = {name: p for name, one in markets if (p := one["spa_p_value"]) is not None}
-    if not tests:
-        return Answer("Not known.", luck(None))
-    passed = [name for name, p in tests.items() if len(tests) * p < LEVEL]  # Bonferroni
-    allowing, p = f"Allowing for all the strategies and {noun}s tried", _p(summary["spa_p_value"])
+    """Luck over several markets. The short answer is about the leader's own leads."""
+    noun, markets, best = part_of(summary), summary["markets"], leader_of(summary)
+    tests = {name: p for name, one in markets.items() if (p := one["spa_p_value"]) is not None}
+    unfair = [name for name in tests if markets[name].get("fair_benchmark")]
+    fair = {name: p for name, p in tests.items() if name not in unfair}
+    apart = f" The test does not count on {listing(unfair, 4)}, {_UNFAIR}" * bool(unfair)
+    if not fair or best is None:
+        return Answer("Not known.", apart.strip() or luck(None))
+    passed = [name for name, p in fair.items() if len(tests) * p < LEVEL]  # Bonferroni
+    allowing = f"Allowing for all the strategies and {noun}s tried"
+    p = "(SPA test)" if unfair else _p(summary["spa_p_value"])
     if not passed:
-        return Answer("Yes.", f"{allowing}, every lead over the benchmark could be luck {p}.")
-    rest = len(tests) - len(passed)
+        return Answer(
+            "Yes.", f"{allowing}, every lead over the benchmark could be luck {p}.{apart}"
+        )
     where = joined(passed) if len(passed) <= 4 else listing(passed, 4)
-    others = f" In the {counted(rest, f'other {noun}')}, every lead could be luck." if rest else ""
-    return Answer(
-        "Not everywhere." if rest else "Unlikely.",
-        f"{allowing}, at least one strategy's lead on {where} is too steady to be "
-        f"luck {p}.{others}",
-    )
+    said = f"{allowing}, at least one strategy's lead on {where} is too steady to be luck {p}."
+    if not (own := sum(clear_sign(markets[name]["strategies"][best]) > 0 for name in passed)):
+        return Answer(f"Yes, for {best}.", f"{said} But that strategy is not {best}.{apart}")
+    if len(passed) < len(fair):
+        said += " Elsewhere, every lead could be luck."
+    doubtful = f"In {len(markets) - own} of {counted(len(markets), noun)}."
+    return Answer(doubtful if own < len(markets) else "Unlikely.", said + apart)
 
 
 def _by_learner(summary: Summary) -> dict[str, list[Summary]]:
@@ -208,14 +229,10 @@ def fairness(summary: Summary) -> str:
 
 def fairness_across(summary: Summary) -> str:
     """The same over several markets, for the strategy with the highest mean edge."""
-    entries, markets = summary["strategies"], summary["markets"]
+    best, markets = leader_of(summary), summary["markets"]
     unfair = [name for name, market in markets.items() if market.get("fair_benchmark")]
-    rivals = [
-        k for k, entry in entries.items() if is_contender(entry) and k != summary["benchmark"]
-    ]
-    if not unfair or not rivals:
+    if not unfair or best is None:
         return ""
-    best = max(rivals, key=lambda label: entries[label]["mean_edge"])
     own = [market["strategies"][best] for market in markets.values()]
     mean = fmean(entry.get("fair_edge", entry["edge"]) for entry in own)
     return (

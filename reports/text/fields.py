@@ -149,9 +149,9 @@ FAIR = (
         "Edge over fair benchmark",
         "fair_edge",
         points,
-        "The fair benchmark also buys the assets that list later.",
+        "The edge over the fair benchmark, which also buys later listings, is the one that counts.",
     ),
-    Interval("Its 95% interval", "fair_edge_low"),
+    Interval("95% interval", "fair_edge_low", meaning=INTERVAL.meaning),
 )
 DEFLATED = Field(
     "Deflated Sharpe over cash",

@@ -75,7 +75,9 @@ def test_the_page_says_when_a_difference_is_noise(outcome, winner, luck):
         (0.99, None, "Unlikely"),
         (0.8, None, "Possibly"),
         (0.99, 0.2, "Possibly"),
-        (0, 0, "Unlikely"),
+        (0.8, 0, "Possibly"),
+        (0.99, 0, "Unlikely"),
+        (None, 0, "Unlikely"),
     ],
 )
 def test_the_best_of_several_must_pass_a_test_that_allows_for_that(deflated, p_value, luck):

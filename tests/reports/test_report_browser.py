@@ -9,8 +9,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from report_runs import HOSTILE, LONG, run
+from report_runs import HOSTILE, LONG, prices, run
 
+import mtportfolio
 from mtportfolio.reports.report import render
 from mtportfolio.storage import store
 
@@ -327,3 +328,14 @@ def test_the_answers_are_on_the_first_screen_and_a_sweep_keeps_its_key(opened):
         assert names.evaluate("names => names.getBoundingClientRect().bottom") < 600
     with opened(run("sweep")) as page:
         assert page.locator('[data-name="surface_cagr"]:visible .colorbar').count() == 1
+
+
+def test_a_map_of_slots_names_every_task(opened):
+    tasks = {f"technology and media {k}": list("ABCDEFGHIJKL")[k::6] for k in range(6)}
+    data = mtportfolio.backtest(prices(60, "ABCDEFGHIJKL"), "mt-eg", tasks=tasks)._data()
+    with opened(data) as page:
+        ticks = page.locator('[data-name="slot_growth"] .xtick text:visible')
+        shown = ticks.evaluate_all(
+            "all => all.filter(t => getComputedStyle(t).opacity > 0).map(t => t.textContent)"
+        )
+        assert sorted(shown) == sorted(tasks)

@@ -70,7 +70,7 @@ def test_the_map_of_slots_holds_their_table():
 
 @pytest.mark.parametrize(
     ("capacity", "answer"),
-    [(1.234e9, "About 1.2 billion."), (0, "No size pays."), (None, "No limit was found.")],
+    [(1.234e9, "Up to 1.2 billion."), (0, "No size pays."), (None, "No limit was found.")],
 )
 def test_the_first_screen_says_how_much_money_the_leader_could_run(capacity, answer):
     data = changed(run("mandate"), leader(run("mandate")), capacity=capacity)
@@ -94,7 +94,8 @@ def test_the_limits_say_how_often_they_bound_and_what_they_cost(cost, effect):
     data = changed(run("mandate"), label, limits=limits | {"cost": cost, "wealth_without": 1.5})
     said = words(data)
     assert f"The limits {effect.format(label)} points a year" in said
-    assert "200 rebalances, the trade was changed by the weight cap at 37." in said
+    assert "200 rebalances, some were changed: 37 by the weight cap." in said
+    assert "The limits do not apply to buy-and-hold." in said
 
 
 def test_the_edge_is_split_and_set_against_the_index():

@@ -130,9 +130,30 @@ def test_windows_give_each_edge_and_their_summary():
     assert list(map(float, found)) == pytest.approx(expected, abs=0.05)
 
 
+def luck_across(low=0.01, unfair="", **tests):
+    """The answer where the leader's interval starts at `low` on every market."""
+    leader = {"hindsight": False, "mean_edge": 0.1, "edge": 0.1, "edge_low": low, "edge_high": 0.2}
+    markets = {
+        name: {"spa_p_value": p, "strategies": {"eg": leader}, "fair_benchmark": name in unfair}
+        for name, p in tests.items()
+    }
+    summary = {"strategies": {"eg": leader}, "benchmark": "ucrp", "spa_p_value": 0.003}
+    return str(answers.luck_across(summary | {"markets": markets}))
+
+
 def test_luck_names_the_markets_that_pass_after_allowing_for_their_number():
-    tests = {"a": 0.001, "b": 0.03, "c": None, "d": 0.9}
-    markets = {name: {"spa_p_value": p} for name, p in tests.items()}
-    said = str(answers.luck_across({"markets": markets, "spa_p_value": 0.003}))
-    assert "lead on a is too steady to be luck (SPA test, p = 0.003)" in said
-    assert "In the 2 other markets, every lead could be luck." in said
+    said = luck_across(a=0.001, b=0.03, c=None, d=0.9)
+    assert said.startswith("In 3 of 4 markets.")
+    assert "lead on a is too steady to be luck (SPA test, p = 0.003). Elsewhere, every" in said
+    assert luck_across(a=0.001, b=0.02).startswith("Unlikely.")
+
+
+def test_the_leader_gets_no_credit_for_a_test_that_another_strategy_passed():
+    assert luck_across(low=-0.01, a=0.001, b=0.001).startswith("Yes, for eg.")
+
+
+def test_a_lead_over_an_unfair_benchmark_passes_no_test():
+    said = luck_across(unfair="a", a=0.001, b=0.9)
+    assert said.startswith("Yes.")
+    assert "The test does not count on a," in said
+    assert luck_across(unfair="ab", a=0.001, b=0.001).startswith("Not known.")
