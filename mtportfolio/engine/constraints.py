@@ -22,6 +22,7 @@ from mtportfolio.engine.arrays import FROZEN, TRADABLE, Limits
 # What happened in a period, as bits
 REBALANCE, CAP, GROUP, BUDGET, BAND, PARTICIPATION, STRANDED, BREACH = (1 << k for k in range(8))
 SLACK = 1e-9  # A limit that is missed by this little is met.
+_ROUNDING = 1e-12  # Of a sum of weights
 _TRACE = 1e-13  # A weight that lets an asset take what has nowhere else to go
 _UNSET = -1.0
 
@@ -162,7 +163,8 @@ def _binding(limits: Limits, weights: Array) -> int:
 def _within_budget(held: Array, allowance: float, work: Workspace, goal: Array) -> bool:
     """Go from the base towards the aim as far as the allowance pays for. Return whether it bound.
 
-    Turnover is convex and piecewise linear along that line, so Newton's method ends exactly.
+    Turnover is convex and piecewise linear along that line, so Newton's method ends exactly. After
+    a forced sale it is flat at first, and rounding must not decide where on that stretch to stop.
     """
     needed, part = 0.0, 1.0
     for j in range(len(held) - 1):
@@ -174,7 +176,7 @@ def _within_budget(held: Array, allowance: float, work: Workspace, goal: Array) 
             change = work.base[j] + part * step - held[j]
             over += abs(change)
             slope += step * math.copysign(1.0, change)
-        if over <= 1e-15 or slope <= 0:
+        if over <= _ROUNDING or slope <= _ROUNDING:
             break
         part = max(part - over / slope, 0.0)
     for j in range(len(held)):
