@@ -68,6 +68,7 @@ def _file_for_orders(out: str | None, given: list[Any]) -> str | None:
 @shared.options_of(TradingOptions, lag=0)
 @shared.options_of(ReadingOptions)
 @shared.json_option
+@shared.config_option
 def check(spec: str, sources: tuple[str, ...], **options: Any) -> None:
     """Test a strategy for look-ahead and broken rules.
 

@@ -43,7 +43,13 @@ def _capacity(summary: Summary) -> str:
     columns = (fields.IMPACT, fields.CAPACITY)
     held = [label for label, entry in summary["strategies"].items() if not entry.get("is_index")]
     drawn = strategy_table(summary, f"AUM {money(aum)}", columns, held)
-    return _explained(drawn, fields.meanings(fields.applicable(summary, columns, held)))
+    text = fields.meanings(fields.applicable(summary, columns, held))
+    entries = summary["strategies"]
+    if doubtful := [
+        k for k in held if entries[k].get("capacity", 0) != 0 and answers.clear_sign(entries[k]) < 1
+    ]:
+        text += f" The edge could be luck, and the true capacity none, for {', '.join(doubtful)}."
+    return _explained(drawn, text)
 
 
 def _by_aum(summary: Summary) -> str:

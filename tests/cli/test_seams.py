@@ -142,3 +142,10 @@ def test_a_market_that_the_first_release_pickled_still_runs():
     saved = pickle.dumps(old, 0).replace(b"mtportfolio.market.market", b"mtportfolio._market")
     wealths = (mtportfolio.backtest(one, "ucrp").wealth for one in (pickle.loads(saved), market))
     pd.testing.assert_frame_equal(*wealths)
+
+
+def test_one_config_file_serves_check_and_orders(scratch):
+    config = str(Path(__file__).parents[2] / "examples" / "mandate.toml")
+    assert json.loads(cli("check", "mt-eg-auto", "--config", config, "--json"))["passed"]
+    weights = json.loads(cli("orders", "--config", config, "--force", "--json"))["weights"]
+    assert max(weights.values()) <= 0.12 + 1e-9
