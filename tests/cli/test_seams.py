@@ -146,6 +146,6 @@ def test_a_market_that_the_first_release_pickled_still_runs():
 
 def test_one_config_file_serves_check_and_orders(scratch):
     config = str(Path(__file__).parents[2] / "examples" / "mandate.toml")
-    assert json.loads(cli("check", "mt-eg-auto", "--config", config, "--json"))["passed"]
-    weights = json.loads(cli("orders", "--config", config, "--force", "--json"))["weights"]
+    assert json.loads(cli("check", "mt-eg-auto", "--config", config, "--json").stdout)["passed"]
+    weights = json.loads(cli("orders", "--config", config, "--json").stdout)["weights"]
     assert max(weights.values()) <= 0.12 + 1e-9
