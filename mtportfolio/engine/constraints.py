@@ -163,14 +163,18 @@ def _binding(limits: Limits, weights: Array) -> int:
 def _within_budget(held: Array, allowance: float, work: Workspace, goal: Array) -> bool:
     """Go from the base towards the aim as far as the allowance pays for. Return whether it bound.
 
-    Turnover is convex and piecewise linear along that line, so Newton's method ends exactly. After
-    a forced sale it is flat at first, and rounding must not decide where on that stretch to stop.
+    Turnover is convex and piecewise linear along that line, so Newton's method ends exactly.
     """
     needed, part = 0.0, 1.0
     for j in range(len(held) - 1):
         needed += abs(work.base[j] - held[j])
+    if needed > allowance:
+        # The money of a forced sale can go towards the aim for no more turnover. A little idle
+        # cash, as whole shares leave, must go with it, or it would forbid the very first step.
+        idle = max(work.base[len(held) - 1] - work.aim[len(held) - 1], 0.0)
+        allowance = needed + min(idle, allowance)
     for _ in range(len(held) + 1):
-        over, slope = -max(allowance, needed), 0.0
+        over, slope = -allowance, 0.0
         for j in range(len(held) - 1):
             step = work.aim[j] - work.base[j]
             change = work.base[j] + part * step - held[j]

@@ -17,7 +17,7 @@ def _triangle(rows: Array) -> Array:
     while len(rows) > _ROWS >= 2 * rows.shape[1]:
         blocks = np.pad(rows, ((0, -len(rows) % _ROWS), (0, 0))).reshape(-1, _ROWS, rows.shape[1])
         rows = np.concatenate(np.linalg.qr(blocks, mode="r"))
-    return np.linalg.qr(rows, mode="r")
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def best_constant(payoffs: Array, tolerance: float = 1e-8) -> tuple[Array, float]:

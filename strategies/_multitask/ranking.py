@@ -1,7 +1,7 @@
 """Trailing returns and volatility, and quantile buckets of the assets sorted by them."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def _count_into_bins(order: Array, scores: Array, tally: Array) -> int:
         starts[bins[j]] += np.uint64(1)
     placed, most = 0, 0
     for b in range(2 * size + 1):
-        sharing = np.int64(starts[b])
+        sharing: Any = np.int64(starts[b])
         starts[b] = placed
         placed, most = placed + sharing, max(most, sharing)
     for j in range(size):

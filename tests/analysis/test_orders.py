@@ -80,6 +80,22 @@ def test_a_mandate_is_kept_from_day_to_day(strategy, mandate):
     assert value == pytest.approx(result.wealth.iloc[-1, 0], rel=1e-8)
 
 
+@pytest.mark.parametrize(("fractional", "error"), [(True, 1e-8), (False, 2e-5)])
+def test_all_the_options_at_once_are_kept_from_day_to_day(fractional, error):
+    table, first, last = new_york()[:"2021-05-26"], "2021-05-12", "2021-05-26"
+    others = prices(len(table) - 1, seed=3, volatility=0.005).set_axis(table.index)
+    rate = others["A"] / others["A"].iloc[0] * 1.2
+    options = MANDATES["limits"] | MANDATES["costs"] | MANDATES["membership"]
+    options |= {"tasks": GROUPS, "lag": 0, "signals": {"s": others}, "group_weights": "learned"}
+    currencies = {asset: "EUR" if asset in "ADG" else "USD" for asset in table}
+    options |= {"currency": "USD", "currencies": currencies, "fx": rate.to_frame("EUR")}
+    dollars = table.assign(**{asset: table[asset] * rate for asset in "ADG"})
+    value, traded = live(table, "mt-eg-auto", first, last, 1e7, fractional, dollars, **options)
+    assert pd.Timestamp("2021-05-19") in traded
+    result = mtportfolio.backtest(table, "mt-eg-auto", trade_from=first, **options)
+    assert value == pytest.approx(result.wealth.iloc[-1, 0], rel=error)
+
+
 def test_no_trades_are_listed_unless_due_new_or_forced():
     def orders(holdings, **more):
         options = {"rebalance": "monthly", "calendar": "nyse"}
