@@ -42,7 +42,8 @@ def bars(sample: Sample) -> list[tuple[int, int, int, int]]:
     """The columns of each open, high, low and close.
 
     The open and the close lie between the low and the high, and cross each other often. What tells
-    them apart is that an open is near the close before it.
+    them apart is that an open is near the close before it. Four assets at similar prices can look
+    like that for some weeks, so the night must also be a small part of the day's move.
     """
     if len(sample) < 4:
         return []
@@ -67,7 +68,10 @@ def bars(sample: Sample) -> list[tuple[int, int, int, int]]:
         crossing = np.count_nonzero(np.diff(signs)) >= max(4, len(signs) / 4)
         bar = names[first], names[high], names[low], names[last]
         fresh = not any(set(bar) & set(other) for other in found)
-        if crossing and fresh and np.median(span) <= 4 * np.abs(body).mean():
+        night = np.abs(values[first, 1:] - values[last, :-1]).mean()
+        day = np.abs(np.diff(values[[first, high, low, last]])).mean(axis=1).min()
+        joined = night < (1.0 if values.shape[1] >= 30 else 0.7) * day
+        if crossing and fresh and joined and np.median(span) <= 4 * np.abs(body).mean():
             found.append(bar)
     return found
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import markets
 
 from mtportfolio.data_sources import limits
 from mtportfolio.data_sources.load import load_market
@@ -156,6 +157,14 @@ def test_bars_under_unknown_names_are_one_asset():
     used, inferred = notices(bars)
     assert "Päätös" in used
     assert "--price-column" in inferred
+
+
+@pytest.mark.parametrize("periods", [20, 30, 40])
+def test_assets_at_similar_prices_are_not_taken_for_bars(periods):
+    for seed in (*range(100), 7961):
+        assert (
+            len(load_market([markets.prices(periods, seed=seed)], ReadingOptions()).assets) == 9
+        ), seed
 
 
 def test_limits(tmp_path):
