@@ -1,30 +1,27 @@
-"""Time and memory of the default strategies, as periods, assets and tasks each grow tenfold.
+"""Time and memory of a backtest, as periods, assets and tasks each grow tenfold.
 
-The markets are seeded random walks. Unix only.
+The markets are seeded random walks.
 """
 
-import resource
-import subprocess
-import sys
-import tempfile
-import time
+import timeit
 import tracemalloc
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from tables import write_table
 
 import mtportfolio
 
-SIZES = {
-    "usual": (5_000, 200, 10),
-    "10× periods": (50_000, 200, 10),
-    "10× assets": (5_000, 2_000, 10),
-    "10× tasks": (5_000, 200, 100),
-    "10× assets and tasks": (5_000, 2_000, 100),
+# The strategies, and their periods, assets and tasks. Ratios are to the first size.
+WORKS = {
+    "The default four": (
+        ["mt-eg", "it-eg", "st-eg", "buy-and-hold"],
+        [(5_000, 200, 10), (50_000, 200, 10), (5_000, 2_000, 10), (5_000, 200, 100)],
+    ),
+    "`up`": (["up"], [(5_000, 200, 1), (5_000, 2_000, 1)]),
 }
-LARGE = (7_500, 5_000, 100)
-MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10
 
 
 def prices(periods: int, assets: int) -> pd.DataFrame:
@@ -34,43 +31,28 @@ def prices(periods: int, assets: int) -> pd.DataFrame:
     return pd.DataFrame(50 * values, days, [f"S{j}" for j in range(assets)], copy=False)
 
 
-def measure(periods: int, assets: int, tasks: int) -> list[float]:
+def measure(strategies: Sequence[str], periods: int, assets: int, tasks: int) -> list[float]:
     """Seconds and megabytes of one warm backtest, beyond what the process held before it."""
-    mtportfolio.backtest(prices(10, 8))
     market = mtportfolio.load(prices(periods, assets))
+    run = partial(mtportfolio.backtest, market, strategies, tasks=f"split:{tasks}")
+    seconds = min(timeit.repeat(run, repeat=3, number=1))
     tracemalloc.start()
-    start = time.perf_counter()
-    mtportfolio.backtest(market, tasks=f"split:{tasks}")
-    found = [time.perf_counter() - start, tracemalloc.get_traced_memory()[1] / 2**20]
+    run()
+    peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return found
-
-
-def command() -> None:
-    """The whole command on the large market, from a Parquet file to a run folder."""
-    periods, assets, tasks = LARGE
-    with tempfile.TemporaryDirectory() as scratch:
-        prices(periods, assets).to_parquet(path := Path(scratch, "prices.parquet"))
-        words = ("backtest", str(path), "--tasks", f"split:{tasks}")
-        start = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "mtportfolio", *words],
-            cwd=scratch,
-            check=True,
-            capture_output=True,
-        )
-        seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / MEGABYTE
-    size = f"{assets:,} assets × {periods:,} days in {tasks} groups"
-    print(f"{size}, the whole command with its report: {seconds:.0f} s, {peak:,.0f} MB")
+    return [seconds, peak / 2**20]
 
 
 def main() -> None:
-    rows = {name: [*size, *measure(*size)] for name, size in SIZES.items()}
-    table = pd.DataFrame.from_dict(rows, "index", columns=["periods", "assets", "tasks", "s", "MB"])
-    ratios = (table[["s", "MB"]] / table.loc["usual", ["s", "MB"]]).add_suffix(", ratio")
-    print(table.join(ratios).round(2).to_string())
-    command()
+    rows = []
+    for name, (strategies, sizes) in WORKS.items():
+        found = np.array([measure(strategies, *size) for size in sizes])
+        for size, (seconds, megabytes), ratios in zip(sizes, found, found / found[0], strict=True):
+            time = f"{seconds:.2f} s ({ratios[0]:.1f}×)"
+            memory = f"{megabytes:,.0f} MB ({ratios[1]:.1f}×)"
+            rows.append([name, *(f"{count:,}" for count in size), time, memory])
+    columns = ["Strategies", "Periods", "Assets", "Tasks", "Time", "Memory"]
+    write_table("performance.md", "scale", pd.DataFrame(rows, columns=columns))
 
 
 if __name__ == "__main__":

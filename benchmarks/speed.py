@@ -6,18 +6,18 @@ versions of pandas. No time is shown until the answers agree.
 
 import json
 import math
-import os
 import subprocess
 import sys
 import tempfile
 import time
-import venv
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from environments import environment
 from rivals import best_of
+from tables import write_table
 
 import mtportfolio
 from mtportfolio.api import _scenario
@@ -30,21 +30,43 @@ RIVALS = {
     "universal-portfolios": ["universal-portfolios==0.4.17", "six"],
     "vectorbt": ["vectorbt[rust]==1.2.0"],
 }
-# How far apart log wealth may be. The rival starts OLMAR and ONS in its own way, and vectorbt sizes
-# its orders before their fees.
-TOLERANCES = {"eg": 1e-6, "pamr": 1e-6, "olmar": 0.01, "ons": 0.01}
-LEDGER_TOLERANCE = 1e-3
+# Each one's target and tolerance. The rival starts OLMAR and ONS in its own way.
+CLASSICS = {"eg": (200, 1e-6), "pamr": (200, 1e-6), "olmar": (200, 0.01), "ons": (20, 0.01)}
+DEFAULT_FOUR = ["mt-eg", "it-eg", "st-eg", "buy-and-hold"]
 EG_SWEEP = ["-s", "eg", "--grid", "eta=0.001:1:50000"]
 MT_SWEEP = ["--slots", "rank:21:3", "--grid", "b=0:50:100", "--grid", "eta=0.1:10:100"]
 
 
+class Work(NamedTuple):
+    """A piece of work as we and a rival did it, and the ratio of times that we aim for."""
+
+    about: str
+    ours: dict[str, Any]
+    theirs: dict[str, Any]
+    target: float
+    tolerance: float = 1e-3  # Of log wealth. vectorbt sizes its orders before their fees.
+
+
+def row(work: Work) -> dict[str, str]:
+    ours, theirs, apart = work.ours, work.theirs, ""
+    if "wealth" in theirs:
+        if (gap := abs(math.log(ours["wealth"], theirs["wealth"]) - 1)) > work.tolerance:
+            sys.exit(f"{work.about}: our wealth is {ours['wealth']}, not {theirs['wealth']}.")
+        apart = f"{gap:.0e}"
+    ratio = theirs["seconds"] / ours["seconds"]
+    return {
+        "Work": work.about,
+        "Ours": f"{1000 * ours['seconds']:.3g} ms",
+        "Against": theirs["name"],
+        "Theirs": f"{1000 * theirs['seconds']:,.0f} ms",
+        "Ratio": f"{ratio:,.0f}×",
+        "Target": f"{work.target:,}×{'' if ratio >= work.target else ', missed'}",
+        "Log wealth differs by": apart,
+    }
+
+
 def rival(name: str, prices: Path) -> dict[str, Any]:
-    home = HERE / ".envs" / name
-    python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
-    if not (home / "ready").exists():
-        venv.create(home, with_pip=True, clear=True, symlinks=os.name != "nt")
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *RIVALS[name]], check=True)
-        (home / "ready").touch()
+    python = environment(name, *RIVALS[name])
     output = subprocess.check_output([python, HERE / "rivals.py", name, prices], text=True)
     return json.loads(output.splitlines()[-1])
 
@@ -79,37 +101,34 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         np.save(path := Path(scratch, "prices.npy"), prices)
         theirs, engines = (rival(name, path) for name in RIVALS)
-        eg = {"seconds": theirs["eg"]["seconds"]}
         fastest = min(("numba", "rust"), key=lambda engine: engines[engine]["seconds"])
-        rows = [
-            *(
-                (name, ours(name, fee_bps=0, lag=0), theirs[name], 200)
-                for name in ("eg", "pamr", "olmar")
-            ),
-            ("ons", ours("ons", 5, fee_bps=0, lag=0), theirs["ons"], 20),
-            ("ledger alone", best_of(100, ledger), engines[fastest], 30),
-            ("ledger, from a DataFrame", ours(equal), engines[fastest], 30),
-            ("default four", ours(["mt-eg", "it-eg", "st-eg", "buy-and-hold"], 10), eg, 8),
-            ("sweep of eg, a cell", per_cell(EG_SWEEP, scratch), eg, 5000),
-            ("sweep of mt-eg, a cell", per_cell(MT_SWEEP, scratch), eg, 1000),
+        engine = engines[fastest] | {"name": f"vectorbt ({fastest})"}
+        one_eg = {"seconds": theirs["eg"]["seconds"], "name": "its `eg`"}
+        classics = [
+            Work(
+                f"`{name}`",
+                ours(name, fee_bps=0, lag=0),
+                theirs[name] | {"name": "universal-portfolios"},
+                *goal,
+            )
+            for name, goal in CLASSICS.items()
         ]
-    lines = []
-    for name, own, other, target in rows:
-        apart = abs(math.log(own["wealth"], other["wealth"]) - 1) if "wealth" in other else math.nan
-        if apart > TOLERANCES.get(name, LEDGER_TOLERANCE):
-            sys.exit(f"{name}: our wealth is {own['wealth']}, and the rival's {other['wealth']}.")
-        ratio = other["seconds"] / own["seconds"]
-        times = 1000 * own["seconds"], 1000 * other["seconds"]
-        lines.append(
-            [name, *times, round(ratio), target, "met" if ratio >= target else "MISSED", apart]
-        )
-    print(f"universal-portfolios {theirs['version']}; vectorbt {engines['version']} ({fastest})")
-    header = ["work", "ours, ms", "rival, ms", "ratio", "target", "", "log wealth apart"]
-    print(
-        pd.DataFrame(lines, columns=header).to_string(
-            index=False, na_rep="-", float_format="{:.4g}".format
-        )
-    )
+        works = [
+            *classics,
+            Work("The default four strategies", ours(DEFAULT_FOUR, 10), one_eg, 8),
+            Work("A cell of `eg`, in a sweep of 50,000", per_cell(EG_SWEEP, scratch), one_eg, 5000),
+            Work(
+                "A cell of `mt-eg` on `rank:21:3`, in a sweep of 10,000",
+                per_cell(MT_SWEEP, scratch),
+                one_eg,
+                1000,
+            ),
+            Work("The ledger for an array of weights", best_of(100, ledger), engine, 30),
+            Work("The same through `backtest`, from a DataFrame", ours(equal, 100), engine, 30),
+        ]
+    versions = f"universal-portfolios {theirs['version']} and vectorbt {engines['version']}"
+    table = pd.DataFrame(map(row, works))
+    write_table("performance.md", "speed", table, f"The rivals were {versions}.")
 
 
 if __name__ == "__main__":

@@ -10,23 +10,20 @@ every row was run. Unix only.
 import argparse
 import json
 import math
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 from environments import environment
+from processes import Usage, call_in_child, usage_of
 from scale import prices
 from tables import write_table
 
 RELEASE = "415a199"
 CHECKOUT = Path(__file__).resolve().parent.parent
-MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10  # In the unit of `ru_maxrss`
 MOMENTUM = f"{CHECKOUT / 'examples' / 'strategies.py'}:momentum"
 RING = 500
 SAME = 1e-9  # How far apart the two versions' log wealth may be
@@ -52,7 +49,7 @@ WORKS = {
     "check": Work("`check` on that function", ["check", MOMENTUM], 3),
     "wide": Work("The default four on 1,000 assets × 10 years", BACKTEST, 1.8, (2520, 1000)),
     "ring": Work(
-        f"`mt-eg` on {RING} groups in a ring `--graph`, one year",
+        f"`mt-eg` on {RING} groups in a ring `--graph`, one year, with no report",
         [*BACKTEST, "-s", "mt-eg", "--tasks", "groups.csv", "--graph", "ring.csv", "--no-report"],
         2.5,
         (252, 4 * RING),
@@ -65,14 +62,6 @@ WORKS = {
         megabytes=2500,
     ),
 }
-
-
-class Usage(NamedTuple):
-    """What one process took."""
-
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
 
 
 def write_inputs(folder: Path, periods: int, assets: int) -> None:
@@ -90,18 +79,10 @@ def write_inputs(folder: Path, periods: int, assets: int) -> None:
 def run(python: Path, words: Sequence[str], folder: Path, cache: Path) -> tuple[Usage, list[float]]:
     """One command's usage, and each strategy's log wealth if it is a backtest."""
     saves = words[0] == "backtest"
-    with tempfile.TemporaryDirectory(dir=folder) as out, tempfile.TemporaryFile("w+") as log:
-        command = [str(python), "-m", "mtportfolio", *words, *(["--out", out] if saves else [])]
-        variables = os.environ | {"MTPORTFOLIO_CACHE": str(cache)}
-        start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, env=variables, stdout=log, stderr=log)
-        _, process.returncode, used = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if process.returncode:
-            log.seek(0)
-            sys.exit(f"{' '.join(command)} failed:\n{log.read()}")
+    with tempfile.TemporaryDirectory(dir=folder) as out:
+        command = [python, "-m", "mtportfolio", *words, *(["--out", out] if saves else [])]
+        usage = usage_of(*command, folder=folder, MTPORTFOLIO_CACHE=str(cache))
         entries = json.loads(Path(out, "summary.json").read_bytes())["strategies"] if saves else {}
-    usage = Usage(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / MEGABYTE)
     return usage, [entry["log_wealth"] for entry in entries.values()]
 
 
@@ -109,10 +90,7 @@ def measure(name: str, pythons: list[Path], scratch: Path, repeats: int) -> list
     """The quickest run of each version. They take turns, so that other work slows both alike."""
     work, caches = WORKS[name], [scratch / "old", scratch / "new"]
     if work.market:
-        # In another process, since a child's peak memory starts from its parent's.
-        sizes = ", ".join(map(str, work.market))
-        code = f"import waiting; waiting.write_inputs(waiting.Path({str(scratch)!r}), {sizes})"
-        subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent, check=True)
+        call_in_child(write_inputs, scratch, *work.market)
     found: list[list[Usage]] = [[], []]
     while len(found[0]) < repeats:
         if name == "first":

@@ -1,9 +1,9 @@
 """Input that is wrong is refused with its place and remedy, and doubtful input gets a notice."""
 
+import markets
 import numpy as np
 import pandas as pd
 import pytest
-from support import markets
 
 from mtportfolio.data_sources import limits
 from mtportfolio.data_sources.load import load_market
