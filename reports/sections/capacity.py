@@ -25,7 +25,7 @@ def answer(view: View) -> Answer | None:
     if entry["capacity"] == 0:
         return Answer("No size pays.", f"{best} had no edge at this size or any below it. {own}")
     luck = clear_sign(entry, "fair_edge" if view.fair else "edge") <= 0
-    doubt = " The edge itself could be luck." * luck
+    doubt = " The edge itself could be luck." if luck else ""
     if entry["capacity"] is None:
         return Answer("No limit was found.", f"{edge} lasted at every size tried.{doubt} {own}")
     size = money(float(f"{entry['capacity']:.2g}"))

@@ -99,7 +99,7 @@ def _learnt(view: View, label: str) -> list[Block]:
         outcome((entry["log_wealth"] - log) / years)
     ]
     weak = outcome((log - view.logs[view.benchmark][-1]) / years) < 0
-    below = f", which is itself below the benchmark's {view.ended(view.benchmark)}" * weak
+    below = f", which is itself below the benchmark's {view.ended(view.benchmark)}" if weak else ""
     said = (
         f"Learning {effect} {label} here: it ended at {view.ended(label)}, against {wealth(equal)} "
         f"with the same slots and no learning{below}. This gap is not tested for luck."

@@ -121,7 +121,7 @@ def _look(view: View, label: str, number: int) -> Look:
 
 def _name(run: str, view: View) -> str:
     unsaid = "idealised" in phrases.lag(view.summary) and "idealised" not in run
-    return run + " (lag 0, idealised)" * unsaid
+    return f"{run} (lag 0, idealised)" if unsaid else run
 
 
 def _table(views: Views) -> Table:

@@ -120,7 +120,7 @@ def luck_across(summary: Summary) -> Answer:
     tests = {name: p for name, one in markets.items() if (p := one["spa_p_value"]) is not None}
     unfair = [name for name in tests if markets[name].get("fair_benchmark")]
     fair = {name: p for name, p in tests.items() if name not in unfair}
-    apart = f" The test does not count on {listing(unfair, 4)}, {_UNFAIR}" * bool(unfair)
+    apart = f" The test does not count on {listing(unfair, 4)}, {_UNFAIR}" if unfair else ""
     if not fair or best is None:
         return Answer("Not known.", apart.strip() or luck(None))
     passed = [name for name, p in fair.items() if len(tests) * p < LEVEL]  # Bonferroni

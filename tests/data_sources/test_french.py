@@ -95,6 +95,7 @@ def test_a_damaged_cache_is_downloaded_again(library):
         (None, fake_french.zipped("a,b\n" * 99)[:-30], "cut short or damaged"),
         (None, fake_french.zipped("Nothing here.\n"), "no dated table"),
     ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,  # A zip file holds its time.
 )
 def test_a_failed_download_names_its_cause_and_spares_the_cache(
     library, monkeypatch, fault, content, cause

@@ -137,7 +137,7 @@ TABLE = prices(60)
         ({"aum": 1e6}, "no volume for data. Give it with --volume"),
         ({"volume": volumes(TABLE)}, "Give --aum"),
         ({"aum": 1e6, "volume": volumes(TABLE).drop(columns="C")}, "nothing for C"),
-        ({"aum": 1e6, "volume": volumes(TABLE).rename(columns=str.lower)}, "Did you mean 'A'"),
+        ({"aum": 1e6, "volume": volumes(TABLE).rename(columns={"A": "A2"})}, "nothing for A"),
         (
             {"aum": 1e6, "volume": volumes(TABLE).iloc[:25]},
             "no volume from 2021-02-08 to 2021-03-29",

@@ -242,6 +242,7 @@ def test_names_that_differ_in_the_middle_are_told_apart_in_a_map(opened):
             tick = ticks.filter(has_text=word).bounding_box()
             page.mouse.move(area["x"] + area["width"] / 2, tick["y"] + tick["height"] / 2, steps=2)
             label = chart.locator(".hovertext", has_text=word)
+            label.wait_for()  # Plotly draws at most one label in 50 ms.
             assert " ".join(label.locator("tspan.line").all_text_contents()).startswith(name)
 
 

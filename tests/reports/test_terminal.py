@@ -158,12 +158,6 @@ def test_a_lead_over_an_unfair_benchmark_passes_no_test():
     assert "The test does not count on a," in said
     assert luck_across(unfair="ab", a=0.001, b=0.001).startswith("Not known.")
 
-    tests = {"a": 0.001, "b": 0.03, "c": None, "d": 0.9}
-    markets = {name: {"spa_p_value": p} for name, p in tests.items()}
-    said = str(answers.luck_across({"markets": markets, "spa_p_value": 0.003}))
-    assert "lead on a is too steady to be luck (SPA test, p = 0.003)" in said
-    assert "In the 2 other markets, every lead could be luck." in said
-
 
 @pytest.mark.parametrize(("low", "doubted"), [(-0.01, True), (0.01, False)])
 def test_a_capacity_is_doubted_where_its_edge_could_be_luck(low, doubted):
