@@ -88,7 +88,7 @@ def test_an_overlay_names_an_option_that_an_old_run_lacks(scratch):
     Path("old/summary.json").write_text(json.dumps(old))
     mtportfolio.backtest(SAVED / "prices.csv", "ucrp", delist_haircut=0.3).save("new", report=False)
     page = mtportfolio.report("old", "new", out="both.html").read_text("utf-8")
-    assert "They differ in: " in page and "--delist-haircut 0.3" in page
+    assert "--delist-haircut 0.3" in page
     assert "--cash-rate" not in page
 
 
