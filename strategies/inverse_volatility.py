@@ -16,10 +16,9 @@ from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Parameter, Strategy, one_by_one
 from mtportfolio.strategies._multitask.ranking import (
     RollingSums,
+    impute,
     measure,
     new_rolling_sums,
-    new_tally,
-    rank,
     remember,
 )
 from mtportfolio.strategies._stale import moves_of, repeated, seldom_priced
@@ -29,8 +28,7 @@ from mtportfolio.strategies._steps import FLAT, known_sums
 class _InverseVolatility(NamedTuple):
     lookback: int
     sums: RollingSums
-    order: Array
-    tally: Array
+    work: Array
     doubtful: Array  # periods × columns: whether too few moves are known before each
 
 
@@ -47,7 +45,7 @@ def _decide(
     cash = len(out) - 1
     for j in range(cash):
         out[j] = out[j] if out[j] > FLAT and not state.doubtful[t, j] else np.inf
-    rank(out[:cash], state.sums.ages, arrays.status[t], state.lookback, state.order, state.tally)
+    impute(out[:cash], state.sums.ages, arrays.status[t], state.lookback, state.work)
     for j in range(cash):
         out[j] = 1 / out[j] if out[j] > 0 else 1.0
     out[cash] = 0.0
@@ -60,14 +58,13 @@ def _loop(state: _InverseVolatility, arrays: MarketArrays, ledger: LedgerState) 
 
 def _run(scenario: Scenario, level: RecordLevel, days: int) -> RunArrays:
     arrays, lookback = scenario.single_account, scenario.clock.periods_in(days, least=2)
-    order = np.arange(len(arrays.columns) - 1, dtype=np.uint64)
     moves, quoted = moves_of(arrays.relatives[:, :-1]), arrays.quoted.copy()
     closes = quoted[1:, :-1]
     closes[repeated(moves, scenario.clock) & (closes == TRADABLE)] = FROZEN
     counts = known_sums(moves.astype(np.int32), arrays.lag)
     counts[lookback:] -= counts[:-lookback].copy()
     sums = new_rolling_sums(arrays, lookback)
-    state = _InverseVolatility(lookback, sums, order, new_tally(len(order)), seldom_priced(counts))
+    state = _InverseVolatility(lookback, sums, np.empty(len(arrays.columns)), seldom_priced(counts))
     return run_once(_loop, state, arrays._replace(quoted=quoted), level)
 
 

@@ -13,12 +13,9 @@ from mtportfolio.engine.runs import RecordLevel
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import run_all
 from mtportfolio.errors import InputError, listing
-from mtportfolio.market.market import SIGNAL, signal_names
-from mtportfolio.strategies._multitask.ranking import (
-    new_rolling_sums,
-    new_tally,
-)
-from mtportfolio.strategies._multitask.slots import LaneMatrix, Ranker, Slots, paper_trade
+from mtportfolio.market.market import signal_names
+from mtportfolio.strategies._multitask.buckets import new_ranker
+from mtportfolio.strategies._multitask.slots import LaneMatrix, Slots, paper_trade
 from mtportfolio.strategies._multitask.styles import HOLD, SlotSet, signal_slots, slot_set_of
 
 _MAX_LOGGED = 8_000_000
@@ -112,30 +109,13 @@ def _new_slots(
     speeds, weights = _lane_matrix(1, rest), _lane_matrix(width, rest)
     speeds.values[0, : len(slot_set.slots)] = [slot.speed for slot in slot_set.slots]
     weights.values[starts[1:] - 1] = 1
-    within = np.arange(width) - np.repeat(starts[:-1], np.diff(starts))
-    panels = [scenario.market.panels[SIGNAL + s.signal] for s in slot_set.scores if s.signal]
-    signals = np.full((len(panels), scenario.length, width), np.inf)
-    for lagged, panel in zip(signals, panels, strict=True):
-        lagged[arrays.lag :] = np.where(np.isnan(panel), np.inf, panel).take(arrays.columns, axis=1)
-    ranker = Ranker(
-        new_rolling_sums(arrays, max((score.lookback for score in slot_set.scores), default=1)),
-        np.array([score.lookback for score in slot_set.scores], np.int64),
-        np.array([score.volatility for score in slot_set.scores], bool),
-        np.searchsorted([slot.score for slot in slot_set.slots], range(len(slot_set.scores) + 1)),
-        slot_set.buckets,
-        np.array([slot.bucket for slot in slot_set.slots], np.int64),
-        signals,
-        np.zeros(width),
-        np.tile(within.astype(np.uint64), (len(slot_set.scores), 1)),
-        new_tally(width),
-    )
     traded = -(-len(slot_set.slots) // WIDTH) if slot_set.traded else 0
     assert min(rest, traded * WIDTH) <= len(slot_set.slots), "Other slots would be paper-traded."
     shape = (ring, len(starts) - 1, direct + rest)
     return Slots(
         direct,
         traded,
-        ranker,
+        new_ranker(scenario, slot_set),
         speeds,
         _lane_matrix(width, rest) if traded else weights,
         zeros(width, True),

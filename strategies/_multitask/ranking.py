@@ -1,17 +1,18 @@
-"""Trailing returns and volatility, and quantile buckets of the assets sorted by them."""
+"""Trailing returns and volatility, and quantile buckets of the assets sorted by them.
+
+The scores may be lanes, so that one pass sorts the assets in several ways.
+"""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, inner_kernel
-from mtportfolio.compiler.lanes import maximum, minimum
+from mtportfolio.compiler.lanes import Real, anywhere, maximum, minimum, where
 from mtportfolio.engine.arrays import ABSENT, TRADABLE, MarketArrays
 
 TIE = 1e-12
-_FEW = 16  # So many assets are sorted more quickly from last period's order.
-_BINNED = 3.0  # The bins reach so many mean deviations to each side.
 
 
 class RollingSums(NamedTuple):
@@ -61,115 +62,90 @@ def measure(sums: RollingSums, lookback: int, volatility: bool, out: Array) -> N
         out[j] = total if count > volatility else np.inf
 
 
-def new_tally(assets: int) -> Array:
-    """Work space for sorting up to so many assets."""
-    return np.zeros(3 * assets + 2, np.uint64)
+@inner_kernel
+def sort(scores: Array, out: Array) -> None:
+    """Batcher's merge exchange (Knuth's Algorithm 5.2.2M). It never branches on a score."""
+    size, top = len(scores), 1
+    for j in range(size):
+        out[j] = scores[j]
+    while 2 * top < size:
+        top *= 2
+    p = top
+    while p:
+        q, r, distance = top, 0, p
+        while distance:
+            i = r
+            while i + distance < size:
+                left, right = np.uint64(i), np.uint64(i + distance)
+                a, b = out[left], out[right]
+                out[left], out[right] = minimum(a, b), maximum(a, b)
+                i += 1 + ((i + 1) & p ^ r)  # The next place whose bit p is as in r
+            q, r, distance = q // 2, p, q - p
+        p //= 2
 
 
 @inner_kernel
-def _count_into_bins(order: Array, scores: Array, tally: Array) -> int:
-    """Order the assets by bins of equal width around the mean. Return the most that share one."""
-    size = len(order)
-    total, spread, count = 0.0, 0.0, 0
-    for j in range(size):
-        total += scores[j] if scores[j] < np.inf else 0.0
-        count += scores[j] < np.inf
-    mean = total / count
-    for j in range(size):
-        spread += abs(scores[j] - mean) if scores[j] < np.inf else 0.0
-    scale, last = size * count / (_BINNED * spread), 2.0 * size
-    bins, starts = tally[:size], tally[size:]
-    for j in range(size):
-        place = minimum(maximum((scores[j] - mean) * scale + size, 0.0), last - 1)
-        bins[j] = np.int64(place if scores[j] < np.inf else last)
-    for b in range(2 * size + 1):
-        starts[b] = 0
-    for j in range(size):
-        starts[bins[j]] += np.uint64(1)
-    placed, most = 0, 0
-    for b in range(2 * size + 1):
-        sharing: Any = np.int64(starts[b])
-        starts[b] = placed
-        placed, most = placed + sharing, max(most, sharing)
-    for j in range(size):
-        order[starts[bins[j]]] = j
-        starts[bins[j]] += np.uint64(1)
-    return most
-
-
-@inner_kernel
-def _sort(order: Array, scores: Array, tally: Array) -> None:
-    """A counting sort, which leaves each asset near its place, and then Shell's sort."""
-    for i in range(1, len(order)):
-        if scores[order[i - 1]] > scores[order[i]]:
-            break
-    else:
-        return
-    reach = _count_into_bins(order, scores, tally) if len(order) > _FEW else 0
-    gap = 1
-    while gap * 20 < reach:
-        gap = 3 * gap + 1
-    while gap:
-        for i in range(gap, len(order)):
-            moved, place = order[i], i
-            score = scores[moved]
-            while place >= gap and scores[order[np.uint64(place - gap)]] > score:
-                order[np.uint64(place)] = order[np.uint64(place - gap)]
-                place -= gap
-            order[np.uint64(place)] = moved
-        gap //= 3
-
-
-@inner_kernel
-def rank(
-    scores: Array, ages: Array, status: Array, lookback: int, order: Array, tally: Array
-) -> int:
-    """Put one group's tradable assets first in `order`, lowest score first, and count them.
+def impute(scores: Array, ages: Array, status: Array, lookback: Real, work: Array) -> int:
+    """Give one group's tradable assets a score and the others ∞. Count the tradable ones.
 
     An asset with too little history for a score that others have takes the median of theirs.
     """
-    oldest = 0
+    oldest, tradable, scored = 0, 0, 0.0
     for j in range(len(scores)):
         oldest = max(oldest, ages[j] if status[j] == TRADABLE else 0)
-    tradable, scored = 0, 0
-    for j in range(len(scores)):
-        if status[j] != TRADABLE or ages[j] < min(lookback, oldest):
-            scores[j] = np.inf
         tradable += status[j] == TRADABLE
-        scored += scores[j] < np.inf
-    for _ in range(2):
-        _sort(order, scores, tally)
-        if scored == tradable:
-            break
-        middle = scores[order[max(scored - 1, 0) // 2]] + scores[order[scored // 2]]
-        for j in range(len(scores)):
-            if status[j] == TRADABLE and scores[j] == np.inf:
-                scores[j] = middle / 2 if scored else 0.0
-        scored = tradable
+    for j in range(len(scores)):
+        age = ages[j] if status[j] == TRADABLE else -1
+        scores[j] = where(minimum(lookback, oldest) > age, np.inf, scores[j])
+        scored += where(scores[j] < np.inf, 1.0, 0.0)
+    lower, upper = 0.0, 0.0
+    if anywhere((scored > 0.0) & (scored < tradable)):
+        sort(scores, work)
+        for i in range(tradable // 2 + 1):
+            lower = where(scored > 2 * i, work[i], lower)
+            upper = where(scored >= max(2 * i, 1), work[i], upper)
+    for j in range(len(scores)):
+        if status[j] == TRADABLE:
+            scores[j] = where(scores[j] < np.inf, scores[j], (lower + upper) / 2)
     return tradable
 
 
 @inner_kernel
-def deal(scores: Array, ranked: Array, tie: float, size: int, buckets: Array, out: Array) -> None:
-    """Share the ranked assets among `size` equal buckets. Column k of `out` gets buckets[k].
+def _last_tied(ranked: Array, place: int, step: int, tie: Real) -> tuple[Real, Real]:
+    """How many scores in a row tie with the one at `place`, going up or down, and the last."""
+    count, score, i = 0.0, ranked[place], place + step
+    while 0 <= i < len(ranked):
+        tied = (abs(ranked[i] - score) <= tie) & (count == abs(i - place) - 1)
+        if not anywhere(tied):
+            break
+        count, score, i = where(tied, count + 1.0, count), where(tied, ranked[i], score), i + step
+    return count, score
+
+
+@inner_kernel
+def _end(ranked: Array, place: int, tie: Real, size: int, bucket: int) -> tuple[Real, Real, Real]:
+    """The lowest and the highest score that tie with the one at `place`, and the weight of each."""
+    count = len(ranked)
+    below, lowest = _last_tied(ranked, place, -1, tie)
+    above, highest = _last_tied(ranked, place, 1, tie)
+    start, stop = place - below, place + 1 + above
+    inside = minimum(stop * size, (bucket + 1) * count) - maximum(start * size, bucket * count)
+    return lowest, highest, inside / (count * (stop - start))
+
+
+@inner_kernel
+def fill_bucket(
+    scores: Array, ranked: Array, tie: Real, size: int, bucket: int, out: Array
+) -> None:
+    """Each asset's weight in one of `size` equal buckets. `ranked` has the finite scores, sorted.
 
     Each of n assets covers 1/n of the unit interval. Tied ones share their joint interval equally.
+    Only an asset at an end of the bucket, and those tied with it, can be partly inside.
     """
     count = len(ranked)
-    for k in range(len(buckets) if count else 0):
-        low, high = buckets[k] * count, (buckets[k] + 1) * count
-        first, last, whole = low // size, (high - 1) // size, size / count
-        for i in range(count):
-            out[ranked[i], k] = whole * ((first <= i) & (i <= last))
-        # Only an asset at an end of the bucket, and those tied with it, can be partly inside.
-        start, stop = first, -1
-        while stop <= last:
-            stop = start + 1
-            while start > 0 and scores[ranked[start]] - scores[ranked[start - 1]] <= tie:
-                start -= 1
-            while stop < count and scores[ranked[stop]] - scores[ranked[stop - 1]] <= tie:
-                stop += 1
-            share = (min(stop * size, high) - max(start * size, low)) / (count * (stop - start))
-            for i in range(start, stop):
-                out[ranked[np.uint64(i)], k] = share
-            start = last
+    low, low_top, first = _end(ranked, bucket * count // size, tie, size, bucket)
+    high_foot, high, last = _end(ranked, ((bucket + 1) * count - 1) // size, tie, size, bucket)
+    for j in range(len(scores)):
+        score = scores[j]
+        weight = where(score <= low_top, first, where(score < high_foot, size / count, last))
+        out[j] = where((score >= low) & (score <= high), weight, 0.0)

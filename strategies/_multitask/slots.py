@@ -11,31 +11,8 @@ from typing import NamedTuple
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.compiler.lanes import Real, where
 from mtportfolio.engine.arrays import TRADABLE, MarketArrays
-from mtportfolio.engine.constraints import copy
 from mtportfolio.engine.ledger import dot, drift, trade
-from mtportfolio.strategies._multitask.ranking import (
-    TIE,
-    RollingSums,
-    deal,
-    measure,
-    rank,
-    remember,
-)
-
-
-class Ranker(NamedTuple):
-    """What sorts the assets into the slots' buckets."""
-
-    sums: RollingSums
-    lookbacks: Array  # scores
-    volatility: Array  # scores
-    firsts: Array  # Score m feeds the slots from firsts[m] up to firsts[m + 1].
-    size: int  # Buckets for each score
-    buckets: Array  # sorted slots
-    signals: Array  # signals × periods × columns: the last scores, as the lag lets them be known
-    values: Array  # columns
-    orders: Array  # scores × columns: each account's assets, sorted
-    tally: Array
+from mtportfolio.strategies._multitask.buckets import Ranker, fill_buckets
 
 
 class LaneMatrix(NamedTuple):
@@ -65,32 +42,6 @@ class Slots(NamedTuple):
 
 
 @inner_kernel
-def _fill_buckets(ranker: Ranker, arrays: MarketArrays, t: int, out: Array) -> None:
-    """Write each slot's bucket, which is cash for an account with nothing to trade."""
-    if t > arrays.lag:
-        remember(ranker.sums, arrays, t - 1 - arrays.lag)
-    for m in range(len(ranker.lookbacks)):
-        lookback, first, stop = ranker.lookbacks[m], ranker.firsts[m], ranker.firsts[m + 1]
-        signal = m - len(ranker.lookbacks) + len(ranker.signals)
-        if signal < 0:
-            measure(ranker.sums, lookback, ranker.volatility[m], ranker.values)
-        else:
-            copy(ranker.signals[signal, t], ranker.values)
-        tie = TIE if signal < 0 else 0.0  # A signal has no known scale.
-        for a in range(len(arrays.account_starts) - 1):
-            low, cash = arrays.account_starts[a], arrays.account_starts[a + 1] - 1
-            scores, order = ranker.values[low:cash], ranker.orders[m][low:cash]
-            ages, status = ranker.sums.ages[low:cash], arrays.status[t][low:cash]
-            count = rank(scores, ages, status, lookback, order, ranker.tally)
-            part = out[low:, first:stop]
-            deal(scores, order[:count], tie, ranker.size, ranker.buckets[first:stop], part)
-            for k in range(stop - first):
-                part[cash - low, k] = count == 0
-                for i in range(count, len(order)):
-                    part[order[i], k] = 0.0
-
-
-@inner_kernel
 def _aim(held: Array, bucket: Array, status: Array, speed: Real, goal: Array) -> None:
     """The target `speed` of the way from `held` to the bucket, or all the way from nothing."""
     invested = 0.0
@@ -115,9 +66,9 @@ def open_slots(slots: Slots, arrays: MarketArrays, t: int) -> None:
     if slots.from_log:
         _copy_slots(slots.log[t], slots.weights.values, slots.log.shape[2])
         return
-    sorted_slots = len(slots.ranker.buckets)
+    sorted_slots = len(slots.ranker.sources)
     if sorted_slots:
-        _fill_buckets(slots.ranker, arrays, t, slots.aims.values)
+        fill_buckets(slots.ranker, arrays, t, slots.aims.values)
     for k in range(len(slots.added_weights)):
         for j in range(len(arrays.columns)):
             slots.weights.values[j, sorted_slots + k] = slots.added_weights[k, t, j]
@@ -140,7 +91,7 @@ def close_slots(slots: Slots, arrays: MarketArrays, t: int) -> None:
     """Carry the slots through period t, and keep their returns for when the lag has passed."""
     if slots.from_log:
         return
-    sorted_slots, row = len(slots.ranker.buckets), t % len(slots.returns)
+    sorted_slots, row = len(slots.ranker.sources), t % len(slots.returns)
     for a in range(len(arrays.account_starts) - 1):
         low, high = arrays.account_starts[a], arrays.account_starts[a + 1]
         relatives, returns = arrays.relatives[t][low:high], slots.returns[row, a]
