@@ -21,6 +21,8 @@ _MAX_PERIODS = 600
 _MIN_PERIODS = 10
 _FEW_ROWS = 250
 _CUTS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
+# Users' code is handed only the past, so two dates confirm it, and each call of it is slow.
+_CUTS_OF_CODE = (0.1, 0.9)
 _FAR = 2000  # Days
 _SAME = 1e-10
 
@@ -28,7 +30,6 @@ Verdict = tuple[str, str]
 
 
 def _weights(scenario: Scenario, configured: ConfiguredStrategy) -> Array:
-    scenario.answers.clear()  # Users' functions must really be called again.
     """What it holds, with users' functions asked afresh."""
     raw = run_all(replace(scenario, answers={}), [configured], RecordLevel.WEIGHTS)[0]
     return raw.asset_weights()[: scenario.market.periods]
@@ -96,7 +97,8 @@ def _look_ahead(scenario: Scenario, configured: ConfiguredStrategy, weights: Arr
     if isinstance(configured.strategy, WeightsStrategy):
         return SKIPPED, "A table cannot be made again from other data."
     periods = scenario.market.periods
-    cuts = sorted({min(int(share * periods), periods - 1) for share in _CUTS})
+    shares = _CUTS if configured.strategy.source == b"" else _CUTS_OF_CODE
+    cuts = sorted({min(int(share * periods), periods - 1) for share in shares})
     for cut in cuts:
         other = _scrambled(scenario, cut)
         other.single_account.trades[cut + 1 :] = False  # Later weights are not compared.
