@@ -23,7 +23,8 @@ class TradedRows(NamedTuple):
     """The rows of a table that are traded."""
 
     periods: Array  # The period before which each is, with the padding
-    weights: Array  # rows × the market's assets
+    places: Array  # The place of each among all the table's rows
+    weights: Array  # All its rows × the market's assets
     targets: Array  # The same, in the arrays' columns
 
 
@@ -75,41 +76,40 @@ def from_table(label: str, table: pd.DataFrame) -> Strategy:
         rows = _earliest(index, scenario, label).searchsorted(rebalances, side="right") - 1
         if rows[-1] < 0:
             raise InputError(f"{label} has no weights before the market ends. Check its dates.")
-        targets = targets_of(weights, scenario, label, lambda row: str(index[row]).split()[0])
+        targets = targets_of(weights, scenario, label, lambda row: str(index[row]))
         fresh = np.diff(rows, prepend=-1) > 0
-        return TradedRows(rebalances[fresh], weights[rows[fresh]], targets[rows[fresh]])
+        return TradedRows(rebalances[fresh], rows[fresh], weights, targets)
 
     def run(scenario: Scenario, level: RecordLevel) -> RunArrays:
         arrays, rows = scenario.real_account, traded(scenario)
-        targets = np.full(arrays.relatives.shape, HOLD)
-        targets[rows.periods] = rows.targets
-        return replay(arrays, targets, level)
+        places = np.full(scenario.length, HOLD)
+        places[rows.periods] = rows.places
+        return replay(arrays, rows.targets, level, places)
 
     return WeightsStrategy(
         label, "A table of weights", "", one_by_one(run), executes=True, source=None, traded=traded
     )
 
 
-def _earliest(index: pd.Index, scenario: Scenario, label: str) -> Array:
+def _earliest(index: Array, scenario: Scenario, label: str) -> Array:
     """The first period in which each row may be held."""
     if scenario.trading.weights_dated == "held":
         _refuse_rows_within_periods(index, scenario, label)
-        return np.asarray(scenario.labels.searchsorted(index))
+        ends = scenario.labels.to_numpy() if scenario.days is None else scenario.days[1:]
+        return np.asarray(ends.searchsorted(index.astype(np.int64)))
     if scenario.days is None:
-        closes = index.to_numpy() - (scenario.labels[0] - 1)
+        closes = index - (scenario.labels[0] - 1)
     else:
-        days = to_days(index.to_numpy())
+        days = to_days(index)
         closes = scenario.days.searchsorted(days) - (days < scenario.days[0])
     return np.asarray(closes + scenario.trading.lag)
 
 
-def _refuse_rows_within_periods(index: pd.Index, scenario: Scenario, label: str) -> None:
+def _refuse_rows_within_periods(rows: Array, scenario: Scenario, label: str) -> None:
     """A row dated well inside a week or a month would be traded before it had been made."""
     if scenario.clock.days is None or scenario.clock.trading_days == 1:
         return
-    closes, rows = (
-        np.asarray(days).astype("datetime64[D]") for days in (scenario.clock.days, index)
-    )
+    closes = scenario.clock.days.astype("datetime64[D]")
     rows = rows[(rows > closes[0]) & (rows < closes[-1]) & ~np.isin(rows, closes)]
     ends = closes.searchsorted(rows)
     # A period's first and last trading days may lie beside holidays.
@@ -122,10 +122,10 @@ def _refuse_rows_within_periods(index: pd.Index, scenario: Scenario, label: str)
         )
 
 
-def _aligned(table: pd.DataFrame, scenario: Scenario, label: str) -> tuple[Array, pd.Index]:
-    """The table's rows that are not blank, with a column for each of the market's assets."""
+def _aligned(table: pd.DataFrame, scenario: Scenario, label: str) -> tuple[Array, Array]:
+    """The table's rows that are not blank, on the market's assets, and their days or numbers."""
     market = scenario.market
-    if list(table.columns) != market.assets:
+    if table.columns.tolist() != market.assets:
         strangers = [name for name in table.columns if name not in market.relatives.columns]
         if strangers := [name for name in strangers if name.lower() != "cash"]:
             raise unknown("asset", strangers[0], market.assets, f"in {label}")
@@ -152,4 +152,5 @@ def _aligned(table: pd.DataFrame, scenario: Scenario, label: str) -> tuple[Array
         blank = np.isnan(weights)
         filled = ~blank.all(axis=1)
         weights, index = np.where(blank, 0, weights)[filled], index[filled]
-    return np.ascontiguousarray(weights), index.normalize().as_unit("us") if dated else index
+    labels = index.tz_localize(None).to_numpy("datetime64[D]") if dated else index.to_numpy()
+    return np.ascontiguousarray(weights), labels

@@ -40,7 +40,8 @@ def _react(trades: Array, returns: Array, periods: Array) -> bool:
 
 def _rows_early(strategy: WeightsStrategy, scenario: Scenario) -> bool:
     """The tests that look only at the table's rows, however few they are."""
-    periods, rows, _ = strategy.traded(scenario)
+    periods, places, weights, _ = strategy.traded(scenario)
+    rows = weights[places]
     seen = periods < scenario.market.periods
     new = seen & (np.abs(np.diff(rows, axis=0, prepend=-1)).max(axis=1) > _TINY)
     if new.sum() < 3:

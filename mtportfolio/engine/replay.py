@@ -9,19 +9,27 @@ from mtportfolio.engine.loop import LedgerState, new_ledger, settle
 from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once, runs_of
 from mtportfolio.engine.scenario import Scenario
 
-HOLD = -1.0  # As the first entry of a row of targets, it leaves the account to drift.
+HOLD = -1  # In place of a row of targets, it leaves the account to drift.
 
 
 @cached_kernel
-def _loop(targets: Array, arrays: MarketArrays, ledger: LedgerState) -> None:
+def _loop(table: tuple[Array, Array], arrays: MarketArrays, ledger: LedgerState) -> None:
+    targets, rows = table
     for t in range(len(arrays.relatives)):
-        target = targets[min(t, len(targets) - 1)]
-        settle(ledger, arrays, t, target, arrays.trades[t] and target[0] != HOLD)
+        settle(ledger, arrays, t, targets[max(rows[t], 0)], arrays.trades[t] and rows[t] != HOLD)
 
 
-def replay(arrays: MarketArrays, targets: Array, level: RecordLevel) -> RunArrays:
-    """Trade to each row of targets, in the arrays' columns. The last row stands from then on."""
-    return run_once(_loop, np.require(targets, float, ["C", "W"]), arrays, level)
+def replay(
+    arrays: MarketArrays, targets: Array, level: RecordLevel, rows: Array | None = None
+) -> RunArrays:
+    """Trade to targets, which are in the arrays' columns.
+
+    `rows` says which of them each period trades to. By default they are taken in turn, and the last
+    stands from then on.
+    """
+    if rows is None:
+        rows = np.minimum(np.arange(len(arrays.relatives)), len(targets) - 1)
+    return run_once(_loop, (np.require(targets, float, ["C", "W"]), rows), arrays, level)
 
 
 def as_targets(weights: Array, arrays: MarketArrays) -> Array:
@@ -74,5 +82,5 @@ def trade_from(
     ledger.held[:], ledger.growth[:] = held, 1
     if ledger.execution is not None:
         ledger.execution.account[[WEALTH, YEARS, INVESTED]] = wealth, years or 0, years is not None
-    _loop(np.array([held if target is None else target]), last, ledger)
+    _loop((np.array([held if target is None else target]), np.zeros(1, int)), last, ledger)
     return runs_of(last, ledger, 1)[0]
