@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.analysis.evidence import add_evidence, sharing_gaps, sharing_pairs
-from mtportfolio.analysis.mandate import edge_split, limit_notices
+from mtportfolio.analysis.mandate import edge_splits, limit_notices
 from mtportfolio.analysis.notices import is_large, notices_of
 from mtportfolio.analysis.sensitivity import Sensitivity
 from mtportfolio.analysis.sharing import concentration, sharing
@@ -156,14 +156,18 @@ class Backtest:
         else:
             rungs = (rung for ladder in sensitivity.rungs().values() for rung in ladder)
             jobs = [partial(sensitivity.outcomes, self.strategies, **rung) for rung in rungs]
-            shared, *_ = self._together(
+            runs, benchmark = list(self.runs.values()), sensitivity.runs[self.benchmark.label]
+            shared, *_, splits = self._together(
                 "Trying other fees, lags and sharing",
-                [partial(sharing, self.strategies, scenario), *jobs],
+                [
+                    partial(sharing, self.strategies, scenario),
+                    *jobs,
+                    partial(edge_splits, runs, benchmark, scenario),
+                ],
             )
-            benchmark = sensitivity.runs[self.benchmark.label]
             self._add(sensitivity.ladders(self.strategies))
-            self._add([concentration(raw, scenario) for raw in self.runs.values()])
-            self._add([edge_split(raw, benchmark, scenario) for raw in self.runs.values()])
+            self._add([concentration(raw, scenario) for raw in runs])
+            self._add(splits)
         self._add([shared.get(label, {}) for label in self.stats])
 
     def _leader(self) -> list[ConfiguredStrategy]:

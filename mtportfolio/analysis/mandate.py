@@ -1,5 +1,7 @@
 """What a mandate did to a run: the impact paid, the limits that bound, and where the edge arose."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mtportfolio.compiler.jit import Array
@@ -92,22 +94,25 @@ def _by_group(raw: RunArrays, scenario: Scenario) -> tuple[Array, Array]:
     return held, grown
 
 
-def edge_split(raw: RunArrays, benchmark: RunArrays, scenario: Scenario) -> Summary:
-    """The edge in two parts that sum to it, as in Brinson's attribution.
+def edge_splits(
+    runs: Sequence[RunArrays], benchmark: RunArrays, scenario: Scenario
+) -> list[Summary]:
+    """Each run's edge in two parts that sum to it, as in Brinson's attribution.
 
     `edge_between` is the growth over the same portfolios of each group, held at the benchmark's
     shares. `edge_within` is the rest, and bears all the costs.
     """
-    tasks, periods = scenario.tasks, scenario.market.periods
-    if tasks.turns or len(tasks.groups) < 2 or raw.weights is None or benchmark.weights is None:
-        return {}
-    (own, own_grown), (theirs, their_grown) = (
-        _by_group(raw, scenario),
-        _by_group(benchmark, scenario),
-    )
-    # In a group that the strategy does not hold, it is given the benchmark's portfolio.
-    neutral = np.divide(own_grown * theirs, own, out=their_grown, where=own > 0)
-    between = np.log(own_grown.sum(axis=1) / neutral.sum(axis=1)).sum()
-    edge = np.log(raw.growth[:periods] / benchmark.growth[:periods]).sum()
-    years = scenario.clock.years
-    return {"edge_within": (edge - between) / years, "edge_between": between / years}
+    tasks, periods, years = scenario.tasks, scenario.market.periods, scenario.clock.years
+    if tasks.turns or len(tasks.groups) < 2 or benchmark.weights is None:
+        return [{} for _ in runs]
+    theirs, their_grown = _by_group(benchmark, scenario)
+
+    def split(raw: RunArrays) -> Summary:
+        own, own_grown = (theirs, their_grown) if raw is benchmark else _by_group(raw, scenario)
+        # In a group that the strategy does not hold, it is given the benchmark's portfolio.
+        neutral = np.divide(own_grown * theirs, own, out=their_grown.copy(), where=own > 0)
+        between = np.log(own_grown.sum(axis=1) / neutral.sum(axis=1)).sum()
+        edge = np.log(raw.growth[:periods] / benchmark.growth[:periods]).sum()
+        return {"edge_within": (edge - between) / years, "edge_between": between / years}
+
+    return [{} if raw.weights is None else split(raw) for raw in runs]

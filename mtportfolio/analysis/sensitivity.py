@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mtportfolio.analysis.notices import is_large
 from mtportfolio.engine.metrics import grown
 from mtportfolio.engine.replay import replay
 from mtportfolio.engine.runs import RecordLevel, RunArrays
@@ -146,7 +147,8 @@ class Sensitivity:
 
     def break_even(self, configured: ConfiguredStrategy) -> float | None:
         """The fee nearest the run's own at which the edge is gone, in basis points."""
-        ladder = (*FEES, *_HIGHER_FEES)
+        # Where the report has no chart over fees, each rung would be one more long run.
+        ladder = (0.0, *_HIGHER_FEES) if is_large(self.scenario) else (*FEES, *_HIGHER_FEES)
         return _crossing(lambda fee: self._edge(configured, fee_bps=fee), self.own.fee_bps, ladder)
 
     def capacity(self, configured: ConfiguredStrategy) -> float | None:

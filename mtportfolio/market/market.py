@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mtportfolio.util.arrays import transposed
+
 DAYS_A_YEAR = 365.25
 UNDATED_PERIODS_A_YEAR = 252
 MIN_RELATIVE = 1e-12  # What is left after a total loss, so that log wealth stays finite.
@@ -21,6 +23,7 @@ SIGNAL = "signal:"  # Followed by a signal's name: its last known value
 # Keys of `Market.series`, which hold each period's growth
 CASH = "cash"
 INDEX = "index"
+_HASHED_TOGETHER = 64  # Assets
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,7 +74,7 @@ class Market:
     @cached_property
     def assets(self) -> list[str]:
         """The assets' names, in the source's order."""
-        return list(self.relatives.columns)
+        return list(self.relatives.columns.tolist())
 
     @property
     def periods(self) -> int:
@@ -102,10 +105,13 @@ class Market:
 
 def from_prices(name: str, prices: pd.DataFrame) -> Market:
     """A market from checked prices, oldest first, with NaN where there is none."""
-    relatives = (prices / prices.ffill().shift()).iloc[1:]
-    dated = isinstance(prices.index, pd.DatetimeIndex)
-    opening = prices.index[0] if dated else None
-    return Market(name, _labelled(relatives), prices.notna().to_numpy(), opening)
+    values, priced = prices.to_numpy(np.float64), prices.notna().to_numpy()
+    known = values if priced.all() else prices.ffill().to_numpy(np.float64)
+    with np.errstate(all="ignore"):
+        growth = transposed((values[1:] / known[:-1]).T)
+    relatives = pd.DataFrame(growth, prices.index[1:], prices.columns, copy=False)
+    opening = prices.index[0] if isinstance(prices.index, pd.DatetimeIndex) else None
+    return Market(name, _labelled(relatives), priced, opening)
 
 
 def from_relatives(
@@ -143,12 +149,16 @@ def fingerprint(market: Market) -> str:
     """A SHA-256 digest of names, dates, returns, gaps and side tables, in any order of assets."""
     digest = hashlib.sha256(",".join(market.relatives.index.astype(str)).encode())
     values = market.relatives.to_numpy()
-    for asset, column in sorted((asset, j) for j, asset in enumerate(market.assets)):
-        digest.update(asset.encode() + b"\0")
-        digest.update(np.nan_to_num(values[:, column]).astype("<f8").tobytes())
-        digest.update(market.priced[:, column].tobytes())
-        for name in sorted(market.panels):
-            digest.update(name.encode() + _bytes(market.panels[name][:, column]))
+    order = sorted(range(len(market.assets)), key=market.assets.__getitem__)
+    for first in range(0, len(order), _HASHED_TOGETHER):
+        columns = order[first : first + _HASHED_TOGETHER]
+        histories = np.nan_to_num(transposed(values.take(columns, axis=1)), copy=False)
+        for column, history in zip(columns, histories.astype("<f8", copy=False), strict=True):
+            digest.update(market.assets[column].encode() + b"\0")
+            digest.update(history.data)
+            digest.update(market.priced[:, column].tobytes())
+            for name in sorted(market.panels):
+                digest.update(name.encode() + _bytes(market.panels[name][:, column]))
     for name in sorted(market.series):
         digest.update(name.encode() + _bytes(market.series[name]))
     return digest.hexdigest()

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -23,11 +22,11 @@ from mtportfolio.storage.data import (
 from mtportfolio.storage.folder import write_csv, write_json
 from mtportfolio.storage.migrations import upgraded
 from mtportfolio.storage.swap import read_whole
+from mtportfolio.util.arrays import transposed
 from mtportfolio.util.parallel import run_together
 from mtportfolio.util.text import for_spreadsheet
 
 _ROW_GROUP = 4_000_000  # Values
-_TILE = 64  # Rows that are transposed within the processor's cache
 
 T = TypeVar("T")
 Saved = BacktestData | ComparisonData | SweepData
@@ -78,32 +77,32 @@ def _write_cells(cells: pd.DataFrame, path: Path) -> None:
 def _save_tables(data: BacktestData, folder: Path) -> None:
     folder.mkdir(parents=True)
     data.context.to_parquet(folder / "context.parquet")
-    jobs = [
-        partial(_write_table, table, folder / f"{number}-{field.name}.parquet")
-        for number, tables in enumerate(data.run_tables.values(), 1)
-        for field in fields(tables)
-        if (table := getattr(tables, field.name)) is not None
-    ]
+    schemas: dict[tuple[object, ...], pa.Schema] = {}  # A wide table's is slow to make.
+    jobs = []
+    for number, tables in enumerate(data.run_tables.values(), 1):
+        for field in fields(tables):
+            if (table := getattr(tables, field.name)) is None:
+                continue
+            if (key := (field.name, len(table), *table.columns)) not in schemas:
+                schemas[key] = pa.Schema.from_pandas(table)
+            path = folder / f"{number}-{field.name}.parquet"
+            jobs.append(partial(_write_table, table, schemas[key], path))
     run_together("Saving", jobs, 2)
 
 
-def _write_table(table: pd.DataFrame, path: Path) -> None:
+def _write_table(table: pd.DataFrame, schema: pa.Schema, path: Path) -> None:
     """Write a table of floats. Parquet stores columns, so some rows at a time are transposed."""
     from pyarrow import parquet
 
     ends = pa.Table.from_pandas(table.iloc[:, :0], preserve_index=None)
-    schema, values = pa.Schema.from_pandas(table), table.to_numpy()
-    step = max(_ROW_GROUP // max(table.shape[1], 1), 1)
+    values, step = table.to_numpy(), max(_ROW_GROUP // max(table.shape[1], 1), 1)
     with parquet.ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as file:
         for first in range(0, len(table), step):
             rows = values[first : first + step]
-            columns = np.empty(rows.shape[::-1])
-            for t in range(0, len(rows), _TILE):
-                columns[:, t : t + _TILE] = rows[t : t + _TILE].T
+            joined = pa.array(transposed(rows).ravel())
+            columns = [joined.slice(at, len(rows)) for at in range(0, len(joined), len(rows))]
             labels = ends.slice(first, step).columns
-            file.write_table(
-                pa.Table.from_arrays([*map(pa.array, columns), *labels], schema=schema)
-            )
+            file.write_table(pa.Table.from_arrays([*columns, *labels], schema=schema))
 
 
 def _open(folder: Path, read: Callable[[Path], T]) -> T:

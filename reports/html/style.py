@@ -3,6 +3,7 @@
 import html
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,7 +87,12 @@ def names_axis(names: Iterable[object], title: str = "", **more: Any) -> Spec:
 
 def in_full(name: object) -> str:
     """A whole name for the pointer's label, on lines that fit a phone."""
-    return "<br>".join(map(text, textwrap.wrap(str(name), 36)))
+    return _wrapped(str(name))
+
+
+@lru_cache(10_000)  # A page names an asset in many charts.
+def _wrapped(name: str) -> str:
+    return "<br>".join(map(text, textwrap.wrap(name, 36)))
 
 
 def row_names(names: Iterable[object], width: int) -> np.ndarray[Any, Any]:

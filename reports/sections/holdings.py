@@ -1,10 +1,9 @@
 """What was held: weights over time by asset, group and slot, and the next period's."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Row, Table, Text, switch
@@ -20,31 +19,38 @@ _MAX_ROWS, _MAX_TASK_ROWS = 40, 20
 _NOTHING = 1e-9
 
 
+class _Weights(NamedTuple):
+    """Mean weights, with a row for each stretch of time between two `edges`."""
+
+    values: Floats
+    names: Sequence[str]
+    edges: Any
+
+
 def _largest(values: Floats, most: int) -> np.ndarray[Any, Any]:
     """The columns with the highest means, highest first."""
     return np.argsort(-np.nan_to_num(values).sum(axis=0).round(9), kind="stable")[:most]
 
 
-def _map(
-    view: View, name: str, title: str, table: pd.DataFrame, edges: Any, noun: str, most: int
-) -> Chart:
-    """A heat map of a table's rows, each of which is the mean between two edges in time."""
-    values, notes = table.to_numpy(), []
+def _map(view: View, name: str, title: str, table: _Weights, noun: str, most: int) -> Chart:
+    """A heat map of the largest weights over time."""
+    (values, names, edges), notes = table, []
     kept = _largest(values, most)
     if noun == "slot":
         kept.sort()
-    if len(kept) < table.shape[1]:
+    shown = [names[column] for column in kept]
+    if len(kept) < len(names):
         part = np.nansum(values[:, kept]) / max(np.nansum(values), _NOTHING)
-        notes.append(f"The {most} largest of {table.shape[1]:,} {noun}s: {part:.0%} of the weight.")
+        notes.append(f"The {most} largest of {len(names):,} {noun}s: {part:.0%} of the weight.")
     trace = {
         **{"type": "heatmap", "x": edges, "z": values[:, kept].T, "ygap": 1, "hoverongaps": False},
         **{"colorscale": style.SEQUENTIAL, "zmin": 0},
         "zmax": max(float(np.nan_to_num(values[:, kept]).max()), 1e-6),
         "colorbar": style.colorbar("Weight", "~%"),
-        "customdata": style.row_names(table.columns[kept], len(values)),
+        "customdata": style.row_names(shown, len(values)),
         "hovertemplate": "%{customdata}<br>around %{x}: %{z:.2%}<extra></extra>",
     }
-    y = style.names_axis(table.columns[kept], autorange="reversed")
+    y = style.names_axis(shown, autorange="reversed")
     spec = style.figure([trace], view.time_axis(), y, height=max(170, 60 + 15 * len(kept)))
     return Chart(name, title, spec, " ".join(notes))
 
@@ -64,29 +70,37 @@ def _columns(view: View) -> int:
     return max(_MIN_COLUMNS, min(_MAX_COLUMNS, int(_CELLS * view.share / rows)))
 
 
-def _by_task(view: View, tables: RunTables, held: pd.DataFrame, edges: Any) -> list[Block]:
+def _parts(view: View, held: _Weights) -> dict[str, _Weights]:
+    """The weights of each task's assets."""
+    place = {asset: column for column, asset in enumerate(held.names)}
+    return {
+        task: _Weights(held.values[:, [place[asset] for asset in own]], own, held.edges)
+        for task, own in view.summary["tasks"].items()
+    }
+
+
+def _by_task(view: View, tables: RunTables, held: _Weights) -> list[Block]:
     if (slots := tables.slot_weights) is None:
         return []
-    cuts = stretches(len(slots), len(held))
+    cuts = stretches(len(slots), len(held.values))
     starts = tables.weights.index.get_indexer(slots.index[cuts[:-1]])
     slot_edges = view.times[[*starts, -1]]
-    names = slots.columns.get_level_values(1)
+    names = slots.columns.get_level_values(1).to_numpy()
     owners, weights = slots.columns.get_level_values(0).to_numpy(), means(slots, cuts)
     options: dict[str, Sequence[Block]] = {}
-    tasks = view.summary["tasks"]
+    tasks = _parts(view, held)
     for task in _tasks_shown(view):
         charts = []
         if (own := owners == task).any():
-            table = pd.DataFrame(weights[:, own], columns=names[own])
+            table = _Weights(weights[:, own], list(names[own]), slot_edges)
             title = f"{task}, by slot"
-            charts.append(
-                _map(view, "slot_weights", title, table, slot_edges, "slot", _MAX_TASK_ROWS)
-            )
+            charts.append(_map(view, "slot_weights", title, table, "slot", _MAX_TASK_ROWS))
         if len(tasks) > 1 and not view.summary["turns"]:
-            part = held[tasks[task]]
-            part = part.div(part.sum(axis=1), axis=0)
+            values = tasks[task].values
+            with np.errstate(invalid="ignore"):
+                part = tasks[task]._replace(values=values / values.sum(axis=1, keepdims=True))
             title = f"{task}, by asset, within the task"
-            charts.append(_map(view, "task_weights", title, part, edges, "asset", _MAX_TASK_ROWS))
+            charts.append(_map(view, "task_weights", title, part, "asset", _MAX_TASK_ROWS))
         options[task] = [Row(charts)]
     some = f"The page has room for {len(options)} of the {len(tasks):,} tasks."
     return switch("Task", options) + ([Text(some, "note")] if len(options) < len(tasks) else [])
@@ -110,18 +124,18 @@ def _strategy(view: View, label: str, columns: int) -> list[Block]:
     tables, tasks = view.data.run_tables[label], view.summary["tasks"]
     cuts = stretches(len(tables.weights), columns)
     values, edges = means(tables.weights, cuts), view.times[cuts]
-    held = whole = pd.DataFrame(values, columns=tables.weights.columns)
+    held = whole = _Weights(values, tables.weights.columns.tolist(), edges)
     if (cash := 1 - values.sum(axis=1)).max() > 1e-6:
-        whole = pd.DataFrame(np.column_stack([values, cash]), columns=[*held.columns, "(cash)"])
+        whole = _Weights(np.column_stack([values, cash]), [*held.names, "(cash)"], edges)
     title = f"{view.name(label)}, by asset"
-    assets = _map(view, "weights", title, whole, edges, "asset", _MAX_ROWS)
+    assets = _map(view, "weights", title, whole, "asset", _MAX_ROWS)
     blocks: list[Block] = [Row([assets, *_next(view, label)], lopsided=True)]
     if len(tasks) > 1 and not view.summary["turns"]:
-        sums = [values[:, held.columns.get_indexer(own)].sum(axis=1) for own in tasks.values()]
-        groups = pd.DataFrame(np.column_stack(sums), columns=list(tasks))
+        sums = [part.values.sum(axis=1) for part in _parts(view, held).values()]
+        groups = _Weights(np.column_stack(sums), list(tasks), edges)
         title = f"{view.name(label)}, by group"
-        blocks.append(_map(view, "group_weights", title, groups, edges, "group", _MAX_ROWS))
-    return blocks + _by_task(view, tables, held, edges)
+        blocks.append(_map(view, "group_weights", title, groups, "group", _MAX_ROWS))
+    return blocks + _by_task(view, tables, held)
 
 
 def holdings(view: View) -> list[Block]:

@@ -117,8 +117,10 @@ def abbreviated(names: Sequence[str], most: int) -> list[str]:
     unlike = list(dict.fromkeys(names))
 
     def cut(name: str) -> str:
+        if len(name) <= most:
+            return name
         same = max((_shared_start(name, one) for one in unlike if one != name), default=0)
-        if len(name) <= most or same < most - 4:
+        if same < most - 4:
             return shortened(name, most)
         head = most // 3
         room = most - head - 1

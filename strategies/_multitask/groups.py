@@ -21,7 +21,7 @@ def is_pooled(scenario: Scenario) -> bool:
         return False
     if not scenario.trading.drifts:
         return True
-    whole = scenario.market.priced.all() and arrays.status is arrays.quoted
+    whole = scenario.market.priced.all() and scenario.rules.spells is None
     return not whole and not listed_counts(arrays).all()
 
 
