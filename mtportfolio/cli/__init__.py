@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import codecs
+import gc
 import io
 import sys
 from typing import Any
@@ -20,6 +22,9 @@ from mtportfolio.util.text import spelled_out
 
 class _Commands(click.Group):
     def main(self, *args: Any, **keywords: Any) -> Any:
+        # Imports and compiling make many objects and little garbage, and the exit needs no tidying.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         # Redirected output on Windows has an encoding without Greek letters, or many users' names.
         codecs.register_error("mtportfolio.spelled_out", spelled_out)
         for stream in (sys.stdout, sys.stderr):
