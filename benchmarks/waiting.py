@@ -2,14 +2,15 @@
 
     python benchmarks/waiting.py [ROW ...] [--repeats N]
 
-The first release is installed from this repository into an environment of its own under `.envs/`.
-Each version has a kernel cache of its own, which starts empty. The table goes into the manual if
+The first release and the last commit are installed alike, each into an environment of its own under
+`.envs/`. Each has a kernel cache of its own, which starts empty. The table goes into the manual if
 every row was run. Unix only.
 """
 
 import argparse
 import json
 import math
+import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -132,11 +133,15 @@ def main() -> None:
     options = parser.parse_args()
     if strangers := set(options.rows) - set(WORKS):
         parser.error(f"unknown rows: {', '.join(strangers)}")
-    release = environment(RELEASE, f"git+{CHECKOUT.as_uri()}@{RELEASE}")
+    head = subprocess.check_output(["git", "-C", CHECKOUT, "rev-parse", "HEAD"], text=True).strip()
+    pythons = [
+        environment(name, f"git+{CHECKOUT.as_uri()}@{commit}")
+        for name, commit in ((RELEASE, RELEASE), ("head", head))
+    ]
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         for name in (name for name in WORKS if name in (options.rows or WORKS)):
-            usages = measure(name, [release, Path(sys.executable)], Path(scratch), options.repeats)
+            usages = measure(name, pythons, Path(scratch), options.repeats)
             rows.append(row(WORKS[name], *usages))
             print(*rows[-1].values(), sep=" | ", flush=True)
     if len(rows) == len(WORKS):
