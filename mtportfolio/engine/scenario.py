@@ -1,6 +1,8 @@
 """Everything that the strategies of one run share: the market, its tasks and the trading rules."""
 
 import hashlib
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -170,6 +172,12 @@ class Scenario:
         limits = self.rules.limits(self.assets_of(arrays), self.tasks)
         mandate = Mandate(limits, largest, self.spans, self.start)
         return arrays._replace(costs=self._costs(arrays), mandate=mandate)
+
+    def with_notices(self, notices: Sequence[str]) -> "Scenario":
+        """The same scenario, with all that it has worked out, and more notices on its market."""
+        other = copy(self)
+        vars(other)["market"] = replace(self.market, notices=(*self.market.notices, *notices))
+        return other
 
     def when(self, t: int) -> str:
         """Period t, for a message."""

@@ -10,6 +10,7 @@ from mtportfolio.errors import listing
 from mtportfolio.notices import Notice
 
 _NAMED = 8  # Assets that one notice names
+_MANY_DAYS = 10  # Of an asset's whole volume, for one position
 
 
 def _gaps(scenario: Scenario) -> list[Notice]:
@@ -74,9 +75,23 @@ def _impact(scenario: Scenario) -> list[Notice]:
     return [Notice("free-first-purchase", "caution", text)]
 
 
+def _size(scenario: Scenario) -> list[Notice]:
+    if (aum := scenario.trading.aum) is None:
+        return []
+    volume = scenario.liquidity.volume[min(MIN_DAYS, scenario.market.periods)]
+    if (days := aum / len(volume) / max(np.median(volume), 1e-300)) < _MANY_DAYS:
+        return []
+    text = (
+        f"An equal share of the AUM is {days:,.0f} days' volume of a typical asset, which is "
+        "beyond what the model of impact is meant for. Check that the volume is money traded, in "
+        "the unit of --aum, and not a number of shares."
+    )
+    return [Notice("beyond-volume", "serious", text)]
+
+
 def scenario_notices(scenario: Scenario) -> list[Notice]:
     """What holds for every strategy."""
-    return [*_gaps(scenario), *_lag(scenario), *_impact(scenario)]
+    return [*_gaps(scenario), *_lag(scenario), *_size(scenario), *_impact(scenario)]
 
 
 def task_notices(scenario: Scenario) -> list[Notice]:

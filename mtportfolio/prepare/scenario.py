@@ -71,8 +71,7 @@ def prepare(
         scenario, more = replace(scenario, holidays=holidays), more + found
     if trading.trade_from is not None:
         scenario = _trading_from(scenario, trading.trade_from, live)
-    notices += more + scenario_notices(scenario)
-    return replace(scenario, market=replace(scenario.market, notices=(*market.notices, *notices)))
+    return scenario.with_notices([*notices, *more, *scenario_notices(scenario)])
 
 
 def usual_slots(market: Market) -> str:
