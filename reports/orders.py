@@ -27,7 +27,7 @@ def orders_text(summary: Summary, terms: str) -> list[str]:
         )
     parts = [f"{note(title)}\n{terms}", table(["Asset", "Weight"], rows)]
     if summary.get("trades") == []:
-        parts.append("No trade is needed.")
+        parts.append("No trade is needed." if summary["due"] else "No trade is due.")
     elif "trades" in summary:
         rows = [
             [

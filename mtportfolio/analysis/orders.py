@@ -22,6 +22,7 @@ from mtportfolio.storage.folder import write_csv
 from mtportfolio.strategies._user_weights import WeightsStrategy, ignores_lag
 from mtportfolio.util.disk import replacing
 
+_FAR = 0.1  # Of an account
 _HEADER = (
     *("format", "kind", "version", "market", "fingerprint", "end", "options"),
     *("notices", "notice_details"),
@@ -139,6 +140,7 @@ def orders(
         notices += found + planned.notices + _drift_notices(scenario, configured, account)
         if trading and (stage.rules.has_limits or stage.trading.max_participation):
             weights = planned.weights.rename(configured.label)
+        notices += [] if trading else _astray_notices(account, weights)
         trades = planned.trades
         traded, fees = trades[trades["trade"] != 0], trades["fee"].sum()
         more = {
@@ -201,6 +203,20 @@ def _not_due(account: Account | None, force: bool, trades: bool) -> Notice:
     else:
         text = "so no trades are listed. --force lists those that lead to the drifted weights."
     return Notice("not-due", "caution", f"No rebalance is due then, {text}")
+
+
+def _astray_notices(account: Account, weights: pd.Series) -> list[Notice]:
+    """A notice of an account that waits for the next rebalance far from the strategy's weights."""
+    gaps = account.shares * account.prices / account.value - weights
+    if (misplaced := (gaps.abs().sum() + abs(gaps.sum())) / 2) < _FAR:
+        return []
+    asset = gaps.abs().idxmax()
+    text = (
+        f"The account is far from these weights, with {misplaced:.0%} of it placed otherwise, and "
+        f"may be outside its limits. {asset} is {weights[asset] + gaps[asset]:.1%} of it, against "
+        f"{weights[asset]:.1%}. --force trades now."
+    )
+    return [Notice("far-from-weights", "serious", text)]
 
 
 def _drift_notices(

@@ -211,3 +211,14 @@ def test_the_file_of_trades(scratch):
     assert "would replace an input" in cli(*words, "--out", "./mine.csv").stderr
     (scratch / "run.toml").write_text('out = "runs/mine"\nfractional = true\n')
     assert len(json.loads(cli(*words, "--config", "run.toml", "--json").stdout)["trades"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("shares", "far"), [({"A": 90, "B": 10}, True), ({"A": 52, "B": 48}, False)]
+)
+def test_an_account_that_waits_far_from_its_weights_is_told(shares, far):
+    table = pd.DataFrame(10.0, pd.bdate_range("2021-05-03", periods=8), ["A", "B"])
+    orders = mtportfolio.orders(table, "ucrp", holdings=shares, rebalance="monthly")
+    assert orders.summary["trades"] == []
+    assert ("far-from-weights" in codes(orders)) == far
+    assert ("with 40% of it placed otherwise" in " ".join(orders.summary["notices"])) == far
