@@ -63,6 +63,7 @@ def _backtest(summary: Summary) -> list[str]:
             f"Wealth and fees are per unit staked. {no_lag if shown else ''}"
             "Largest group is its share of the wealth at the end."
         ),
+        note(answers.unlisted_benchmark(summary)),
         *_after_table(summary),
     ]
 

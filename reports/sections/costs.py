@@ -64,6 +64,8 @@ def _ladders(view: View) -> list[Block]:
         return []
     spec = _ladder(view, labels, "by_fee", "fee_bps", "Fee, bp of each purchase and sale")
     note = "A basis point (bp) is 0.01%. The upright line is this run."
+    if view.learners:
+        note += " A learner sees the fee and may trade less at a higher one, so its curve can rise."
     charts = [Chart("by_fee", "At other fees", spec, note)]
     if lagged := [label for label in labels if is_lagged(view.entries[label])]:
         spec = _ladder(view, lagged, "by_lag", "lag", "Lag, periods")

@@ -1,6 +1,6 @@
 """The answers at the top of a page. They claim no more than the summary's figures show."""
 
-from mtportfolio.notices import Notice, notices_in
+from mtportfolio.notices import SURVIVORSHIP, Notice, notices_in
 from mtportfolio.reports.html.blocks import Answers, Block, Text
 from mtportfolio.reports.sections import capacity
 from mtportfolio.reports.text import answers
@@ -83,6 +83,10 @@ def _after_selection(view: View, said: str) -> Answer:
     return Answer("Unlikely." if passes else "Possibly.", said)
 
 
+def _is_look_ahead(notice: Notice) -> bool:
+    return notice.code.endswith("-look-ahead")
+
+
 def _luck(view: View) -> Answer | None:
     """Whether the leader's gap is within noise. A fair benchmark is the one that counts."""
     if not view.rivals:
@@ -99,6 +103,8 @@ def _luck(view: View) -> Answer | None:
     if not clear_sign(entry, key):
         return Answer("Yes.", f"{said} The interval includes zero, so that is within noise.")
     said += " The interval leaves out zero."
+    if gap > 0 and any(map(_is_look_ahead, notices_in(view.summary))):
+        return Answer("Not known.", f"{said} But the run probably has look-ahead: see below.")
     return _after_selection(view, said) if gap > 0 else Answer("Unlikely.", said)
 
 
@@ -115,8 +121,8 @@ def _sharing(view: View) -> Answer | None:
         f"{label} ended at {view.ended(label)}, against {ends[0]} with no sharing and {ends[-1]} "
         "with full sharing. "
     )
-    plain = label == "mt-eg"
-    advice = f"To test that, add {'it-eg' if plain else 'the same strategy with b=0'} to the run."
+    alone = f"{label}:b=0" if label == view.entries[label]["strategy"] else "the same with b=0"
+    advice = f"To test that, add {'it-eg' if label == 'mt-eg' else alone}, which shares nothing."
     if "sharing" not in view.summary:
         advice = "This run was saved before such gaps had intervals."
     return Answer("Not tested.", f"{said or ''}{advice}")
@@ -125,11 +131,15 @@ def _sharing(view: View) -> Answer | None:
 def _cautions(summary: Summary) -> list[str]:
     notices, options = notices_in(summary), summary["options"]
     kinds: dict[str, Notice] = {}
-    for notice in notices:  # Only the first of each kind. Release 0.1 saved no kinds.
+    for notice in sorted(notices, key=_is_look_ahead, reverse=True):
+        # Only the first of each kind. Release 0.1 saved no kinds.
         kinds.setdefault(notice if notice.code == "other" else notice.code, notice)
     grave: list[str] = [one for one in kinds.values() if one.severity == "serious"]
     grave += [one for one in kinds.values() if one.severity == "caution"][: max(0, 2 - len(grave))]
-    if grave and (rest := len(notices) - len(grave)):
+    rest = len(notices) - len(grave) if grave else 0
+    if not {SURVIVORSHIP, "delisted", "left"} & set(kinds):
+        grave.append("If the data leaves out assets that failed, every result here is too high.")
+    if rest:
         grave.append(f"Read {counted(rest, 'more notice')} under Inputs.")
     if (summary["years"] or 1) < 0.98:
         grave.insert(0, "The run is shorter than a year, so its annual figures are extrapolated.")
@@ -144,7 +154,7 @@ def cautions(*summaries: Summary) -> list[Block]:
     """What flatters the result, for the top of a page. Of several runs, what flatters them all."""
     first, *others = map(_cautions, summaries)
     grave = [said for said in first if all(said in own for own in others)]
-    return [Text(" ".join(grave), "warning")] if grave else []
+    return [Text("\n".join(grave), "warning")] if grave else []
 
 
 def verdict(view: View) -> Answers:

@@ -58,6 +58,18 @@ def rivals_of(summary: Summary) -> list[str]:
     return sorted(rivals, key=lambda label: -entries[label]["log_wealth"])
 
 
+def unlisted_benchmark(summary: Summary) -> str:
+    """The leader against a benchmark that has no row, and so could not be seen to have won."""
+    if summary["benchmark"] in summary["strategies"] or not (rivals := rivals_of(summary)):
+        return ""
+    entry = summary["strategies"][rivals[0]]
+    if entry.get("edge") is None:
+        return ""
+    other = f"the benchmark, {summary['benchmark']},"
+    gap = gap_to(other, entry["edge"], entry.get("edge_low"), entry.get("edge_high"))
+    return f"{rivals[0]} {gap.rstrip(',')}."
+
+
 def ranked(summary: Summary) -> list[str]:
     """A comparison's strategies by rank, and then those that have none."""
     entries = summary["strategies"]

@@ -45,9 +45,8 @@ def _capacity(summary: Summary) -> str:
     drawn = strategy_table(summary, f"AUM {money(aum)}", columns, held)
     text = fields.meanings(fields.applicable(summary, columns, held))
     entries = summary["strategies"]
-    if doubtful := [
-        k for k in held if entries[k].get("capacity", 0) != 0 and answers.clear_sign(entries[k]) < 1
-    ]:
+    ahead = [k for k in held if k != summary["benchmark"] and entries[k].get("capacity", 0) != 0]
+    if doubtful := [k for k in ahead if answers.clear_sign(entries[k]) < 1]:
         text += f" The edge could be luck, and the true capacity none, for {', '.join(doubtful)}."
     return _explained(drawn, text)
 

@@ -35,9 +35,9 @@ def percent(value: Number) -> str:
     return _written(value, ",.1%")
 
 
-def points(value: Number) -> str:
+def points(value: Number, digits: int = 1) -> str:
     """An annual log growth in points, with its sign."""
-    return _written(None if value is None else 100 * value, "+,.1f")
+    return _written(None if value is None else 100 * value, f"+,.{digits}f")
 
 
 def fixed(value: Number, digits: int = 2) -> str:
@@ -51,8 +51,14 @@ def whole(value: Number) -> str:
 
 
 def interval(low: Number, high: Number) -> str:
-    """The ends of an interval of annual log growth, in points."""
-    return "-" if low is None else f"{points(low)} to {points(high)}"
+    """The ends of an interval of annual log growth, in points.
+
+    An end near zero gets more digits, as its sign says whether the interval includes zero.
+    """
+    if low is None or high is None:
+        return "-"
+    digits = (next((d for d in (1, 2, 3, 4) if round(100 * end, d)), 1) for end in (low, high))
+    return " to ".join(map(points, (low, high), digits))
 
 
 def chance(value: Number) -> str:

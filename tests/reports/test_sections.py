@@ -200,7 +200,8 @@ def test_only_the_first_notice_of_a_kind_is_on_the_first_screen():
     notices = [Notice("split", "serious", f"Move {k}.") for k in range(5)]
     data = run("backtest")
     said = words(replace(data, summary=data.summary | notice_keys(notices)))
-    assert "Move 0. Read 4 more notices under Inputs." in said
+    assert "Move 0. If the data leaves out assets that failed" in said
+    assert "too high. Read 4 more notices under Inputs." in said
     assert "Move 4." in said
 
 
@@ -209,3 +210,19 @@ def test_an_experiment_names_the_paper():
     summary |= {"notices": [], "findings": [], "charts": []}
     for said in (text_of(experiments.render(summary)), experiments.format_summary(summary)):
         assert "“Multitask Online Mirror Descent”, by Cesa-Bianchi" in said
+
+
+def test_look_ahead_heads_the_warnings_and_leaves_luck_unknown():
+    data = prices(300)
+    weights = pd.get_dummies(data.pct_change().iloc[1:].idxmax(axis=1), dtype=float)
+    said = words(mtportfolio.backtest(data, {"early": weights}, fee_bps=1)._data(True))
+    assert "Could it be luck? Not known." in said
+    assert said.index("probably look-ahead") < said.index("leaves out assets that failed")
+
+
+@pytest.mark.parametrize(("traded", "warned"), [(1e4, True), (1e7, False)])
+def test_a_fund_far_beyond_the_volume_is_warned_of(traded, warned):
+    data = prices(60)
+    result = mtportfolio.backtest(data, "ucrp", aum=1e6 * data.shape[1], volume=data * 0 + traded)
+    assert ("days' volume" in words(result._data())) == warned
+    assert ("is 100 days' volume" in " ".join(result.notices)) == warned

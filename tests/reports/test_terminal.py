@@ -5,13 +5,15 @@ import re
 from statistics import fmean, median
 
 import numpy as np
+import pandas as pd
 import pytest
 from report_runs import KINDS, run
 
+import mtportfolio
 from mtportfolio.reports.terminal import format_summary
 from mtportfolio.reports.text import answers, fields
 from mtportfolio.reports.text.console import table
-from mtportfolio.reports.text.numbers import money
+from mtportfolio.reports.text.numbers import interval, money
 
 
 def printed(kind):
@@ -165,3 +167,18 @@ def test_a_capacity_is_doubted_where_its_edge_could_be_luck(low, doubted):
     for entry in summary["strategies"].values():
         entry.update(capacity=1e9, edge=0.02, edge_low=low, edge_high=0.03)
     assert ("true capacity none" in " ".join(format_summary(summary).split())) is doubted
+
+
+@pytest.mark.parametrize(
+    ("low", "written"), [(0.0003, "+0.03"), (-0.00002, "-0.002"), (0.0, "0.0"), (0.004, "+0.4")]
+)
+def test_an_interval_shows_on_which_side_of_zero_it_ends(low, written):
+    assert interval(low, 0.019) == f"{written} to +1.9"
+
+
+def test_a_benchmark_without_a_row_is_still_seen_to_win():
+    table = pd.DataFrame({"A": 1.01 ** np.arange(253), "B": 1.0})
+    lost = 100 * np.log((1 + 1.01**252) / 2 / 1.005**252)
+    said = " ".join(repr(mtportfolio.backtest(table, "ucrp", fee_bps=0)).split())
+    assert f"ucrp trailed the benchmark, buy-and-hold, by {lost:.1f} points a year" in said
+    assert "the benchmark, buy" not in printed("backtest")
