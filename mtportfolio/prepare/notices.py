@@ -28,7 +28,7 @@ def _gaps(scenario: Scenario) -> list[Notice]:
     notices = []
     verb = "Listed" if scenario.rules.spells is None else "Joined"
     if late := events(~absent[1:] & absent[:-1]):
-        text = f"{verb} after the start, so buy and hold never buys them then: {late}."
+        text = f"{verb} after the start, too late for plain buy and hold to buy: {late}."
         notices.append(Notice("late-listing", "caution", text))
     if (row := int(absent.argmin(axis=0).max())) and market.dates is not None:
         text = (
