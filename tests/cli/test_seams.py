@@ -73,8 +73,11 @@ def test_serious_notices_head_the_page_wherever_they_stand():
     minor = [Notice("column-used", "info", f"Used the column {k}.") for k in range(5)]
     notices = notice_keys([*minor, Notice("audit-failed", "serious", "The audit failed.")])
     [banner] = cautions(notices | {"years": 2, "options": {"lag": 1, "fee_bps": 10}})
-    first, *_, last = banner.text.splitlines()
-    assert (first, last) == ("The audit failed.", "Read 5 more notices under Inputs.")
+    assert banner.text.splitlines() == [
+        "The audit failed.",
+        "If the data leaves out assets that failed, every result here is too high.",
+        "Read 5 more notices under Inputs.",
+    ]
 
 
 def test_a_notice_keeps_its_kind_when_copied():

@@ -200,8 +200,10 @@ def test_only_the_first_notice_of_a_kind_is_on_the_first_screen():
     notices = [Notice("split", "serious", f"Move {k}.") for k in range(5)]
     data = run("backtest")
     said = words(replace(data, summary=data.summary | notice_keys(notices)))
-    assert "Move 0. If the data leaves out assets that failed" in said
-    assert "too high. Read 4 more notices under Inputs." in said
+    assert (
+        "Move 0. If the data leaves out assets that failed, every result here is too high. "
+        "Read 4 more notices under Inputs."
+    ) in said
     assert "Move 4." in said
 
 
