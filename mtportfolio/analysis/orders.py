@@ -140,7 +140,8 @@ def orders(
         notices += found + planned.notices + _drift_notices(scenario, configured, account)
         if trading and (stage.rules.has_limits or stage.trading.max_participation):
             weights = planned.weights.rename(configured.label)
-        notices += [] if trading else _astray_notices(account, weights)
+        if not trading:
+            notices += _astray_notices(account, weights)
         trades = planned.trades
         traded, fees = trades[trades["trade"] != 0], trades["fee"].sum()
         more = {
@@ -207,13 +208,13 @@ def _not_due(account: Account | None, force: bool, trades: bool) -> Notice:
 
 def _astray_notices(account: Account, weights: pd.Series) -> list[Notice]:
     """A notice of an account that waits for the next rebalance far from the strategy's weights."""
-    gaps = account.shares * account.prices / account.value - weights
+    gaps = account.weights - weights
     if (misplaced := (gaps.abs().sum() + abs(gaps.sum())) / 2) < _FAR:
         return []
     asset = gaps.abs().idxmax()
     text = (
         f"The account is far from these weights, with {misplaced:.0%} of it placed otherwise, and "
-        f"may be outside its limits. {asset} is {weights[asset] + gaps[asset]:.1%} of it, against "
+        f"may be outside its limits. {asset} is {account.weights[asset]:.1%} of it, against "
         f"{weights[asset]:.1%}. --force trades now."
     )
     return [Notice("far-from-weights", "serious", text)]

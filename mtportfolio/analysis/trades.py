@@ -41,6 +41,11 @@ class Account(NamedTuple):
         return float(self.shares @ self.prices + self.cash)
 
     @property
+    def weights(self) -> pd.Series:
+        """Each asset's share of the value. The rest is cash."""
+        return self.shares * self.prices / self.value
+
+    @property
     def is_new(self) -> bool:
         """Whether it holds only cash."""
         return not self.shares.any()
@@ -123,7 +128,7 @@ def plan(scenario: Scenario, raw: RunArrays, account: Account, due: bool, fracti
     shares, prices = account.shares[names].to_numpy(), account.prices[names].to_numpy()
     priced = market.priced[-1, arrays.columns[:-1]] & (prices > 0)
     status = np.append(np.where(priced, arrays.status[-2, :-1], FROZEN), TRADABLE).astype(np.int8)
-    held = np.append(shares * prices, account.cash) / value
+    held = np.append(account.weights[names], account.cash / value)
     target = _target(raw, np.append(wanted[names], max(0.0, 1 - wanted.sum())), held, status)
     wealth = value / (scenario.trading.aum or value)
     years = None if account.is_new else _years_since_trading(scenario, raw)
