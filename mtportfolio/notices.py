@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 # A caution changed the result. The rest only say how the input was understood.
 Severity = Literal["serious", "caution", "info"]
 SURVIVORSHIP = "survivorship"  # The code of any notice that says whether failed assets are missing
+SIGNAL_LOOK_AHEAD, TABLE_LOOK_AHEAD = "signal-look-ahead", "table-look-ahead"
 
 
 class Notice(str):

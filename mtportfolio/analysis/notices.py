@@ -8,7 +8,7 @@ from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import listing
 from mtportfolio.market.market import signal_names
-from mtportfolio.notices import Notice
+from mtportfolio.notices import SIGNAL_LOOK_AHEAD, Notice
 from mtportfolio.prepare.notices import task_notices
 from mtportfolio.strategies._user_weights import WeightsStrategy
 
@@ -32,7 +32,7 @@ def _multitask_notices(scenario: Scenario, wanted: bool) -> list[Notice]:
             f"These signals foresee returns better than any honest one does: {listing(early)}. "
             "They are probably dated too early, which is look-ahead."
         )
-        notices.append(Notice("signal-look-ahead", "serious", text))
+        notices.append(Notice(SIGNAL_LOOK_AHEAD, "serious", text))
     return notices
 
 

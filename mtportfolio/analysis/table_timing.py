@@ -8,7 +8,7 @@ from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.runs import RecordLevel
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
-from mtportfolio.notices import Notice
+from mtportfolio.notices import TABLE_LOOK_AHEAD, Notice
 from mtportfolio.strategies._user_weights import WeightsStrategy, ignores_lag
 
 _TINY = 1e-10
@@ -96,7 +96,7 @@ def table_notices(configured: ConfiguredStrategy, scenario: Scenario) -> list[No
         doubt = "If it was made with later prices, that is look-ahead."
     if dated_early(configured, scenario):
         text = f"{rule} It foresees returns, so this is probably look-ahead. {remedy(scenario)}"
-        notices = [Notice("table-look-ahead", "serious", text)]
+        notices = [Notice(TABLE_LOOK_AHEAD, "serious", text)]
     else:
         notices = [Notice("table-timing", "serious" if held else "caution", f"{rule} {doubt}")]
     first = int(configured.strategy.traded(whole).periods[0])

@@ -1,6 +1,12 @@
 """The answers at the top of a page. They claim no more than the summary's figures show."""
 
-from mtportfolio.notices import SURVIVORSHIP, Notice, notices_in
+from mtportfolio.notices import (
+    SIGNAL_LOOK_AHEAD,
+    SURVIVORSHIP,
+    TABLE_LOOK_AHEAD,
+    Notice,
+    notices_in,
+)
 from mtportfolio.reports.html.blocks import Answers, Block, Text
 from mtportfolio.reports.sections import capacity
 from mtportfolio.reports.text import answers
@@ -84,7 +90,7 @@ def _after_selection(view: View, said: str) -> Answer:
 
 
 def _is_look_ahead(notice: Notice) -> bool:
-    return notice.code.endswith("-look-ahead")
+    return notice.code in (SIGNAL_LOOK_AHEAD, TABLE_LOOK_AHEAD)
 
 
 def _luck(view: View) -> Answer | None:
