@@ -50,15 +50,16 @@ def whole(value: Number) -> str:
     return fixed(value, 0)
 
 
-def interval(low: Number, high: Number) -> str:
-    """The ends of an interval of annual log growth, in points.
+def _interval_end(end: float) -> str:
+    """An end near zero gets more digits, as its sign says whether the interval includes zero."""
+    return points(end, next((digits for digits in (1, 2, 3, 4) if round(100 * end, digits)), 1))
 
-    An end near zero gets more digits, as its sign says whether the interval includes zero.
-    """
+
+def interval(low: Number, high: Number) -> str:
+    """The ends of an interval of annual log growth, in points."""
     if low is None or high is None:
         return "-"
-    digits = (next((d for d in (1, 2, 3, 4) if round(100 * end, d)), 1) for end in (low, high))
-    return " to ".join(map(points, (low, high), digits))
+    return f"{_interval_end(low)} to {_interval_end(high)}"
 
 
 def chance(value: Number) -> str:
