@@ -10,10 +10,10 @@ import pandas as pd
 from tables import write_table
 
 import mtportfolio
-from mtportfolio.analysis.table_timing import dated_early
+from mtportfolio.checks.table_timing import dated_early
 from mtportfolio.options import TradingOptions
-from mtportfolio.prepare.scenario import prepare
-from mtportfolio.strategies._registry import choose
+from mtportfolio.prepare.assemble import prepare
+from mtportfolio.strategies.registry import choose
 
 TRIALS, ASSETS, HELD = 40, 20, 4
 RULES = {

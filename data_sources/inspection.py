@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio._version import VERSION
 from mtportfolio.data_sources.load import Source, joined_market, read_source
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.market.market import VOLUME, Market
 from mtportfolio.notices import notice_keys
 from mtportfolio.options import ReadingOptions
+from mtportfolio.version import VERSION
 
 Label = str | int | None
 

@@ -21,7 +21,7 @@ from mtportfolio.data_sources.schemes import SCHEMES, split_scheme
 from mtportfolio.data_sources.side_options import side_options
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.market import VOLUME, Market
-from mtportfolio.notices import SURVIVORSHIP, Notice
+from mtportfolio.notices import SURVIVORSHIP, Notice, collecting
 from mtportfolio.options import ReadingOptions, declared, plain
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -42,8 +42,10 @@ def rebase_source(text: str, base: Path) -> str:
 
 def load_market(sources: Sequence[Source], reading: ReadingOptions, sectors: bool = True) -> Market:
     """Read the sources and join them. `sectors` is whether a costly look-up of them is wanted."""
-    whole = [panel for source in sources for panel in read_source(source, reading, sectors)]
-    return joined_market(sources, whole, reading, sectors)
+    with collecting() as notices:
+        whole = [panel for source in sources for panel in read_source(source, reading, sectors)]
+        market = joined_market(sources, whole, reading, sectors)
+    return replace(market, notices=(*notices, *market.notices))
 
 
 def joined_market(

@@ -7,8 +7,8 @@ from importlib import import_module
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
-from mtportfolio._version import VERSION
 from mtportfolio.errors import InputError, StrategyError
+from mtportfolio.version import VERSION
 
 # Python started in the checkout's root finds this folder first. The installed copy supplies
 # `strategies`, `data_sources` and `reports`.
@@ -16,9 +16,6 @@ __path__ = extend_path(__path__, __name__)
 __version__ = VERSION
 
 if TYPE_CHECKING:
-    from mtportfolio.analysis.catalogue import catalogue
-    from mtportfolio.analysis.inspection import Inspection
-    from mtportfolio.analysis.orders import Orders
     from mtportfolio.api import (
         backtest,
         check,
@@ -31,6 +28,9 @@ if TYPE_CHECKING:
         sweep,
     )
     from mtportfolio.data_sources.download import download
+    from mtportfolio.inspection import Inspection
+    from mtportfolio.listings import catalogue
+    from mtportfolio.live.orders import Orders
     from mtportfolio.market.market import Market
     from mtportfolio.named_experiments import experiment
     from mtportfolio.results import Comparison, Result, Sweep
@@ -58,7 +58,7 @@ __all__ = [
     "sweep",
 ]
 _HOMES = {  # Of the names that are not in `api`
-    "catalogue": "analysis.catalogue",
+    "catalogue": "listings",
     "download": "data_sources.download",
     "experiment": "named_experiments",
 }

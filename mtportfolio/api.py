@@ -9,21 +9,16 @@ from typing import Any, TypeAlias, Unpack
 
 import pandas as pd
 
-from mtportfolio.analysis import check as checking
-from mtportfolio.analysis import compare as comparing
-from mtportfolio.analysis import orders as ordering
-from mtportfolio.analysis import sweep as sweeping
-from mtportfolio.analysis.backtest import Backtest
-from mtportfolio.analysis.inspection import Inspection
-from mtportfolio.analysis.orders import Orders
-from mtportfolio.analysis.sweep_grid import Axes, grid_of
-from mtportfolio.analysis.windows import windows_of
+from mtportfolio.checks import check as checking
 from mtportfolio.data_sources.files.side_tables import read_holdings
 from mtportfolio.data_sources.inspection import inspect_sources
 from mtportfolio.data_sources.load import Source, load_market, side_reading, with_reading
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, unknown
+from mtportfolio.inspection import Inspection
+from mtportfolio.live import orders as ordering
+from mtportfolio.live.orders import Orders
 from mtportfolio.market.market import Market
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
@@ -43,13 +38,18 @@ from mtportfolio.options import (
     iso_date,
     plain,
 )
-from mtportfolio.prepare.scenario import prepare, usual_slots
+from mtportfolio.prepare.assemble import prepare, usual_slots
 from mtportfolio.results import Comparison, Result, Sweep
 from mtportfolio.storage import store
 from mtportfolio.storage.config import RunConfig
 from mtportfolio.storage.data import BacktestData, ComparisonData
-from mtportfolio.strategies._index import with_index
-from mtportfolio.strategies._registry import Spec, Specs, choose_all
+from mtportfolio.strategies.adapters.index import with_index
+from mtportfolio.strategies.registry import Spec, Specs, choose_all
+from mtportfolio.studies import compare as comparing
+from mtportfolio.studies import sweep as sweeping
+from mtportfolio.studies.backtest import Backtest
+from mtportfolio.studies.sweep_grid import Axes, grid_of
+from mtportfolio.studies.windows import windows_of
 from mtportfolio.util.disk import replacing
 
 

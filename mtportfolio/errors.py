@@ -1,12 +1,16 @@
 """The errors that users can put right."""
 
+import json
 import re
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import NamedTuple
 
 _MAX_NAMES = 40
+# The keywords that are not simply their flags with underscores.
+_KEYWORDS = {"-s": "strategy", "--out": "folder", "--signal": "signals"}
 _FLAG = re.compile(r"(?<![^\s(])(--[a-z][a-z-]*|-s)(?![\w-]|\.\w)(?: (\S*[^\s.,:;)]))?")
 _VALUE = re.compile(r"[-\d].*|[A-Z]{3,}.*|.+[:=/.]\w.*")  # A number, a placeholder or a source
 
@@ -31,6 +35,30 @@ def naming_flags() -> Iterator[None]:
         yield
     finally:
         _command_lines.pop()
+
+
+def as_typed(flag: str, value: object = None, *, placeholder: str = "") -> str:
+    """An option as the user would type it: a flag on the command line, and a keyword in Python.
+
+    Call it where the message is made, and never at import. The value of a switch is True.
+
+    >>> print(as_typed("--fee-bps", 10), as_typed("--currency", "USD"))
+    fee_bps=10 currency="USD"
+    >>> print(as_typed("--start"), as_typed("--aum", placeholder="MONEY"))
+    `start` aum=MONEY
+    """
+    if _command_lines:
+        if value is None or value is True:
+            return f"{flag} {placeholder}".rstrip()
+        return f"{flag} {shlex.quote(str(value))}"
+    keyword = _KEYWORDS.get(flag, flag.removeprefix("--").replace("-", "_"))
+    if placeholder:
+        return f"{keyword}={placeholder}"
+    if value is None:
+        return f"`{keyword}`"
+    if isinstance(value, str):
+        return f"{keyword}={json.dumps(value, ensure_ascii=False)}"
+    return f"{keyword}={value}"
 
 
 def _as_keyword(found: re.Match[str]) -> str:

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from mtportfolio.analysis import audit
-from mtportfolio.analysis.backtest import Backtest
-from mtportfolio.analysis.yardsticks import YARDSTICKS
+from mtportfolio.checks import audit
 from mtportfolio.engine.metrics import HEADLINE
 from mtportfolio.errors import InputError, unknown
+from mtportfolio.evidence.yardsticks import YARDSTICKS
 from mtportfolio.notices import Notice, notice_keys, notices_in
 from mtportfolio.options import DEFAULT_BENCHMARK, DEFAULT_FOLDS, DEFAULT_STRATEGIES, ReplayOptions
 from mtportfolio.storage import store
@@ -27,6 +26,7 @@ from mtportfolio.storage.data import (
     wealth_of,
 )
 from mtportfolio.storage.folder import choose, write_csv, writing
+from mtportfolio.studies.backtest import Backtest
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

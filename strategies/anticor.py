@@ -20,7 +20,7 @@ from mtportfolio.engine.strategy import (
     Strategy,
     on_one_account,
 )
-from mtportfolio.strategies._steps import (
+from mtportfolio.strategies.common.steps import (
     FLAT,
     follow,
     shift,

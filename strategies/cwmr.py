@@ -16,7 +16,7 @@ from mtportfolio.engine.arrays import ABSENT, MarketArrays
 from mtportfolio.engine.ledger import dot
 from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
-from mtportfolio.strategies._steps import FLAT, follow, shift, uniform
+from mtportfolio.strategies.common.steps import FLAT, follow, shift, uniform
 
 
 class _CWMR(NamedTuple):

@@ -16,7 +16,7 @@ from mtportfolio.engine.runs import RecordLevel, RunArrays, runs_of
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Parameter, Params, Strategy
 from mtportfolio.learn._simplex import tilt
-from mtportfolio.strategies._steps import add_gradient
+from mtportfolio.strategies.common.steps import add_gradient
 
 
 class _EG(NamedTuple):

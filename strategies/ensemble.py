@@ -25,7 +25,7 @@ from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Strategy, defaults, one_by_one, run_all
 from mtportfolio.strategies import mt_eg, olmar, ons, passive, rmr, tco
-from mtportfolio.strategies._steps import known_sums
+from mtportfolio.strategies.common.steps import known_sums
 
 _PRIOR = 0.9
 _RATE = 4.0

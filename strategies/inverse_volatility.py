@@ -14,15 +14,15 @@ from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Parameter, Strategy, one_by_one
-from mtportfolio.strategies._multitask.ranking import (
+from mtportfolio.strategies.common.stale import moves_of, repeated, seldom_priced
+from mtportfolio.strategies.common.steps import FLAT, known_sums
+from mtportfolio.strategies.multitask.ranking import (
     RollingSums,
     impute,
     measure,
     new_rolling_sums,
     remember,
 )
-from mtportfolio.strategies._stale import moves_of, repeated, seldom_priced
-from mtportfolio.strategies._steps import FLAT, known_sums
 
 
 class _InverseVolatility(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.strategy import Strategy, one_by_one
-from mtportfolio.strategies._estimated import (
+from mtportfolio.strategies.common.estimated import (
     MOST_FOR_COVARIANCE,
     WINDOW,
     run_estimated,

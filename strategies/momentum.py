@@ -11,8 +11,8 @@ from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Parameter, Strategy, one_by_one
 from mtportfolio.errors import InputError
-from mtportfolio.strategies._estimated import WINDOW, run_estimated
-from mtportfolio.strategies._steps import FLAT
+from mtportfolio.strategies.common.estimated import WINDOW, run_estimated
+from mtportfolio.strategies.common.steps import FLAT
 
 
 def _run(

@@ -11,8 +11,8 @@ from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.learn._update import learn_eg, play_eg
-from mtportfolio.strategies._multitask.family import family, preset
-from mtportfolio.strategies._multitask.portfolio import (
+from mtportfolio.strategies.multitask.family import family, preset
+from mtportfolio.strategies.multitask.portfolio import (
     Multitask,
     allocate,
     find_gradient,

@@ -15,7 +15,7 @@ from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
-from mtportfolio.strategies._steps import follow, reach, uniform
+from mtportfolio.strategies.common.steps import follow, reach, uniform
 
 WINDOW = Parameter(5, "the prices in the average", low=2, high=10_000, whole=True)
 _EPSILON = Parameter(10.0, "the forecast growth that it aims for")

@@ -13,7 +13,7 @@ from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
-from mtportfolio.strategies._steps import follow, reach, uniform
+from mtportfolio.strategies.common.steps import follow, reach, uniform
 
 
 class _PAMR(NamedTuple):

@@ -15,7 +15,7 @@ from mtportfolio.engine.strategy import (
     on_one_account,
     one_by_one,
 )
-from mtportfolio.strategies._steps import ignore
+from mtportfolio.strategies.common.steps import ignore
 
 
 def _assets(arrays: MarketArrays) -> Array:

@@ -18,7 +18,7 @@ from mtportfolio.engine.strategy import (
     Strategy,
     on_one_account,
 )
-from mtportfolio.strategies._steps import (
+from mtportfolio.strategies.common.steps import (
     follow,
     reach,
     uniform,

@@ -16,7 +16,7 @@ from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.ledger import dot
 from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
-from mtportfolio.strategies._steps import centre, shift, uniform
+from mtportfolio.strategies.common.steps import centre, shift, uniform
 from mtportfolio.strategies.olmar import WINDOW, moving_average
 
 

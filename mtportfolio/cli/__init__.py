@@ -9,15 +9,15 @@ from typing import Any
 
 import click
 
-from mtportfolio._version import VERSION
-from mtportfolio.cli._shared import say
 from mtportfolio.cli.download import download
 from mtportfolio.cli.experiment import experiment
 from mtportfolio.cli.inspect import inspect
 from mtportfolio.cli.runs import backtest, compare, sweep
+from mtportfolio.cli.shared import say
 from mtportfolio.cli.tools import catalogue, check, orders, report
 from mtportfolio.errors import InputError, naming_flags
 from mtportfolio.util.text import spelled_out
+from mtportfolio.version import VERSION
 
 
 class _Commands(click.Group):

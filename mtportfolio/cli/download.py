@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import mtportfolio
-from mtportfolio.cli._shared import say
+from mtportfolio.cli.shared import say
 from mtportfolio.errors import InputError
 
 _FRENCH = "french:"

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import mtportfolio
-from mtportfolio.cli._shared import json_option, open_option, open_page, say, working
+from mtportfolio.cli.shared import json_option, open_option, open_page, say, working
 
 
 @click.command(short_help="Run one of the paper's experiments.")

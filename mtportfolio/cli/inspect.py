@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import mtportfolio
-from mtportfolio.cli import _shared as shared
+from mtportfolio.cli import shared
 from mtportfolio.options import ReadingOptions, declared
 
 

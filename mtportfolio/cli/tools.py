@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 import mtportfolio
-from mtportfolio.cli import _shared as shared
+from mtportfolio.cli import shared
 from mtportfolio.notices import Notice, notice_keys, notices_in
 from mtportfolio.options import DEFAULT_SOURCE, DEFAULT_STRATEGY, ReadingOptions, TradingOptions
 

@@ -7,12 +7,10 @@ code together. Whatever fails that check is compiled again.
 """
 
 import hashlib
-import inspect
 import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -24,32 +22,17 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime.nrt import rtsys
 
+from mtportfolio.compiler.digest import compiler_digest, kernel_digest
 from mtportfolio.util.disk import cache_root, replacing
+from mtportfolio.version import VERSION
 
-# Kernels, and the constants compiled into them, come from these packages alone. A test checks it.
-PACKAGES = ("compiler", "engine", "experiments", "learn", "market", "strategies")
+KERNELS = cache_root() / "kernels" / VERSION
 _SETTINGS = ("OPT", "BOUNDSCHECK", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML")
 _HASH_BYTES = hashlib.sha256().digest_size
 
 
 def _hash(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()
-
-
-def _sources() -> str:
-    """A hash of every kernel's source, since a kernel holds a copy of each one that it calls."""
-    digest = hashlib.sha256()
-    for package in PACKAGES:
-        spec = find_spec(f"mtportfolio.{package}")
-        assert spec is not None
-        folder = Path(str(spec.origin)).parent
-        for file in sorted(folder.rglob("*.py")):
-            name = file.relative_to(folder.parent).as_posix()
-            digest.update(_hash(name.encode()) + _hash(file.read_bytes()))
-    return digest.hexdigest()[:16]
-
-
-KERNELS = cache_root() / "kernels" / _sources()
 
 
 def _described(kind: Any) -> Any:
@@ -65,15 +48,12 @@ class KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._source = _hash(Path(inspect.getfile(function)).read_bytes())
 
     def _key(self, signature: Any, codegen: Any) -> bytes:
         function = self._function
         arguments, returned = sigutils.normalize_signature(signature)
-        closure = [cell.cell_contents for cell in function.__closure__ or ()]
         parts = (
-            (KERNELS.name, self._source, serialize.dumps(closure)),
-            (function.__module__, function.__qualname__, function.__code__.co_firstlineno),
+            (compiler_digest(), kernel_digest(function)),
             [_described(kind) for kind in (*arguments, returned)],
             (sys.version, sys.flags.optimize),
             (numba.__version__, llvmlite.__version__, np.__version__),
@@ -103,8 +83,5 @@ class KernelCache(NullCache):
         if cres.library.has_dynamic_globals:  # It holds addresses that only this process has.
             return
         key, code = self._key(sig, cres.codegen), serialize.dumps(cres._reduce())
-        with suppress(OSError):
-            # After an upgrade under a running process, its modules may be of either version.
-            if _sources() == KERNELS.name:
-                with replacing(self._path(key)) as draft:
-                    draft.write_bytes(_hash(key + code) + code)
+        with suppress(OSError), replacing(self._path(key)) as draft:
+            draft.write_bytes(_hash(key + code) + code)

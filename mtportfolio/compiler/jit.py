@@ -12,7 +12,6 @@ import numba
 from numba.core.registry import CPUDispatcher
 from numpy.typing import NDArray
 
-from mtportfolio.compiler.cache import KERNELS as KERNELS
 from mtportfolio.compiler.cache import KernelCache
 from mtportfolio.compiler.pipeline import KernelCompiler
 

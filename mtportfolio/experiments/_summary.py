@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from mtportfolio._version import VERSION
+from mtportfolio.version import VERSION
 
 FORMAT = 1
 BANDS = "Bands and ± are 95% intervals for the mean over runs."

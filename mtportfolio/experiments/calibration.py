@@ -15,7 +15,7 @@ from mtportfolio.experiments._summary import (
     measured,
     places,
 )
-from mtportfolio.strategies._multitask.mixtures import SIGMAS as MIXTURE
+from mtportfolio.strategies.multitask.mixtures import SIGMAS as MIXTURE
 
 TASKS, PERIODS, RUNS = 16, 1000, 200
 BASE = np.array([0.5, 0.25, 0.15, 0.07, 0.03])

@@ -65,9 +65,6 @@ class Market:
     _slots: str | None = None  # The source's own default for --slots
     _calendar: str | None = None  # The exchange_calendars code of the one exchange of all assets
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"panels": {}, "series": {}} | state)  # Release 0.1 had neither.
-
     def __repr__(self) -> str:
         return f"<Market {self.name}: {len(self.assets)} assets, {self.periods} periods>"
 

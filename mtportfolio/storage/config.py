@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mtportfolio._version import VERSION
 from mtportfolio.errors import InputError, unknown
 from mtportfolio.options import (
     FROM_PYTHON,
@@ -18,6 +17,7 @@ from mtportfolio.options import (
     flag,
     plain,
 )
+from mtportfolio.version import VERSION
 
 FORMAT = 1
 _ABOUT = ("format", "version", "fingerprint", "base")

@@ -10,10 +10,10 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from mtportfolio._version import VERSION
 from mtportfolio.errors import InputError
 from mtportfolio.options import WorkerOptions
 from mtportfolio.util.progress import progress
+from mtportfolio.version import VERSION
 
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from mtportfolio._version import VERSION
 from mtportfolio.reports.html.blocks import Chart, Section, charts_in
 from mtportfolio.reports.html.style import Spec, text
+from mtportfolio.version import VERSION
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

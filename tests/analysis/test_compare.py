@@ -7,8 +7,8 @@ from arch.bootstrap import StationaryBootstrap
 from markets import EVERY, cli, final, prices
 
 import mtportfolio
-from mtportfolio.analysis import significance
 from mtportfolio.engine.metrics import Metrics
+from mtportfolio.evidence import significance
 
 
 def test_the_deflated_sharpe_ratio_of_bailey_and_lopez_de_prado():

@@ -11,8 +11,8 @@ import pytest
 from markets import GROUPS, final, gapped, prices, volumes
 
 import mtportfolio
-from mtportfolio.analysis import notices
 from mtportfolio.storage import store
+from mtportfolio.studies import cautions as notices
 from mtportfolio.util import parallel, progress
 
 COUNTED = """

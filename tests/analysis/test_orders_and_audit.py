@@ -91,7 +91,7 @@ def test_the_audit_agrees_with_fees_and_gaps(scratch, options):
 
 
 def test_the_audit_agrees_on_nyse_and_would_see_a_wrong_ledger():
-    from mtportfolio.analysis.audit import audit
+    from mtportfolio.checks.audit import audit
 
     result = mtportfolio.backtest("nyse-o", "mt-eg")
     scenario, tables = result._backtest.scenario, result._run_tables["mt-eg"]

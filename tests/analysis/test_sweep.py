@@ -7,7 +7,7 @@ import pytest
 from markets import cli, gapped, prices
 
 import mtportfolio
-from mtportfolio.analysis import sweep as sweeping
+from mtportfolio.studies import sweep as sweeping
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,12 @@ import pytest
 from markets import GROUPS, cli, prices
 
 import mtportfolio
-from mtportfolio.analysis import audit, summary, sweep
+from mtportfolio.checks import audit
+from mtportfolio.evidence import summary
 from mtportfolio.market.market import fingerprint
 from mtportfolio.notices import Notice, notice_keys
 from mtportfolio.reports.sections.verdict import cautions
+from mtportfolio.studies import sweep
 
 SAVED = Path(__file__).parents[1] / "data" / "runs"
 
@@ -136,16 +138,6 @@ def test_a_sweep_whose_save_fails_prints_its_table_and_resumes(scratch, monkeypa
     assert "walk-forward" in failed.stdout
     assert "Took up 2 finished cells" in cli(*words).stderr
     assert not list((scratch / "cache" / "sweeps").iterdir())
-
-
-def test_a_market_that_the_first_release_pickled_still_runs():
-    market = mtportfolio.load("djia")
-    old = copy.copy(market)
-    for later in ("panels", "series", "_slots", "_calendar"):
-        del vars(old)[later]
-    saved = pickle.dumps(old, 0).replace(b"mtportfolio.market.market", b"mtportfolio._market")
-    wealths = (mtportfolio.backtest(one, "ucrp").wealth for one in (pickle.loads(saved), market))
-    pd.testing.assert_frame_equal(*wealths)
 
 
 def test_one_config_file_serves_check_and_orders(scratch):

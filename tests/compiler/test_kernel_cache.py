@@ -1,23 +1,17 @@
-import ast
 import errno
-import importlib
 import os
-import pkgutil
-import shutil
 import subprocess
 import sys
 from collections import namedtuple
-from numbers import Number
 from pathlib import Path
+from types import ModuleType
 
 import llvmlite
 import numba
 import numpy as np
 import pytest
 from numba.core.codegen import JITCPUCodegen
-from numba.core.dispatcher import Dispatcher
 
-import mtportfolio
 from mtportfolio.compiler import cache, jit
 
 FLOATS, INTEGERS = np.array([1.5, 2.0, 4.0]), np.array([1, 2, 4])
@@ -158,51 +152,42 @@ def test_code_from_other_tools_or_another_processor_is_not_used(
     assert call(ends, FLOATS) == (5.5, False)
 
 
-def test_an_edit_to_any_source_changes_the_key_and_stops_saving(folder, tmp_path, monkeypatch):
-    copy = tmp_path / "copy"
-    shutil.copytree(Path(cache.__file__).parents[1], copy, ignore=shutil.ignore_patterns("*.np?"))
-    monkeypatch.setattr(
-        cache,
-        "find_spec",
-        lambda name: type("Spec", (), {"origin": copy / name.split(".")[1] / "__init__.py"}),
-    )
-    keys = {cache._sources()}
-    assert keys == {folder.name}
-    for package in cache.PACKAGES:
-        with max((copy / package).rglob("*.py")).open("a") as file:
-            file.write("LIMIT = 2\n")
-        keys.add(cache._sources())
-    assert len(keys) == len(cache.PACKAGES) + 1
-    assert call(ends, FLOATS) == (5.5, False)
-    assert not folder.exists()
+MODULE = """
+from mtportfolio.compiler.jit import inner_kernel
+RATE = 2
+
+def unused():
+    "Nothing calls this."
+
+@inner_kernel
+def step(value, offset=0):
+    "One step."
+    return RATE * value + offset
+
+def outer(value):
+    return step(value) + 1
+"""
 
 
-def is_hashed(module):
-    return module.partition(".")[2].partition(".")[0] in cache.PACKAGES
+@pytest.mark.parametrize(
+    ("old", "new", "answer"),
+    [
+        ("Nothing calls this.", "Still unused.", (11, True)),
+        ("One step.", "A step.", (11, True)),
+        ("RATE = 2", "\n\nRATE = 2  # Moved down", (11, True)),
+        ("RATE = 2", "RATE = 3", (16, False)),
+        ("RATE * value", "RATE + value", (8, False)),
+        ("offset=0", "offset=4", (15, False)),
+    ],
+)
+def test_only_an_edit_to_what_a_kernel_runs_compiles_it_again(
+    folder, monkeypatch, old, new, answer
+):
+    def outer_of(source):
+        module = ModuleType("edited")
+        monkeypatch.setitem(sys.modules, "edited", module)
+        exec(source, vars(module))
+        return module.outer
 
-
-def can_be_compiled_in(value):
-    if isinstance(value, tuple):
-        return any(map(can_be_compiled_in, value))
-    is_named_tuple = isinstance(value, type) and issubclass(value, tuple)
-    return is_named_tuple or isinstance(value, Number | np.ndarray | Dispatcher)
-
-
-def test_no_kernel_or_constant_comes_from_outside_the_hashed_packages():
-    outside, users = [], 0
-    for found in pkgutil.walk_packages(mtportfolio.__path__, "mtportfolio."):
-        source = Path(found.module_finder.find_spec(found.name).origin).read_text("utf-8")
-        imports = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ImportFrom)]
-        names = [(node.module, alias.name) for node in imports for alias in node.names]
-        if any(module == jit.__name__ and name.endswith("_kernel") for module, name in names):
-            users += 1
-            if not is_hashed(found.name):
-                outside.append(found.name)
-        for module, name in names if is_hashed(found.name) else ():
-            if module.startswith("mtportfolio") and not is_hashed(f"{module}.{name}"):
-                value = getattr(importlib.import_module(module), name, None)
-                members = vars(value).values() if isinstance(value, type(sys)) else [value]
-                if any(map(can_be_compiled_in, members)):
-                    outside.append(f"{module}.{name} in {found.name}")
-    assert users > 20
-    assert outside == []
+    assert call(outer_of(MODULE), 5) == (11, False)
+    assert call(outer_of(MODULE.replace(old, new)), 5) == answer

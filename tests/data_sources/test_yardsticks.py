@@ -10,7 +10,7 @@ from mtportfolio import load
 from mtportfolio.data_sources.yardsticks import read_index, read_risk_free, read_volume
 from mtportfolio.errors import InputError
 from mtportfolio.options import ReadingOptions, TradingOptions
-from mtportfolio.prepare.scenario import prepare
+from mtportfolio.prepare.assemble import prepare
 
 READING = ReadingOptions()
 DAYS = pd.bdate_range("2020-12-01", "2021-06-30", name="date")

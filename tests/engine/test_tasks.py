@@ -6,7 +6,7 @@ from markets import prices
 import mtportfolio
 from mtportfolio.market.clock import clock_of
 from mtportfolio.market.tasks import by_rule
-from mtportfolio.strategies._multitask.styles import slot_set_of
+from mtportfolio.strategies.multitask.styles import slot_set_of
 
 
 def tasks(source, rule=None):

@@ -18,7 +18,7 @@ from mtportfolio.reports.html.thinning import means, outline, stretches
 from mtportfolio.reports.report import figures, notebook_html, render
 from mtportfolio.reports.text.numbers import from_log
 from mtportfolio.storage import store
-from mtportfolio.strategies._registry import shipped
+from mtportfolio.strategies.registry import shipped
 
 
 def staged(**outcomes):
@@ -243,7 +243,7 @@ def test_a_report_loads_no_engine():
     code = (
         "import sys, mtportfolio.reports.report;"
         "print([m for m in sys.modules if m.startswith("
-        "('numba', 'plotly', 'mtportfolio.engine', 'mtportfolio.analysis'))])"
+        "('numba', 'plotly', 'mtportfolio.engine', 'mtportfolio.studies'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from markets import GROUPS, final, gapped, prices
 
 import mtportfolio
-from mtportfolio.strategies._multitask.mixtures import SIGMAS as MIXTURE
+from mtportfolio.strategies.multitask.mixtures import SIGMAS as MIXTURE
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "data" / "nyse-o-multitask.csv")
 LINED_UP = {"tasks": GROUPS, "slots": "position"}

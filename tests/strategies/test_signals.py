@@ -86,7 +86,7 @@ def test_signals_work_from_files_and_configs_and_are_saved(scratch):
 
 
 def test_check_scrambles_signals(monkeypatch):
-    from mtportfolio.strategies._multitask import offer
+    from mtportfolio.strategies.multitask import offer
 
     options = {"signals": {"s": NOISE}, "slots": "none"}
     assert set(mtportfolio.check("mt-eg", TABLE, **options)["result"]) == {"passed"}

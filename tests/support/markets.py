@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import mtportfolio
 from mtportfolio.cli import main
-from mtportfolio.strategies._registry import shipped
+from mtportfolio.strategies.registry import shipped
 
 # Those that need no weights and no side table
 EVERY = [name for name, strategy in shipped().items() if strategy.applies is None]

@@ -1,1 +1,0 @@
-"""What is worked out from runs: metrics, evidence, audits, checks and sweeps."""

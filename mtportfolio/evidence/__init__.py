@@ -1,0 +1,1 @@
+"""The figures of finished runs: summaries, significance, yardsticks and attribution."""

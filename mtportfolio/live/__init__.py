@@ -1,0 +1,1 @@
+"""A real account: its next orders, in whole shares."""

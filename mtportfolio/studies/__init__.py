@@ -1,0 +1,1 @@
+"""Sets of runs that answer a question: backtests, comparisons, sweeps and sensitivities."""

@@ -1,0 +1,131 @@
+"""What learning and sharing did for a multitask strategy, and where a gain came from."""
+
+import numpy as np
+
+from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.arrays import ABSENT
+from mtportfolio.engine.metrics import grown, metrics_of
+from mtportfolio.engine.runs import LearnerHistory, RecordLevel, RunArrays
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
+from mtportfolio.evidence.summary import by_group
+from mtportfolio.learn._matrix import b_of
+from mtportfolio.learn.theory import in_range, measured_regret, simultaneous_bound
+from mtportfolio.storage.data import Summary
+from mtportfolio.strategies.multitask.offer import slot_count
+
+_SIGMAS = (1.0, 0.85, 0.7, 0.5, 0.3, 0.15, 0.0)
+_MAX_SLOT_RETURNS = 12_000_000
+
+
+def concentration(raw: RunArrays, scenario: Scenario) -> Summary:
+    """The share of the gain before fees that came from the top asset and the top group."""
+    if raw.weights is None:
+        return {"top_asset": None, "top_group": None}
+    periods, arrays = scenario.market.periods, raw.arrays
+    logs = np.log(raw.growth[:periods])
+    staked = logs.cumsum() - logs + np.log1p(-raw.cost[:periods])
+    staked = np.exp(staked - staked.max())
+    weights = raw.weights[:periods]
+    gains = np.einsum("t,tj,tj->j", staked, weights, arrays.relatives[:periods]) - staked @ weights
+    if logs.sum() <= 0 or gains.sum() <= 0:
+        return {"top_asset": None, "top_group": None}
+    shares = dict(
+        zip(scenario.assets_of(arrays), gains[arrays.columns >= 0] / gains.sum(), strict=True)
+    )
+    interest = 1 - sum(shares.values())
+
+    def top(parts: dict[str, float]) -> Summary:
+        name, share = max([*parts.items(), ("interest", interest)], key=lambda part: part[1])
+        return {"name": name, "share": share}
+
+    groups = dict(zip(scenario.tasks.groups, by_group(scenario, shares), strict=True))
+    return {"top_asset": top(shares), "top_group": None if scenario.tasks.turns else top(groups)}
+
+
+def sharing(strategies: list[ConfiguredStrategy], scenario: Scenario) -> dict[str, Summary]:
+    """For each multitask strategy: its wealth with no learning, each fixed σ, and its regret."""
+    strategies = [
+        configured
+        for configured in strategies
+        if configured.strategy.multitask and scenario.tasks.learning
+    ]
+    paths: dict[object, list[float]] = {}
+    found = {}
+    for configured, regret in zip(strategies, _regrets(strategies, scenario), strict=True):
+        key = configured.strategy.run, *sorted({**configured.params, "b": 0}.items())
+        if key not in paths:
+            cells = [{"b": 0.0, "eta": 0.0}, *({"b": b_of(sigma)} for sigma in _SIGMAS)]
+            runs = run_all(
+                scenario, [configured.varied(cell) for cell in cells], RecordLevel.RETURNS
+            )
+            paths[key] = [grown(metrics_of(raw, scenario).log_wealth) for raw in runs]
+        equal, *path = paths[key]
+        found[configured.label] = {
+            "equal_slots_wealth": equal,
+            "by_sigma": [
+                {"sigma": sigma, "b": b_of(sigma), "final_wealth": wealth}
+                for sigma, wealth in zip(_SIGMAS, path, strict=True)
+            ],
+            "regret": regret,
+        }
+    return found
+
+
+def _regrets(strategies: list[ConfiguredStrategy], scenario: Scenario) -> list[Summary | None]:
+    """Log growth on the slots' returns, short of each task's best constant mix of them."""
+    tasks, periods = scenario.tasks, scenario.market.periods
+    position = scenario.trading.slots == "position"
+    # While an asset is not listed, a constant mix of positions is not a portfolio.
+    undefined = (
+        position
+        and (
+            scenario.group_accounts.status[:periods, scenario.group_accounts.columns >= 0] == ABSENT
+        ).any()
+    )
+    size = len(tasks.groups) * (scenario.whole or scenario).length
+    if not strategies or undefined or size * slot_count(scenario) > _MAX_SLOT_RETURNS:
+        return [None] * len(strategies)
+    learnt = [
+        raw.history for raw in run_all(scenario, strategies, RecordLevel.SLOTS) if raw.history
+    ]
+    returns = learnt[0].returns[:periods]
+    if tasks.turns and scenario.days is not None:
+        turns = tasks.turn_of(scenario.days[1:])[:periods]
+        streams = [(turns == i, 0) for i in range(len(tasks.groups))]
+    else:
+        accounts = np.flatnonzero(np.diff(scenario.group_accounts.account_starts) > 2).tolist()
+        streams = [(np.ones(periods, bool), account) for account in accounts]
+    payoffs = [returns[rows, account] for rows, account in streams]
+    found: list[Summary | None] = []
+    for configured, history in zip(strategies, learnt, strict=True):
+        if configured.params["risk_aversion"] != 1:  # It did not minimise the log loss.
+            found.append(None)
+            continue
+        played = [history.weights[:periods, i][rows] for i, (rows, _) in enumerate(streams)]
+        regret = measured_regret(payoffs, played)
+        found.append(
+            {
+                "total": regret.total,
+                "by_task": dict(zip(tasks.learning, regret.per_task, strict=True)),
+                "certificate": regret.gap,
+                "bound": _bound(configured, history, regret.best, scenario),
+            }
+        )
+    return found
+
+
+def _bound(
+    configured: ConfiguredStrategy, history: LearnerHistory, points: Array, scenario: Scenario
+) -> float | None:
+    """MT-EG's bound, where it holds: fixed η and b, no lag, the clique, and A^(1/2)·u ≥ 0."""
+    eta, b = configured.params["eta"], configured.params["b"]
+    fixed = eta not in ("adaptive", 0) and b not in ("calibrated", "mixture")
+    if configured.params["hold_prior"] or scenario.whole is not None:
+        return None
+    if not fixed or scenario.trading.lag or scenario.tasks.graph_weights is not None:
+        return None
+    if not configured.strategy.regret_bound or not in_range(points, float(b)):
+        return None
+    count, size = points.shape
+    return simultaneous_bound(count, size, eta, 4 * float(history.squares.sum()))

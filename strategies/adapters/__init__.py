@@ -1,0 +1,1 @@
+"""Strategies made from what users bring: functions, classes, tables and optimisers."""
