@@ -19,7 +19,7 @@ CURRENCY_OPTIONS = ("currency", "currencies", "fx")
 
 
 class Converted(dict[str, str]):
-    """The `_currencies` of a converted market, with the rates' source, to convert an index by."""
+    """The `currencies` of a converted market, with the rates' source, to convert an index by."""
 
     base: str
     fx: Any
@@ -30,11 +30,11 @@ def convert(market: Market, reading: ReadingOptions) -> Market:
     base = reading.currency
     if base is None:
         return market
-    if isinstance(market._currencies, Converted):
-        if base == market._currencies.base and reading.currencies is None and reading.fx is None:
+    if isinstance(market.currencies, Converted):
+        if base == market.currencies.base and reading.currencies is None and reading.fx is None:
             return market
         raise InputError(
-            f"The market was already converted to {market._currencies.base}. Load it again "
+            f"The market was already converted to {market.currencies.base}. Load it again "
             "without --currency."
         )
     own, notices = _own_currencies(market, reading)
@@ -66,8 +66,8 @@ def convert(market: Market, reading: ReadingOptions) -> Market:
         last_prices=last_prices,
         notices=(*kept, *notices, *exchange.notices),
         panels=panels,
-        _currencies=currencies,
-        _origin={"sources": [FROM_PYTHON], **market._origin, **_recorded(reading)},
+        currencies=currencies,
+        origin={"sources": [FROM_PYTHON], **market.origin, **_recorded(reading)},
     )
 
 
@@ -79,13 +79,13 @@ def _recorded(reading: ReadingOptions) -> dict[str, Any]:
 
 
 def _has_tickers(market: Market) -> bool:
-    schemes = map(split_scheme, market._origin.get("sources", ()))
+    schemes = map(split_scheme, market.origin.get("sources", ()))
     return any(parts[0] == "yahoo" for parts in schemes if parts)
 
 
 def _own_currencies(market: Market, reading: ReadingOptions) -> tuple[dict[str, str], list[Notice]]:
     """Each asset's currency: as `--currencies` gives it, or else as the source does."""
-    known, given, notices = market._currencies, {}, list[Notice]()
+    known, given, notices = market.currencies, {}, list[Notice]()
     if reading.currencies is not None:
         from mtportfolio.data_sources.files.keyed import read_labels
 

@@ -100,10 +100,10 @@ def _table(
 
     if isinstance(fx, pd.Series) and fx.name is None:
         raise InputError(f"The Series in --fx has no name. Call it {wanted[0]}{base}, or its pair.")
-    table = read_dated(fx, "rate", "--fx", reading)
+    table = read_dated(fx, "rate", "--fx", reading).values
     if not isinstance(table.index, pd.DatetimeIndex):
         raise InputError("--fx has no dates. Give it a column of them.")
-    return table, list(table.attrs["notices"])
+    return table, []
 
 
 def _pair(name: str, base: str) -> tuple[str, str] | None:

@@ -79,6 +79,6 @@ def _assets(
             facts[f"largest_{name}"] = float(moves[row]) if row else None
             facts[f"largest_{name}_on"] = labels[row] if row else None
         facts["last_price"] = prices.get(asset)
-        facts["currency"] = market._currencies.get(asset)
+        facts["currency"] = market.currencies.get(asset)
         facts["has_volume"] = volume is not None and bool((volume[:, j] > 0).any())
         yield asset, facts

@@ -13,6 +13,8 @@ from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
 from mtportfolio.data_sources.currencies import CURRENCY_OPTIONS, convert
 from mtportfolio.data_sources.downloads import REPAIRED
+from mtportfolio.data_sources.files.hints import split_hints
+from mtportfolio.data_sources.first_days import first_day_of, redated
 from mtportfolio.data_sources.french.factors import factor_notices
 from mtportfolio.data_sources.join import cut, join, joined_volume, last_prices, past_holidays
 from mtportfolio.data_sources.named import NamedPanel, common_calendar, own_slots
@@ -95,15 +97,16 @@ def joined_market(
         sectors=known if len(known) == len(market.assets) else None,
         notices=tuple(notices),
         last_prices=last_prices(panels),
-        _currencies={asset: code for panel in panels for asset, code in panel.currencies.items()},
-        _origin=_origin(sources, asked, market),
-        _renumbered=any(
+        currencies={asset: code for panel in panels for asset, code in panel.currencies.items()},
+        origin=_origin(sources, asked, market),
+        renumbered=any(
             not panel.numbers[-market.periods :].equals(market.relatives.index)
             for panel in panels
             if panel.numbers is not None
         ),
-        _slots=own_slots(panels),
-        _calendar=common_calendar(panels),
+        slots=own_slots(panels),
+        calendar=common_calendar(panels),
+        first_day_of=next((panel.first_day_of for panel in panels if panel.first_day_of), None),
     )
     return convert(market, reading)
 
@@ -119,7 +122,7 @@ def _origin(sources: Sequence[Source], reading: ReadingOptions, market: Market) 
 
 def side_reading(market: Market) -> ReadingOptions:
     """The options for reading the tables that go with this market."""
-    return side_options(market._origin)
+    return side_options(market.origin)
 
 
 def with_reading(market: Market, reading: ReadingOptions) -> Market:
@@ -139,18 +142,37 @@ def read_source(source: Source, reading: ReadingOptions, sectors: bool = False) 
         return [read_set(ALIASES.get(source, source))]
     from mtportfolio.data_sources.files import read as files
 
-    if isinstance(source, pd.DataFrame):
-        return [files.read_frame(source, reading)]
-    if not isinstance(source, str | PathLike):
+    given, hints = split_hints(source)
+    hints.allow(("value", "date", "asset", "volume", "unit", "dated", "sheet"))
+    reading = replace(
+        reading,
+        price_column=hints.get("value") or reading.price_column,
+        values=hints.choice("unit", declared(ReadingOptions)["values"].choices) or reading.values,
+        sheet=hints.get("sheet") or reading.sheet,
+    )
+    if isinstance(given, pd.DataFrame):
+        panels = [files.read_frame(given, reading)]
+    elif not isinstance(given, Path):
         kind = type(source).__name__
         raise InputError(f"A source must be a name, a path or a DataFrame, not a {kind}.")
-    path = Path(os.path.expanduser(source))
-    if not os.fspath(source) or not (os.path.exists(path) or path.suffix or len(path.parts) > 1):
+    elif not hints.file or not (os.path.exists(given) or given.suffix or len(given.parts) > 1):
         where = "(no such file exists, and tickers are written yahoo:AAPL,MSFT)"
-        raise unknown("data set", os.fspath(source), SETS, where)
-    if os.path.isdir(path):
-        return files.read_folder(path, reading)
-    return [files.read_file(path, reading)]
+        raise unknown("data set", hints.file, SETS, where)
+    elif os.path.isdir(given):
+        panels = files.read_folder(given, reading)
+    else:
+        panels = [files.read_file(given, reading)]
+    return [
+        replace(
+            panel,
+            values=redated(panel.values, hints, panel.place),
+            closes=None if panel.closes is None else redated(panel.closes, hints, panel.place),
+            volume=None if panel.volume is None else redated(panel.volume, hints, panel.place),
+            hints=hints,
+            first_day_of=first_day_of(panel.values.index, hints),
+        )
+        for panel in panels
+    ]
 
 
 def _name(source: Source) -> str:
@@ -160,7 +182,7 @@ def _name(source: Source) -> str:
         tickers = source.split(",")
         short = source if len(tickers) <= 6 else f"{','.join(tickers[:3])}+{len(tickers) - 3}"
         return ALIASES.get(source, short)
-    path = Path(os.path.abspath(source))
+    path = Path(os.path.abspath(split_hints(source)[0]))
     return path.name if path.is_dir() else path.stem
 
 

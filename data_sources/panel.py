@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from mtportfolio.data_sources.files.hints import Hints
 from mtportfolio.notices import Notice
 
 
@@ -26,6 +27,8 @@ class Panel:
         notices: What was assumed or left out.
         trusted: Whether the numbers are known to be sound, and need no checks.
         layout: How a file or a data frame sets out its numbers, in words.
+        hints: What the user said about it after a `#`.
+        first_day_of: The period on whose first days the rows are dated, for `check_dating`.
     """
 
     place: str
@@ -42,6 +45,8 @@ class Panel:
     notices: tuple[Notice, ...] = ()
     trusted: bool = False
     layout: str = ""
+    hints: Hints = field(default_factory=Hints)
+    first_day_of: str | None = None
 
     @property
     def dated(self) -> bool:

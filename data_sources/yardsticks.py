@@ -17,10 +17,8 @@ from mtportfolio.data_sources.align import (
     with_opening,
 )
 from mtportfolio.data_sources.currencies import Converted
-from mtportfolio.data_sources.downloads import OLD_CACHE
 from mtportfolio.data_sources.exchange_rates import read_rates, whole_unit
 from mtportfolio.data_sources.files.dated import read_dated
-from mtportfolio.data_sources.files.pivot import when
 from mtportfolio.data_sources.french.factors import EXCESS_MARKET, RISK_FREE, factor_returns
 from mtportfolio.data_sources.join import relatives_of
 from mtportfolio.data_sources.load import read_source
@@ -39,7 +37,6 @@ Growth = NDArray[np.float64]
 _LONGEST_HOLIDAY = 12  # Days for which a level may stand
 _LAST_HOLIDAY = 3  # Weekdays by which a series may end before the market
 _PRICE_INDEX = re.compile(r"\^(?!.*TR$|GDAXI|BVSP|XNDX|XCMP).+")  # Of Yahoo's tickers
-_ON_VOLUME = (OLD_CACHE, "stale-cache")  # The notices of a download that bear on its volume
 
 
 def read_index(source: Any, market: Market, reading: ReadingOptions) -> tuple[Growth, list[Notice]]:
@@ -135,7 +132,7 @@ def _index_rates(
     code: str | None, market: Market, reading: ReadingOptions, notices: list[Notice]
 ) -> Growth | float:
     """What turns the index's levels into the market's currency."""
-    currencies = market._currencies
+    currencies = market.currencies
     if isinstance(currencies, Converted):
         if code is None:
             text = f"The index's currency is not known, and is taken to be {currencies.base}."
@@ -168,10 +165,10 @@ def read_risk_free(
         [panel] = read_source(source, options)
         table, notices = panel.values, side_notices(panel)
     else:
-        table = read_dated(source, "rate", "--risk-free", options)
-        notices = list(table.attrs["notices"])
-        surely_percent = table.attrs["percent"]
-        table = 100 * table if surely_percent else table
+        dated = read_dated(source, "rate", "--risk-free", options)
+        notices = []
+        surely_percent = dated.percent
+        table = 100 * dated.values if surely_percent else dated.values
     factors = factor_returns(table)
     if parts or factors is not None:
         notices += _dollar_rate_notices(what, market)
@@ -192,7 +189,7 @@ def read_risk_free(
 
 
 def _dollar_rate_notices(what: str, market: Market) -> list[Notice]:
-    units = sorted({whole_unit(code)[0] for code in market._currencies.values()})
+    units = sorted({whole_unit(code)[0] for code in market.currencies.values()})
     if not units or "USD" in units:
         return []
     text = (
@@ -235,28 +232,3 @@ def _from_yields(yields: pd.Series, what: str, market: Market, closes: pd.Dateti
 def _accrued(knots: NDArray[np.int64], logs: Growth, days: NDArray[np.int64]) -> Growth:
     """The growth between `days`, if the log growth between `knots` accrues evenly by the day."""
     return np.exp(np.diff(np.interp(days, knots, np.append(0, logs.cumsum()))))
-
-
-def read_volume(source: Any, market: Market, reading: ReadingOptions) -> pd.DataFrame:
-    """The money traded by date and asset, each in its own currency, with NaN where unknown."""
-    closes = None if market.dates is None else closing_dates(market, "--volume")
-    options = side_options(vars(reading), closes)
-    if split_scheme(source):
-        [panel] = read_source(source, options)
-        if panel.volume is None:
-            raise InputError(
-                f"--volume {source} has no volume. French's library gives none, nor Yahoo for "
-                "mutual funds and indices. If the prices were cached without it, give --refresh."
-            )
-        volume = panel.volume.copy()
-        volume.attrs["notices"] = [one for one in panel.notices if one.code in _ON_VOLUME]
-    else:
-        volume = read_dated(source, "volume", "--volume", options)
-    if isinstance(volume.index, pd.DatetimeIndex) != (closes is not None):
-        raise InputError("Only one of the market and --volume has dates. Give both dates.")
-    for row, column in np.argwhere(volume.to_numpy() < 0)[:1]:
-        raise InputError(
-            f"--volume is negative for {volume.columns[column]} {when(volume.index, row)}. Give "
-            "the money traded, or nothing where it is not known."
-        )
-    return volume

@@ -139,7 +139,7 @@ def _config(
     strategies: Sequence[ConfiguredStrategy] | None,
     benchmark: ConfiguredStrategy,
 ) -> RunConfig:
-    origin = dict(scenario.market._origin) or {"sources": [FROM_PYTHON]}
+    origin = dict(scenario.market.origin) or {"sources": [FROM_PYTHON]}
     return {
         "sources": origin.pop("sources"),
         "strategy": strategies and [configured.text or FROM_PYTHON for configured in strategies],

@@ -2,7 +2,8 @@
 
 import os
 import re
-from os import PathLike
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import pandas as pd
 from mtportfolio.data_sources.files.cells import CellGrid
 from mtportfolio.data_sources.files.column_names import PRICES
 from mtportfolio.data_sources.files.formats import frame_grid
+from mtportfolio.data_sources.files.hints import Hints, split_hints
 from mtportfolio.data_sources.files.layouts import find_layout
 from mtportfolio.data_sources.files.numerals import read_numbers
 from mtportfolio.data_sources.files.pivot import Arrangement, table_mark, when
@@ -24,7 +26,9 @@ from mtportfolio.data_sources.files.read import (
 from mtportfolio.data_sources.files.records import naming, open_side
 from mtportfolio.data_sources.files.table import find_table
 from mtportfolio.data_sources.files.volume import money_traded
+from mtportfolio.data_sources.first_days import first_day_of, redated
 from mtportfolio.errors import InputError
+from mtportfolio.notices import pass_on
 from mtportfolio.options import ReadingOptions
 
 _ROLES = {"volume": ("volume", "traded"), "rate": ("rate", *PRICES)}
@@ -33,28 +37,50 @@ _MULTIPLE = re.compile(
 )
 
 
-def read_dated(given: Any, value: str, what: str, reading: ReadingOptions) -> pd.DataFrame:
-    """Finite numbers with a row for each date or period, oldest first, and NaN where blank.
+@dataclass(frozen=True)
+class DatedTable:
+    """A side table by date and name.
 
-    `value` says which column to take where there is a choice. Among the result's `attrs`,
-    `percent` is whether numbers had percent signs and are now fractions, `french` is whether the
-    file is one of Kenneth French's, whose percentages are left as written, and `notices` says
-    what was assumed.
+    Attributes:
+        values: Finite numbers with a row for each date or period, oldest first, and NaN for blanks.
+        hints: What the user said after the `#`.
+        percent: Whether the numbers had percent signs, and are now fractions.
+        french: Whether the file is one of Kenneth French's, whose percentages are left as written.
+        first_day_of: The period on whose first days the rows are dated, for `check_dating`.
+    """
+
+    values: pd.DataFrame
+    hints: Hints
+    percent: bool = False
+    french: bool = False
+    first_day_of: str | None = None
+
+
+def read_dated(
+    given: Any, value: str, what: str, reading: ReadingOptions, takes: Collection[str] = ()
+) -> DatedTable:
+    """A side table from a file, a folder or an object.
+
+    `value` says which column to take where there is a choice, and `what` names the table in
+    errors. `takes` has the further hints that the caller acts on, such as `unit`.
     """
     with naming(what):
+        given, hints = split_hints(given)
+        hints.allow(("value", "date", "asset", "dated", "sheet", *takes))
         if isinstance(given, pd.Series):
             given = given.to_frame(value if given.name is None else given.name)
         if isinstance(given, dict):
             given = _frame_of(given, value, what)
         if isinstance(given, pd.DataFrame):
-            return by_date(frame_grid(given, what), value, value, reading)
-        if not isinstance(given, str | PathLike):
+            return by_date(frame_grid(given, what), value, value, reading, hints)
+        if not isinstance(given, Path):
             kind = type(given).__name__
             raise InputError(f"{what} must be a file, a folder or a DataFrame, not a {kind}.")
-        path = Path(os.path.expanduser(given))
-        paths = folder_files(path)[0] if os.path.isdir(path) else [path]
-        frames = [by_date(open_side(p, reading), stem_of(p), value, reading) for p in paths]
-        return frames[0] if len(frames) == 1 else _joined(frames, paths)
+        paths = folder_files(given)[0] if os.path.isdir(given) else [given]
+        tables = [by_date(open_side(p, reading), stem_of(p), value, reading, hints) for p in paths]
+        if len(tables) == 1:
+            return tables[0]
+        return replace(tables[0], values=_joined([one.values for one in tables], paths))
 
 
 def _frame_of(given: dict[Any, Any], value: str, what: str) -> pd.DataFrame:
@@ -67,10 +93,14 @@ def _frame_of(given: dict[Any, Any], value: str, what: str) -> pd.DataFrame:
         raise InputError(f"{what} is not a table ({error}). Give a DataFrame.") from None
 
 
-def by_date(grid: CellGrid, stem: str, value: str, reading: ReadingOptions) -> pd.DataFrame:
+def by_date(
+    grid: CellGrid, stem: str, value: str, reading: ReadingOptions, hints: Hints
+) -> DatedTable:
     """The numbers in a grid, whose only column is called `stem` if it has no name of its own."""
     table = find_table(grid, reading.date_order, certain=True)
-    layout = find_layout(table, stem, _ROLES.get(value, (value,)), None)
+    layout = find_layout(table, stem, _ROLES.get(value, (value,)), hints.get("value"))
+    if value == "rate" and hints.get("value") and layout.owners is None:
+        layout = replace(layout, assets=[table.header.names[layout.columns[0]]])
     mark, values = table_mark(table, layout, reading.decimal), Arrangement(table, layout)
     for name in (table.header.names[j] for j in layout.columns if value in _ROLES):
         if _MULTIPLE.search(name):
@@ -95,9 +125,9 @@ def by_date(grid: CellGrid, stem: str, value: str, reading: ReadingOptions) -> p
         )
     if table.in_percent and value == "rate" and frame.shape[1] > 1 and not percent:
         refuse_fractions(frame, grid.place, "If they are fractions, multiply them by 100.")
-    notices = [*table.notices, *layout.notices]
-    frame.attrs = {"percent": percent, "french": table.in_percent, "notices": notices}
-    return frame
+    pass_on([*table.notices, *layout.notices])
+    frame = redated(frame, hints, grid.place)
+    return DatedTable(frame, hints, percent, table.in_percent, first_day_of(frame.index, hints))
 
 
 def _joined(frames: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
@@ -111,7 +141,4 @@ def _joined(frames: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
                     f"{name} is in both {places[name]} and {path}. Call each file's column after "
                     "its asset."
                 )
-    joined = pd.concat(frames, axis=1, sort=True)
-    joined.attrs = {name: any(f.attrs[name] for f in frames) for name in ("percent", "french")}
-    joined.attrs["notices"] = [notice for frame in frames for notice in frame.attrs["notices"]]
-    return joined
+    return pd.concat(frames, axis=1, sort=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,12 @@ from mtportfolio.data_sources.files.dated import by_date
 from mtportfolio.data_sources.files.dates import is_date, read_dates
 from mtportfolio.data_sources.files.find_records import read_records
 from mtportfolio.data_sources.files.formats import frame_grid
+from mtportfolio.data_sources.files.hints import split_hints
 from mtportfolio.data_sources.files.holdings import read_holdings
 from mtportfolio.data_sources.files.numerals import is_number
 from mtportfolio.data_sources.files.records import ASSET, GROUP, WEIGHT, open_side
 from mtportfolio.errors import InputError
-from mtportfolio.notices import Notice
+from mtportfolio.notices import Notice, collecting
 from mtportfolio.options import ReadingOptions
 
 __all__ = [
@@ -113,7 +113,9 @@ def read_edges(
 
 def read_weights(path: str | PathLike[str], reading: ReadingOptions) -> pd.DataFrame:
     """Portfolio weights from a wide or long table, with a row for each date or period."""
-    return by_date(open_side(path, reading), Path(path).stem, "weight", reading)
+    file, hints = split_hints(path)
+    with collecting():
+        return by_date(open_side(file, reading), file.stem, "weight", reading, hints).values
 
 
 def with_days(weights: pd.DataFrame, label: str, reading: ReadingOptions) -> pd.DataFrame:

@@ -268,7 +268,7 @@ def _timing_notices(scenario: Scenario) -> list[Notice]:
 
 
 def _unit_notices(scenario: Scenario) -> list[Notice]:
-    units = sorted(set(scenario.market._currencies.values()))
+    units = sorted(set(scenario.market.currencies.values()))
     if len(units) > 1:
         raise InputError(
             f"Trades in shares need one currency, and the prices are in {listing(units)}. Convert "

@@ -41,8 +41,15 @@ class Market:
         notices: What was assumed, dropped or looks wrong, a sentence each.
         last_prices: Each asset's last known price, unadjusted if the source has both, or None if
             the source holds returns.
+        currencies: The currency of each asset that has a known one.
+        origin: The sources and options that loaded it, as a config file holds them.
+        renumbered: Whether an undated source numbers its rows otherwise than the periods are.
         panels: Side tables with the rows and columns of `priced`, such as volume and signals.
         series: Side series with a value for each period, such as the growth of an index.
+        slots: The source's own default for the option `slots`, if it has one.
+        calendar: The exchange_calendars code of the one exchange of all the assets, if known.
+        first_day_of: "week", "month", "quarter" or "year" if the rows are dated by the first days
+            of such periods, and nothing says which day's close they hold.
 
     >>> import mtportfolio
     >>> market = mtportfolio.load(pd.DataFrame({"A": [50, 55, 44], "B": [20, 20, 21]}))
@@ -57,13 +64,14 @@ class Market:
     sectors: Mapping[str, str] | None = None
     notices: tuple[str, ...] = field(default=())
     last_prices: pd.Series | None = None
-    _currencies: Mapping[str, str] = field(default_factory=dict)  # Of the assets, where known
-    _origin: Mapping[str, Any] = field(default_factory=dict)  # The options that loaded it
-    _renumbered: bool = False  # Whether an undated source has other numbers for its periods
+    currencies: Mapping[str, str] = field(default_factory=dict)
+    origin: Mapping[str, Any] = field(default_factory=dict)
+    renumbered: bool = False
     panels: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     series: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
-    _slots: str | None = None  # The source's own default for --slots
-    _calendar: str | None = None  # The exchange_calendars code of the one exchange of all assets
+    slots: str | None = None
+    calendar: str | None = None
+    first_day_of: str | None = None
 
     def __repr__(self) -> str:
         return f"<Market {self.name}: {len(self.assets)} assets, {self.periods} periods>"
@@ -72,6 +80,11 @@ class Market:
     def assets(self) -> list[str]:
         """The assets' names, in the source's order."""
         return list(self.relatives.columns.tolist())
+
+    @property
+    def returns(self) -> pd.DataFrame:
+        """The simple returns, where 0.02 is a gain of 2%, laid out as `relatives` is."""
+        return self.relatives - 1
 
     @property
     def periods(self) -> int:

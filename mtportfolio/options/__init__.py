@@ -48,7 +48,7 @@ DEFAULT_BENCHMARK = "buy-and-hold"
 DEFAULT_FOLDS = 10
 # The two kinds of strategy that name a file.
 OWN_FILE = re.compile(r"(?P<path>.+?\.py)(:(?P<name>\w*)(:(?P<rest>.*))?)?")
-TABLE_FILE = re.compile(r"(?!.*\.py:)(?P<path>.+\.(csv|tsv|txt|xlsx|parquet))", re.IGNORECASE)
+TABLE_FILE = re.compile(r"(?!.*\.py:).+\.(csv|tsv|txt|xlsx|parquet)(#.*)?", re.IGNORECASE)
 OPTIONS = {
     name: about
     for kind in (ReadingOptions, TradingOptions, ReplayOptions, WorkerOptions)

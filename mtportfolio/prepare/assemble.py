@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mtportfolio.data_sources.files.hints import names_a_file
 from mtportfolio.data_sources.files.side_tables import read_edges, read_groups
 from mtportfolio.data_sources.load import side_reading
 from mtportfolio.engine.scenario import Scenario
@@ -49,7 +50,7 @@ def _assemble(
         trading = replace(trading, tasks=given, slots=trading.slots or usual_slots(market))
     clock = clock_of(market, trading.periods_per_year)
     if live and trading.calendar is None:
-        trading = replace(trading, calendar=market._calendar or calendar_of(clock))
+        trading = replace(trading, calendar=market.calendar or calendar_of(clock))
     slot_set_of(trading.slots, clock)
     market, notices = with_side_tables(market, trading, clock)
     tasks, traded, more = _tasks(market, trading.tasks, clock)
@@ -84,7 +85,7 @@ def _assemble(
 
 def usual_slots(market: Market) -> str:
     """The slots that a market has unless the user names others."""
-    return market._slots or "styles"
+    return market.slots or "styles"
 
 
 def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, list[Notice]]:
@@ -95,9 +96,7 @@ def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, lis
     rule = isinstance(given, str) and is_rule(given)
     where, notices = "in the tasks", list[Notice]()
     if not rule and not isinstance(given, Mapping):
-        if not isinstance(given, str | os.PathLike) or not os.path.exists(
-            os.path.expanduser(given)
-        ):
+        if not isinstance(given, str | os.PathLike) or not names_a_file(given):
             raise unknown("tasks", given, [*RULES, "a CSV file with columns asset,group"])
         where = f"in {given}"
         given = read_groups(given, side_reading(market), notices, market.assets)

@@ -1,6 +1,5 @@
 """Lining up the dated side tables with a market: signals, volume, market values and yardsticks."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -14,7 +13,9 @@ from mtportfolio.data_sources.currencies import Converted
 from mtportfolio.data_sources.downloads import OLD_CACHE
 from mtportfolio.data_sources.exchange_rates import whole_unit
 from mtportfolio.data_sources.files.dated import read_dated
+from mtportfolio.data_sources.files.hints import names_a_file
 from mtportfolio.data_sources.load import is_named_source, side_reading
+from mtportfolio.data_sources.volume import read_volume
 from mtportfolio.engine.liquidity import MIN_DAYS
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.clock import Clock, to_days
@@ -40,7 +41,7 @@ def _times(table: pd.DataFrame, market: Market, clock: Clock, flag: str) -> tupl
         raise InputError(f"The rows of {flag} must be labelled with {wanted}, as the market's are.")
     if clock.days is not None:
         return to_days(table.index.to_numpy()), clock.days
-    if market._renumbered:
+    if market.renumbered:
         raise InputError(
             f"The rows of {flag} could be numbered as the data's are, or as periods, which count "
             "the returns from 1. A wrong guess could be look-ahead. Give both dates."
@@ -78,9 +79,9 @@ def _last_known(
 
 def _signal(name: str, given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
     flag = f"the signal {name}"
-    table = respelt(read_dated(given, "signal", flag, side_reading(market)), market.assets)
+    table = respelt(read_dated(given, "signal", flag, side_reading(market)).values, market.assets)
     lacking, strangers = matched(table.columns, market.assets, flag)
-    notices += table.attrs["notices"] + unused(strangers, flag)
+    notices += unused(strangers, flag)
     if lacking:
         text = (
             f"These have no value in {flag}, so take their group's median: {listing(lacking, 8)}."
@@ -95,10 +96,8 @@ def _signal(name: str, given: Any, market: Market, clock: Clock, notices: list[N
 
 def _given_volume(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
     """The money traded in each period. A finer table is summed."""
-    from mtportfolio.data_sources.yardsticks import read_volume
-
     table = respelt(read_volume(given, market, side_reading(market)), market.assets)
-    notices += table.attrs["notices"] + require_all(table.columns, market.assets, "--volume")
+    notices += require_all(table.columns, market.assets, "--volume")
     times, closes = _times(table, market, clock, "--volume")
     if market.dates is not None and spacing(table.index) >= 4 * spacing(market.dates):
         raise InputError(
@@ -113,7 +112,7 @@ def _given_volume(given: Any, market: Market, clock: Clock, notices: list[Notice
 
 def _check_aum_unit(market: Market) -> None:
     """Refuse a market in which an amount of money could mean two things."""
-    codes = sorted({market._currencies.get(asset, "") for asset in market.assets} - {""})
+    codes = sorted({market.currencies.get(asset, "") for asset in market.assets} - {""})
     if len(codes) > 1:
         raise InputError(f"--aum needs one currency, not {listing(codes)}. Give --currency CODE.")
     for code in codes:
@@ -161,8 +160,10 @@ def _volume(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> 
 
 def _market_values(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Array:
     flag = "--market-values"
-    table = respelt(read_dated(given, "market value", flag, side_reading(market)), market.assets)
-    notices += table.attrs["notices"] + require_all(table.columns, market.assets, flag)
+    table = respelt(
+        read_dated(given, "market value", flag, side_reading(market)).values, market.assets
+    )
+    notices += require_all(table.columns, market.assets, flag)
     if (least := table[market.assets].min()).min() < 0:
         raise InputError(
             f"{least.idxmin()} has {least.min():g} in {flag}. Give values of 0 or more."
@@ -182,7 +183,7 @@ def without_index(market: Market, index: Any) -> tuple[Market, Array | None]:
     if not isinstance(index, str):
         return market, None
     if index not in market.assets:
-        is_path = TABLE_FILE.fullmatch(index) or os.path.exists(os.path.expanduser(index))
+        is_path = TABLE_FILE.fullmatch(index) or names_a_file(index)
         if is_path or is_named_source(index):
             return market, None
         where = "for --index (it is no file either, and a ticker is written yahoo:SPY)"
@@ -196,9 +197,9 @@ def without_index(market: Market, index: Any) -> tuple[Market, Array | None]:
     if not (rest := [asset for asset in market.assets if asset != index]):
         raise InputError(f"{index} is the index, and the market has nothing else to trade.")
     growth, traded = market.relatives[index].fillna(1).to_numpy(), market.slice(assets=rest)
-    if not isinstance(market._currencies, Converted):
-        own = {asset: code for asset, code in market._currencies.items() if asset != index}
-        traded = replace(traded, _currencies=own)
+    if not isinstance(market.currencies, Converted):
+        own = {asset: code for asset, code in market.currencies.items() if asset != index}
+        traded = replace(traded, currencies=own)
     return traded, growth
 
 

@@ -97,6 +97,7 @@ def _moved(key: str, value: Any, base: Path) -> Any:
 
 
 def _rebased(kind: str, text: Any, base: Path) -> Any:
+    from mtportfolio.data_sources.files.hints import names_a_file
     from mtportfolio.data_sources.load import rebase_source
 
     if not isinstance(text, str):
@@ -106,7 +107,7 @@ def _rebased(kind: str, text: Any, base: Path) -> Any:
         return name + equals + rebase_source(source, base) if equals else rebase_source(text, base)
     if kind == "source or name":
         moved = rebase_source(text, base)
-        return moved if os.path.exists(moved) or TABLE_FILE.fullmatch(text) else text
+        return moved if names_a_file(moved) or TABLE_FILE.fullmatch(text) else text
     if kind == "file" and re.fullmatch(r"[\d.eE+-]+", text):  # A number in place of a file
         return text
     if kind == "source":

@@ -140,7 +140,7 @@ def _aligned(table: pd.DataFrame, scenario: Scenario, label: str) -> tuple[Array
         raise InputError(
             f"The rows of {label} must be labelled with {wanted}, as the market's are."
         )
-    if market._renumbered:
+    if market.renumbered:
         raise InputError(
             f"The rows of {label} could be numbered as the data's are, or as periods, which count "
             "the returns from 1. A wrong guess could be look-ahead. Number the data's rows from 0 "

@@ -49,7 +49,7 @@ def test_prices_gaps_pence_and_inverse_pairs():
     pd.testing.assert_frame_equal(market.relatives, expected.relatives)
     np.testing.assert_allclose(market.last_prices, [10, 24.84, 6.656, 20])
     np.testing.assert_allclose(market.panels[FX][3], [1, 1.11, 0.0128, 1 / 151])
-    assert set(market._currencies.values()) == {"USD"}
+    assert set(market.currencies.values()) == {"USD"}
     assert "1 EUR = 1.08 USD" in " ".join(market.notices)
 
 
@@ -67,7 +67,7 @@ def test_returns_convert_as_their_prices_do():
 def test_a_loaded_market_converts_once():
     market = with_reading(mtportfolio.load(PRICES), ReadingOptions(**TO_DOLLARS))
     assert fingerprint(market) == fingerprint(mtportfolio.load(PRICES, **TO_DOLLARS))
-    assert (market._origin["currency"], market._origin["currencies"]) == ("USD", OWN)
+    assert (market.origin["currency"], market.origin["currencies"]) == ("USD", OWN)
     assert with_reading(market, ReadingOptions(currency="USD")) is market
     with pytest.raises(InputError, match="already converted to USD"):
         with_reading(market, ReadingOptions(currency="EUR", fx=RATES))

@@ -48,8 +48,8 @@ def test_the_first_table_is_read_as_percent(library):
     assert list(market.dates) == list(library.percent.index)
     assert severities(market) == {"survivorship": "info"}
     assert "no cost" in market.notices[0]
-    assert (market._calendar, market._slots, market.sectors) == ("XNYS", None, None)
-    assert market._origin["end"] == "2020-03-25"
+    assert (market.calendar, market.slots, market.sectors) == ("XNYS", None, None)
+    assert market.origin["end"] == "2020-03-25"
     assert fingerprint(load(f"{NAME}_CSV.zip")) == fingerprint(market)
 
 
@@ -57,7 +57,7 @@ def test_months_end_on_their_last_day(library):
     months = pd.date_range("2000-01-31", periods=24, freq="ME")
     library.add("Monthly", made_up(["Lo 30", "Hi 30"], months), date_format="%Y%m")
     market = load("Monthly")
-    assert (list(market.dates), market._calendar) == (list(months), None)
+    assert (list(market.dates), market.calendar) == (list(months), None)
 
 
 def test_the_cache_serves_until_it_is_old_and_is_replaced_whole(library):
@@ -137,7 +137,7 @@ def test_a_file_beside_the_library_is_not_called_free_of_bias(library):
     mine = 100 + made_up(["A", "B"]).cumsum()
     market = load_market([f"french:{NAME}", mine], ReadingOptions())
     assert "survivorship" not in severities(market)
-    assert market._calendar is None
+    assert market.calendar is None
 
 
 def test_industries_start_when_all_exist(library):
@@ -161,7 +161,7 @@ def test_regions_are_lined_up_and_end_together(library, universe):
         tables[region] = library.add(name, made_up(columns, seed=seed).iloc[: 60 - seed])
     market = load(f"@{universe}")
     assert market.assets[3:6] == [f"Europe|{column}" for column in columns]
-    assert (market._slots, market._calendar, market.periods) == ("position", None, 57)
+    assert (market.slots, market.calendar, market.periods) == ("position", None, 57)
     assert market.sectors["Japan|BIG Hi"] == "Japan"
     expected = 1 + tables["Japan"]["BIG Hi"].iloc[:57] / 100
     np.testing.assert_allclose(market.relatives["Japan|BIG Hi"], expected)

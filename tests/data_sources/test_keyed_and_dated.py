@@ -139,20 +139,22 @@ SIGNAL = pd.DataFrame({"A": [0, -1.5], "B": [NAN, 2]}, DAYS)
     ],
 )
 def test_dated_tables(given, signal):
-    pd.testing.assert_frame_equal(read_dated(given(signal), "signal", "--signal", PLAIN), SIGNAL)
+    pd.testing.assert_frame_equal(
+        read_dated(given(signal), "signal", "--signal", PLAIN).values, SIGNAL
+    )
 
 
 def test_a_folder_of_dated_tables(given):
     given("date,signal\n2024-01-02,0\n2024-01-03,-1.5\n", "A.csv")
     folder = given("date,B\n2024-01-03,2\n", "other.csv").parent
-    frame = read_dated(folder, "signal", "--signal", PLAIN)
+    frame = read_dated(folder, "signal", "--signal", PLAIN).values
     pd.testing.assert_frame_equal(frame, SIGNAL, check_freq=False)
 
 
 def test_percent_signs_give_fractions(given):
     rates = read_dated(given("DATE,DTB3\n2024-01-02,5%\n2024-01-03,.\n"), "rate", "--r", PLAIN)
-    np.testing.assert_array_equal(rates["DTB3"], [0.05, NAN])
-    assert rates.attrs["percent"]
+    np.testing.assert_array_equal(rates.values["DTB3"], [0.05, NAN])
+    assert rates.percent
 
 
 @pytest.mark.parametrize(
@@ -167,7 +169,9 @@ def test_percent_signs_give_fractions(given):
 )
 def test_volume_is_money(given, text, money):
     np.testing.assert_array_equal(read_file(given(text), PLAIN).volume["t"], money)
-    np.testing.assert_array_equal(read_dated(given(text), "volume", "--volume", PLAIN)["t"], money)
+    np.testing.assert_array_equal(
+        read_dated(given(text), "volume", "--volume", PLAIN).values["t"], money
+    )
 
 
 def test_an_unreadable_volume_is_unknown(given):
@@ -186,5 +190,5 @@ def test_a_unit_in_a_heading_is_not_dropped(given, name, value):
 
 def test_exchange_rates_in_a_long_table(given):
     rows = "2024-01-02,EUR,1.1\n2024-01-02,GBP,1.3\n2024-01-03,EUR,1.2\n2024-01-03,GBP,1.4\n"
-    table = read_dated(given("date,currency,rate\n" + rows), "rate", "table", PLAIN)
+    table = read_dated(given("date,currency,rate\n" + rows), "rate", "table", PLAIN).values
     assert table.to_dict("list") == {"EUR": [1.1, 1.2], "GBP": [1.3, 1.4]}

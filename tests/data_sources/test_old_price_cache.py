@@ -32,7 +32,7 @@ def test_it_opens_whole_without_a_request(yahoo, offline):
     np.testing.assert_allclose(market.last_prices, 1.25 * prices[-1])
     assert [market.opening, *market.dates] == list(pd.bdate_range("2010-12-20", "2010-12-31"))
     assert market.sectors["BRK-B"] == "Financial Services"
-    assert market._currencies == {"AAPL": "USD", "BRK-B": "USD", "VOD.L": "GBp"}
+    assert market.currencies == {"AAPL": "USD", "BRK-B": "USD", "VOD.L": "GBp"}
     assert "old-cache" in codes(market)
     assert {"no-dividends", "no-sectors"} < codes(mtportfolio.load("yahoo:RAW", offline=offline))
     assert yahoo.requests == []

@@ -302,8 +302,8 @@ def test_the_calendar_is_that_of_the_one_exchange(yahoo):
         ("AAPL,VOD.L", None),
         ("ODD.ZZ", None),
     ]:
-        assert mtportfolio.load(f"yahoo:{tickers}")._calendar == code
-    assert [mtportfolio.load(name)._calendar for name in ("nyse-n", "msci")] == ["XNYS", None]
+        assert mtportfolio.load(f"yahoo:{tickers}").calendar == code
+    assert [mtportfolio.load(name).calendar for name in ("nyse-n", "msci")] == ["XNYS", None]
 
 
 def test_download_from_python_gives_the_table_and_the_notices(yahoo):

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from mtportfolio import load
-from mtportfolio.data_sources.yardsticks import read_index, read_risk_free, read_volume
+from mtportfolio.data_sources.volume import read_volume
+from mtportfolio.data_sources.yardsticks import read_index, read_risk_free
 from mtportfolio.errors import InputError
 from mtportfolio.options import ReadingOptions, TradingOptions
 from mtportfolio.prepare.assemble import prepare

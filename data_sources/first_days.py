@@ -1,0 +1,104 @@
+"""Weekly and monthly bars that are dated by their first day, as Yahoo dates them.
+
+Such a row holds the close of its period's last day. Alone, that does no harm. Beside a table that
+is dated in another way, each value would be matched with the wrong period. The dates cannot show
+which is meant, so the user says it with `#dated=first` or `#dated=close`.
+"""
+
+import numpy as np
+import pandas as pd
+
+from mtportfolio.data_sources.files.hints import Hints, names_a_file, split_hints
+from mtportfolio.errors import InputError
+from mtportfolio.market.market import Market
+
+# The fewest and the most days between the rows of each period
+_DAYS_APART = {"week": (6, 8), "month": (27, 33), "quarter": (88, 95), "year": (360, 370)}
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_LATEST_FIRST_DAY = 4  # A month's first trading day can follow a weekend and a holiday.
+_MOST_ROWS = 0.8  # Vendors add a last row for today, and a holiday can move a week's first day.
+_MONDAY = 0
+_SUNDAY = 6
+
+
+def _period_of(dates: pd.DatetimeIndex) -> str | None:
+    if len(dates) < 2:
+        return None
+    step = np.median((dates[1:] - dates[:-1]).days)
+    for period, (fewest, most) in _DAYS_APART.items():
+        if fewest <= step <= most:
+            return period
+    return None
+
+
+def first_day_of(index: pd.Index, hints: Hints, bars: bool = False) -> str | None:
+    """The period on whose first days the rows are dated, unless the hints settle what that means.
+
+    pandas labels a week with the Sunday that ends it. So a Sunday starts a week only in a file of
+    `bars`, with an open, a high and a low, such as Investing.com's.
+    """
+    if hints.get("dated") or not isinstance(index, pd.DatetimeIndex):
+        return None
+    period = _period_of(index)
+    if period is None:
+        return None
+    if period == "week":
+        first = (index.day_of_week == _MONDAY) | ((index.day_of_week == _SUNDAY) & bars)
+    else:
+        first = index.day <= _LATEST_FIRST_DAY
+    return period if first.mean() >= _MOST_ROWS else None
+
+
+def redated(frame: pd.DataFrame, hints: Hints, place: str) -> pd.DataFrame:
+    """The frame with each row on its period's last day, if the hints say `dated=first`."""
+    if hints.choice("dated", ("first", "close")) != "first":
+        return frame
+    dates = frame.index
+    period = _period_of(dates) if isinstance(dates, pd.DatetimeIndex) else None
+    if period is None:
+        raise InputError(
+            f"{place} has no row for each week, month, quarter or year. Leave out dated=first."
+        )
+    if period == "week":
+        first_weekday = np.bincount(dates.day_of_week).argmax()
+        days_in = (dates.day_of_week - first_weekday) % 7
+        ends = dates + pd.to_timedelta(6 - days_in, unit="D")
+    else:
+        months_in = (dates.month - dates[0].month) % _MONTHS[period]
+        last_months = dates.to_period("M") + (_MONTHS[period] - 1 - months_in).to_numpy()
+        ends = last_months.to_timestamp(how="end").normalize()
+    moved = frame.set_axis(pd.DatetimeIndex(ends, name=dates.name).as_unit("us"))
+    return moved[~moved.index.duplicated(keep="last")]
+
+
+def _hints_of(market: Market) -> Hints:
+    """The hints of the market's first source that is a file and does not say how it is dated."""
+    for source in market.origin.get("sources", ()):
+        if names_a_file(source):
+            _, hints = split_hints(source)
+            if not hints.get("dated"):
+                return hints
+    return Hints()
+
+
+def check_dating(market: Market, period: str | None, hints: Hints, what: str) -> None:
+    """Refuse a side table if it or the market may be dated by first days, and the other is not.
+
+    `period` is the table's `first_day_of`, and `what` names the table in the message.
+    """
+    ours = market.first_day_of
+    if period == ours:
+        return
+    doubtful = what
+    other = market.name
+    if ours is not None:
+        doubtful = market.name
+        other = what
+        period = ours
+        hints = _hints_of(market)
+    raise InputError(
+        f"{doubtful} and {other} date their periods differently: each row of {doubtful} is dated "
+        f"by the first day of a {period}. If a row holds the {period}'s last close, as Yahoo's "
+        f"bars do, write {hints.adding(dated='first')}. If it holds that of the day itself, write "
+        f"{hints.adding(dated='close')}."
+    )
