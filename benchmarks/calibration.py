@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from tables import markdown, write_table
 
-from mtportfolio.experiments._known_market import SPREADS, best_portfolios, simulate
+from mtportfolio.experiments.known_market import SPREADS, best_portfolios, simulate
 
 TARGET = 1.25
 RESAMPLES = 200

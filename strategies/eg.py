@@ -15,7 +15,7 @@ from mtportfolio.engine.loop import LedgerState, new_ledger, simulate
 from mtportfolio.engine.runs import RecordLevel, RunArrays, runs_of
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Parameter, Params, Strategy
-from mtportfolio.learn._simplex import tilt
+from mtportfolio.learn.simplex import tilt
 from mtportfolio.strategies.common.steps import add_gradient
 
 

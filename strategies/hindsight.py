@@ -8,7 +8,7 @@ from mtportfolio.engine.replay import replay
 from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Hindsight, one_by_one
-from mtportfolio.learn._best import best_constant
+from mtportfolio.learn.best import best_constant
 
 
 def _candidates(scenario: Scenario) -> Array:

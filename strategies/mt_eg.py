@@ -10,7 +10,7 @@ and a fixed b that is too large keeps a task from what suits it alone.
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, simulate
-from mtportfolio.learn._update import learn_eg, play_eg
+from mtportfolio.learn.update import learn_eg, play_eg
 from mtportfolio.strategies.multitask.family import family, preset
 from mtportfolio.strategies.multitask.portfolio import (
     Multitask,

@@ -9,7 +9,7 @@ the paper's bound is not its own. Its adaptive rate takes large steps at first, 
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.engine.arrays import MarketArrays
 from mtportfolio.engine.loop import LedgerState, simulate
-from mtportfolio.learn._update import learn_ogd, play_ogd
+from mtportfolio.learn.update import learn_ogd, play_ogd
 from mtportfolio.strategies.multitask.family import family
 from mtportfolio.strategies.multitask.portfolio import (
     Multitask,

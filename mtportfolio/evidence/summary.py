@@ -12,7 +12,7 @@ from mtportfolio.engine.runs import LearnerHistory, RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.evidence.mandate import mandate_stats
-from mtportfolio.learn._matrix import b_of
+from mtportfolio.learn.matrix import b_of
 from mtportfolio.notices import Notice, notice_keys
 from mtportfolio.options import plain
 from mtportfolio.storage.data import FORMAT, RunTables, Summary

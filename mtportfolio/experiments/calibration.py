@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from mtportfolio.compiler.jit import Array
-from mtportfolio.experiments._known_market import SIGMAS, SPREADS, best_portfolios, simulate
-from mtportfolio.experiments._summary import (
+from mtportfolio.experiments.known_market import SIGMAS, SPREADS, best_portfolios, simulate
+from mtportfolio.experiments.summary import (
     Chart,
     ExperimentSummary,
     Series,

@@ -8,7 +8,7 @@ import numpy as np
 from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.compiler.lanes import floats, log, zeros
 from mtportfolio.data_sources.load import load_market
-from mtportfolio.experiments._summary import (
+from mtportfolio.experiments.summary import (
     Chart,
     ExperimentSummary,
     Role,
@@ -18,8 +18,8 @@ from mtportfolio.experiments._summary import (
     lower,
     measured,
 )
-from mtportfolio.learn._best import best_constant
-from mtportfolio.learn._update import AUTOMATIC, Learner, learn_eg, new_learner, play_eg
+from mtportfolio.learn.best import best_constant
+from mtportfolio.learn.update import AUTOMATIC, Learner, learn_eg, new_learner, play_eg
 from mtportfolio.options import ReadingOptions
 
 TASKS, RUNS, STRIDE = 10, 30, 25

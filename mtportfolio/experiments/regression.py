@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from mtportfolio.compiler.jit import Array
-from mtportfolio.experiments._descent import LEARNERS, SQUARE, losses
-from mtportfolio.experiments._summary import (
+from mtportfolio.experiments.descent import LEARNERS, SQUARE, losses
+from mtportfolio.experiments.summary import (
     Chart,
     ExperimentSummary,
     agreement,
@@ -14,9 +14,9 @@ from mtportfolio.experiments._summary import (
     lower,
     measured,
 )
-from mtportfolio.experiments._task_table import TaskTable, read_tasks
+from mtportfolio.experiments.task_table import TaskTable, read_tasks
 from mtportfolio.learn import MTOGD
-from mtportfolio.learn._matrix import Interaction
+from mtportfolio.learn.matrix import Interaction
 
 RUNS, FEWEST_RUNS = 20, 3
 # A step is the part of a row's error that its own task's update removes, for a row of mean length.

@@ -3,8 +3,8 @@
 import numpy as np
 
 from mtportfolio.compiler.jit import Array
-from mtportfolio.experiments import _descent
-from mtportfolio.experiments._summary import (
+from mtportfolio.experiments import descent
+from mtportfolio.experiments.summary import (
     Chart,
     ExperimentSummary,
     Series,
@@ -48,13 +48,13 @@ def run(seed: int, runs: int = RUNS) -> ExperimentSummary:
     """Run the experiment."""
     rng = np.random.default_rng(seed)
     cells = [(rng, TASKS, sigma, TURNS) for sigma in SIGMAS]
-    regrets = np.array([[_descent.regression_regrets(*c) for c in cells] for _ in range(runs)])
-    hard_runs = _descent.HARD_RUNS * runs
-    hard = np.array([[_descent.hard_regret(*c) for c in cells] for _ in range(hard_runs)])
+    regrets = np.array([[descent.regression_regrets(*c) for c in cells] for _ in range(runs)])
+    hard_runs = descent.HARD_RUNS * runs
+    hard = np.array([[descent.hard_regret(*c) for c in cells] for _ in range(hard_runs)])
     mt, it, st = each = regrets.transpose(2, 0, 1)
     upper = [theory.tuned_bound("mt-ogd", TASKS, TURNS, sigma=sigma) for sigma in SIGMAS]
     least = [theory.lower_bound(TASKS, TURNS, sigma=sigma) for sigma in SIGMAS]
-    curves = [measured(*one[:2], r) for one, r in zip(_descent.LEARNERS, each, strict=True)]
+    curves = [measured(*one[:2], r) for one, r in zip(descent.LEARNERS, each, strict=True)]
     ceiling, forced = Series("MT-OGD's bound", "reference", upper), hard.mean(axis=0) / least
     extremes = [
         measured("MT-OGD", "multitask", hard),
@@ -70,9 +70,9 @@ def run(seed: int, runs: int = RUNS) -> ExperimentSummary:
         seed,
         {
             "tasks": TASKS,
-            "d": _descent.SIZE,
+            "d": descent.SIZE,
             "turns": TURNS,
-            "noise": _descent.NOISE,
+            "noise": descent.NOISE,
             "runs": runs,
             "hard_runs": hard_runs,
         },

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mtportfolio.experiments import _descent
-from mtportfolio.experiments._summary import (
+from mtportfolio.experiments import descent
+from mtportfolio.experiments.summary import (
     Chart,
     ExperimentSummary,
     Series,
@@ -25,11 +25,11 @@ def run(seed: int, runs: int = RUNS) -> ExperimentSummary:
     """Run the experiment."""
     rng = np.random.default_rng(seed)
     cells = [(rng, int(count), SIGMA, TURNS) for count in COUNTS]
-    regrets = np.array([[_descent.regression_regrets(*c) for c in cells] for _ in range(runs)])
-    hard_runs = _descent.HARD_RUNS * runs
-    hard = np.array([[_descent.hard_regret(*c) for c in cells] for _ in range(hard_runs)])
+    regrets = np.array([[descent.regression_regrets(*c) for c in cells] for _ in range(runs)])
+    hard_runs = descent.HARD_RUNS * runs
+    hard = np.array([[descent.hard_regret(*c) for c in cells] for _ in range(hard_runs)])
     mt, it, st = each = regrets.transpose(2, 0, 1)
-    curves = [measured(*one[:2], r) for one, r in zip(_descent.LEARNERS, each, strict=True)]
+    curves = [measured(*one[:2], r) for one, r in zip(descent.LEARNERS, each, strict=True)]
     shared, alone = (
         Series(
             name, "reference", [theory.tuned_bound(of, int(n), TURNS, sigma=SIGMA) for n in COUNTS]
@@ -48,9 +48,9 @@ def run(seed: int, runs: int = RUNS) -> ExperimentSummary:
         seed,
         {
             "sigma": SIGMA,
-            "d": _descent.SIZE,
+            "d": descent.SIZE,
             "turns": TURNS,
-            "noise": _descent.NOISE,
+            "noise": descent.NOISE,
             "runs": runs,
             "hard_runs": hard_runs,
         },

@@ -5,12 +5,12 @@ The method is that of Cesa-Bianchi, Laforgue, Paudice and Pontil, "Multitask Onl
 """
 
 from mtportfolio.learn import theory
-from mtportfolio.learn._base import Learner, Tuned
-from mtportfolio.learn._eg import MTEG
-from mtportfolio.learn._hedge import Hedge
-from mtportfolio.learn._load import load
-from mtportfolio.learn._mirror import MTOMD, MirrorMap
-from mtportfolio.learn._norms import MTOGD, MTPNorm
+from mtportfolio.learn.base import Learner, Tuned
+from mtportfolio.learn.eg import MTEG
+from mtportfolio.learn.hedge import Hedge
+from mtportfolio.learn.mirror import MTOMD, MirrorMap
+from mtportfolio.learn.norms import MTOGD, MTPNorm
+from mtportfolio.learn.resume import load
 
 __all__ = [
     "MTEG",

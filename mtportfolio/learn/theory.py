@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mtportfolio.errors import InputError, unknown
-from mtportfolio.learn import _inputs
-from mtportfolio.learn._best import best_constant
-from mtportfolio.learn._compiled import relative_range
-from mtportfolio.learn._inputs import Floats, Graph, checked_b, numbers, positive, whole
-from mtportfolio.learn._matrix import Interaction, b_of
+from mtportfolio.learn import inputs
+from mtportfolio.learn.best import best_constant
+from mtportfolio.learn.compiled import relative_range
+from mtportfolio.learn.inputs import Floats, Graph, checked_b, numbers, positive, whole
+from mtportfolio.learn.matrix import Interaction, b_of
 from mtportfolio.options import check_number
 
 __all__ = [
@@ -51,7 +51,7 @@ def variance(u: ArrayLike, *, p: float = 2, graph: Graph = None) -> float:
     >>> variance([[0, 0], [2, 0]])
     2.0
     """
-    rows = _inputs.points(u)
+    rows = inputs.points(u)
     if p != math.inf:
         check_number("p", p, 1)
     if graph is not None and p != 2:
@@ -62,7 +62,7 @@ def variance(u: ArrayLike, *, p: float = 2, graph: Graph = None) -> float:
 
 
 def _non_negative(u: ArrayLike, graph: Graph) -> tuple[Floats, Interaction]:
-    rows = _inputs.points(u)
+    rows = inputs.points(u)
     if rows.min() < -_ROUNDING:
         raise InputError(
             f"u holds {rows.min():g}. Give points of the simplex, with no entry below 0."

@@ -9,7 +9,7 @@ from mtportfolio.engine.runs import LearnerHistory, RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
 from mtportfolio.evidence.summary import by_group
-from mtportfolio.learn._matrix import b_of
+from mtportfolio.learn.matrix import b_of
 from mtportfolio.learn.theory import in_range, measured_regret, simultaneous_bound
 from mtportfolio.storage.data import Summary
 from mtportfolio.strategies.multitask.offer import slot_count

@@ -8,7 +8,7 @@ from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.compiler.lanes import Real, fma, where
 from mtportfolio.engine.arrays import ABSENT, MarketArrays
 from mtportfolio.engine.ledger import dot
-from mtportfolio.learn._simplex import project
+from mtportfolio.learn.simplex import project
 
 FLAT = 1e-12  # Returns this close together differ by rounding alone.
 

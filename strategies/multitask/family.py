@@ -9,8 +9,8 @@ from mtportfolio.compiler.lanes import WIDTH
 from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Parameter, Params, Strategy
-from mtportfolio.learn._coupling import sigma_of
-from mtportfolio.learn._update import AUTOMATIC
+from mtportfolio.learn.coupling import sigma_of
+from mtportfolio.learn.update import AUTOMATIC
 from mtportfolio.strategies.multitask.groups import is_pooled, pooled
 from mtportfolio.strategies.multitask.mixtures import SIGMAS, SPEEDS, over_sigmas, over_speeds
 from mtportfolio.strategies.multitask.offer import slots_for

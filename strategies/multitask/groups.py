@@ -8,7 +8,7 @@ from mtportfolio.engine.arrays import ABSENT, TRADABLE, listed_counts
 from mtportfolio.engine.replay import follow
 from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.learn._update import AUTOMATIC, Learner, Tuning, learn_eg, new_learner, play_eg
+from mtportfolio.learn.update import AUTOMATIC, Learner, Tuning, learn_eg, new_learner, play_eg
 from mtportfolio.strategies.common.steps import add_gradient
 
 

@@ -24,7 +24,7 @@ from mtportfolio.engine.arrays import ABSENT, TRADABLE, MarketArrays
 from mtportfolio.engine.loop import new_ledger
 from mtportfolio.engine.runs import LearnerHistory, RecordLevel, RunArrays, runs_of
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.learn._update import Learner, Tuning, new_learner
+from mtportfolio.learn.update import Learner, Tuning, new_learner
 from mtportfolio.strategies.common.steps import FLAT, add_gradient
 from mtportfolio.strategies.multitask.offer import Offer
 from mtportfolio.strategies.multitask.slots import Slots, close_slots, open_slots

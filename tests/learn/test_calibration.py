@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from mtportfolio.experiments._known_market import SIGMAS, best_portfolios, simulate
+from mtportfolio.experiments.known_market import SIGMAS, best_portfolios, simulate
 from mtportfolio.learn import MTEG
 
 N, D = 6, 4

@@ -13,15 +13,15 @@ import mtportfolio
 from mtportfolio.cli.experiment import experiment
 from mtportfolio.errors import InputError
 from mtportfolio.experiments import (
-    _descent,
-    _summary,
     calibration,
+    descent,
     nyse,
     regression,
     regret_vs_sigma,
     regret_vs_tasks,
 )
-from mtportfolio.experiments._task_table import read_tasks
+from mtportfolio.experiments import summary as experiment_summary
+from mtportfolio.experiments.task_table import read_tasks
 from mtportfolio.learn import MTOGD, theory
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tasks.csv"
@@ -40,9 +40,9 @@ def table(tmp_path, text):
 @pytest.mark.parametrize(
     ("kind", "loss", "slope"),
     [
-        (_descent.LINEAR, lambda miss: miss, lambda miss: 1),
-        (_descent.ABSOLUTE, abs, np.sign),
-        (_descent.SQUARE, lambda miss: miss**2, lambda miss: 2 * miss),
+        (descent.LINEAR, lambda miss: miss, lambda miss: 1),
+        (descent.ABSOLUTE, abs, np.sign),
+        (descent.SQUARE, lambda miss: miss**2, lambda miss: 2 * miss),
     ],
 )
 def test_the_compiled_loop_is_predict_then_update(kind, loss, slope):
@@ -52,19 +52,19 @@ def test_the_compiled_loop_is_predict_then_update(kind, loss, slope):
         miss = learner.predict(task) @ z - y
         expected.append(loss(miss))
         learner.update(slope(miss) * z, task)
-    assert _descent.losses(MTOGD(3, 2), kind, *rows) == pytest.approx(expected)
+    assert descent.losses(MTOGD(3, 2), kind, *rows) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("count", "sigma"), [(2, 1), (16, 0.3), (6, 0)])
 def test_comparators_meet_the_conditions_of_the_bound(count, sigma):
-    u = _descent.comparators(np.random.default_rng(0), count, sigma)
+    u = descent.comparators(np.random.default_rng(0), count, sigma)
     assert np.linalg.norm(u, axis=1) == pytest.approx(1)
     assert u.var(axis=0, ddof=1).sum() == pytest.approx(sigma**2)
 
 
 def test_the_hard_instance_costs_what_a_random_walk_predicts():
     rng = np.random.default_rng(0)
-    mean = np.mean([_descent.hard_regret(rng, 8, 0.5, 800) for _ in range(600)])
+    mean = np.mean([descent.hard_regret(rng, 8, 0.5, 800) for _ in range(600)])
     away = 0.5 * math.sqrt(7 / 8)
     sizes = np.array([math.sqrt(0.75), 0.5 * math.sqrt(7)]) / math.sqrt(2.5)
     walk = math.sqrt(2 * 800 / math.pi) * sizes @ [math.sqrt(1 - away**2), away * math.sqrt(8)]
@@ -75,12 +75,12 @@ def test_the_hard_instance_costs_what_a_random_walk_predicts():
 def test_bands_and_verdicts():
     runs = np.array([1.0, 2.0, 4.0, 9.0])
     high = stats.ttest_1samp(runs, 0).confidence_interval().high
-    assert _summary.margin(runs) == pytest.approx(high - 4)
-    assert _summary.compared(runs, runs + 0.01) == "below"
-    assert _summary.compared(runs + 0.01, runs) == "above"
-    assert _summary.compared(runs, runs[::-1] + 0.01) == "within noise of"
-    assert _summary.compared(runs, runs + 1e-13) == "within noise of"
-    assert _summary.places("s", [0, 0.5, 1], [True, False, True]) == "at s = 0, 1"
+    assert experiment_summary.margin(runs) == pytest.approx(high - 4)
+    assert experiment_summary.compared(runs, runs + 0.01) == "below"
+    assert experiment_summary.compared(runs + 0.01, runs) == "above"
+    assert experiment_summary.compared(runs, runs[::-1] + 0.01) == "within noise of"
+    assert experiment_summary.compared(runs, runs + 1e-13) == "within noise of"
+    assert experiment_summary.places("s", [0, 0.5, 1], [True, False, True]) == "at s = 0, 1"
 
 
 def test_regret_against_sigma():

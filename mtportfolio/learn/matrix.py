@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from mtportfolio.learn._compiled import inverse_root
-from mtportfolio.learn._coupling import new_coupling, sigma_of
-from mtportfolio.learn._inputs import Floats, Graph, edges_of
+from mtportfolio.learn.compiled import inverse_root
+from mtportfolio.learn.coupling import new_coupling, sigma_of
+from mtportfolio.learn.inputs import Floats, Graph, edges_of
 
 
 def b_of(sigma: float) -> float:

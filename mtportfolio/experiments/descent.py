@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel
-from mtportfolio.experiments._summary import Role
+from mtportfolio.experiments.summary import Role
 from mtportfolio.learn import MTOGD, Tuned
-from mtportfolio.learn._compiled import Ellipsoid, ogd_learn, ogd_play
+from mtportfolio.learn.compiled import Ellipsoid, ogd_learn, ogd_play
 
 LINEAR, ABSOLUTE, SQUARE = range(3)
 SIZE = 10

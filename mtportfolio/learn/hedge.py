@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn._base import Indices, Learner, Rate
-from mtportfolio.learn._eg import MTEG
-from mtportfolio.learn._inputs import Floats, whole
+from mtportfolio.learn.base import Indices, Learner, Rate
+from mtportfolio.learn.eg import MTEG
+from mtportfolio.learn.inputs import Floats, whole
 
 
 class Hedge(Learner):

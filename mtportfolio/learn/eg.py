@@ -6,12 +6,12 @@ from typing import Any, Literal
 import numpy as np
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn._base import Indices, Learner, Rate, Tuned, plain_rate, tuned_rate
-from mtportfolio.learn._compiled import eg_learn, eg_play
-from mtportfolio.learn._coupling import sigma_of
-from mtportfolio.learn._inputs import Floats, Graph, checked_b
-from mtportfolio.learn._matrix import Interaction, b_of
-from mtportfolio.learn._update import AUTOMATIC, new_learner
+from mtportfolio.learn.base import Indices, Learner, Rate, Tuned, plain_rate, tuned_rate
+from mtportfolio.learn.compiled import eg_learn, eg_play
+from mtportfolio.learn.coupling import sigma_of
+from mtportfolio.learn.inputs import Floats, Graph, checked_b
+from mtportfolio.learn.matrix import Interaction, b_of
+from mtportfolio.learn.update import AUTOMATIC, new_learner
 from mtportfolio.options import check_number
 
 # A gradient whose entries agree this closely is constant. An adaptive rate would bet on the rest.

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel
-from mtportfolio.learn._calibration import widest_gap
-from mtportfolio.learn._coupling import Coupling, couple
-from mtportfolio.learn._update import Learner, learn_eg, play_eg
+from mtportfolio.learn.calibration import widest_gap
+from mtportfolio.learn.coupling import Coupling, couple
+from mtportfolio.learn.update import Learner, learn_eg, play_eg
 
 
 @cached_kernel

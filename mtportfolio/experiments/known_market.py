@@ -11,7 +11,7 @@ import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.compiler.lanes import floats, log, zeros
-from mtportfolio.learn._update import AUTOMATIC, Learner, learn_eg, new_learner, play_eg
+from mtportfolio.learn.update import AUTOMATIC, Learner, learn_eg, new_learner, play_eg
 
 SPREADS = (0.0, 0.1, 0.3, 0.6, 1.0)
 SIGMAS = (0.0, 0.3, 0.5, 0.7, 1.0)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn._base import FORMAT, Learner
-from mtportfolio.learn._eg import MTEG
-from mtportfolio.learn._hedge import Hedge
-from mtportfolio.learn._inputs import Floats
-from mtportfolio.learn._mirror import MTOMD, MirrorMap
-from mtportfolio.learn._norms import MTOGD, MTPNorm
+from mtportfolio.learn.base import FORMAT, Learner
+from mtportfolio.learn.eg import MTEG
+from mtportfolio.learn.hedge import Hedge
+from mtportfolio.learn.inputs import Floats
+from mtportfolio.learn.mirror import MTOMD, MirrorMap
+from mtportfolio.learn.norms import MTOGD, MTPNorm
 
 _KINDS: dict[str, Callable[..., Learner]] = {"MTEG": MTEG, "MTOGD": MTOGD, "MTPNorm": MTPNorm}
 _DAMAGE = (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error)

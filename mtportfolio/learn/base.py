@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn._inputs import LARGEST, Floats, numbers, positive, whole
-from mtportfolio.learn._matrix import best_rate
+from mtportfolio.learn.inputs import LARGEST, Floats, numbers, positive, whole
+from mtportfolio.learn.matrix import best_rate
 from mtportfolio.options import check_number
 
 FORMAT = 1

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from mtportfolio.learn._base import Indices, Rate
-from mtportfolio.learn._compiled import new_ellipsoid, ogd_learn, ogd_play
-from mtportfolio.learn._inputs import Floats, Graph
-from mtportfolio.learn._mirror import Descent, MirrorMap
-from mtportfolio.learn._update import AUTOMATIC
+from mtportfolio.learn.base import Indices, Rate
+from mtportfolio.learn.compiled import new_ellipsoid, ogd_learn, ogd_play
+from mtportfolio.learn.inputs import Floats, Graph
+from mtportfolio.learn.mirror import Descent, MirrorMap
+from mtportfolio.learn.update import AUTOMATIC
 from mtportfolio.options import check_number
 
 _MIN_P = 1.02  # Nearer to 1, the powers in the link lose small coordinates to underflow.

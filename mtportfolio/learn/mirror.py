@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn._base import Indices, Learner, Rate, Tuned, plain_rate, tuned_rate
-from mtportfolio.learn._inputs import Floats, Graph, checked_b, numbers, positive
-from mtportfolio.learn._matrix import Interaction, best_rate
+from mtportfolio.learn.base import Indices, Learner, Rate, Tuned, plain_rate, tuned_rate
+from mtportfolio.learn.inputs import Floats, Graph, checked_b, numbers, positive
+from mtportfolio.learn.matrix import Interaction, best_rate
 from mtportfolio.options import check_number
 
 

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.compiler.lanes import Real, maximum, minimum, sqrt, where, zeros
-from mtportfolio.learn._coupling import Coupling, pool
-from mtportfolio.learn._simplex import softmin
+from mtportfolio.learn.coupling import Coupling, pool
+from mtportfolio.learn.simplex import softmin
 
 # This much of ‖g‖² always counts as noise, so tasks that differ by rounding alone are pooled.
 _ROUNDING = 1e-12

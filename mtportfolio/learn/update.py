@@ -20,9 +20,9 @@ from mtportfolio.compiler.lanes import (
     where,
     zeros,
 )
-from mtportfolio.learn._calibration import Calibration, calibrated, new_calibration, record
-from mtportfolio.learn._coupling import Coupling, couple, new_coupling
-from mtportfolio.learn._simplex import project, tilt
+from mtportfolio.learn.calibration import Calibration, calibrated, new_calibration, record
+from mtportfolio.learn.coupling import Coupling, couple, new_coupling
+from mtportfolio.learn.simplex import project, tilt
 
 AUTOMATIC = -1.0  # As σ it means calibrated, and as η adaptive.
 _FAINTEST = 1e-9
