@@ -38,6 +38,7 @@ from mtportfolio.options import (
     iso_date,
     plain,
 )
+from mtportfolio.options.keywords import RunOptions, listing_options
 from mtportfolio.prepare.assemble import prepare, usual_slots
 from mtportfolio.results import Comparison, Result, Sweep
 from mtportfolio.storage import store
@@ -71,6 +72,7 @@ def _check_names(given: Iterable[str], *kinds: Any) -> None:
             raise unknown("option", name, names)
 
 
+@listing_options(ReadingOptions)
 def load(*sources: Source, **options: Unpack[ReadingKeywords]) -> Market:
     """Read one or more sources, joined as one market.
 
@@ -89,9 +91,10 @@ def load(*sources: Source, **options: Unpack[ReadingKeywords]) -> Market:
     <Market djia: 30 assets, 507 periods>
     """
     _check_names(options, ReadingOptions)
-    return load_market(sources or [DEFAULT_SOURCE], _picked(ReadingOptions, options))
+    return load_market(sources or [DEFAULT_SOURCE], ReadingOptions(**options))
 
 
+@listing_options(ReadingOptions)
 def inspect(*sources: Source, **options: Unpack[ReadingKeywords]) -> Inspection:
     """Show how sources are read, without running anything on them.
 
@@ -114,20 +117,22 @@ def inspect(*sources: Source, **options: Unpack[ReadingKeywords]) -> Inspection:
         {'A': 1, 'B': 0}
     """
     _check_names(options, ReadingOptions)
-    return Inspection(inspect_sources(sources, _picked(ReadingOptions, options)))
+    return Inspection(inspect_sources(sources, ReadingOptions(**options)))
 
 
-def _market(source: Sources, options: Mapping[str, object]) -> tuple[Market, TradingOptions]:
+def _market(source: Sources, /, **options: Any) -> tuple[Market, TradingOptions]:
     _check_names(options, TradingOptions, ReadingOptions)
-    trading, reading = _picked(TradingOptions, options), _picked(ReadingOptions, options)
+    given = vars(RunOptions(**options))
+    trading = _picked(TradingOptions, given)
+    reading = _picked(ReadingOptions, given)
     if isinstance(source, Market):
         return with_reading(source, reading), trading
     sources = list(source) if isinstance(source, list | tuple) else [source]
     return load_market(sources, reading, trading.wants_sectors), trading
 
 
-def _scenario(source: Sources, options: Mapping[str, object]) -> Scenario:
-    return prepare(*_market(source, options))
+def _scenario(source: Sources, /, **options: Any) -> Scenario:
+    return prepare(*_market(source, **options))
 
 
 def _configure(specs: Specs, scenario: Scenario) -> list[ConfiguredStrategy]:
@@ -166,6 +171,7 @@ def _benchmark(
     return benchmark
 
 
+@listing_options(RunOptions)
 def backtest(
     source: Sources = DEFAULT_SOURCE,
     strategies: Specs = DEFAULT_STRATEGIES,
@@ -203,7 +209,7 @@ def backtest(
     {'mt-eg': 63.2, 'buy-and-hold': 14.5}
     """
     replay = ReplayOptions(audit, capital, fixed_fee, slippage_bps)
-    scenario = _scenario(source, options)
+    scenario = _scenario(source, **options)
     chosen = _configure(strategies, scenario)
     against = _benchmark(benchmark, chosen, scenario)
     config = _config(scenario, chosen, against)
@@ -215,6 +221,7 @@ def backtest(
     return result
 
 
+@listing_options(RunOptions)
 def compare(
     sources: Market | Source | Sequence[Market | Source] = DEFAULT_SOURCE,
     strategies: Specs | None = None,
@@ -251,7 +258,7 @@ def compare(
     """
     workers = WorkerOptions(threads, scheduler)
     loaded = [
-        _market(one, options)
+        _market(one, **options)
         for one in (sources if isinstance(sources, list | tuple) else [sources])
     ]
     if not loaded:
@@ -291,6 +298,7 @@ def compare(
     )
 
 
+@listing_options(RunOptions)
 def sweep(
     source: Sources = DEFAULT_SOURCE,
     strategy: Spec = DEFAULT_STRATEGY,
@@ -324,7 +332,7 @@ def sweep(
     >>> sweep("djia", "mt-eg", {"b": [0, 1, 10], "speed": [0.1, 1]}).cells[["b", "speed"]].shape
     (6, 2)
     """
-    workers, scenario = WorkerOptions(threads, scheduler), _scenario(source, options)
+    workers, scenario = WorkerOptions(threads, scheduler), _scenario(source, **options)
     configured, against = _configure([strategy], scenario)[0], _benchmark(benchmark, [], scenario)
     cells = grid_of(configured, grid or {})
     config = _config(scenario, [configured], against)
@@ -338,6 +346,7 @@ def sweep(
     return result
 
 
+@listing_options(RunOptions)
 def orders(
     source: Sources,
     strategy: Spec = DEFAULT_STRATEGY,
@@ -379,7 +388,7 @@ def orders(
         >>> found.trades["trade"].to_dict()
         {'A': 60, 'B': 20}
     """
-    scenario = prepare(*_market(source, options), iso_date("--date", date), live=True)
+    scenario = prepare(*_market(source, **options), iso_date("--date", date), live=True)
     if isinstance(holdings, str | os.PathLike):
         market = scenario.market
         shares = read_holdings(holdings, side_reading(market), market.assets, market.last_prices)
@@ -392,6 +401,7 @@ def orders(
     return ordering.orders(scenario, configured, shares, fractional, force)
 
 
+@listing_options(RunOptions, lag=0)
 def check(
     strategy: Spec, source: Sources = DEFAULT_SOURCE, **options: Unpack[_Keywords]
 ) -> pd.DataFrame:
@@ -414,7 +424,7 @@ def check(
     'passed'
     """
     options.setdefault("lag", 0)
-    scenario = _scenario(source, options)
+    scenario = _scenario(source, **options)
     return checking.check(scenario, lambda: _configure([strategy], scenario)[0])
 
 

@@ -37,10 +37,11 @@ def naming_flags() -> Iterator[None]:
         _command_lines.pop()
 
 
-def as_typed(flag: str, value: object = None, *, placeholder: str = "") -> str:
+def as_typed(flag: str, value: object = None, *, placeholder: str = "", keyword: str = "") -> str:
     """An option as the user would type it: a flag on the command line, and a keyword in Python.
 
-    Call it where the message is made, and never at import. The value of a switch is True.
+    Call it where the message is made, and never at import. The value of a switch is True. Give
+    `keyword` where the function that the user called has another name for the option.
 
     >>> print(as_typed("--fee-bps", 10), as_typed("--currency", "USD"))
     fee_bps=10 currency="USD"
@@ -51,7 +52,7 @@ def as_typed(flag: str, value: object = None, *, placeholder: str = "") -> str:
         if value is None or value is True:
             return f"{flag} {placeholder}".rstrip()
         return f"{flag} {shlex.quote(str(value))}"
-    keyword = _KEYWORDS.get(flag, flag.removeprefix("--").replace("-", "_"))
+    keyword = keyword or _KEYWORDS.get(flag, flag.removeprefix("--").replace("-", "_"))
     if placeholder:
         return f"{keyword}={placeholder}"
     if value is None:

@@ -9,7 +9,7 @@ from mtportfolio.cli import shared
 from mtportfolio.options import ReadingOptions, declared
 
 
-@click.command(epilog=shared.SOURCES)
+@shared.market_command
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @shared.options_of(ReadingOptions)
 @shared.json_option

@@ -17,7 +17,7 @@ from mtportfolio.options import (
 )
 
 
-@click.command(epilog=shared.SOURCES)
+@shared.market_command
 @shared.sources_argument
 @shared.strategy_option(f"Repeatable. By default {', '.join(DEFAULT_STRATEGIES)}.")
 @shared.market_options
@@ -40,7 +40,7 @@ def backtest(sources: tuple[str, ...], **options: Any) -> None:
     )
 
 
-@click.command(epilog=shared.SOURCES)
+@shared.market_command
 @shared.sources_argument
 @shared.strategy_option("Repeatable. By default every strategy that ships.")
 @click.option(
@@ -71,7 +71,7 @@ def compare(sources: tuple[str, ...], **options: Any) -> None:
     )
 
 
-@click.command(epilog=shared.SOURCES)
+@shared.market_command
 @shared.sources_argument
 @shared.strategy_option("By default mt-eg.")
 @click.option(

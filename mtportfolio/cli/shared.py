@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mtportfolio.cli.headings import HeadedCommand, HeadedOption
 from mtportfolio.errors import InputError
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
     OPTIONS,
+    Heading,
     ReadingOptions,
     TradingOptions,
     declared,
@@ -43,6 +45,11 @@ def stacked(*decorators: Decorator) -> Decorator:
     return apply
 
 
+def market_command(function: Callable[..., None]) -> click.Command:
+    """Make a command that reads sources."""
+    return click.command(cls=HeadedCommand, epilog=SOURCES)(function)
+
+
 def switch(name: str) -> str:
     """A flag with its opposite, which can undo what a config file has turned on."""
     return f"{flag(name)}/{flag(f'no_{name}')}"
@@ -58,6 +65,8 @@ def options_of(kind: Any, **defaults: Any) -> Decorator:
             click.option(
                 switch(name) if about.kind is bool else about.flag,
                 name,
+                cls=HeadedOption,
+                heading=about.heading,
                 default=default,
                 is_flag=about.kind is bool,
                 multiple=about.kind is tuple,
@@ -129,6 +138,8 @@ market_options = stacked(options_of(TradingOptions), options_of(ReadingOptions))
 run_options = stacked(
     click.option(
         "--benchmark",
+        cls=HeadedOption,
+        heading=Heading.YARDSTICKS,
         default=DEFAULT_BENCHMARK,
         show_default=True,
         metavar="STRATEGY",

@@ -12,7 +12,7 @@ from mtportfolio.notices import Notice, notice_keys, notices_in
 from mtportfolio.options import DEFAULT_SOURCE, DEFAULT_STRATEGY, ReadingOptions, TradingOptions
 
 
-@click.command(epilog=shared.SOURCES)
+@shared.market_command
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @shared.strategy_option("By default mt-eg.")
 @click.option("--holdings", metavar="FILE", help="Your holdings: asset,shares and a row for cash.")
@@ -62,7 +62,7 @@ def _file_for_orders(out: str | None, given: list[Any]) -> str | None:
     return out
 
 
-@click.command(epilog=shared.SOURCES)
+@shared.market_command
 @click.argument("spec", metavar="STRATEGY")
 @shared.sources_argument
 @shared.options_of(TradingOptions, lag=0)

@@ -7,6 +7,7 @@ import re
 
 from mtportfolio.options.declare import (
     FROM_PYTHON,
+    Heading,
     Option,
     check_number,
     declared,
@@ -28,6 +29,7 @@ __all__ = [
     "MAX_AUM",
     "MAX_FEE_BPS",
     "MAX_LAG",
+    "Heading",
     "Option",
     "ReadingKeywords",
     "ReadingOptions",

@@ -9,15 +9,35 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime
+from enum import Enum
 from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
 
-from mtportfolio.errors import FLAGS, Flag, InputError, unknown
+from mtportfolio.errors import FLAGS, Flag, InputError, as_typed, unknown
 
 FROM_PYTHON = "<given from Python>"  # Stands for a value that a file cannot hold.
 PathKind = Literal["file", "source", "named source", "source or name", "strategy"]
+
+
+class Heading(Enum):
+    """The headings under which options are listed, in the order in which they are shown."""
+
+    COMMON = "Common options"
+    STRATEGIES = "What the strategies work with"
+    COSTS = "Costs"
+    LIMITS = "Limits"
+    OVERLAYS = "Overlays"
+    MONEY = "Deposits and withdrawals"
+    YARDSTICKS = "What results are measured against"
+    GAPS = "Gaps and holidays"
+    FILES = "Reading files"
+    CURRENCIES = "Currencies"
+    DOWNLOADS = "Downloads"
+    REPLAY = "Replay in vectorbt"
+    WORKERS = "Cores and clusters"
+    OTHER = "Other options"
 
 
 @dataclass(frozen=True)
@@ -26,12 +46,16 @@ class Option:
 
     Attributes:
         metavar: What its value is called in the help. A DATE is checked as one.
+        heading: Where `--help` and the API reference list it.
         choices: The only values that it takes.
         words: Values, up to any colon, that are not the names of files.
-        low, high: The range of a number.
+        low: The least that a number may be.
+        high: The most that it may be.
         example: Shows a number's unit in errors.
-        path: What kind of file it may name, which a config file's paths start from its folder.
-        label, form: Its row in reports where it is not at its default, and a number's format.
+        path: What kind of file it may name. In a config file, such a path starts from the file's
+            folder.
+        label: The name of its row in reports, which show it unless it has its default.
+        form: The format of a number in that row.
         flag: Its command-line spelling, by default its name with dashes.
         kind: `bool`, `int`, `float`, `str`, `tuple` if it is repeatable, or `object` if it also
             takes tables.
@@ -40,6 +64,7 @@ class Option:
     default: Any
     metavar: str
     help: str
+    heading: Heading = Heading.OTHER
     choices: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
     low: float = 0
@@ -55,18 +80,30 @@ class Option:
         """The value in its plain type."""
         if value is None and self.default is None:
             return None
+        name = as_typed(self.flag)
         if self.choices and value not in self.choices:
-            raise unknown("value", value, self.choices, f"for {self.flag}")
+            raise unknown("value", value, self.choices, f"for {name}")
         if self.kind is bool and not isinstance(value, bool):
-            raise InputError(f"{self.flag} must be true or false, not {value!r}.")
+            raise InputError(f"{name} must be true or false, not {value!r}.")
         if self.kind in (int, float):
-            name = f"{self.flag} ({self.example})" if self.example else self.flag
+            if self.example:
+                name += f" ({self.example})"
             check_number(name, value, self.low, self.high, whole=self.kind is int)
             return self.kind(value)
         if self.kind is tuple:
-            many = isinstance(value, list | tuple)
-            return () if value is None else tuple(value) if many else (value,)
-        return iso_date(self.flag, value) if self.metavar == "DATE" else value
+            return _as_tuple(value)
+        if self.metavar == "DATE":
+            return iso_date(name, value)
+        return value
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    """The values of a repeatable option, which may be given as none, one or a list."""
+    if value is None:
+        return ()
+    if isinstance(value, list | tuple):
+        return tuple(value)
+    return (value,)
 
 
 def option(default: Any, metavar: str, text: str, **more: Any) -> Any:
@@ -75,9 +112,14 @@ def option(default: Any, metavar: str, text: str, **more: Any) -> Any:
 
 
 def _kind(annotation: Any) -> type:
+    """The `kind` of the option that has this annotation."""
     parts = get_args(annotation) if isinstance(annotation, UnionType) else (annotation,)
     kinds = {get_origin(part) or part for part in parts} - {NoneType}
-    return object if Any in kinds else kinds.pop() if len(kinds) == 1 else str
+    if Any in kinds:
+        return object
+    if len(kinds) > 1:
+        return str  # Such as a word or a number, which the class itself tells apart.
+    return kinds.pop()
 
 
 @cache
@@ -87,7 +129,8 @@ def declared(kind: Any) -> dict[str, Option]:
     for one in fields(kind):
         about = one.metadata["option"]
         spelling = about.flag or "--" + one.name.replace("_", "-")
-        found[one.name] = about = replace(about, flag=spelling, kind=_kind(one.type))
+        about = replace(about, flag=spelling, kind=_kind(one.type))
+        found[one.name] = about
         FLAGS[spelling] = Flag(one.name, about.kind is bool, about.choices + about.words)
     return found
 
@@ -98,7 +141,8 @@ class Options:
     def __post_init__(self) -> None:
         kind: Any = type(self)
         for name, about in declared(kind).items():
-            if (value := getattr(self, name)) is not about.default:
+            value = getattr(self, name)
+            if value is not about.default:
                 object.__setattr__(self, name, about.checked(value))
 
 
@@ -112,13 +156,16 @@ def check_number(
         if math.isfinite(number) and low <= number <= high:
             return
     limits = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
-    raise InputError(f"{name} must be a {'whole ' if whole else ''}number {limits}, not {value!r}.")
+    noun = "whole number" if whole else "number"
+    raise InputError(f"{name} must be a {noun} {limits}, not {value!r}.")
 
 
 def iso_date(name: str, value: object) -> str | None:
     """A date, a timestamp or its text, as YYYY-MM-DD."""
+    if value is None:
+        return None
     try:
-        return None if value is None else datetime.fromisoformat(str(value)).date().isoformat()
+        return datetime.fromisoformat(str(value)).date().isoformat()
     except ValueError:
         raise InputError(f"{name} must be a date such as 2010-01-31, not {value!r}.") from None
 
@@ -135,4 +182,6 @@ def plain(value: Any) -> Any:
         return os.fspath(value)
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else FROM_PYTHON
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return FROM_PYTHON

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any, TypedDict
 
 from mtportfolio.errors import InputError, unknown
-from mtportfolio.options.declare import Options, option
+from mtportfolio.options.declare import Heading, Options, option
 
 MAX_FEE_BPS = 2000
 MAX_LAG = 1000
@@ -24,6 +24,7 @@ class TradingOptions(Options):
         "TASKS",
         "sectors, a CSV file with columns asset,group, split[:N], clusters:N, one, weekday or "
         "month. By default sectors where the source knows them, else split.",
+        heading=Heading.COMMON,
         words=("sectors", "split", "clusters", "one", "weekday", "month"),
         path="file",
     )
@@ -32,48 +33,72 @@ class TradingOptions(Options):
         "SLOTS",
         "What each task chooses among: styles, rank:LOOKBACK:BUCKETS, position, or none to use "
         "signals and added slots alone. By default styles, unless the source has its own.",
+        heading=Heading.STRATEGIES,
         words=("styles", "rank", "position", "none"),
     )
     add_slot: tuple[Any, ...] = option(
         (),
         "STRATEGY",
         "A strategy to trade in each task as one more slot. Repeatable.",
+        heading=Heading.STRATEGIES,
         path="strategy",
     )
     graph: Any = option(
         None,
         "FILE",
         "A CSV file with columns a,b,weight that links tasks. By default all are.",
+        heading=Heading.STRATEGIES,
         path="file",
     )
     fee_bps: float = option(
-        10.0, "BPS", "The fee on each purchase and sale, in basis points.", high=MAX_FEE_BPS
+        10.0,
+        "BPS",
+        "The fee on each purchase and sale, in basis points.",
+        heading=Heading.COMMON,
+        high=MAX_FEE_BPS,
     )
     lag: int = option(
         1,
         "PERIODS",
         "Periods between seeing a close and trading. 0 trades at that very close.",
+        heading=Heading.COMMON,
         high=MAX_LAG,
     )
     rebalance: str | int = option(
-        "every", "WHEN", f"{', '.join(SCHEDULES)} or a number of periods.", words=SCHEDULES
+        "every",
+        "WHEN",
+        f"{', '.join(SCHEDULES)} or a number of periods.",
+        heading=Heading.COMMON,
+        words=SCHEDULES,
     )
-    cash: bool = option(False, "", "Give each account a cash holding that learners can choose.")
+    cash: bool = option(
+        False,
+        "",
+        "Give each account a cash holding that learners can choose.",
+        heading=Heading.STRATEGIES,
+    )
     cash_rate: float = option(
         0.0,
         "RATE",
         "The annual rate that cash earns and Sharpe is measured over: 0.03 is 3%.",
+        heading=Heading.YARDSTICKS,
         low=-0.5,
         high=0.99,
         example="0.03 is 3% a year",
     )
     delist_after: int = option(
-        10, "PERIODS", "Sell a position after this long without a price.", low=1, high=1e9
+        10,
+        "PERIODS",
+        "Sell a position after this long without a price.",
+        heading=Heading.GAPS,
+        low=1,
+        high=1e9,
     )
     delist_haircut: float = option(
         0.0,
         "FRACTION",
         "The part of its last price that such a position loses: 0.3 is 30%.",
+        heading=Heading.GAPS,
         high=1,
         example="0.3 is 30%",
     )
@@ -81,6 +106,7 @@ class TradingOptions(Options):
         None,
         "NUMBER",
         "For annualising. By default inferred from the dates, or 252 without any.",
+        heading=Heading.YARDSTICKS,
         low=0.1,
         high=1e6,
     )
@@ -90,6 +116,7 @@ class TradingOptions(Options):
         "NAME=SOURCE",
         "A table by date and asset, whose highest and lowest thirds become two more slots. "
         "Repeatable.",
+        heading=Heading.STRATEGIES,
         flag="--signal",
         path="named source",
         label="Signals",
@@ -98,6 +125,7 @@ class TradingOptions(Options):
         0.05,
         "FRACTION",
         "The part of the way to its target that a signal's slot trades in a day.",
+        heading=Heading.STRATEGIES,
         high=1,
         label="Speed of the signals' slots",
     )
@@ -105,6 +133,7 @@ class TradingOptions(Options):
         None,
         "FILE",
         "Fees by asset, in columns asset,fee_bps. The others pay --fee-bps.",
+        heading=Heading.COSTS,
         path="file",
         label="Fees by asset",
     )
@@ -112,6 +141,7 @@ class TradingOptions(Options):
         None,
         "MONEY",
         "The money invested at the start. It turns market impact on.",
+        heading=Heading.COSTS,
         low=1,
         high=MAX_AUM,
         label="AUM",
@@ -121,6 +151,7 @@ class TradingOptions(Options):
         None,
         "SOURCE",
         "With --aum, the money traded in each asset on each date. By default the source's own.",
+        heading=Heading.COSTS,
         path="source",
         label="Volume",
     )
@@ -128,6 +159,7 @@ class TradingOptions(Options):
         1.0,
         "K",
         "With --aum, the coefficient of the square-root law.",
+        heading=Heading.COSTS,
         high=100,
         label="Impact coefficient",
     )
@@ -135,6 +167,7 @@ class TradingOptions(Options):
         None,
         "FRACTION",
         "With --aum, the largest trade as a share of a day's volume.",
+        heading=Heading.COSTS,
         low=1e-9,
         high=1,
         example="0.1 is 10%",
@@ -145,6 +178,7 @@ class TradingOptions(Options):
         None,
         "FRACTION|FILE",
         "The largest weight of any asset, or a file with columns asset,max.",
+        heading=Heading.LIMITS,
         path="file",
         label="Maximum weight",
         form="%",
@@ -153,6 +187,7 @@ class TradingOptions(Options):
         None,
         "FILE",
         "The range of each group's weight, in columns group,min,max.",
+        heading=Heading.LIMITS,
         path="file",
         label="Group limits",
     )
@@ -160,6 +195,7 @@ class TradingOptions(Options):
         None,
         "FRACTION",
         "The largest weight of any group.",
+        heading=Heading.LIMITS,
         high=1,
         example="0.25 is 25%",
         label="Maximum group weight",
@@ -169,12 +205,14 @@ class TradingOptions(Options):
         None,
         "NUMBER",
         "The purchases plus sales allowed in a year, in multiples of the account.",
+        heading=Heading.LIMITS,
         label="Maximum turnover a year",
     )
     min_trade: float | None = option(
         None,
         "FRACTION",
         "Skip trades that are smaller than this share of the portfolio.",
+        heading=Heading.LIMITS,
         high=1,
         example="0.001 is 0.1%",
         label="Minimum trade",
@@ -185,6 +223,7 @@ class TradingOptions(Options):
         "RULE",
         "How a multitask strategy shares money among groups: drift, fixed, learned, or a file "
         "with columns group,weight.",
+        heading=Heading.STRATEGIES,
         words=("drift", "fixed", "learned"),
         path="file",
         label="Money between groups",
@@ -193,6 +232,7 @@ class TradingOptions(Options):
         None,
         "FILE",
         "When each asset may be held, in columns asset,start,end.",
+        heading=Heading.LIMITS,
         path="file",
         label="Membership",
     )
@@ -200,6 +240,7 @@ class TradingOptions(Options):
         None,
         "SOURCE",
         "An index to measure against: one price series, or a column of the market.",
+        heading=Heading.YARDSTICKS,
         path="source or name",
         label="Index",
     )
@@ -207,6 +248,7 @@ class TradingOptions(Options):
         None,
         "SOURCE",
         "What cash earns: annual yields in percent, or one of French's factor files.",
+        heading=Heading.YARDSTICKS,
         path="source",
         label="Risk-free rate",
     )
@@ -214,12 +256,14 @@ class TradingOptions(Options):
         None,
         "DATE",
         "Learn from all the data, but invest and score only from this date's close.",
+        heading=Heading.YARDSTICKS,
         label="Invested from",
     )
     market_values: Any = option(
         None,
         "SOURCE",
         "For cap-weighted, each asset's market value by date.",
+        heading=Heading.STRATEGIES,
         path="source",
         label="Market values",
     )
@@ -228,6 +272,7 @@ class TradingOptions(Options):
         "RULE",
         "Whether a table's row is held during the period that ends on its date, or is decided at "
         "that date's close and traded after the lag.",
+        heading=Heading.STRATEGIES,
         choices=("held", "decided"),
         label="Rows of weights are dated when",
     )
@@ -235,6 +280,7 @@ class TradingOptions(Options):
         None,
         "EXCHANGE",
         "The exchange whose holidays date the next trade, such as XNYS. By default the source's.",
+        heading=Heading.GAPS,
         label="Calendar",
     )
 

@@ -1,0 +1,53 @@
+"""Every declared option is offered by `--help`, by `help`, and by editors and notebooks."""
+
+import inspect
+import pydoc
+import re
+
+import jedi
+import pytest
+from click.testing import CliRunner
+
+import mtportfolio
+from mtportfolio.cli import main
+from mtportfolio.options import OPTIONS, Heading, ReadingOptions, TradingOptions, declared
+
+READING = set(declared(ReadingOptions))
+RUNNING = READING | set(declared(TradingOptions))
+FUNCTIONS = {
+    **dict.fromkeys(("load", "inspect"), READING),
+    **dict.fromkeys(("backtest", "compare", "sweep", "orders", "check"), RUNNING),
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_editors_and_notebooks_complete_every_keyword(name):
+    code = f"import mtportfolio\nmtportfolio.{name}("
+    in_editor = jedi.Script(code, environment=jedi.InterpreterEnvironment())
+    in_notebook = jedi.Interpreter(code.splitlines()[1], [{"mtportfolio": mtportfolio}])
+    for script in (in_editor, in_notebook):
+        offered = {one.name.removesuffix("=") for one in script.complete() if one.type == "param"}
+        assert FUNCTIONS[name] - offered == set()
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_help_gives_each_keyword_its_default_and_its_meaning(name):
+    function = getattr(mtportfolio, name)
+    parameters = inspect.signature(function).parameters
+    defaults = {key: OPTIONS[key].default for key in FUNCTIONS[name]}
+    if name == "check":
+        defaults["lag"] = 0
+    assert {key: parameters[key].default for key in defaults} == defaults
+    text = pydoc.render_doc(function, renderer=pydoc.plaintext)
+    assert FUNCTIONS[name] <= set(re.findall(r"(?m)^ +(\w+): \S", text))
+    assert "--" not in text
+
+
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "load"])
+def test_the_command_line_lists_each_option_under_its_heading(name):
+    text = CliRunner().invoke(main, [name, "--help"]).output
+    sections = dict(re.findall(r"(?m)^(\w.+):\n((?:  .*\n)+)", text))
+    assert next(iter(sections)) == Heading.COMMON.value
+    for key in FUNCTIONS[name]:
+        about = OPTIONS[key]
+        assert re.search(rf"(?m)^  {about.flag} ", sections[about.heading.value]), key
