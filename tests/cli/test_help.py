@@ -22,12 +22,13 @@ FUNCTIONS = {
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_editors_and_notebooks_complete_every_keyword(name):
-    code = f"import mtportfolio\nmtportfolio.{name}("
-    in_editor = jedi.Script(code, environment=jedi.InterpreterEnvironment())
-    in_notebook = jedi.Interpreter(code.splitlines()[1], [{"mtportfolio": mtportfolio}])
-    for script in (in_editor, in_notebook):
-        offered = {one.name.removesuffix("=") for one in script.complete() if one.type == "param"}
-        assert FUNCTIONS[name] - offered == set()
+    def offered(script):
+        return {one.name.removesuffix("=") for one in script.complete() if one.type == "param"}
+
+    call = f"mtportfolio.{name}('djia', "
+    here = jedi.InterpreterEnvironment()
+    assert FUNCTIONS[name] <= offered(jedi.Script(f"import mtportfolio\n{call}", environment=here))
+    assert FUNCTIONS[name] <= offered(jedi.Interpreter(call, [{"mtportfolio": mtportfolio}]))
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
