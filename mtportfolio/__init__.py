@@ -8,6 +8,7 @@ from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 from mtportfolio.errors import InputError, StrategyError
+from mtportfolio.notices import DataWarning
 from mtportfolio.version import VERSION
 
 # Python started in the checkout's root finds this folder first. The installed copy supplies
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Comparison",
+    "DataWarning",
     "InputError",
     "Inspection",
     "Market",

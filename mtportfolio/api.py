@@ -20,6 +20,7 @@ from mtportfolio.inspection import Inspection
 from mtportfolio.live import orders as ordering
 from mtportfolio.live.orders import Orders
 from mtportfolio.market.market import Market
+from mtportfolio.notices import notices_in, warn_of_faults
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
     DEFAULT_FOLDS,
@@ -91,7 +92,9 @@ def load(*sources: Source, **options: Unpack[ReadingKeywords]) -> Market:
     <Market djia: 30 assets, 507 periods>
     """
     _check_names(options, ReadingOptions)
-    return load_market(sources or [DEFAULT_SOURCE], ReadingOptions(**options))
+    market = load_market(sources or [DEFAULT_SOURCE], ReadingOptions(**options))
+    warn_of_faults(market.notices)
+    return market
 
 
 @listing_options(ReadingOptions)
@@ -218,6 +221,8 @@ def backtest(
     )
     if replay.audit or replay.capital:
         result._add_audit(replay)
+    # A result's own notices take further runs, so they are read only to test a fingerprint.
+    warn_of_faults(scenario.market.notices if fingerprint is None else result.notices)
     return result
 
 
@@ -293,9 +298,10 @@ def compare(
         for one in configs
     )
     config["sources"] = [one["sources"][0] for one in configs] if alike else [FROM_PYTHON]
-    return Comparison(
-        comparing.compare(scenarios, chosen, against, study, workers, windows), config, fingerprint
-    )
+    data = comparing.compare(scenarios, chosen, against, study, workers, windows)
+    comparison = Comparison(data, config, fingerprint)
+    warn_of_faults(comparison.notices)
+    return comparison
 
 
 @listing_options(RunOptions)
@@ -343,6 +349,7 @@ def sweep(
         result._once_saved = discard
     else:
         discard()
+    warn_of_faults(result.notices)
     return result
 
 
@@ -398,7 +405,9 @@ def orders(
         except (TypeError, ValueError):
             raise InputError("The holdings must give each asset a number of shares.") from None
     configured = _configure([strategy], scenario)[0]
-    return ordering.orders(scenario, configured, shares, fractional, force)
+    found = ordering.orders(scenario, configured, shares, fractional, force)
+    warn_of_faults(notices_in(found.summary))
+    return found
 
 
 @listing_options(RunOptions, lag=0)

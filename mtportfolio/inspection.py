@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from mtportfolio.notices import Notice, notices_in
+from mtportfolio.notices import Notice, headed, notices_in
 from mtportfolio.storage.data import Summary
 
 
@@ -42,5 +42,5 @@ class Inspection:
         from mtportfolio.reports.terminal import format_summary
         from mtportfolio.util.text import for_terminal
 
-        notices = (f"Notice: {for_terminal(notice)}" for notice in self.notices)
+        notices = (for_terminal(headed(notice)) for notice in self.notices)
         return "\n".join([*notices, format_summary(self.summary)])

@@ -4,17 +4,24 @@ They have one route. Code that has something to say calls `notify`. Code that ma
 scenario or a result does its work inside `collecting`, and keeps the notices on what it makes.
 """
 
+import inspect
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypedDict
 
 # A serious notice means that the figures may be wrong or flattering, and always heads a report.
 # A caution changed the result. The rest only say how the input was understood.
 Severity = Literal["serious", "caution", "info"]
 SURVIVORSHIP = "survivorship"  # The code of any notice that says whether failed assets are missing
-SIGNAL_LOOK_AHEAD, TABLE_LOOK_AHEAD = "signal-look-ahead", "table-look-ahead"
+SIGNAL_LOOK_AHEAD = "signal-look-ahead"
+TABLE_LOOK_AHEAD = "table-look-ahead"
+ARBITRARY_GROUPS = "arbitrary-groups"
+# The serious notices that point to nothing wrong in the data as it was given
+_NOT_DATA_FAULTS = frozenset(
+    {SURVIVORSHIP, "long-lag", "table-timing", "table-late", "breach", "far-from-weights"}
+)
 
 
 class Notice(str):
@@ -25,7 +32,8 @@ class Notice(str):
 
     def __new__(cls, code: str, severity: Severity, text: str) -> Self:
         notice = super().__new__(cls, text)
-        notice.code, notice.severity = code, severity
+        notice.code = code
+        notice.severity = severity
         return notice
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -36,17 +44,38 @@ class Notice(str):
         return Notice(self.code, self.severity, text)
 
 
+class NoticeDetails(TypedDict):
+    """A notice as a summary holds it."""
+
+    code: str
+    severity: Severity
+    text: str
+
+
+class NoticeKeys(TypedDict):
+    """The keys of a summary that hold its notices."""
+
+    notices: list[str]
+    notice_details: list[NoticeDetails]
+
+
 class DataWarning(UserWarning):
-    """The data has a fault that may make the figures wrong. `notice` is the notice that says so.
+    """The data has faults that may make the figures wrong.
+
+    Attributes:
+        notices: A notice for each fault, with its `code`.
 
     >>> import warnings
     >>> with warnings.catch_warnings():
     ...     warnings.simplefilter("error", DataWarning)  # Stop at the first fault.
     """
 
-    def __init__(self, notice: Notice) -> None:
-        super().__init__(notice)
-        self.notice = notice
+    def __init__(self, *notices: Notice) -> None:
+        super().__init__(*notices)
+        self.notices: Sequence[Notice] = notices
+
+    def __str__(self) -> str:
+        return "\n".join(self.notices)
 
 
 _collected: ContextVar[list[Notice]] = ContextVar("notices")
@@ -78,16 +107,46 @@ def pass_on(notices: Iterable[Notice]) -> None:
             collected.append(notice)
 
 
+def warn_of_faults(notices: Iterable[str]) -> None:
+    """Give one `DataWarning` for the faults in the data, from the line that called this package."""
+    faults = [
+        notice
+        for notice in dict.fromkeys(notices)
+        if isinstance(notice, Notice)
+        and notice.severity == "serious"
+        and notice.code not in _NOT_DATA_FAULTS
+    ]
+    if not faults:
+        return
+    level = 1
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("mtportfolio."):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(DataWarning(*faults), stacklevel=level)
+
+
+def headed(notice: Notice) -> str:
+    """A notice as a line of output, whose first word tells a serious one from the rest."""
+    if notice.severity == "serious":
+        return f"WARNING: {notice}"
+    return f"Notice: {notice}"
+
+
+def _typed(text: str) -> Notice:
+    return text if isinstance(text, Notice) else Notice("other", "caution", text)
+
+
 def notice_keys(notices: Iterable[str]) -> dict[str, Any]:
     """The keys `notices` and `notice_details` of a summary. Plain text counts as a caution."""
-    typed = [
-        one if isinstance(one, Notice) else Notice("other", "caution", one)
-        for one in dict.fromkeys(notices)
-    ]
-    details = [{"code": one.code, "severity": one.severity, "text": str(one)} for one in typed]
+    typed = [_typed(text) for text in dict.fromkeys(notices)]
+    details = [NoticeDetails(code=one.code, severity=one.severity, text=str(one)) for one in typed]
     return {"notices": list(map(str, typed)), "notice_details": details}
 
 
 def notices_in(summary: Mapping[str, Any]) -> list[Notice]:
     """The notices of a summary."""
-    return [Notice(one["code"], one["severity"], one["text"]) for one in summary["notice_details"]]
+    details = summary.get("notice_details")
+    if details is None:
+        return [_typed(text) for text in summary["notices"]]
+    return [Notice(one["code"], one["severity"], one["text"]) for one in details]

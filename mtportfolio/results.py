@@ -68,9 +68,9 @@ class _Run(Generic[Data]):
         return self._data().summary
 
     @property
-    def notices(self) -> list[str]:
-        """What was assumed, dropped or looks wrong."""
-        return list(self.summary["notices"])
+    def notices(self) -> list[Notice]:
+        """What was assumed, dropped or looks wrong. Each is text with a `code` and a `severity`."""
+        return notices_in(self.summary)
 
     def figures(self) -> dict[str, "Figure"]:
         """The report's charts, by name."""
@@ -108,9 +108,9 @@ class _Run(Generic[Data]):
         return path
 
     def __repr__(self) -> str:
-        from mtportfolio.reports.terminal import format_summary
+        from mtportfolio.reports.terminal import format_result
 
-        return format_summary(self.summary)
+        return format_result(self.summary)
 
     def _repr_html_(self) -> str:
         from mtportfolio.reports.report import notebook_html

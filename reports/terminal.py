@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from mtportfolio.notices import ARBITRARY_GROUPS, headed, notices_in
 from mtportfolio.reports.inspection import format_inspection
 from mtportfolio.reports.orders import orders_text
 from mtportfolio.reports.text import answers, fields
@@ -186,4 +187,12 @@ _KINDS: Mapping[str, Callable[[Summary], list[str]]] = {
 
 def format_summary(summary: Summary) -> str:
     """Any command's summary, as text."""
-    return "\n\n".join(filter(None, _KINDS[summary["kind"]](summary)))
+    parts = _KINDS[summary["kind"]](summary)
+    parts += [note(one) for one in notices_in(summary) if one.code == ARBITRARY_GROUPS]
+    return "\n\n".join(filter(None, parts))
+
+
+def format_result(summary: Summary) -> str:
+    """A result as Python prints it: the same, and then its serious notices."""
+    serious = [note(headed(one)) for one in notices_in(summary) if one.severity == "serious"]
+    return "\n\n".join([format_summary(summary), *serious])

@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 import mtportfolio
-from mtportfolio.cli.shared import say
+from mtportfolio.cli.shared import say_notices
 from mtportfolio.errors import InputError
+from mtportfolio.notices import notices_in
 
 _FRENCH = "french:"
 _NOUNS = {"prices": ("Adjusted closes", "ticker"), "returns": ("Returns", "portfolio")}
@@ -51,8 +52,7 @@ def download(
         raise InputError("--out saves one source. Download each data set, and the tickers, alone.")
     for source in sources:
         got = mtportfolio.download(source, out, sectors=not no_sectors, **reading)
-        for notice in got.notices:
-            say(f"Notice: {notice}")
+        say_notices(notices_in({"notices": got.notices}))
         (values, noun), dates, count = _NOUNS[got.kind], got.table.index, got.table.shape[1]
         click.echo(
             f"{values} of {count} {noun}{'s' if count > 1 else ''}, {dates[0]:%Y-%m-%d} to "

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 import mtportfolio
-from mtportfolio.cli.shared import json_option, open_option, open_page, say, working
+from mtportfolio.cli.shared import json_option, open_option, open_page, say, say_notices, working
+from mtportfolio.notices import notices_in
 
 
 @click.command(short_help="Run one of the paper's experiments.")
@@ -36,8 +37,7 @@ def experiment(name: str, file: str | None, seed: int, decimal: str | None, **op
     with working():
         result = mtportfolio.experiment(name, file, seed=seed, decimal=decimal)
     page = result.save(options["out"]) / "report.html"
-    for notice in result.summary["notices"]:
-        say(f"Notice: {notice}")
+    say_notices(notices_in(result.summary))
     click.echo(as_json(result.summary) if options["json"] else str(result))
     say(f"Report: {page}")
     if options["open"]:

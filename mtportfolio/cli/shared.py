@@ -1,7 +1,9 @@
 """Options and steps that several commands share."""
 
+import os
 import sys
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +12,7 @@ import click
 
 from mtportfolio.cli.headings import HeadedCommand, HeadedOption
 from mtportfolio.errors import InputError
+from mtportfolio.notices import ARBITRARY_GROUPS, DataWarning, Notice, headed, notices_in
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
     OPTIONS,
@@ -166,6 +169,15 @@ def say(text: str) -> None:
     print(for_terminal(text), file=sys.stderr, flush=True)  # Which a progress bar makes room for
 
 
+def say_notices(notices: Iterable[Notice]) -> None:
+    """Write notices on standard error. Serious ones come last, and in red on a terminal."""
+    for notice in sorted(notices, key=lambda notice: notice.severity == "serious"):
+        line = for_terminal(headed(notice))
+        if notice.severity == "serious" and not os.environ.get("NO_COLOR"):
+            line = click.style(line, fg="red", bold=True)
+        click.echo(line, err=True)
+
+
 @contextmanager
 def working() -> Iterator[None]:
     """Keep users' prints off standard output, say so when compiling starts, and show a bar."""
@@ -186,6 +198,7 @@ def working() -> Iterator[None]:
         event.install_listener("numba:compile", Listener()),
         redirect_stdout(sys.stderr),
         progress("Working"),
+        warnings.catch_warnings(action="ignore", category=DataWarning),  # Notices say the same.
     ):
         yield
 
@@ -195,8 +208,10 @@ def show(summary: dict[str, Any], options: Options) -> None:
     from mtportfolio.reports.terminal import format_summary
     from mtportfolio.storage.folder import as_json
 
-    for notice in summary["notices"]:
-        say(f"Notice: {notice}")
+    notices = notices_in(summary)
+    if not options["json"]:  # The one about arbitrary groups is printed below the table.
+        notices = [notice for notice in notices if notice.code != ARBITRARY_GROUPS]
+    say_notices(notices)
     click.echo(as_json(summary) if options["json"] else format_summary(summary))
 
 

@@ -57,6 +57,11 @@ def is_rule(text: str) -> bool:
     return name in ("split", "clusters") or (name in RULES and not rest)
 
 
+def is_arbitrary(tasks: object) -> bool:
+    """Whether a value of `--tasks` deals the assets by their names, which mean nothing."""
+    return isinstance(tasks, str) and tasks.partition(":")[0] == "split"
+
+
 def by_rule(rule: str, market: Market, clock: Clock) -> tuple[Tasks, Market, list[Notice]]:
     """The tasks that a rule gives, the part of the market left to trade, and notices."""
     name, *arguments = rule.split(":")

@@ -6,8 +6,9 @@ from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.arrays import ABSENT, FROZEN, listed_counts
 from mtportfolio.engine.liquidity import MIN_DAYS
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.errors import listing
-from mtportfolio.notices import Notice
+from mtportfolio.errors import as_typed, listing
+from mtportfolio.market.tasks import is_arbitrary
+from mtportfolio.notices import ARBITRARY_GROUPS, Notice
 
 _NAMED = 8  # Assets that one notice names
 _MANY_DAYS = 10  # Of an asset's whole volume, for one position
@@ -105,6 +106,14 @@ def task_notices(scenario: Scenario) -> list[Notice]:
         notices.append(Notice("one-task", "caution", text))
     if tasks.turns or len(tasks.groups) == 1:
         return notices
+    if is_arbitrary(scenario.trading.tasks):
+        text = (
+            "The groups are arbitrary: the assets were dealt in alphabetical order, so other names "
+            "would give other multitask results. For real groups, give "
+            f"{as_typed('--tasks', placeholder='FILE')} with the columns asset,group, or "
+            f"{as_typed('--tasks', 'clusters:N')}."
+        )
+        notices.append(Notice(ARBITRARY_GROUPS, "caution", text))
     if scenario.trading.slots == "position" and len(tasks.learning) > 1:
         firsts = listing((tasks.groups[name][0] for name in tasks.learning), 4)
         text = (
