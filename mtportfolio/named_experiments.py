@@ -6,12 +6,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from mtportfolio.errors import InputError, unknown
+from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.options import check_number
 from mtportfolio.reports.experiments import format_summary, render
 from mtportfolio.storage.folder import choose, write_json, writing
 
-_NAMES = ("regret-vs-sigma", "regret-vs-tasks", "calibration", "nyse", "regression")
+_SYNTHETIC = ("regret-vs-sigma", "regret-vs-tasks", "calibration")
+_NAMES = (*_SYNTHETIC, "nyse", "regression")
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +47,9 @@ def experiment(
     *,
     seed: int = 0,
     decimal: str | None = None,
+    tasks: int | None = None,
+    turns: int | None = None,
+    d: int | None = None,
 ) -> Experiment:
     """Run one of the experiments on the method.
 
@@ -54,6 +58,8 @@ def experiment(
         file: For "regression", a table with the columns task, some features and y.
         seed: Fixes every random draw.
         decimal: The file's decimal mark, where it is ambiguous.
+        tasks, turns, d: N, T and d, for the first three, which make up their data. For
+            "regret-vs-tasks", N is the most tasks that are tried.
 
     Returns:
         An object with the `summary` and `save(folder)`, which prints as its tables and findings.
@@ -69,11 +75,21 @@ def experiment(
     """
     if name not in _NAMES:
         raise unknown("experiment", name, _NAMES)
-    check_number("--seed", seed, 0, whole=True)
-    if name == "regression" and file is None:
-        raise InputError("regression needs a FILE, with columns such as task,x1,x2,y. Give one.")
+    check_number(as_typed("--seed"), seed, 0, whole=True)
     if name != "regression" and (file is not None or decimal):
-        raise InputError(f"{name} takes no FILE and no --decimal. Leave them out.")
-    source = () if file is None else (Path(file).expanduser(), decimal)
+        raise InputError(f"{name} takes no FILE and no {as_typed('--decimal')}. Leave them out.")
+    if name not in _SYNTHETIC and (tasks, turns, d) != (None, None, None):
+        raise InputError(
+            f"{name} runs on real data, whose size is fixed. Leave out {as_typed('--tasks')}, "
+            f"{as_typed('--turns')} and {as_typed('--d')}."
+        )
     module = import_module(f"mtportfolio.experiments.{name.replace('-', '_')}")
-    return Experiment(module.run(seed, *source).to_dict())
+    if name in _SYNTHETIC:
+        summary = module.run(seed, module.SIZES.changed(tasks, turns, d))
+    elif name == "nyse":
+        summary = module.run(seed)
+    elif file is None:
+        raise InputError("regression needs a FILE, with columns such as task,x1,x2,y. Give one.")
+    else:
+        summary = module.run(seed, Path(file).expanduser(), decimal)
+    return Experiment(summary.to_dict())

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio.compiler.jit import Array, cached_kernel
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.compiler.lanes import floats, log, zeros
 from mtportfolio.learn.update import AUTOMATIC, Learner, learn_eg, new_learner, play_eg
 
@@ -17,7 +17,7 @@ SPREADS = (0.0, 0.1, 0.3, 0.6, 1.0)
 SIGMAS = (0.0, 0.3, 0.5, 0.7, 1.0)
 STAKE = 0.5  # a
 
-_IDLE = -1
+_IDLE = -1  # In place of the winning slot, for a task that does not play
 _BLOCK = 32  # Payoffs are multiplied over this many periods before their logarithm is taken.
 
 
@@ -27,6 +27,17 @@ class Outcome(NamedTuple):
     realised: Array
     expected: Array  # Each period's regret is averaged over its draw: the same mean, less noise.
     sigma: float  # The mean of the calibrated σ over the periods
+
+
+@inner_kernel
+def _take_logs(products: Array, logs: Array) -> None:
+    """Move the running products into the sums of logarithms."""
+    layers, count, size = products.shape
+    for layer in range(layers):
+        for i in range(count):
+            for j in range(size):
+                logs[layer, i, j] += log(products[layer, i, j])
+                products[layer, i, j] = 1.0
 
 
 @cached_kernel
@@ -52,11 +63,7 @@ def _play(
                     work[i, j] = -STAKE * size / payoff
         learn_eg(learner, work, sigma)
         if (t + 1) % _BLOCK == 0 or t + 1 == periods:
-            for layer in range(2):
-                for i in range(count):
-                    for j in range(size):
-                        logs[layer, i, j] += log(products[layer, i, j])
-                        products[layer, i, j] = 1.0
+            _take_logs(products, logs)
 
 
 def best_portfolios(rng: np.random.Generator, base: Array, count: int, spread: float) -> Array:
@@ -81,8 +88,9 @@ def simulate(
         shares = 1 / np.arange(1, count + 1)
         active = rng.choice(count, (periods, 1), p=shares / shares.sum())
         winners[active != np.arange(count)] = _IDLE
-    learner = new_learner(count, size, [AUTOMATIC, *sigmas], [AUTOMATIC], None, True)
-    products, logs = zeros((2, count, size), True), zeros((2, count, size), True)
+    learner = new_learner(count, size, [AUTOMATIC, *sigmas], [AUTOMATIC], None, lanes=True)
+    products = zeros((2, count, size), True)
+    logs = zeros((2, count, size), True)
     floats(products)[:] = 1
     played = zeros(1, True)
     _play(learner, winners, zeros((count, size), True), products, logs, played)
@@ -92,4 +100,4 @@ def simulate(
     realised = (wins[..., None] * ideal - paid).sum(axis=1)
     missed = wins.sum(axis=1)[:, None, None] * ideal - would_pay
     expected = (payoffs[..., None] / size * missed).sum(axis=1)
-    return Outcome(realised, expected, float(floats(played)[0, 0]))
+    return Outcome(realised=realised, expected=expected, sigma=float(floats(played)[0, 0]))

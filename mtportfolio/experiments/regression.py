@@ -17,82 +17,98 @@ from mtportfolio.experiments.summary import (
 from mtportfolio.experiments.task_table import TaskTable, read_tasks
 from mtportfolio.learn import MTOGD
 from mtportfolio.learn.matrix import Interaction
+from mtportfolio.notices import collecting, notify
 
-RUNS, FEWEST_RUNS = 20, 3
+RUNS = 20
+FEWEST_RUNS = 3
 # A step is the part of a row's error that its own task's update removes, for a row of mean length.
 STEPS = 2.0 ** np.arange(-16, 1.1, 0.5)
-_POINTS = 200
-_BUDGET = 3e7  # Rows × (features + 30) × runs: a large table gets fewer runs.
+_POINTS = 200  # On a chart's curve
+_BUDGET = 3e7  # Rows × features × runs: a large table gets fewer runs.
+_ROW_COST = 30  # The fixed cost of a row, counted as this many more features
+_UNEVEN_SCALES = 30  # Features whose sizes differ by this factor slow descent a thousandfold.
 _FAR = 1e9  # Only a run that diverges meets the edge of a ball this many times y's scale.
-_THEIR_MT, _THEIR_ST, _THEIR_IT = 53, 64, 81  # Where the curves in the authors' figure end.
+# Where the curves in the authors' figure end
+_THEIR_MT = 53
+_THEIR_ST = 64
+_THEIR_IT = 81
+_CLOSE = 0.1  # The largest difference in a ratio of losses that counts as agreeing with them
 
 
-def _curves(table: TaskTable, order: Array, b: float | None, shown: Array) -> Array:
-    """Cumulative loss at each step size, and last when each row is left to the leading one."""
-    count, size = int(table.tasks.max()) + 1, table.features.shape[1]
+def cumulative_losses(table: TaskTable, order: Array, b: float | None, shown: Array) -> Array:
+    """A row of cumulative losses for each step size, and then one more.
+
+    In that last row, each turn is left to the step size with the least loss so far.
+    """
+    count = int(table.tasks.max()) + 1
+    size = table.features.shape[1]
     square = float((table.features**2).sum(axis=1).mean())
     radius = _FAR * float(np.abs(table.y).max()) / square**0.5
     own = Interaction(count, size, None).self_weight(count if b is None else b)
-    rows = table.tasks[order], table.features[order], table.y[order]
-    curves, lead, followed = [], np.full(len(order), np.inf), np.zeros(len(order))
+    tasks = table.tasks[order]
+    features = table.features[order]
+    y = table.y[order]
+    curves = []
+    least_so_far = np.full(len(order), np.inf)
+    followed = np.zeros(len(order))
     for step in STEPS:
         learner = MTOGD(count, size, b=b, radius=radius, eta=step / (2 * square * own))
-        each = losses(learner, SQUARE, *rows)
-        totals = np.concatenate([[0], each.cumsum()])
-        ahead = totals[:-1] < lead
-        lead[ahead], followed[ahead] = totals[:-1][ahead], each[ahead]
-        curves.append(totals[1:][shown])
+        each = losses(learner, SQUARE, tasks, features, y)
+        totals = each.cumsum()
+        before = np.concatenate([[0], totals[:-1]])
+        leads = before < least_so_far
+        least_so_far[leads] = before[leads]
+        followed[leads] = each[leads]
+        curves.append(totals[shown])
     return np.array([*curves, followed.cumsum()[shown]])
 
 
-def _notices(table: TaskTable) -> list[str]:
-    notices = [*table.notices, "Each run shuffles the rows, so any order in time is lost."]
-    scales = np.sqrt((table.features**2).mean(axis=0))
+def _notify_about(table: TaskTable) -> None:
+    notify("shuffled", "info", "Each run shuffles the rows, so any order in time is lost.")
     if not table.tasks.any():
-        notices.append("There is one task, so nothing is shared and the three learners are one.")
-    if not ((np.ptp(table.features, axis=0) == 0) & (scales > 0)).any():
-        notices.append("No feature is constant. For an intercept, add a column of ones.")
-    if scales.max() > 30 * scales[scales > 0].min():
-        notices.append("The features differ much in scale, which slows descent. Rescale them.")
-    return notices
+        text = "There is one task, so nothing is shared and the three learners are one."
+        notify("one-task", "caution", text)
+    scales = np.sqrt((table.features**2).mean(axis=0))
+    constant = (np.ptp(table.features, axis=0) == 0) & (scales > 0)
+    if not constant.any():
+        text = "No feature is constant. For an intercept, add a column of ones."
+        notify("no-intercept", "info", text)
+    if scales.max() > _UNEVEN_SCALES * scales[scales > 0].min():
+        text = "The features differ much in scale, which slows descent. Rescale them."
+        notify("uneven-scales", "caution", text)
 
 
-def run(seed: int, path: Path, decimal: str | None = None) -> ExperimentSummary:
-    """Run the experiment."""
-    table = read_tasks(path, decimal)
-    (turns, size), count = table.features.shape, int(table.tasks.max()) + 1
-    runs = int(np.clip(_BUDGET / (turns * (size + 30)), FEWEST_RUNS, RUNS))
-    rng = np.random.default_rng(seed)
-    shown = np.unique(np.linspace(0, turns - 1, _POINTS).round().astype(int))
-    orders = (rng.permutation(turns) for _ in range(runs))
-    found = np.array([[_curves(table, order, b, shown) for *_, b in LEARNERS] for order in orders])
-    picks = found[:, :, :-1, -1].mean(axis=0).argmin(axis=1)
-    tuned, honest = found[:, np.arange(len(LEARNERS)), picks], found[:, :, -1]
-    charts = [
-        Chart(
-            title,
-            "Turn",
-            "Cumulative square loss",
-            (shown + 1).tolist(),
-            [measured(*one[:2], curves[:, k], hindsight) for k, one in enumerate(LEARNERS)],
-            rows="last",
-        )
-        for title, curves, hindsight in (
-            ("η chosen from past losses", honest, False),
-            ("η tuned in hindsight", tuned, True),
-        )
+def _notify_of_extreme_rates(picks: Array) -> None:
+    for contender, pick in zip(LEARNERS, picks, strict=True):
+        if pick in (0, len(STEPS) - 1):
+            text = f"{contender.name}'s best rate is at the end of those tried."
+            notify("extreme-rate", "caution", text)
+
+
+def _chart(title: str, shown: Array, curves: Array, hindsight: bool) -> Chart:
+    """The chart of an array of runs × learners × points."""
+    series = [
+        measured(one.name, one.role, curves[:, k], hindsight) for k, one in enumerate(LEARNERS)
     ]
-    findings = []
-    for chart, curves in zip(charts, (honest, tuned), strict=True):
-        mt, it, st = curves[..., -1].T
-        findings.append(
-            f"With {chart.title}, MT-OGD's loss is {mt.mean() / it.mean():.3f} of IT-OGD's and "
-            f"{mt.mean() / st.mean():.3f} of ST-OGD's: {compared(mt, it)} the first and "
-            f"{compared(mt, st)} the second."
-        )
+    turns = (shown + 1).tolist()
+    return Chart(title, "Turn", "Cumulative square loss", turns, series, rows="last")
+
+
+def _finding(title: str, curves: Array) -> str:
+    mt, it, st = curves[..., -1].T
+    return (
+        f"With {title}, MT-OGD's loss is {mt.mean() / it.mean():.3f} of IT-OGD's and "
+        f"{mt.mean() / st.mean():.3f} of ST-OGD's: {compared(mt, it)} the first and "
+        f"{compared(mt, st)} the second."
+    )
+
+
+def _against_the_figure(curves: Array) -> list[str]:
+    mt, it, st = curves[..., -1].T
     theirs = _THEIR_MT / np.array([_THEIR_IT, _THEIR_ST])
-    close = np.allclose(mt.mean() / np.array([it.mean(), st.mean()]), theirs, rtol=0, atol=0.1)
-    findings += [
+    ours = mt.mean() / np.array([it.mean(), st.mean()])
+    close = np.allclose(ours, theirs, rtol=0, atol=_CLOSE)
+    return [
         "The authors ran the Lenk survey (180 tasks, 2,880 turns), with a loss and a scaling that "
         "they do not state. On another table only the pattern can be compared. "
         "The comparison uses η tuned in hindsight.",
@@ -101,19 +117,50 @@ def run(seed: int, path: Path, decimal: str | None = None) -> ExperimentSummary:
         f"{agreement(close)} on the margins: their MT-OGD has about "
         f"{theirs[0]:.2f} of IT-OGD's loss and {theirs[1]:.2f} of ST-OGD's.",
     ]
-    edge = [
-        one[0] for one, pick in zip(LEARNERS, picks, strict=True) if pick in (0, len(STEPS) - 1)
-    ]
+
+
+def _shuffled_runs(seed: int, table: TaskTable, shown: Array) -> Array:
+    """The cumulative losses of each run and learner."""
+    turns, size = table.features.shape
+    runs = int(np.clip(_BUDGET / (turns * (size + _ROW_COST)), FEWEST_RUNS, RUNS))
+    rng = np.random.default_rng(seed)
+    found = []
+    for _ in range(runs):
+        order = rng.permutation(turns)
+        found.append([cumulative_losses(table, order, one.b, shown) for one in LEARNERS])
+    return np.array(found)
+
+
+def run(seed: int, path: Path, decimal: str | None = None) -> ExperimentSummary:
+    """Run the experiment."""
+    with collecting() as notices:
+        table = read_tasks(path, decimal)
+        _notify_about(table)
+        turns, size = table.features.shape
+        shown = np.unique(np.linspace(0, turns - 1, _POINTS).round().astype(int))
+        found = _shuffled_runs(seed, table, shown)
+        final_losses = found[:, :, : len(STEPS), -1]
+        picks = final_losses.mean(axis=0).argmin(axis=1)
+        _notify_of_extreme_rates(picks)
+    count = int(table.tasks.max()) + 1
+    honest = found[:, :, -1]
+    tuned = found[:, np.arange(len(LEARNERS)), picks]
+    honest_chart = _chart("η chosen from past losses", shown, honest, hindsight=False)
+    tuned_chart = _chart("η tuned in hindsight", shown, tuned, hindsight=True)
     return ExperimentSummary(
-        "regression",
-        f"Online regression on {path.name}",
-        f"{count:,} tasks take {turns:,} turns with {size:,} features. Each row is predicted "
+        experiment="regression",
+        title=f"Online regression on {path.name}",
+        about=f"{count:,} tasks take {turns:,} turns with {size:,} features. Each row is predicted "
         f"before its y is seen. MT-OGD has b = N. Every learner runs at {len(STEPS)} rates, scaled "
         "to the features' mean length: either each row is left to the rate with the least loss so "
         "far, or the best rate is picked afterwards.",
-        seed,
-        {"file": path.name, "tasks": count, "d": size, "turns": turns, "runs": runs},
-        charts,
-        findings,
-        _notices(table) + [f"{name}'s best rate is at the end of those tried." for name in edge],
+        seed=seed,
+        settings={"file": path.name, "tasks": count, "d": size, "turns": turns, "runs": len(found)},
+        charts=[honest_chart, tuned_chart],
+        findings=[
+            _finding(honest_chart.title, honest),
+            _finding(tuned_chart.title, tuned),
+            *_against_the_figure(tuned),
+        ],
+        notices=[str(notice) for notice in notices],
     )

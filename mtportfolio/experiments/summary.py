@@ -12,6 +12,7 @@ from mtportfolio.version import VERSION
 
 FORMAT = 1
 BANDS = "Bands and ± are 95% intervals for the mean over runs."
+_ROUNDING = 1e-9  # A relative difference below this is no difference.
 
 Role = Literal["multitask", "independent", "single", "variant", "reference"]
 
@@ -73,15 +74,14 @@ def margin(runs: ArrayLike) -> Any:
 
 def measured(name: str, role: Role, runs: ArrayLike, hindsight: bool = False) -> Series:
     """A series from a row for each run."""
-    return Series(
-        name, role, np.mean(np.asarray(runs), 0).tolist(), margin(runs).tolist(), hindsight
-    )
+    means = np.mean(np.asarray(runs), axis=0)
+    return Series(name, role, means.tolist(), margin(runs).tolist(), hindsight)
 
 
 def lower(one: ArrayLike, other: ArrayLike) -> Any:
     """Whether `one` is below `other` by more than the interval of their paired differences."""
     gaps = np.subtract(other, one)
-    rounding = 1e-9 * np.abs(np.add(one, other)).mean(axis=0)
+    rounding = _ROUNDING * np.abs(np.add(one, other)).mean(axis=0)
     return gaps.mean(axis=0) > margin(gaps) + rounding
 
 
@@ -89,14 +89,18 @@ def compared(one: ArrayLike, other: ArrayLike) -> str:
     """How `one` stands to `other`, from paired runs."""
     if lower(one, other):
         return "below"
-    return "above" if lower(other, one) else "within noise of"
+    if lower(other, one):
+        return "above"
+    return "within noise of"
 
 
 def places(label: str, values: Sequence[float], chosen: ArrayLike) -> str:
     """The points of a grid where something holds, in words."""
     picked = [f"{value:g}" for value in np.asarray(values)[np.asarray(chosen)]]
-    if len(picked) in (0, len(values)):
-        return f"at {'every' if picked else 'no'} {label}"
+    if not picked:
+        return f"at no {label}"
+    if len(picked) == len(values):
+        return f"at every {label}"
     return f"at {label} = {', '.join(picked)}"
 
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mtportfolio.data_sources.files.cells import excerpt
+from mtportfolio.data_sources.files.cells import CellGrid, excerpt
 from mtportfolio.data_sources.files.formats import open_grid
 from mtportfolio.data_sources.files.numerals import decimal_mark, is_number, read_numbers
 from mtportfolio.errors import InputError
+from mtportfolio.notices import notify, pass_on
 
 _LAYOUT = "a task column, one or more features and a y column, such as task,x1,x2,y"
-_LARGEST = 1e30
+_LARGEST = 1e30  # The squares of larger numbers could overflow in a sum of losses.
 
 
 class TaskTable(NamedTuple):
@@ -21,51 +22,93 @@ class TaskTable(NamedTuple):
     tasks: NDArray[np.intp]  # Numbered from 0
     features: NDArray[np.float64]
     y: NDArray[np.float64]
-    notices: list[str]
 
 
-def read_tasks(path: Path, decimal: str | None = None, encoding: str | None = None) -> TaskTable:
-    """The table in a file. Without columns named task and y, those are the first and the last."""
+def _named_rows(path: Path, encoding: str | None) -> tuple[list[str], CellGrid]:
+    """The names of the columns, and the rows under them that are not blank."""
     grid = open_grid(path, encoding=encoding)
-    used = [grid.filled(j) for j in range(len(grid.columns))]
-    grid = grid.pick(np.flatnonzero(np.any(used, axis=0)))
-    names: list[str] = grid.header[-1] if grid.header else [*grid.rows(0, 1), []][0]
-    grid = grid if grid.header else grid.pick(slice(1, None))
-    notices: list[str] = list(grid.notices)
-    grid.check_decoded(names)
+    pass_on(grid.notices)
+    filled = [grid.filled(j) for j in range(len(grid.columns))]
+    grid = grid.pick(np.flatnonzero(np.any(filled, axis=0)))
+    if grid.header:
+        return grid.header[-1], grid
+    if len(grid) == 0:
+        return [], grid
+    return grid.rows(0, 1)[0], grid.pick(slice(1, None))
+
+
+def _named_columns(path: Path, names: list[str], grid: CellGrid) -> list[int]:
+    """The columns that have a name. Only an index or an empty column may lack one."""
     if names and not names[0] and "task" in map(str.casefold, names):
-        notices.append("The first column has no name, and was left out as an index.")
+        notify(
+            "index-column", "info", "The first column has no name, and was left out as an index."
+        )
     elif any(not name and grid.filled(j).any() for j, name in enumerate(names)):
         raise InputError(f"{path} has a column with no name. It needs a header: {_LAYOUT}.")
     columns = [j for j, name in enumerate(names) if name]
     if len(columns) < 3 or all(is_number(names[j]) for j in columns[1:]):
         raise InputError(f"{path} begins {excerpt(names)}. It needs a header with {_LAYOUT}.")
-    roles = {role: [j for j in columns if names[j].casefold() == role] for role in ("task", "y")}
-    for role, place, end in (("task", "first", 0), ("y", "last", -1)):
-        if len(roles[role]) > 1:
-            raise InputError(f"{path} has more than one column named {role}. Keep one.")
-        if not roles[role]:
-            roles[role] = [[j for j in columns if j not in roles["task"] + roles["y"]][end]]
-            notices.append(
-                f"No column is named {role}, so the {place}, {names[roles[role][0]]}, is used."
-            )
-    (task,), (y,) = roles.values()
-    if len(grid) < 2:
-        raise InputError(f"{path} has fewer than 2 rows under its header. Add a row for each turn.")
-    if not (named := grid.filled(task)).all():
-        where = grid.where(int(named.argmin()))
-        raise InputError(f"{where}: the task is missing. Fill it in or delete the row.")
-    numeric = [j for j in columns if j not in (task, y)] + [y]
-    mark = decimal_mark(grid, numeric, decimal)
-    values = np.column_stack([read_numbers(grid, j, names[j], mark).values for j in numeric])
-    for row, column in np.argwhere(~(np.abs(values) < _LARGEST))[:1]:
+    return columns
+
+
+def _column_named(path: Path, names: list[str], role: str) -> int | None:
+    found = [j for j, name in enumerate(names) if name.casefold() == role]
+    if len(found) > 1:
+        raise InputError(f"{path} has more than one column named {role}. Keep one.")
+    return found[0] if found else None
+
+
+def _task_and_y(path: Path, names: list[str], columns: list[int]) -> tuple[int, int]:
+    """The columns of the task and of y."""
+    task = _column_named(path, names, "task")
+    y = _column_named(path, names, "y")
+    if task is None:
+        task = min(j for j in columns if j != y)
+        text = f"No column is named task, so the first, {names[task]}, is used."
+        notify("task-column", "info", text)
+    if y is None:
+        y = max(j for j in columns if j != task)
+        notify("y-column", "info", f"No column is named y, so the last, {names[y]}, is used.")
+    return task, y
+
+
+def _numbers(
+    grid: CellGrid, names: list[str], columns: list[int], decimal: str | None
+) -> NDArray[np.float64]:
+    """These columns as a table of numbers, none of which is missing."""
+    mark = decimal_mark(grid, columns, decimal)
+    values = np.column_stack([read_numbers(grid, j, names[j], mark).values for j in columns])
+    unusable = np.argwhere(~(np.abs(values) < _LARGEST))
+    if len(unusable):
+        row, column = unusable[0]
         raise InputError(
-            f"{grid.where(row)}, column {names[numeric[column]]}: the number is missing or too "
+            f"{grid.where(row)}, column {names[columns[column]]}: the number is missing or too "
             "large. Correct it or delete the row."
         )
-    if not (values[:, :-1] ** 2).any() or not (values[:, -1] ** 2).any():
+    return values
+
+
+def read_tasks(path: Path, decimal: str | None = None, encoding: str | None = None) -> TaskTable:
+    """The table in a file. Without columns named task and y, those are the first and the last."""
+    names, grid = _named_rows(path, encoding)
+    grid.check_decoded(names)
+    columns = _named_columns(path, names, grid)
+    task, y = _task_and_y(path, names, columns)
+    if len(grid) < 2:
+        raise InputError(f"{path} has fewer than 2 rows under its header. Add a row for each turn.")
+    has_task = grid.filled(task)
+    if not has_task.all():
+        where = grid.where(int(has_task.argmin()))
+        raise InputError(f"{where}: the task is missing. Fill it in or delete the row.")
+
+    feature_columns = [j for j in columns if j not in (task, y)]
+    values = _numbers(grid, names, [*feature_columns, y], decimal)
+    features = values[:, :-1].copy()
+    targets = values[:, -1].copy()
+    if not (features**2).any() or not (targets**2).any():
         raise InputError(f"{path}: every feature, or every y, is 0. There is nothing to learn.")
+
     positions, labels = grid.texts(task)
     grid.check_decoded(labels)
-    tasks = np.unique(labels, return_inverse=True)[1][positions]
-    return TaskTable(tasks.astype(np.intp), values[:, :-1].copy(), values[:, -1].copy(), notices)
+    _, task_numbers = np.unique(labels, return_inverse=True)
+    return TaskTable(tasks=task_numbers[positions].astype(np.intp), features=features, y=targets)

@@ -5,11 +5,12 @@ The method is that of Cesa-Bianchi, Laforgue, Paudice and Pontil, "Multitask Onl
 """
 
 from mtportfolio.learn import theory
-from mtportfolio.learn.base import Learner, Tuned
+from mtportfolio.learn.base import Learner
 from mtportfolio.learn.eg import MTEG
 from mtportfolio.learn.hedge import Hedge
 from mtportfolio.learn.mirror import MTOMD, MirrorMap
 from mtportfolio.learn.norms import MTOGD, MTPNorm
+from mtportfolio.learn.rates import Smooth, Tuned
 from mtportfolio.learn.resume import load
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Learner",
     "MTPNorm",
     "MirrorMap",
+    "Smooth",
     "Tuned",
     "load",
     "theory",

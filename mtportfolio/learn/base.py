@@ -4,61 +4,44 @@ import json
 import os
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn.inputs import LARGEST, Floats, numbers, positive, whole
-from mtportfolio.learn.matrix import best_rate
+from mtportfolio.learn.inputs import Floats, numbers, whole
 from mtportfolio.options import check_number
 
 FORMAT = 1
 
 
-@dataclass(frozen=True)
-class Tuned:
-    """Asks for the rate that minimises the regret bound.
-
-    `turns` is T, counted over all tasks, and `lipschitz` is L_g, a bound on the size of gradients.
-
-    Raises:
-        InputError: If either is not above 0.
-
-    >>> from mtportfolio.learn import MTEG
-    >>> round(MTEG(1, 2, b=0, eta=Tuned(turns=100, lipschitz=1)).eta, 4)
-    0.1177
-    """
-
-    turns: int
-    lipschitz: float
-
-    def __post_init__(self) -> None:
-        whole("turns", self.turns)
-        positive("lipschitz", self.lipschitz)
-
-
-Rate: TypeAlias = float | Literal["adaptive"] | Tuned
 Tasks: TypeAlias = int | np.integer[Any] | Sequence[int] | NDArray[np.integer[Any]] | None
 Indices: TypeAlias = NDArray[np.intp]
 
 
-def tuned_rate(tuned: Tuned, divergence: float, self_weight: float) -> float:
-    """The best η in the paper's first inequality, with λ folded into the divergence."""
-    return float(best_rate(divergence, self_weight * tuned.turns)) / tuned.lipschitz
+def _are_task_numbers(tasks: NDArray[Any], count: int) -> bool:
+    if tasks.ndim != 1:
+        return False
+    if tasks.size == 0:
+        return True
+    return tasks.dtype.kind in "iu" and tasks.min() >= 0 and tasks.max() < count
 
 
-def plain_rate(eta: Any) -> float | Literal["adaptive"]:
-    """A rate that is not `Tuned`, checked."""
-    if isinstance(eta, str) and eta == "adaptive":
-        return "adaptive"
-    check_number("eta, unless it is 'adaptive' or Tuned(turns, lipschitz),", eta, 0, LARGEST)
-    return float(eta)
+def _write_archive(target: Path, arrays: dict[str, Any]) -> None:
+    """Replace the target in one step, and only once the new file is safely on the disk."""
+    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        with draft.open("xb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 class Learner(ABC):
@@ -98,11 +81,14 @@ class Learner(ABC):
     def predict(self, task: Tasks = None) -> Floats:
         """The point that `task` plays now. Asking changes nothing."""
         rows = self._play(self._indices(task))
-        return np.asarray(rows[0]) if isinstance(task, Integral) else rows
+        if isinstance(task, Integral):
+            return np.asarray(rows[0])
+        return rows
 
     def update(self, gradient: ArrayLike, task: Tasks = None) -> None:
         """End a turn, given the gradient of the loss at the point that `task` played."""
-        tasks, rows = self._indices(task), numbers("gradient", gradient)
+        tasks = self._indices(task)
+        rows = numbers("gradient", gradient)
         wanted = (self.d,) if isinstance(task, Integral) else (len(tasks), self.d)
         if rows.shape != wanted:
             raise InputError(
@@ -118,20 +104,19 @@ class Learner(ABC):
         """Write the state for `load`: a NumPy archive of plain arrays, replaced atomically."""
         header = json.dumps({"format": FORMAT, **self._description()}, allow_nan=False)
         arrays: dict[str, Any] = {"header": np.array(header), **self._graphs(), **self._arrays()}
-        target = Path(path)
-        draft = target.parent / f".{uuid.uuid4().hex}.tmp"
         try:
-            try:
-                with draft.open("xb") as file:
-                    np.savez(file, allow_pickle=False, **arrays)
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
+            _write_archive(Path(path), arrays)
         except OSError as error:
-            message = f"Cannot write {target}: {error.strerror}. Choose another path."
+            message = f"Cannot write {Path(path)}: {error.strerror}. Choose another path."
             raise InputError(message) from None
+
+    def restore(self, archive: Mapping[str, Floats]) -> None:
+        """Fill a new learner with the arrays that `save` wrote. This is the last step of `load`."""
+        for name, array in self._arrays().items():
+            saved = archive[name]
+            if saved.shape != array.shape or not np.isfinite(saved).all():
+                raise ValueError(name)
+            array[...] = saved
 
     def _indices(self, task: Tasks) -> Indices:
         if task is None:
@@ -140,10 +125,7 @@ class Learner(ABC):
             check_number("task", task, 0, self.n_tasks - 1, whole=True)
             return np.array([task], np.intp)
         tasks = np.asarray(task)
-        if tasks.ndim != 1 or (
-            tasks.size
-            and (tasks.dtype.kind not in "iu" or tasks.min() < 0 or tasks.max() >= self.n_tasks)
-        ):
+        if not _are_task_numbers(tasks, self.n_tasks):
             raise InputError(
                 f"task must be a whole number from 0 to {self.n_tasks - 1}, a list of them, or "
                 f"None for all, not {task!r}."
@@ -151,7 +133,9 @@ class Learner(ABC):
         return tasks.astype(np.intp)
 
     def _description(self) -> dict[str, Any]:
-        settings = {k: "inf" if v == np.inf else v for k, v in self._settings().items()}
+        settings = self._settings()
+        if settings.get("b") == np.inf:
+            settings["b"] = "inf"  # JSON has no infinity.
         return {"learner": type(self).__name__, "shape": self._shape, "settings": settings}
 
     @abstractmethod
@@ -164,7 +148,7 @@ class Learner(ABC):
 
     @abstractmethod
     def _settings(self) -> dict[str, Any]:
-        """The keywords that make this learner again, but for its graph and mirror map."""
+        """The keywords that make this learner again, apart from its graph and mirror map."""
 
     @abstractmethod
     def _graphs(self) -> dict[str, Floats]:
@@ -172,4 +156,4 @@ class Learner(ABC):
 
     @abstractmethod
     def _arrays(self) -> dict[str, Floats]:
-        """The very arrays that hold what was learnt, so that `load` can fill them."""
+        """The arrays that hold what was learnt. They are not copies, so `restore` can fill them."""

@@ -38,9 +38,15 @@ class Calibration(NamedTuple):
 
 def new_calibration(count: int, size: int, lanes: bool) -> Calibration:
     """The state before any gradient."""
-    column, table = (count, 1), (count, size)
-    shapes = (1, column, table, count, table, column, table)
-    return Calibration(*(zeros(shape, lanes) for shape in shapes))
+    return Calibration(
+        periods=zeros(1, lanes),
+        turns=zeros((count, 1), lanes),
+        departures=zeros((count, size), lanes),
+        noise=zeros(count, lanes),
+        tilts=zeros((count, size), lanes),
+        mean_turns=zeros((count, 1), lanes),
+        work=zeros((count, size), lanes),
+    )
 
 
 @inner_kernel
@@ -59,11 +65,13 @@ def record(state: Calibration, coupling: Coupling | None, gradient: Array) -> No
     state.periods[0] += busy
     pool(coupling, state.turns, state.mean_turns)
     pool(coupling, gradient, state.work)
-    noise, spread = 0.0, 0.0
+    noise = 0.0
+    spread = 0.0
     for i in range(count):
         turns = state.turns[i, 0]
         share = where(turns > 0.0, turns / state.mean_turns[i, 0], 0.0)
-        square, length = 0.0, 0.0
+        square = 0.0
+        length = 0.0
         for j in range(size):
             departure = gradient[i, j] - share * state.work[i, j]
             state.departures[i, j] += departure
@@ -85,17 +93,23 @@ def widest_gap(points: Array, coupling: Coupling | None) -> Real:
     """√Var_Δ of the rows. On a graph it is the largest over any task and its neighbours."""
     count, size = points.shape
     widest = 0.0
-    for i in range(1 if coupling is None else count):
+    if coupling is None:
         for j in range(size):
-            low = high = points[i, j]
-            for n in (
-                range(count)
-                if coupling is None
-                else range(coupling.starts[i], coupling.starts[i + 1])
-            ):
-                k = n if coupling is None else coupling.neighbours[n]
-                low, high = minimum(low, points[k, j]), maximum(high, points[k, j])
+            low = high = points[0, j]
+            for i in range(count):
+                low = minimum(low, points[i, j])
+                high = maximum(high, points[i, j])
             widest = maximum(widest, where(high > 0.0, (high - low) / high, 0.0))
+    # numba drops the branch that does not apply only if each has its own test.
+    if coupling is not None:
+        for i in range(count):
+            for j in range(size):
+                low = high = points[i, j]
+                for n in range(coupling.starts[i], coupling.starts[i + 1]):
+                    neighbour = points[coupling.neighbours[n], j]
+                    low = minimum(low, neighbour)
+                    high = maximum(high, neighbour)
+                widest = maximum(widest, where(high > 0.0, (high - low) / high, 0.0))
     return widest
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.learn.calibration import widest_gap
 from mtportfolio.learn.coupling import Coupling, couple
-from mtportfolio.learn.update import Learner, learn_eg, play_eg
+from mtportfolio.learn.update import Learner, Tuning, learn_eg, play_eg
 
 
 @cached_kernel
-def eg_play(learner: Learner, out: Array) -> float:
+def eg_play(learner: Learner, out: Array, tuning: Tuning | None) -> float:
     """Write every task's point to `out`, and give the σ used."""
-    return play_eg(learner, out)
+    return play_eg(learner, out, tuning)
 
 
 @cached_kernel
@@ -35,6 +35,12 @@ def relative_range(points: Array, coupling: Coupling | None) -> float:
     return widest_gap(points, coupling)
 
 
+# The places in `Ellipsoid.sums`
+_LOG_SCALE = 0  # The logarithm of the factor by which projections have scaled every row
+_LENGTHS = 1  # Σ_i ‖θ_i‖²
+_SQUARES = 2  # Σ_t gᵀA⁻¹g
+
+
 class Ellipsoid(NamedTuple):
     """MT-OGD on the clique, kept as θ = A·x so that a turn touches one row.
 
@@ -47,22 +53,31 @@ class Ellipsoid(NamedTuple):
     rows: Array  # N × d: θ_i when it was last touched
     stamps: Array  # N: the logarithm of the scale at that time
     mean: Array  # d: θ̄
-    sums: Array  # The logarithm of the scale, Σ_i ‖θ_i‖², and Σ_t gᵀA⁻¹g
+    sums: Array  # Three running totals, whose places are named above
     squares: Array  # N: each task's Σ_t ‖g‖², at b = 0
     work: Array  # d
 
 
 def new_ellipsoid(count: int, size: int, own: float, limit: float, eta: float) -> Ellipsoid:
     """The state at x = 0."""
-    shapes = ((count, size), count, size, 3, count, size)
-    return Ellipsoid(own, limit, eta, *(np.zeros(shape) for shape in shapes))
+    return Ellipsoid(
+        own=own,
+        limit=limit,
+        eta=eta,
+        rows=np.zeros((count, size)),
+        stamps=np.zeros(count),
+        mean=np.zeros(size),
+        sums=np.zeros(3),
+        squares=np.zeros(count),
+        work=np.zeros(size),
+    )
 
 
 @cached_kernel
 def ogd_play(state: Ellipsoid, tasks: Array, out: Array) -> None:
     """Write the point of each of `tasks` to a row of `out`."""
     for k, task in enumerate(tasks):
-        own = state.own * math.exp(state.sums[0] - state.stamps[task])
+        own = state.own * math.exp(state.sums[_LOG_SCALE] - state.stamps[task])
         for j in range(len(state.mean)):
             out[k, j] = own * state.rows[task, j] + (1 - state.own) * state.mean[j]
 
@@ -79,7 +94,9 @@ def _square(vector: Array) -> float:
 def _rate(state: Ellipsoid, squares: float) -> float:
     if state.eta >= 0:
         return state.eta
-    return math.sqrt(state.limit) / math.sqrt(squares) if squares > 0 else 0.0
+    if squares == 0:
+        return 0.0
+    return math.sqrt(state.limit) / math.sqrt(squares)
 
 
 @cached_kernel
@@ -96,6 +113,20 @@ def _learn_alone(state: Ellipsoid, task: int, gradient: Array) -> None:
 
 
 @cached_kernel
+def _project(state: Ellipsoid) -> None:
+    """Scale x back onto the ellipsoid, if it has left it."""
+    count, size = state.rows.shape
+    pooled = (1 - state.own) * count
+    length = state.own * state.sums[_LENGTHS] + pooled * _square(state.mean)
+    if length > state.limit:
+        scale = math.sqrt(state.limit / length)
+        state.sums[_LOG_SCALE] += math.log(scale)
+        state.sums[_LENGTHS] *= scale * scale
+        for j in range(size):
+            state.mean[j] *= scale
+
+
+@cached_kernel
 def ogd_learn(state: Ellipsoid, tasks: Array, gradients: Array) -> None:
     """x ← x − η·A⁻¹g, scaled back onto the ellipsoid, in O(d) for each of `tasks`."""
     if state.own == 1:
@@ -108,22 +139,17 @@ def ogd_learn(state: Ellipsoid, tasks: Array, gradients: Array) -> None:
         state.work[j] = 0
         for k in range(len(tasks)):
             state.work[j] += gradients[k, j] / count
-            state.sums[2] += state.own * gradients[k, j] * gradients[k, j]
-    state.sums[2] += pooled * _square(state.work)
-    eta = _rate(state, state.sums[2])
+            state.sums[_SQUARES] += state.own * gradients[k, j] * gradients[k, j]
+    state.sums[_SQUARES] += pooled * _square(state.work)
+    eta = _rate(state, state.sums[_SQUARES])
     for k, task in enumerate(tasks):
-        scale = math.exp(state.sums[0] - state.stamps[task])
-        state.stamps[task] = state.sums[0]
+        scale = math.exp(state.sums[_LOG_SCALE] - state.stamps[task])
+        state.stamps[task] = state.sums[_LOG_SCALE]
         for j in range(size):
             before = scale * state.rows[task, j]
-            after = state.rows[task, j] = before - eta * gradients[k, j]
-            state.sums[1] += (after - before) * (after + before)
+            after = before - eta * gradients[k, j]
+            state.rows[task, j] = after
+            state.sums[_LENGTHS] += (after - before) * (after + before)
     for j in range(size):
         state.mean[j] -= eta * state.work[j]
-    length = state.own * state.sums[1] + pooled * _square(state.mean)
-    if length > state.limit:
-        scale = math.sqrt(state.limit / length)
-        state.sums[0] += math.log(scale)
-        state.sums[1] *= scale * scale
-        for j in range(size):
-            state.mean[j] *= scale
+    _project(state)

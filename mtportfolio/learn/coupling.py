@@ -31,7 +31,7 @@ def sigma_of(b: float) -> float:
 
 
 def new_coupling(edges: Array | None, size: int, lanes: bool) -> Coupling | None:
-    """The coupling by a symmetric matrix of edge weights, where the clique's are 1, or by None."""
+    """Decompose a symmetric matrix of edge weights. Without one the graph is the clique."""
     if edges is None:
         return None
     from scipy.sparse.csgraph import connected_components
@@ -39,43 +39,56 @@ def new_coupling(edges: Array | None, size: int, lanes: bool) -> Coupling | None
     count = len(edges)
     laplacian = (np.diag(edges.sum(axis=1)) - edges) / count
     labels = connected_components(edges > 0)[1]
-    spectrum, basis = np.zeros(count), np.zeros((count, count))
+    spectrum = np.zeros(count)
+    basis = np.zeros((count, count))
     # Each component is decomposed alone, so that not even rounding passes between them.
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
         block = np.ix_(members, members)
-        # Lifting the constant vector above the rest keeps it apart from a very weak edge's.
+        # A very weak edge has an eigenvalue near the constant vector's 0, and rounding would mix
+        # the two. Adding a constant moves the constant vector's eigenvalue above all the others.
         lift = 3 * laplacian[block].max() / len(members)
         values, vectors = np.linalg.eigh(laplacian[block] + lift)
         spectrum[members[:-1]] = np.maximum(values[:-1], np.finfo(float).tiny)
         basis[block] = vectors.T
     tasks, neighbours = np.nonzero(edges > 0)
     return Coupling(
-        neighbours.copy(),
-        tasks.searchsorted(np.arange(count + 1)),
-        labels,
-        np.bincount(labels)[labels],
-        spectrum,
-        basis,
-        basis.T.copy(),
-        zeros((2, count, size), lanes),
+        neighbours=neighbours.copy(),
+        starts=tasks.searchsorted(np.arange(count + 1)),
+        components=labels,
+        sizes=np.bincount(labels)[labels],
+        spectrum=spectrum,
+        basis=basis,
+        transposed=basis.T.copy(),
+        work=zeros((2, count, size), lanes),
     )
 
 
 @inner_kernel
 def _multiply(matrix: Array, source: Array, out: Array) -> None:
-    """out = matrix·source, four rows at a time, so that no sum waits for its own last term."""
+    """out = matrix·source. Four rows are summed side by side, which keeps the processor busy."""
     last = len(matrix) - 1
-    for m in range(0, len(matrix), 4):
-        m1, m2, m3 = min(m + 1, last), min(m + 2, last), min(m + 3, last)
-        row, row1, row2, row3 = matrix[m], matrix[m1], matrix[m2], matrix[m3]
+    for m0 in range(0, len(matrix), 4):
+        # Past the end of the matrix, the last row is computed again.
+        m1 = min(m0 + 1, last)
+        m2 = min(m0 + 2, last)
+        m3 = min(m0 + 3, last)
+        row0 = matrix[m0]
+        row1 = matrix[m1]
+        row2 = matrix[m2]
+        row3 = matrix[m3]
         for j in range(source.shape[1]):
-            total, total1, total2, total3 = 0.0, 0.0, 0.0, 0.0
+            total0 = total1 = total2 = total3 = 0.0
             for i in range(len(source)):
                 value = source[i, j]
-                total, total1 = fma(row[i], value, total), fma(row1[i], value, total1)
-                total2, total3 = fma(row2[i], value, total2), fma(row3[i], value, total3)
-            out[m3, j], out[m2, j], out[m1, j], out[m, j] = total3, total2, total1, total
+                total0 = fma(row0[i], value, total0)
+                total1 = fma(row1[i], value, total1)
+                total2 = fma(row2[i], value, total2)
+                total3 = fma(row3[i], value, total3)
+            out[m3, j] = total3
+            out[m2, j] = total2
+            out[m1, j] = total1
+            out[m0, j] = total0
 
 
 @inner_kernel
@@ -91,10 +104,12 @@ def couple(coupling: Coupling | None, sigma: Real, source: Array, out: Array) ->
             for i in range(count):
                 out[i, j] = sigma * source[i, j] + pooled * total
     if coupling is not None:
-        modes, change = coupling.work[0], coupling.work[1]
+        modes = coupling.work[0]
+        change = coupling.work[1]
         _multiply(coupling.basis, source, modes)
+        square = sigma * sigma
         for m in range(count):
-            value, square = coupling.spectrum[m], sigma * sigma
+            value = coupling.spectrum[m]
             gain = 1.0 if value == 0 else sigma / sqrt(square + (1.0 - square) * value)
             for j in range(size):
                 modes[m, j] *= gain - 1.0

@@ -7,9 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn.base import Indices, Learner, Rate
+from mtportfolio.learn.base import Indices, Learner
 from mtportfolio.learn.eg import MTEG
 from mtportfolio.learn.inputs import Floats, whole
+from mtportfolio.learn.rates import Rate, Smooth
+
+_ROUNDING = 1e-12
 
 
 class Hedge(Learner):
@@ -40,6 +43,8 @@ class Hedge(Learner):
             raise InputError("Hedge's learners differ in n_tasks or d. Make them all the same.")
         if len(set(map(id, members))) < len(members):
             raise InputError("Hedge was given the same learner twice. Make a new one for each σ.")
+        if isinstance(eta, Smooth):
+            raise InputError("Hedge's own losses are linear, so its rate cannot be Smooth.")
         super().__init__(*members[0]._shape)
         self._members = members
         self._master = MTEG(1, len(members), b=0, eta=eta)
@@ -91,8 +96,8 @@ class Hedge(Learner):
 
     def _learn(self, tasks: Indices, gradients: Floats) -> None:
         proposals = self._proposals(tasks)
-        # Members that agree but for rounding have equal losses, even where those are near 0.
-        if np.ptp(proposals, axis=0).max() > 1e-12 * np.abs(proposals).max():
+        # Members that differ by rounding alone teach nothing, and an adaptive rate would bet on it.
+        if np.ptp(proposals, axis=0).max() > _ROUNDING * np.abs(proposals).max():
             self._master.update(np.tensordot(proposals, gradients, axes=2), 0)
         for member in self._members:
             member._learn(tasks, gradients)
@@ -111,4 +116,9 @@ class Hedge(Learner):
 
 
 def _nested(parts: Iterable[dict[str, Floats]]) -> dict[str, Floats]:
-    return {f"{k}.{name}": array for k, part in enumerate(parts) for name, array in part.items()}
+    """The members' arrays in one table, with each member's number before its names."""
+    nested = {}
+    for k, part in enumerate(parts):
+        for name, array in part.items():
+            nested[f"{k}.{name}"] = array
+    return nested

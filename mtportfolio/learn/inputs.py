@@ -35,7 +35,9 @@ def checked_b(b: Any) -> float:
     if isinstance(b, float | str) and b in (math.inf, "inf"):
         return math.inf
     check_number("b, unless it is math.inf,", b, 0)
-    return float(b) if 1 + b > 1 else 0.0
+    if 1 + b == 1:  # Too small to change A
+        return 0.0
+    return float(b)
 
 
 def numbers(name: str, values: Any, ndim: int | None = None) -> Floats:
@@ -71,7 +73,9 @@ def edges_of(graph: Graph, count: int) -> Floats | None:
         return None
     if hasattr(graph, "toarray"):
         graph = graph.toarray()
-    edges = _from_pairs(graph, count) if isinstance(graph, Mapping) else numbers("graph", graph, 2)
+    if isinstance(graph, Mapping):
+        graph = _from_pairs(graph, count)
+    edges = numbers("graph", graph, 2)
     if edges.shape != (count, count):
         raise InputError(
             f"graph has shape {edges.shape}, but there are {count} tasks. Give a {count} × {count} "

@@ -1,4 +1,4 @@
-"""The interaction matrix A = I + bL, and the tuning that follows from it."""
+"""The interaction matrix A = I + bL."""
 
 import math
 
@@ -12,12 +12,9 @@ from mtportfolio.learn.inputs import Floats, Graph, edges_of
 
 def b_of(sigma: float) -> float:
     """b = (1 − σ²)/σ²."""
-    return (1 - sigma**2) / sigma**2 if sigma**2 > 0 else math.inf
-
-
-def best_rate(divergence: Floats | float, squares: Floats | float) -> Floats:
-    """The η that minimises divergence/η + η·squares/2, or 0 while `squares` is 0."""
-    return np.asarray(np.sqrt(2 * divergence) / np.sqrt(np.where(squares > 0, squares, np.inf)))
+    if sigma**2 == 0:
+        return math.inf
+    return (1 - sigma**2) / sigma**2
 
 
 class Interaction:
@@ -44,7 +41,8 @@ class Interaction:
             moved = rows - rows[0]  # Equal rows then give exactly 0.
             return np.asarray(moved - moved.mean(axis=0))
         labels = self.components()
-        moved = rows - rows[np.unique(labels, return_index=True)[1][labels]]
+        _, first_members = np.unique(labels, return_index=True)
+        moved = rows - rows[first_members[labels]]
         degrees = self.edges.sum(axis=1)[:, None]
         return np.asarray((degrees * moved - self.edges @ moved) / self.count)
 
@@ -67,4 +65,6 @@ class Interaction:
         """Numbers for the sets of tasks that share one constraint and one adaptive rate."""
         if b == 0:
             return np.arange(self.count)
-        return self.components() if b == math.inf else np.zeros(self.count, np.intp)
+        if b == math.inf:
+            return self.components()
+        return np.zeros(self.count, np.intp)

@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn.base import Indices, Learner, Rate, Tuned, plain_rate, tuned_rate
+from mtportfolio.learn.base import Indices, Learner
 from mtportfolio.learn.inputs import Floats, Graph, checked_b, numbers, positive
-from mtportfolio.learn.matrix import Interaction, best_rate
+from mtportfolio.learn.matrix import Interaction
+from mtportfolio.learn.rates import Rate, Smooth, Tuned, best_rate, derived_rate, plain_rate
 from mtportfolio.options import check_number
 
 
@@ -61,17 +62,22 @@ class Descent(Learner):
         super().__init__(n_tasks, d)
         check_number("sigma", sigma, 0, 1)
         self._b = checked_b(n_tasks if b is None else b)
-        self._sigma, self._radius = float(sigma), positive("radius", radius)
+        self._sigma = float(sigma)
+        self._radius = positive("radius", radius)
         self._tasks = Interaction(*self._shape, graph)
         self._blocks = self._tasks.blocks(self._b)
 
     def _start(self, mirror: MirrorMap, divergence: float, eta: Rate, unit: float = 1.0) -> None:
-        """`divergence` is per task, and a gradient's dual norm is at most `unit`·L_g."""
+        """Set the rate and the first point.
+
+        `divergence` is for one task. A gradient's dual norm is at most `unit` times its size in
+        the norm that `Tuned` and `Smooth` use.
+        """
         self._mirror = mirror
         self._divergences = divergence * np.bincount(self._blocks)
-        if isinstance(eta, Tuned):
+        if isinstance(eta, Tuned | Smooth):
             total = mirror.convexity * divergence * self.n_tasks
-            eta = tuned_rate(eta, total, self._tasks.self_weight(self._b)) / unit
+            eta = derived_rate(eta, total, self._tasks.self_weight(self._b) * unit**2)
         self._eta = plain_rate(eta)
         self._squares = np.zeros(len(self._divergences))
         self._y = self._to_primal(np.zeros(self._shape))
@@ -117,7 +123,8 @@ class Descent(Learner):
     def _learn(self, tasks: Indices, gradients: Floats) -> None:
         stacked = np.zeros(self._shape)
         stacked[tasks] = gradients
-        h, squares = self._tasks.inverse_root(self._b, stacked), self._squares
+        h = self._tasks.inverse_root(self._b, stacked)
+        squares = self._squares
         if self._eta == "adaptive":
             sizes = self._shaped("dual_norm", self._mirror.dual_norm(h), self._shape[:1])
             sizes = numbers("What the mirror map's dual_norm gave", sizes)
@@ -127,7 +134,10 @@ class Descent(Learner):
         else:
             move = self._eta * h
         dual = self._shaped("to_dual", self._mirror.to_dual(self._y.copy()), self._shape)
-        self._y, self._squares, self._points = self._to_primal(dual - move), squares, None
+        # The user's map may fail, so nothing is changed until it has answered.
+        self._y = self._to_primal(dual - move)
+        self._squares = squares
+        self._points = None
 
     def _settings(self) -> dict[str, Any]:
         return {"b": self._b, "sigma": self._sigma, "radius": self._radius, "eta": self._eta}
@@ -152,7 +162,7 @@ class MTOMD(Descent):
         mirror: The regulariser.
         b: How much the tasks share, from 0 to `math.inf`.
         sigma, radius: The spread and the length of the comparators.
-        eta: The learning rate: a number, "adaptive" or `Tuned`.
+        eta: The learning rate: a number, "adaptive", `Tuned` or `Smooth`.
         graph: Weights between tasks, as a matrix or as {(i, k): weight}. By default all are 1.
 
     Raises:
@@ -179,8 +189,9 @@ class MTOMD(Descent):
         super().__init__(n_tasks, d, b, sigma, radius, graph)
         if not isinstance(mirror, MirrorMap):
             raise InputError(f"mirror must be a MirrorMap(to_dual, to_primal), not {mirror!r}.")
-        derived = isinstance(eta, Tuned) or plain_rate(eta) == "adaptive"
-        if derived and graph is not None and mirror.divergence is None and 0 < self._b < math.inf:
+        derived = isinstance(eta, Tuned | Smooth) or plain_rate(eta) == "adaptive"
+        partly_coupled_graph = graph is not None and 0 < self._b < math.inf
+        if derived and partly_coupled_graph and mirror.divergence is None:
             raise InputError(
                 "On a graph the rate cannot be derived from sigma and radius. Give the MirrorMap a "
                 "divergence, or give eta a number."

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from mtportfolio.learn.base import Indices, Rate
+from mtportfolio.learn.base import Indices
 from mtportfolio.learn.compiled import new_ellipsoid, ogd_learn, ogd_play
 from mtportfolio.learn.inputs import Floats, Graph
 from mtportfolio.learn.mirror import Descent, MirrorMap
+from mtportfolio.learn.rates import Rate
 from mtportfolio.learn.update import AUTOMATIC
 from mtportfolio.options import check_number
 
@@ -17,28 +18,35 @@ _MIN_P = 1.02  # Nearer to 1, the powers in the link lose small coordinates to u
 
 
 def _norms(rows: Floats, p: float) -> Floats:
+    """Each row's p-norm. Rows are scaled first, so that a high power cannot overflow."""
     top = np.abs(rows).max(axis=1)
-    return np.asarray(top * np.linalg.norm(rows / np.where(top > 0, top, 1)[:, None], p, axis=1))
+    scaled = rows / np.where(top > 0, top, 1)[:, None]
+    return np.asarray(top * np.linalg.norm(scaled, p, axis=1))
 
 
 def _link(rows: Floats, p: float) -> Floats:
     """The gradient of ½‖·‖_p² at each row."""
     norms = _norms(rows, p)[:, None]
-    return np.asarray(
-        np.sign(rows) * norms * np.abs(rows / np.where(norms > 0, norms, 1)) ** (p - 1)
-    )
+    scaled = rows / np.where(norms > 0, norms, 1)
+    return np.asarray(np.sign(rows) * norms * np.abs(scaled) ** (p - 1))
 
 
 def _onto_ball(dual: Floats, q: float, blocks: Indices, limits: Floats) -> Floats:
     """Back to y, with each block's Σ‖y_i‖_p² cut to its limit: here the projection is a scaling."""
     lengths = np.bincount(blocks, _norms(dual, q) ** 2)
-    return np.asarray(_link(dual, q) * np.sqrt(limits / np.maximum(lengths, limits))[blocks, None])
+    scales = np.sqrt(limits / np.maximum(lengths, limits))
+    return np.asarray(_link(dual, q) * scales[blocks, None])
 
 
 def _ball_map(p: float, divergence: float, blocks: Indices) -> MirrorMap:
-    q, limits = p / (p - 1), 2 * divergence * np.bincount(blocks).astype(float)
-    to_primal = partial(_onto_ball, q=q, blocks=blocks, limits=limits)
-    return MirrorMap(partial(_link, p=p), to_primal, p - 1, partial(_norms, p=q))
+    q = p / (p - 1)
+    limits = 2 * divergence * np.bincount(blocks).astype(float)
+    return MirrorMap(
+        to_dual=partial(_link, p=p),
+        to_primal=partial(_onto_ball, q=q, blocks=blocks, limits=limits),
+        convexity=p - 1,
+        dual_norm=partial(_norms, p=q),
+    )
 
 
 class MTOGD(Descent):
@@ -55,7 +63,7 @@ class MTOGD(Descent):
         n_tasks, d: The number of tasks, and of coordinates in each one's point.
         b: How much the tasks share, from 0 to `math.inf`.
         sigma, radius: The spread and the length of the comparators.
-        eta: The learning rate: a number, "adaptive" or `Tuned`.
+        eta: The learning rate: a number, "adaptive", `Tuned` or `Smooth`.
         graph: Weights between tasks, as a matrix or as {(i, k): weight}. By default all are 1.
 
     Raises:
@@ -84,26 +92,26 @@ class MTOGD(Descent):
         rate = AUTOMATIC if self._eta == "adaptive" else self._eta
         limit = 2 * float(self._divergences[0])
         self._on_graph = graph is not None
-        self._clique = new_ellipsoid(*self._shape, 1 / (1 + self._b), limit, rate)
+        self.ellipsoid = new_ellipsoid(*self._shape, 1 / (1 + self._b), limit, rate)
 
     def _play(self, tasks: Indices) -> Floats:
         if self._on_graph:
             return super()._play(tasks)
         out = np.empty((len(tasks), self.d))
-        ogd_play(self._clique, tasks, out)
+        ogd_play(self.ellipsoid, tasks, out)
         return out
 
     def _learn(self, tasks: Indices, gradients: Floats) -> None:
         if self._on_graph:
             super()._learn(tasks, gradients)
         else:
-            ogd_learn(self._clique, tasks, gradients)
+            ogd_learn(self.ellipsoid, tasks, gradients)
 
     def _arrays(self) -> dict[str, Floats]:
         if self._on_graph:
             return super()._arrays()
         kept = ("rows", "stamps", "mean", "sums", "squares")
-        return {name: getattr(self._clique, name) for name in kept}
+        return {name: getattr(self.ellipsoid, name) for name in kept}
 
 
 class MTPNorm(Descent):
@@ -118,7 +126,7 @@ class MTPNorm(Descent):
         p: The norm, from 1.02 to 2.
         b: How much the tasks share, from 0 to `math.inf`.
         sigma, radius: The spread and the length of the comparators.
-        eta: The learning rate: a number, "adaptive" or `Tuned`.
+        eta: The learning rate: a number, "adaptive", `Tuned` or `Smooth`.
         graph: Weights between tasks, as a matrix or as {(i, k): weight}. By default all are 1.
 
     Raises:
@@ -153,7 +161,8 @@ class MTPNorm(Descent):
         else:
             # A graph's Var is Euclidean, and ‖·‖₂ ≤ ‖·‖_p ≤ d^(1/p − 1/2)·‖·‖₂.
             divergence = d ** (2 / p - 1) * self._norm_divergence(euclidean=True)
-        self._start(_ball_map(self._p, divergence, self._blocks), divergence, eta, d ** (1 - 1 / p))
+        mirror = _ball_map(self._p, divergence, self._blocks)
+        self._start(mirror, divergence, eta, unit=d ** (1 - 1 / p))
 
     @property
     def p(self) -> float:

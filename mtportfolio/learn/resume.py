@@ -46,11 +46,7 @@ def load(path: str | os.PathLike[str], mirror: MirrorMap | None = None) -> Learn
                     f"{FORMAT}. Load it with the version of mtportfolio that saved it."
                 )
             learner = _make(header, archive, "", mirror)
-            for name, array in learner._arrays().items():
-                saved = archive[name]
-                if saved.shape != array.shape or not np.isfinite(saved).all():
-                    raise ValueError(name)
-                array[...] = saved
+            learner.restore(archive)
             return learner
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
@@ -64,10 +60,14 @@ def load(path: str | os.PathLike[str], mirror: MirrorMap | None = None) -> Learn
 def _make(
     header: dict[str, Any], archive: Mapping[str, Floats], prefix: str, mirror: MirrorMap | None
 ) -> Learner:
-    kind, settings = header["learner"], header["settings"]
+    kind = header["learner"]
+    settings = header["settings"]
     if kind == "Hedge":
-        members = enumerate(header["members"])
-        return Hedge([_make(m, archive, f"{prefix}{k}.", mirror) for k, m in members], **settings)
+        members = [
+            _make(member, archive, f"{prefix}{k}.", mirror)
+            for k, member in enumerate(header["members"])
+        ]
+        return Hedge(members, **settings)
     count, size = header["shape"]
     graph = archive.get(f"{prefix}graph")
     if kind != "MTOMD":

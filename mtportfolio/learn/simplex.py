@@ -36,7 +36,8 @@ def project(point: Array) -> None:
         point[j] -= top
     level = -1.0  # No entry can exceed 1, so the cut is at least this high.
     while True:
-        total, count = 0.0, 0.0
+        total = 0.0
+        count = 0.0
         for j in range(len(point)):
             kept = point[j] > level
             total += where(kept, point[j], 0.0)

@@ -27,6 +27,7 @@ __all__ = [
     "lower_bound",
     "measured_regret",
     "simultaneous_bound",
+    "smooth_bound",
     "squared_ranges",
     "tuned_bound",
     "variance",
@@ -34,7 +35,8 @@ __all__ = [
 ]
 
 _ROUNDING = 1e-12
-_BISECTIONS = 60
+_BISECTIONS = 60  # Enough for every digit of a float
+_SUM_TOLERANCE = 1e-6  # Weights that were kept in single precision still sum to 1 this closely.
 
 
 def variance(u: ArrayLike, *, p: float = 2, graph: Graph = None) -> float:
@@ -57,8 +59,10 @@ def variance(u: ArrayLike, *, p: float = 2, graph: Graph = None) -> float:
     if graph is not None and p != 2:
         raise InputError("On a graph, Var is defined for the Euclidean norm alone. Leave p at 2.")
     moved = Interaction(len(rows), rows.shape[1], graph).laplacian(rows)
-    terms = np.linalg.norm(moved, p, axis=1) ** 2 if graph is None else rows * moved
-    return max(0.0, float(terms.sum())) / max(len(rows) - 1, 1)
+    others = max(len(rows) - 1, 1)
+    if graph is None:
+        return float((np.linalg.norm(moved, p, axis=1) ** 2).sum()) / others
+    return max(0.0, float((rows * moved).sum())) / others
 
 
 def _non_negative(u: ArrayLike, graph: Graph) -> tuple[Floats, Interaction]:
@@ -134,10 +138,14 @@ def largest_b(u: ArrayLike, *, graph: Graph = None) -> float:
     if graph is None:
         used = rows[:, rows.any(axis=0)]
         return b_of(float((1 - used / used.mean(axis=0)).max()))
-    low, high = 0.0, 1.0
+    low = 0.0
+    high = 1.0
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        low, high = (low, middle) if _reaches(tasks, b_of(middle), rows) else (middle, high)
+        if _reaches(tasks, b_of(middle), rows):
+            high = middle
+        else:
+            low = middle
     return b_of(high)
 
 
@@ -167,7 +175,8 @@ def descent_bound(
     """
     check_number("divergence", divergence, 0)
     check_number("squared_gradients_sum", squared_gradients_sum, 0)
-    eta, convexity = positive("eta", eta), positive("convexity", convexity)
+    eta = positive("eta", eta)
+    convexity = positive("convexity", convexity)
     weight = Interaction(whole("n_tasks", n_tasks), 1, graph).self_weight(checked_b(b))
     return divergence / eta + eta * weight * squared_gradients_sum / (2 * convexity)
 
@@ -200,7 +209,8 @@ def tuned_bound(
     40.0
     """
     check_number("sigma", sigma, 0, 1)
-    count, radius = whole("n_tasks", n_tasks), positive("radius", radius)
+    count = whole("n_tasks", n_tasks)
+    radius = positive("radius", radius)
     scale = positive("lipschitz", lipschitz) * math.sqrt(whole("turns", turns))
     shared = 1 + sigma**2 * (count - 1)
     on_simplex = {"mt-eg": 2 * shared, "p-norm": 16 * math.e * shared}
@@ -210,6 +220,41 @@ def tuned_bound(
     if learner in in_ball:
         return scale * radius * math.sqrt(in_ball[learner])
     raise unknown("learner", learner, [*on_simplex, *in_ball])
+
+
+def smooth_bound(
+    learner: str,
+    n_tasks: int,
+    loss: float,
+    *,
+    sigma: float = 1.0,
+    smoothness: float = 1.0,
+    radius: float = 1.0,
+    d: int | None = None,
+) -> float:
+    """Our bound for a learner on the clique with the rate `Smooth(loss, smoothness)`.
+
+    It is 2·(HC + √(HC·(HC + L*))), where the learner's `tuned_bound` is L_g·√(2CT). So it does not
+    depend on T. The losses must be convex, never negative and smooth on the whole of R^d, with one
+    task in each turn. The learners and their comparators are those of `tuned_bound`.
+
+    Args:
+        n_tasks: N.
+        loss: L*, a bound on the comparators' total loss.
+        sigma, radius: The spread and the length of the comparators.
+        smoothness: H, the Lipschitz constant of the gradient.
+        d: The number of coordinates.
+
+    Raises:
+        InputError: If an argument is out of its range, or has the wrong shape.
+
+    >>> round(smooth_bound("mt-ogd", n_tasks=4, loss=5, sigma=1, smoothness=1), 6)
+    20.0
+    """
+    check_number("loss", loss, 0, inputs.LARGEST)
+    one_turn = tuned_bound(learner, n_tasks, 1, sigma=sigma, radius=radius, d=d)
+    scale = positive("smoothness", smoothness) * one_turn**2 / 2
+    return 2 * (scale + math.sqrt(scale * (scale + loss)))
 
 
 def lower_bound(
@@ -228,9 +273,8 @@ def lower_bound(
     >>> lower_bound(n_tasks=8, turns=100, sigma=1)
     10.0
     """
-    return (
-        tuned_bound("mt-ogd", n_tasks, turns, sigma=sigma, lipschitz=lipschitz, radius=radius) / 4
-    )
+    upper = tuned_bound("mt-ogd", n_tasks, turns, sigma=sigma, lipschitz=lipschitz, radius=radius)
+    return upper / 4
 
 
 def squared_ranges(gradients: ArrayLike, b: float, *, graph: Graph = None) -> float:
@@ -246,7 +290,8 @@ def squared_ranges(gradients: ArrayLike, b: float, *, graph: Graph = None) -> fl
     >>> squared_ranges([[[1, -1], [0, 0]]], b=0)
     4.0
     """
-    periods, b = numbers("gradients", gradients, 3), checked_b(b)
+    periods = numbers("gradients", gradients, 3)
+    b = checked_b(b)
     tasks = Interaction(whole("N", periods.shape[1]), whole("d", periods.shape[2]), graph)
     return float(sum((np.ptp(tasks.inverse_root(b, g), axis=1) ** 2).sum() for g in periods))
 
@@ -267,7 +312,8 @@ def simultaneous_bound(n_tasks: int, d: int, eta: float, squared_ranges_sum: flo
     2.3863
     """
     check_number("squared_ranges_sum", squared_ranges_sum, 0)
-    divergence, eta = whole("n_tasks", n_tasks) * math.log(whole("d", d)), positive("eta", eta)
+    divergence = whole("n_tasks", n_tasks) * math.log(whole("d", d))
+    eta = positive("eta", eta)
     return divergence / eta + eta * squared_ranges_sum / 8
 
 
@@ -286,6 +332,24 @@ class Regret:
     gap: float
     per_task: Floats
     best: Floats
+
+
+def _growth(task: int, payoffs: Floats, played: Floats, size: int) -> Floats:
+    """What one task was paid in each turn, once its two tables have been checked."""
+    if payoffs.shape != played.shape or payoffs.shape[1] != size:
+        raise InputError(
+            f"Task {task} has payoffs of shape {payoffs.shape} and points of shape {played.shape}. "
+            f"Give both a row for each turn and {size} columns."
+        )
+    if (played < -_ROUNDING).any() or (np.abs(played.sum(axis=1) - 1) > _SUM_TOLERANCE).any():
+        raise InputError(f"played[{task}] is off the simplex. Give rows of weights that sum to 1.")
+    growth: Floats = (payoffs * played).sum(axis=1)
+    if (payoffs < 0).any() or (growth <= 0).any():
+        raise InputError(
+            f"The log loss of task {task} is not finite. Payoffs must be 0 or more, and the point "
+            "played must be paid something in every turn."
+        )
+    return growth
 
 
 def measured_regret(payoffs: Sequence[ArrayLike], played: Sequence[ArrayLike]) -> Regret:
@@ -311,25 +375,17 @@ def measured_regret(payoffs: Sequence[ArrayLike], played: Sequence[ArrayLike]) -
             f"There are {len(payoffs)} tables of payoffs and {len(played)} of points played. Give "
             "one of each for every task."
         )
-    regrets, gaps, bests = [], [], []
-    size = numbers("payoffs[0]", payoffs[0], 2).shape[1]
-    for i, (one, other) in enumerate(zip(payoffs, played, strict=True)):
-        table, x = numbers(f"payoffs[{i}]", one, 2), numbers(f"played[{i}]", other, 2)
-        if table.shape != x.shape or table.shape[1] != whole("d", size):
-            raise InputError(
-                f"Task {i} has payoffs of shape {table.shape} and points of shape {x.shape}. Give "
-                f"both a row for each turn and {size} columns."
-            )
-        if (x < -_ROUNDING).any() or (np.abs(x.sum(axis=1) - 1) > 1e-6).any():
-            raise InputError(f"played[{i}] is off the simplex. Give rows of weights that sum to 1.")
-        growth = (table * x).sum(axis=1)
-        if (table < 0).any() or (growth <= 0).any():
-            raise InputError(
-                f"The log loss of task {i} is not finite. Payoffs must be 0 or more, and the point "
-                "played must be paid something in every turn."
-            )
+    regrets = []
+    gaps = []
+    bests = []
+    size = whole("d", numbers("payoffs[0]", payoffs[0], 2).shape[1])
+    for i in range(len(payoffs)):
+        table = numbers(f"payoffs[{i}]", payoffs[i], 2)
+        growth = _growth(i, table, numbers(f"played[{i}]", played[i], 2), size)
         best, gap = best_constant(table)
         regrets.append(np.log(table @ best / growth).sum())
         gaps.append(gap)
         bests.append(best)
-    return Regret(float(sum(regrets)), sum(gaps), np.array(regrets), np.array(bests))
+    return Regret(
+        total=float(sum(regrets)), gap=sum(gaps), per_task=np.array(regrets), best=np.array(bests)
+    )

@@ -25,7 +25,7 @@ from mtportfolio.learn.coupling import Coupling, couple, new_coupling
 from mtportfolio.learn.simplex import project, tilt
 
 AUTOMATIC = -1.0  # As σ it means calibrated, and as η adaptive.
-_FAINTEST = 1e-9
+_FAINTEST = 1e-9  # On a graph, a smaller share of a gradient than this may be rounding.
 
 
 class Learner(NamedTuple):
@@ -59,13 +59,13 @@ def new_learner(
     memory = zeros((count, size), lanes)
     floats(memory)[:] = 1 / size  # Equal sums of gradients are the uniform point too.
     return Learner(
-        parameter(sigmas, lanes),
-        parameter(etas, lanes),
-        memory,
-        zeros(count, lanes),
-        zeros((count, size), lanes),
-        new_coupling(edges, size, lanes),
-        new_calibration(count, size, lanes),
+        sigma=parameter(sigmas, lanes),
+        eta=parameter(etas, lanes),
+        memory=memory,
+        squares=zeros(count, lanes),
+        work=zeros((count, size), lanes),
+        coupling=new_coupling(edges, size, lanes),
+        calibration=new_calibration(count, size, lanes),
     )
 
 
@@ -79,17 +79,24 @@ def _next_sigma(learner: Learner) -> Real:
 
 @inner_kernel
 def _rate(learner: Learner, task: int, radius: float, tuning: Tuning | None) -> Real:
-    eta, square, scale = learner.eta[0], learner.squares[task], 1.0
+    eta = learner.eta[0]
+    square = learner.squares[task]
+    scale = 1.0
     if tuning is not None:
         scale = tuning.scale[0]
     if anywhere(eta < 0.0):
-        return where(eta < 0.0, where(square > 0.0, scale * sqrt(radius / square), 0.0), eta)
+        adaptive = where(square > 0.0, scale * sqrt(radius / square), 0.0)
+        return where(eta < 0.0, adaptive, eta)
     return eta
 
 
 @inner_kernel
 def _add_floor(coupling: Coupling | None, gradient: Array, sigma: Real, squares: Array) -> None:
-    """Far along a graph h is rounding alone, which an adaptive rate would turn into a bet."""
+    """Keep the adaptive rates of a graph's tasks finite.
+
+    A task that is far from the active one gets an h that is only rounding. The adaptive rate has
+    no scale, and would take a full step on it.
+    """
     if coupling is not None:
         largest = 0.0
         for i in range(len(gradient)):
@@ -147,7 +154,8 @@ def learn_eg(learner: Learner, gradient: Array, sigma: Real) -> None:
         low = high = learner.work[i, 0]
         for j in range(size):
             learner.memory[i, j] += gradient[i, j]
-            low, high = minimum(low, learner.work[i, j]), maximum(high, learner.work[i, j])
+            low = minimum(low, learner.work[i, j])
+            high = maximum(high, learner.work[i, j])
         learner.squares[i] += (high - low) * (high - low) * 0.25
 
 

@@ -21,8 +21,10 @@ from mtportfolio.experiments import (
     regret_vs_tasks,
 )
 from mtportfolio.experiments import summary as experiment_summary
+from mtportfolio.experiments.sizes import Sizes
 from mtportfolio.experiments.task_table import read_tasks
 from mtportfolio.learn import MTOGD, theory
+from mtportfolio.notices import collecting
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tasks.csv"
 
@@ -57,14 +59,21 @@ def test_the_compiled_loop_is_predict_then_update(kind, loss, slope):
 
 @pytest.mark.parametrize(("count", "sigma"), [(2, 1), (16, 0.3), (6, 0)])
 def test_comparators_meet_the_conditions_of_the_bound(count, sigma):
-    u = descent.comparators(np.random.default_rng(0), count, sigma)
+    u = descent.comparators(np.random.default_rng(0), count, 10, sigma)
     assert np.linalg.norm(u, axis=1) == pytest.approx(1)
     assert u.var(axis=0, ddof=1).sum() == pytest.approx(sigma**2)
 
 
+@pytest.mark.parametrize(("count", "size"), [(3, 2), (7, 4)])
+def test_an_odd_number_of_comparators_stays_within_the_conditions(count, size):
+    u = descent.comparators(np.random.default_rng(0), count, size, 0.6)
+    assert np.linalg.norm(u, axis=1) == pytest.approx(np.ones(count))
+    assert 0.8 * 0.36 < theory.variance(u) <= 0.36
+
+
 def test_the_hard_instance_costs_what_a_random_walk_predicts():
     rng = np.random.default_rng(0)
-    mean = np.mean([descent.hard_regret(rng, 8, 0.5, 800) for _ in range(600)])
+    mean = np.mean([descent.hard_regret(rng, Sizes(8, 800, 2), 0.5) for _ in range(600)])
     away = 0.5 * math.sqrt(7 / 8)
     sizes = np.array([math.sqrt(0.75), 0.5 * math.sqrt(7)]) / math.sqrt(2.5)
     walk = math.sqrt(2 * 800 / math.pi) * sizes @ [math.sqrt(1 - away**2), away * math.sqrt(8)]
@@ -92,7 +101,7 @@ def test_regret_against_sigma():
 
 def test_regret_against_tasks():
     found = curves(regret_vs_tasks.run(1, runs=2))
-    slope = np.polyfit(np.log(regret_vs_tasks.COUNTS), np.log(found["IT-OGD"]), 1)[0]
+    slope = np.polyfit(np.log(2 ** np.arange(1, 9)), np.log(found["IT-OGD"]), 1)[0]
     assert slope == pytest.approx(0.5, abs=0.05)
     assert (found["MT-OGD"] < found["MT-OGD's bound"]).all()
 
@@ -128,7 +137,7 @@ def test_the_rate_chosen_from_the_past_does_not_see_later_targets():
     rows = read_tasks(EXAMPLE)
     order = np.arange(len(rows.y))
     changed = rows._replace(y=np.where(order < 90, rows.y, -rows.y))
-    one, other = (regression._curves(t, order, None, order)[-1] for t in (rows, changed))
+    one, other = (regression.cumulative_losses(t, order, None, order)[-1] for t in (rows, changed))
     assert np.array_equal(one[:90], other[:90])
     assert one[0] == rows.y[0] ** 2
     assert other[-1] > one[-1]
@@ -139,7 +148,6 @@ def test_with_one_task_the_three_learners_are_one(tmp_path):
     found = curves(summary, 1)
     assert found["MT-OGD"] == pytest.approx(found["IT-OGD"])
     assert found["MT-OGD"] == pytest.approx(found["ST-OGD"])
-    assert any("one task" in notice for notice in summary.notices)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +160,8 @@ def test_with_one_task_the_three_learners_are_one(tmp_path):
     ],
 )
 def test_tables_are_read_in_their_usual_forms(tmp_path, text):
-    rows = read_tasks(table(tmp_path, text))
+    with collecting():
+        rows = read_tasks(table(tmp_path, text))
     assert rows.tasks.tolist() == [0, 1]
     assert rows.features.tolist() == [[1.5], [3]]
     assert rows.y.tolist() == [2, 4]
@@ -198,6 +207,19 @@ def test_the_command_is_seeded_and_writes_what_it_prints(tmp_path):
     assert (in_python.summary, f"{in_python}\n") == (other, printed)
 
 
+def test_the_sizes_reach_the_problems_and_their_bounds(tmp_path):
+    words = ["--tasks", 5, "--turns", 50, "--d", 3, "--json", "--out", tmp_path / "run"]
+    summary = json.loads(command("regret-vs-sigma", *words).stdout)
+    assert summary == mtportfolio.experiment("regret-vs-sigma", tasks=5, turns=50, d=3).summary
+    assert summary["charts"][0]["series"][-1]["mean"][-1] == pytest.approx(math.sqrt(2 * 5 * 50))
+    wider = mtportfolio.experiment("regret-vs-sigma", tasks=5, turns=50, d=30).summary
+    assert wider["charts"][0]["series"][0]["mean"] != summary["charts"][0]["series"][0]["mean"]
+    by_tasks = mtportfolio.experiment("regret-vs-tasks", tasks=5, turns=50).summary
+    assert by_tasks["charts"][0]["x"] == [2, 4, 5]
+    known = mtportfolio.experiment("calibration", tasks=3, turns=20, d=2).summary
+    assert known["settings"] == {"tasks": 3, "d": 2, "periods": 20, "runs": 200}
+
+
 def test_a_files_name_stays_text(tmp_path):
     path = tmp_path / "<img src=x onerror=y>[red].csv"
     path.write_bytes(EXAMPLE.read_bytes())
@@ -214,6 +236,9 @@ def test_a_files_name_stays_text(tmp_path):
         (["regression"], "needs a FILE"),
         (["regression", "missing.csv"], "does not exist"),
         (["nyse", "prices.csv"], "takes no"),
+        (["nyse", "--turns", "100"], "--turns"),
+        (["calibration", "--tasks", "1"], "--tasks"),
+        (["calibration", "--tasks", "1000", "--turns", "100000"], "20,000,000"),
         (["nyse", "--seed", "-1"], "--seed"),
     ],
 )

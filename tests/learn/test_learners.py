@@ -234,8 +234,8 @@ def test_a_turn_of_mt_ogd_touches_one_row():
     learner = MTOGD(10_000, D, sigma=0.0, eta=1e5)
     for task in (5, 9_999, 17):
         learner.update([1.0, 2.0, 3.0], task)
-    assert np.flatnonzero(learner._clique.rows.any(axis=1)).tolist() == [5, 17, 9_999]
-    assert np.count_nonzero(learner._clique.stamps) == 2
+    assert np.flatnonzero(learner.ellipsoid.rows.any(axis=1)).tolist() == [5, 17, 9_999]
+    assert np.count_nonzero(learner.ellipsoid.stamps) == 2
     assert learner.predict(0)[0] < 0
 
 

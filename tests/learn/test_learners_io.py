@@ -2,13 +2,14 @@
 
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn import MTEG, MTOGD, MTOMD, Hedge, MirrorMap, MTPNorm, Tuned, load
+from mtportfolio.learn import MTEG, MTOGD, MTOMD, Hedge, MirrorMap, MTPNorm, Smooth, Tuned, load
 
 BOX = MirrorMap(lambda y: y, lambda dual: np.clip(dual, -1, 1), divergence=1.5)
 GRAPH = {(0, 1): 2.0, (1, 2): 0.5}
@@ -18,6 +19,8 @@ MAKERS = [
     lambda: MTEG(np.int64(4), 3, sigma=np.float32(0.3), eta=Tuned(50, 2)),
     lambda: MTEG(4, 3, b=math.inf, eta=0.1),
     lambda: MTOGD(4, 3, sigma=0.2, radius=0.3),
+    lambda: MTEG(4, 3, prior=[0.1, 0.7, 3]),
+    lambda: MTOGD(4, 3, eta=Smooth(5, 2)),
     lambda: MTOGD(4, 3, b=0),
     lambda: MTOGD(4, 3, b=math.inf, graph=GRAPH),
     lambda: MTPNorm(4, 3, p=1.3, eta=Tuned(50, 2)),
@@ -44,6 +47,21 @@ def test_a_resumed_learner_goes_on_to_the_last_bit(make, tmp_path):
     assert repr(resumed) == repr(learner)
     assert np.array_equal(feed(resumed, 1), feed(learner, 1))
     assert not np.allclose(learner.predict(), feed(make(), 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("mteg", lambda: MTEG(4, 3, graph=GRAPH)),
+        ("hedge", lambda: Hedge([MTOGD(4, 3), MTPNorm(4, 3), MTEG(4, 3, b=math.inf)])),
+    ],
+)
+def test_learners_that_the_first_release_saved_go_on(name, make):
+    """Each file holds the learner after `feed(learner, 0)`."""
+    saved = load(Path(__file__).parents[1] / "data" / "learners" / f"format-1-{name}.npz")
+    fresh = make()
+    feed(fresh, 0)
+    assert feed(saved, 1) == pytest.approx(feed(fresh, 1), rel=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -102,6 +120,10 @@ def test_a_graph_may_be_a_dict_a_matrix_or_sparse():
         (lambda: MTOGD(2, 2, sigma=1.5), "sigma"),
         (lambda: MTOGD(2, 2, radius=0), "radius"),
         (lambda: MTPNorm(2, 2, p=1), "p must"),
+        (lambda: MTEG(2, 2, prior=[1, 0]), "prior"),
+        (lambda: MTEG(2, 2, prior=[1, 2, 3]), "prior"),
+        (lambda: Smooth(-1, 1), "loss"),
+        (lambda: Hedge([MTEG(2, 2)], eta=Smooth(1, 1)), "Smooth"),
         (lambda: Tuned(0, 1), "turns"),
         (lambda: MTEG(2, 2, graph=np.ones((3, 3))), "2 tasks"),
         (lambda: MTEG(2, 2, graph=[[0, 1], [0, 0]]), "symmetric"),

@@ -8,7 +8,7 @@ from scipy.linalg import sqrtm
 from scipy.optimize import linprog, minimize_scalar
 
 from mtportfolio.errors import InputError
-from mtportfolio.learn import MTEG, MTOGD, MTOMD, Hedge, MirrorMap, MTPNorm, Tuned, theory
+from mtportfolio.learn import MTEG, MTOGD, MTOMD, Hedge, MirrorMap, MTPNorm, Smooth, Tuned, theory
 
 N, D, T = 5, 4, 400
 RING = np.roll(np.eye(N), 1, axis=0) * 3 + np.roll(np.eye(N), -1, axis=0) * 3
@@ -170,6 +170,68 @@ def test_hedge_meets_the_bound_of_a_sigma_that_it_was_not_told(sequence, sigma):
     own = reach * math.sqrt(2 * T * math.log(len(hedge.learners)))
     bound = math.sqrt(2) * theory.tuned_bound("mt-ogd", N, T, sigma=sigma) + own
     assert loss - near_best(gradients.sum(axis=0), sigma, False) <= bound
+
+
+def square_loss_regret(make, u, noise, turns, norm):
+    """Regret under ½·(⟨x, z⟩ − y)² with ‖z‖ = 1, so that H = 1. Also gives the loss of u."""
+    rng = np.random.default_rng(0)
+    tasks = np.arange(turns) % N
+    features = rng.normal(size=(turns, D))
+    features /= np.linalg.norm(features, norm, axis=1, keepdims=True)
+    errors = noise * rng.normal(size=turns)
+    best = (errors**2).sum() / 2
+    learner = make(Smooth(best, 1))
+    loss = 0
+    for task, z, error in zip(tasks, features, errors, strict=True):
+        miss = (learner.predict(task) - u[task]) @ z - error
+        loss += miss**2 / 2
+        learner.update(miss * z, task)
+    return loss - best, best
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize("name", ["mt-eg", "mt-ogd", "any-norm", "p-norm", "independent-ogd"])
+def test_smooth_losses_meet_a_bound_that_does_not_grow_with_the_turns(name, noise):
+    u = np.array([0.97, 0.01, 0.01, 0.01]) * np.random.default_rng(1).uniform(0.9, 1, (N, D))
+    u /= u.sum(axis=1, keepdims=True)
+    sigma = math.sqrt(theory.variance_delta(u))
+    identity = MirrorMap(lambda y: y, lambda dual: dual)
+    make = {
+        "mt-eg": lambda eta: MTEG(N, D, sigma=sigma, eta=eta),
+        "mt-ogd": lambda eta: MTOGD(N, D, sigma=sigma, eta=eta),
+        "any-norm": lambda eta: MTOMD(N, D, identity, sigma=sigma, eta=eta),
+        "p-norm": lambda eta: MTPNorm(N, D, sigma=sigma, eta=eta),
+        "independent-ogd": lambda eta: MTOGD(N, D, b=0, eta=eta),
+    }[name]
+    norm = np.inf if name in ("mt-eg", "p-norm") else 2
+    regret, best = square_loss_regret(make, u, noise, 1500, norm)
+    bound = theory.smooth_bound(name, N, best, sigma=sigma, d=D)
+    assert bound / 100 < regret <= bound
+    assert bound < theory.tuned_bound(name, N, 1500, sigma=sigma, d=D)
+
+
+def test_the_smooth_rate_minimises_its_inequality():
+    divergence, slope, best = N * math.log(D), 3 * (1 + 0.25 * (N - 1)) / N, 40
+    search = minimize_scalar(
+        lambda eta: (divergence / eta + eta * slope * best) / (1 - eta * slope),
+        bounds=(0, 1 / slope),
+    )
+    assert MTEG(N, D, sigma=0.5, eta=Smooth(best, 3)).eta == pytest.approx(search.x, rel=1e-3)
+    bound = theory.smooth_bound("mt-eg", N, best, sigma=0.5, smoothness=3, d=D)
+    assert bound == pytest.approx(search.fun)
+
+
+@SEQUENCES
+def test_a_prior_is_the_start_and_sets_the_tuned_rate(sequence):
+    prior = np.array([0.7, 0.2, 0.05, 0.05])
+    learner = MTEG(N, D, b=3, eta=Tuned(T, 1), prior=10 * prior)
+    assert learner.predict() == pytest.approx(np.tile(prior, (N, 1)))
+    loss, gradients = play(learner, sequence, np.inf)
+    sums = gradients.sum(axis=0)
+    inverse_root = np.linalg.inv(sqrtm(matrix(3, None)))
+    y = prior * np.exp(-learner.eta * inverse_root @ sums)
+    assert learner.predict() == pytest.approx(inverse_root @ (y / y.sum(axis=1, keepdims=True)))
+    assert loss - best_in_range(sums, 3) <= theory.tuned_bound("mt-eg", N, T, sigma=0.5, d=20)
 
 
 def test_measured_regret_by_hand():
