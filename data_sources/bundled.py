@@ -34,7 +34,7 @@ def read_set(name: str) -> Panel:
     if dates.empty:
         assets = [f"{name}{column + 1:02d}" for column in range(relatives.shape[1])]
         frame = pd.DataFrame(relatives, columns=assets)
-        return Panel(name, frame, "relatives", notices=(_SURVIVORS,), trusted=True)
+        return NamedPanel(name, frame, "relatives", survivorship=_SURVIVORS, trusted=True)
     labels = pd.read_csv(_FOLDER / "nyse-assets.csv")
     labels = labels[labels["dataset"] == name].sort_values("column")
     return NamedPanel(
@@ -44,7 +44,7 @@ def read_set(name: str) -> Panel:
         opening=dates[0],
         currencies=dict.fromkeys(labels["asset"], "USD"),
         sectors=dict(zip(labels["asset"], labels["sector"], strict=True)),
-        notices=(_SURVIVORS,),
+        survivorship=_SURVIVORS,
         trusted=True,
         calendar="XNYS",
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mtportfolio.data_sources.files.pivot import when
 from mtportfolio.data_sources.odd_columns import odd_columns
 from mtportfolio.data_sources.panel import Panel
-from mtportfolio.errors import InputError, listing
+from mtportfolio.errors import InputError
 from mtportfolio.market.market import Market
 from mtportfolio.notices import Notice
 
@@ -198,22 +198,8 @@ def spacing(dates: pd.Index) -> float:
 
 
 def mismatches(panels: list[Panel]) -> list[Notice]:
-    """Notices of currencies, frequencies and spans of dates that do not belong together."""
-    notices = []
-    holders: dict[str, list[str]] = {}
-    for panel in panels:
-        for asset, currency in panel.currencies.items():
-            holders.setdefault(currency, []).append(asset)
-    if len(holders) > 1:
-        kinds = listing(f"{code} ({listing(assets, 3)})" for code, assets in holders.items())
-        notices.append(
-            Notice(
-                "mixed-currencies",
-                "caution",
-                f"Currencies are mixed: {kinds}. Nothing was converted, so the results leave out "
-                "moves in exchange rates. A run with --currency converts them.",
-            )
-        )
+    """Notices of frequencies and spans of dates that do not belong together."""
+    notices: list[Notice] = []
     dated = [panel for panel in panels if panel.dated and len(panel.values) > 1]
     if len(dated) < 2:
         return notices

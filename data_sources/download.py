@@ -7,11 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.join import cut
+from mtportfolio.data_sources.money.units import whole_currencies
+from mtportfolio.data_sources.named import notify_survivorship
+from mtportfolio.data_sources.panel import Panel
 from mtportfolio.data_sources.schemes import SCHEMES, split_scheme
 from mtportfolio.data_sources.yahoo.universes import UNIVERSES, universe_file
-from mtportfolio.errors import InputError, unknown
+from mtportfolio.errors import InputError, as_typed, listing, unknown
+from mtportfolio.notices import collecting, notify
 from mtportfolio.options import ReadingOptions
 from mtportfolio.util.disk import cache_root
 
@@ -47,6 +50,7 @@ def download(
     end: Any = None,
     sectors: bool = True,
     repair: bool = False,
+    accept_yahoo: bool = False,
     offline: bool = False,
     refresh: bool = False,
     copy: bool = False,
@@ -56,9 +60,13 @@ def download(
     Args:
         source: Tickers such as "AAPL,MSFT", a universe such as "@us-sectors", or "french:NAME".
         out: A .csv, .xlsx or .parquet file. It replaces only a file of the same assets.
-        start, end: The first and last day to return and save. The cache holds all days.
+        start: The first day to return and save. The cache holds all days.
+        end: The last such day.
         sectors: Whether to look up and cache the tickers' sectors.
-        repair, offline, refresh: As for `load`.
+        repair: Whether yfinance repairs every ticker, and not only those that fail our check.
+        accept_yahoo: Whether to use Yahoo's figures even where they fail our check.
+        offline: Whether to use the cache, however old, and download nothing.
+        refresh: Whether to download again what is cached.
         copy: Download nothing, but give the tickers and groups of a ready universe, to be edited.
 
     Returns:
@@ -82,17 +90,42 @@ def download(
     scheme, text = split_scheme(source) or ("yahoo", source)
     if copy:
         return _copy(text.removeprefix("@") if scheme == "yahoo" else source, target)
-    reading = ReadingOptions(start=start, end=end, refresh=refresh, offline=offline, repair=repair)
-    panel = cut(SCHEMES[scheme].read(text, reading, sectors), reading)
+    reading = ReadingOptions(
+        start=start,
+        end=end,
+        repair=repair,
+        accept_yahoo=accept_yahoo,
+        offline=offline,
+        refresh=refresh,
+    )
+    with collecting() as notices:
+        panel = cut(SCHEMES[scheme].read(text, reading, sectors), reading)
+        notify_survivorship([panel])
+        _notify_currencies(panel)
     if panel.values.empty:
-        raise InputError(f"{panel.place} has nothing on those dates. Widen --start and --end.")
-    prices = panel.kind == "prices"
-    table = panel.values if prices else panel.values / 100
+        raise InputError(
+            f"{panel.place} has nothing on those dates. Widen {as_typed('--start')} and "
+            f"{as_typed('--end')}."
+        )
+    kind = "prices"
+    table = panel.values
+    if panel.kind == "percent":
+        kind = "returns"
+        table = table / 100
     if target is not None:
         export.check_replaceable(target, table.columns)
-        export.save_table((export.price_table if prices else export.return_table)(table), target)
-    notices = tuple(dict.fromkeys([*panel.notices, *checks.mismatches([panel])]))
-    return Download(table, "prices" if prices else "returns", target or cache_root(), notices)
+        export.save_table(export.TABLES[kind](table, panel.currencies), target)
+    return Download(table, kind, target or cache_root(), tuple(dict.fromkeys(notices)))
+
+
+def _notify_currencies(panel: Panel) -> None:
+    currencies = whole_currencies(panel.currencies.values())
+    if len(currencies) > 1:
+        text = (
+            f"Currencies are mixed ({listing(currencies)}), and each price is in its own. A run on "
+            f"a saved file needs {as_typed('--currency')}."
+        )
+        notify("mixed-currencies", "caution", text)
 
 
 def _copy(name: str, target: Path | None) -> Download:

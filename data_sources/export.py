@@ -1,6 +1,6 @@
 """Writing prices, returns and universes to files that read back the same."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,10 +8,13 @@ import pandas as pd
 
 from mtportfolio.data_sources.files.column_names import asset_and_field, role
 from mtportfolio.data_sources.files.read import read_file
+from mtportfolio.data_sources.money.units import whole_currencies
 from mtportfolio.errors import InputError
+from mtportfolio.notices import collecting
 from mtportfolio.options import ReadingOptions
 from mtportfolio.util.disk import replacing
 
+_DECIMALS = 12  # Of a return. More would show only the noise of dividing by 100.
 _WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
     ".csv": lambda table, path: table.to_csv(path, index=False),
     ".xlsx": lambda table, path: table.to_excel(path, index=False),
@@ -27,7 +30,7 @@ def check_target(path: Path) -> None:
 
 def check_replaceable(path: Path, tickers: Iterable[str]) -> None:
     """Refuse to overwrite a file, unless it is empty or holds only prices of these tickers."""
-    with suppress(InputError):
+    with suppress(InputError), collecting():
         if not path.exists() or not path.stat().st_size:
             return
         if set(read_file(path, ReadingOptions()).values.columns) <= set(tickers):
@@ -45,17 +48,38 @@ def save_table(table: pd.DataFrame, path: Path) -> None:
         raise InputError(f"{path} cannot be written: {cause}. Choose another path.") from None
 
 
-def price_table(prices: pd.DataFrame) -> pd.DataFrame:
-    """Prices as a wide table, or a long one if a ticker could pass for a column such as Close."""
-    table = prices.set_axis(pd.Index(pd.DatetimeIndex(prices.index).date, name="date"))
-    roles = [role(ticker) for ticker in prices.columns]
-    plain = set(roles) <= {None, "other"} and 2 * roles.count("other") <= len(roles)
-    if plain and not any(map(asset_and_field, prices.columns)):
-        return table.reset_index()
-    return table.reset_index().melt("date", var_name="ticker", value_name="adj close")
+def _price_table(prices: pd.DataFrame, currencies: Mapping[str, str]) -> pd.DataFrame:
+    """Prices as a wide table, or as a long one where a wide one would be misread.
+
+    That is so if a ticker could pass for a column such as Close, and if currencies are mixed.
+    """
+    table = _with_date_column(prices)
+    mixed = len(whole_currencies(currencies.values())) > 1
+    if not mixed and _plain_headings(prices.columns):
+        return table
+    long = table.melt("date", var_name="ticker", value_name="adj close")
+    if mixed:
+        long["currency"] = long["ticker"].map(currencies)
+    return long
 
 
-def return_table(returns: pd.DataFrame) -> pd.DataFrame:
+def _plain_headings(tickers: pd.Index) -> bool:
+    """Whether these headings can only be read as the names of assets."""
+    roles = [role(ticker) for ticker in tickers]
+    if not set(roles) <= {None, "other"} or roles.count("other") > len(roles) / 2:
+        return False
+    return not any(map(asset_and_field, tickers))
+
+
+def _return_table(returns: pd.DataFrame, currencies: Mapping[str, str]) -> pd.DataFrame:
     """Simple returns as a long table, whose header says that they are no prices."""
-    table = returns.set_axis(pd.Index(pd.DatetimeIndex(returns.index).date, name="date"))
-    return table.round(12).reset_index().melt("date", var_name="asset", value_name="return")
+    table = _with_date_column(returns.round(_DECIMALS))
+    return table.melt("date", var_name="asset", value_name="return")
+
+
+def _with_date_column(values: pd.DataFrame) -> pd.DataFrame:
+    dates = pd.Index(pd.DatetimeIndex(values.index).date, name="date")
+    return values.set_axis(dates).reset_index()
+
+
+TABLES = {"prices": _price_table, "returns": _return_table}  # What is saved, by its kind

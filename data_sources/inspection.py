@@ -9,7 +9,7 @@ import pandas as pd
 from mtportfolio.data_sources.load import Source, joined_market, read_source
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.market.market import VOLUME, Market
-from mtportfolio.notices import notice_keys
+from mtportfolio.notices import collecting, notice_keys
 from mtportfolio.options import ReadingOptions
 from mtportfolio.version import VERSION
 
@@ -18,8 +18,9 @@ Label = str | int | None
 
 def inspect_sources(sources: Sequence[Source], reading: ReadingOptions) -> dict[str, Any]:
     """The layout of each source, the span, gaps and largest moves of each asset, and notices."""
-    panels = [panel for source in sources for panel in read_source(source, reading)]
-    market = joined_market(sources, panels, reading, sectors=False)
+    with collecting() as notices:
+        panels = [panel for source in sources for panel in read_source(source, reading)]
+        market = joined_market(sources, panels, reading, sectors=False)
     labels = _labels(market)
     return {
         "format": 1,
@@ -31,7 +32,7 @@ def inspect_sources(sources: Sequence[Source], reading: ReadingOptions) -> dict[
         "end": None if market.dates is None else labels[-1],
         "sources": [_source(panel) for panel in panels],
         "assets": dict(_assets(market, panels, labels)),
-        **notice_keys(market.notices),
+        **notice_keys([*notices, *market.notices]),
     }
 
 

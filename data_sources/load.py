@@ -11,19 +11,25 @@ import pandas as pd
 
 from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
-from mtportfolio.data_sources.currencies import CURRENCY_OPTIONS, convert
-from mtportfolio.data_sources.downloads import REPAIRED
 from mtportfolio.data_sources.files.hints import split_hints
 from mtportfolio.data_sources.first_days import first_day_of, redated
 from mtportfolio.data_sources.french.factors import factor_notices
 from mtportfolio.data_sources.join import cut, join, joined_volume, last_prices, past_holidays
-from mtportfolio.data_sources.named import NamedPanel, common_calendar, own_slots
+from mtportfolio.data_sources.money.conversion import CURRENCY_OPTIONS, convert
+from mtportfolio.data_sources.named import (
+    NamedPanel,
+    common_calendar,
+    notify_not_repaired,
+    notify_survivorship,
+    own_slots,
+    refuse_yields,
+)
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.data_sources.schemes import SCHEMES, split_scheme
 from mtportfolio.data_sources.side_options import side_options
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.market import VOLUME, Market
-from mtportfolio.notices import SURVIVORSHIP, Notice, collecting
+from mtportfolio.notices import Notice, collecting
 from mtportfolio.options import ReadingOptions, declared, plain
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -60,18 +66,13 @@ def joined_market(
     reading, notices = past_holidays(whole, reading)
     panels = [cut(panel, reading) for panel in whole]
     notices += [notice for panel in panels for notice in (*panel.notices, *factor_notices(panel))]
-    if not all(any(one.code == SURVIVORSHIP for one in panel.notices) for panel in panels):
-        # That one source is free of the bias says nothing of the market.
-        notices = [one for one in notices if (one.code, one.severity) != (SURVIVORSHIP, "info")]
+    notify_survivorship(panels)
     # The reader of a named source has checked it, and it has no cells to edit.
     files = [panel for panel in panels if not isinstance(panel, NamedPanel) and not panel.trusted]
     stated = reading.values is not None
     doubts = [notice for panel in files for notice in checks.check_values(panel, stated)]
-    others = [p.place for p in panels if not any(one.code == REPAIRED for one in p.notices)]
-    if reading.repair and others:
-        places = listing(others, 3)
-        text = f"Only downloads from Yahoo are repaired. The numbers in {places} are as written."
-        notices.append(Notice("not-repaired", "caution", text))
+    if reading.repair:
+        notify_not_repaired(panels)
     names = [_name(source) for source in sources]
     market = join("+".join(names) if len(names) <= 3 else f"{names[0]}+{len(names) - 1}", panels)
     if market.periods < 2:
@@ -137,7 +138,9 @@ def with_reading(market: Market, reading: ReadingOptions) -> Market:
 def read_source(source: Source, reading: ReadingOptions, sectors: bool = False) -> list[Panel]:
     """One source's numbers as written, before they are cut, checked and joined."""
     if parts := split_scheme(source):
-        return [SCHEMES[parts[0]].read(parts[1], reading, sectors)]
+        downloaded = [SCHEMES[parts[0]].read(parts[1], reading, sectors)]
+        refuse_yields(downloaded)
+        return downloaded
     if isinstance(source, str) and is_named_source(source):
         return [read_set(ALIASES.get(source, source))]
     from mtportfolio.data_sources.files import read as files

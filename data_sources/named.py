@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 
 from mtportfolio.data_sources.panel import Panel
+from mtportfolio.errors import InputError, as_typed, listing
+from mtportfolio.notices import Notice, notify, pass_on
+
+YAHOO = "Yahoo"  # The place of a panel of Yahoo's prices
 
 
 @dataclass(frozen=True)
@@ -10,20 +14,63 @@ class NamedPanel(Panel):
     """A panel with defaults for the market that is made of it.
 
     Attributes:
-        slots: The value of `--slots` that its groups are lined up for.
+        slots: The value of the option `slots` that its groups are lined up for.
         calendar: The exchange_calendars code of the one exchange of all its assets.
+        survivorship: Whether failed assets are missing, to be said if the panel is traded.
+        yields: The columns that hold yields, which are no prices.
     """
 
     slots: str | None = None
     calendar: str | None = None
+    survivorship: Notice | None = None
+    yields: tuple[str, ...] = ()
 
 
 def common_calendar(panels: list[Panel]) -> str | None:
     """The calendar of all these panels, if they have the same."""
-    codes = {panel.calendar if isinstance(panel, NamedPanel) else None for panel in panels}
-    return codes.pop() if len(codes) == 1 else None
+    named = _named(panels)
+    codes = {panel.calendar for panel in named}
+    if len(named) == len(panels) and len(codes) == 1:
+        return codes.pop()
+    return None
 
 
 def own_slots(panels: list[Panel]) -> str | None:
     """The slots of a source that is used alone."""
-    return panels[0].slots if len(panels) == 1 and isinstance(panels[0], NamedPanel) else None
+    if len(panels) == 1 and isinstance(panels[0], NamedPanel):
+        return panels[0].slots
+    return None
+
+
+def notify_survivorship(panels: list[Panel]) -> None:
+    """Say if any source lacks the assets that failed, or if none does."""
+    said = [panel.survivorship for panel in _named(panels) if panel.survivorship]
+    biased = [notice for notice in said if notice.severity == "serious"]
+    if biased:
+        pass_on(dict.fromkeys(biased))
+    elif len(said) == len(panels):
+        pass_on(dict.fromkeys(said))
+
+
+def notify_not_repaired(panels: list[Panel]) -> None:
+    """Say which panels the option `repair` left alone."""
+    others = [panel.place for panel in panels if panel.place != YAHOO]
+    if others:
+        places = listing(others, 3)
+        text = f"Only downloads from Yahoo are repaired. The numbers in {places} are as written."
+        notify("not-repaired", "caution", text)
+
+
+def refuse_yields(panels: list[Panel]) -> None:
+    """Refuse yields where prices are needed."""
+    yields = [name for panel in _named(panels) for name in panel.yields]
+    if yields:
+        raise InputError(
+            f"Yahoo quotes a yield for {listing(yields)}, which is no price and cannot be held. "
+            f"Give {as_typed('--risk-free', f'yahoo:{yields[0]}')} for cash to earn it, or name a "
+            "fund of such bonds."
+        )
+
+
+def _named(panels: list[Panel]) -> list[NamedPanel]:
+    return [panel for panel in panels if isinstance(panel, NamedPanel)]

@@ -62,7 +62,9 @@ def split_scheme(source: object) -> tuple[str, str] | None:
     if not isinstance(source, str):
         return None
     name, colon, text = source.partition(":")
-    return (name.lower(), text) if colon and name.lower() in SCHEMES else None
+    if colon and name.lower() in SCHEMES:
+        return name.lower(), text
+    return None
 
 
 def universes() -> dict[str, str]:

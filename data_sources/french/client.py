@@ -11,16 +11,19 @@ from time import monotonic
 
 import pandas as pd
 
-from mtportfolio.data_sources.downloads import DownloadError
+from mtportfolio.data_sources.caching import DownloadError
 from mtportfolio.data_sources.files.read import read_file
 from mtportfolio.data_sources.french.universes import UNIVERSES
 from mtportfolio.data_sources.limits import check_bytes
 from mtportfolio.errors import InputError
+from mtportfolio.notices import collecting
 from mtportfolio.options import ReadingOptions
 
 LIBRARY = "https://mba.tuck.dartmouth.edu/pages/faculty/ken.french/ftp"
 MIRROR = "MTPORTFOLIO_FRENCH_URL"  # The environment variable that replaces that address
-SILENCE_SECONDS, TOTAL_SECONDS = 30.0, 300.0
+SILENCE_SECONDS = 30.0
+TOTAL_SECONDS = 300.0
+_BLOCK_BYTES = 4096  # Small, so that a slow download meets its deadline
 MAX_BYTES = 500 * 10**6
 _COMMON_NAMES = [
     *(name for universe in UNIVERSES.values() for name in universe.data_sets.values()),
@@ -41,7 +44,8 @@ _COMMON_NAMES = [
 def fetch_percent(name: str) -> pd.DataFrame:
     """A data set's first table, which holds its value-weighted returns in percent."""
     text = _unpacked(_download(name), name)
-    with TemporaryDirectory() as folder:
+    # The reader's notices are about a file that the user never sees.
+    with TemporaryDirectory() as folder, collecting():
         path = Path(folder, f"{name}.csv")
         path.write_bytes(text.encode())
         try:
@@ -57,14 +61,15 @@ def _download(name: str) -> bytes:
     import requests
 
     url = f"{(os.environ.get(MIRROR) or LIBRARY).rstrip('/')}/{name}_CSV.zip"
-    content, deadline = bytearray(), monotonic() + TOTAL_SECONDS
+    content = bytearray()
+    deadline = monotonic() + TOTAL_SECONDS
     try:
         with requests.get(url, stream=True, timeout=SILENCE_SECONDS) as reply:
             if reply.status_code == requests.codes.not_found:
                 raise _unknown(name, url)
             if not reply.ok:
                 raise DownloadError(f"French's library answered with error {reply.status_code}")
-            for block in reply.iter_content(1 << 12):
+            for block in reply.iter_content(_BLOCK_BYTES):
                 content += block
                 check_bytes(url, len(content), MAX_BYTES)
                 if monotonic() > deadline:

@@ -1,12 +1,18 @@
 """French's factors, which are differences of returns and not the returns of assets."""
 
+import re
+
 import pandas as pd
 
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.errors import listing
 from mtportfolio.notices import Notice
 
-EXCESS_MARKET, RISK_FREE = "Mkt-RF", "RF"
+EXCESS_MARKET = "Mkt-RF"
+RISK_FREE = "RF"
+# French writes percentages, and users often divide them. The market moves by about 1% in a day and
+# 15% in a year, so a mean move above this is in percent.
+_LARGEST_FRACTION = 0.2
 _FACTORS = {"mkt-rf", "smb", "hml", "rmw", "cma", "mom", "wml", "st_rev", "lt_rev"}
 
 
@@ -32,9 +38,16 @@ def factor_notices(panel: Panel) -> list[Notice]:
 
 def factor_returns(table: pd.DataFrame) -> pd.DataFrame | None:
     """The columns Mkt-RF and RF as fractions, or None if the table is not one of factors."""
-    if not {EXCESS_MARKET, RISK_FREE} <= set(table.columns):
+    headings = {_letters(heading): heading for heading in table.columns}
+    wanted = [EXCESS_MARKET, RISK_FREE]
+    if any(_letters(name) not in headings for name in wanted):
         return None
-    factors = table[[EXCESS_MARKET, RISK_FREE]].dropna()
-    # French writes percentages, and users often divide them. The market moves by about 1% in a day
-    # and 15% in a year, so the size of its moves tells the two apart.
-    return factors / 100 if factors[EXCESS_MARKET].abs().mean() > 0.2 else factors
+    factors = pd.DataFrame({name: table[headings[_letters(name)]] for name in wanted}).dropna()
+    if factors[EXCESS_MARKET].abs().mean() > _LARGEST_FRACTION:
+        return factors / 100
+    return factors
+
+
+def _letters(heading: object) -> str:
+    """A heading without what vendors spell differently, as in `mktrf`, `Mkt.RF` and `mkt_rf`."""
+    return re.sub("[^a-z]", "", str(heading).lower())

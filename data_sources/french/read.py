@@ -5,21 +5,18 @@ import re
 import pandas as pd
 
 from mtportfolio.data_sources.checks import spacing
-from mtportfolio.data_sources.downloads import DownloadError, cache_notice, caching
-from mtportfolio.data_sources.french import cache
-from mtportfolio.data_sources.french.cache import DataSet
-from mtportfolio.data_sources.french.client import fetch_percent
+from mtportfolio.data_sources.french.fetch import fetch_tables
 from mtportfolio.data_sources.french.universes import UNIVERSES, Universe
 from mtportfolio.data_sources.named import NamedPanel
-from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.errors import InputError, as_typed, listing, unknown
 from mtportfolio.market.market import MIN_RELATIVE
-from mtportfolio.notices import SURVIVORSHIP, Notice
+from mtportfolio.notices import SURVIVORSHIP, Notice, notify
 from mtportfolio.options import ReadingOptions
-from mtportfolio.util.progress import progress
 
-KEPT_FOR = pd.Timedelta(days=7)  # The library has a new release about once a month.
-_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,99}", re.ASCII)
+_WEEK = 5  # Rows that are fewer days apart than this are daily.
+_NAME = re.compile(r"[A-Za-z0-9][\w()-]{0,99}", re.ASCII)
 _OUTSIDE_US = re.compile("(?i)developed|emerging|global|europe|japan|asia|north_america")
+_WITHOUT_DIVIDENDS = re.compile("(?i)_Wout_Div")
 _NO_SURVIVORS = Notice(
     SURVIVORSHIP,
     "info",
@@ -32,27 +29,25 @@ _NO_SURVIVORS = Notice(
 def read_french(text: str, reading: ReadingOptions) -> NamedPanel:
     """The value-weighted returns of the data set `NAME`, or of those in `@UNIVERSE`."""
     text = text.strip()
-    universe, notices = _universe(text), [_NO_SURVIVORS]
+    place = f"french:{text}"
+    universe = _universe(text)
     names = list(universe.data_sets.values())
-    tables = dict(zip(universe.data_sets, _tables(names, reading, notices), strict=True))
-    place, opening, groups = f"french:{text}", None, dict(universe.groups)
+    tables = dict(zip(universe.data_sets, fetch_tables(names, reading), strict=True))
+    groups = dict(universe.groups)
     if len(tables) > 1:
         tables = {group: table.add_prefix(f"{group}|") for group, table in tables.items()}
         groups = {asset: group for group, table in tables.items() for asset in table.columns}
-    # A data set from an older release would otherwise look delisted.
+    # A data set that was cached before the library's last update would otherwise look delisted.
     last = min(table.index[-1] for table in tables.values())
     percent = pd.concat(tables.values(), axis=1, sort=True).loc[:last]
+    opening = None
     if groups:
         _check_columns(place, percent, universe, tables)
-        first = percent.notna().idxmax().max()
-        if first > percent.index[0] and not reading.start and first < _end(reading):
-            opening, percent = percent.index[percent.index < first][-1], percent.loc[first:]
-            text = (
-                f"{place} starts on {first:%Y-%m-%d}, when all its portfolios exist. An earlier "
-                "--start uses more of it."
-            )
-            notices.append(Notice("start-moved", "info", text))
-    at_nyse = spacing(percent.index) < 5 and not any(map(_OUTSIDE_US.match, names))
+        opening = _late_opening(place, percent, reading)
+    if opening is not None:
+        percent = percent[percent.index > opening]
+    _notify_missing_dividends(names)
+    at_nyse = spacing(percent.index) < _WEEK and not any(map(_OUTSIDE_US.match, names))
     return NamedPanel(
         place,
         percent.clip(lower=100 * (MIN_RELATIVE - 1)),
@@ -60,15 +55,37 @@ def read_french(text: str, reading: ReadingOptions) -> NamedPanel:
         opening=opening,
         currencies=dict.fromkeys(percent.columns, "USD"),
         sectors={asset: groups[asset] for asset in percent.columns} if groups else None,
-        notices=tuple(notices),
         trusted=True,
         slots=universe.slots,
         calendar="XNYS" if at_nyse else None,
+        survivorship=_NO_SURVIVORS,
     )
 
 
-def _end(reading: ReadingOptions) -> pd.Timestamp:
-    return pd.Timestamp(reading.end or pd.Timestamp.max)
+def _late_opening(
+    place: str, percent: pd.DataFrame, reading: ReadingOptions
+) -> pd.Timestamp | None:
+    """The day before all the portfolios exist, if a run should start there."""
+    first = percent.notna().idxmax().max()
+    ends_before = reading.end is not None and pd.Timestamp(reading.end) <= first
+    if reading.start or ends_before or first == percent.index[0]:
+        return None
+    text = (
+        f"{place} starts on {first:%Y-%m-%d}, when all its portfolios exist. An earlier "
+        f"{as_typed('--start')} uses more of it."
+    )
+    notify("start-moved", "info", text)
+    return percent.index[percent.index < first][-1]
+
+
+def _notify_missing_dividends(names: list[str]) -> None:
+    for name in names:
+        if _WITHOUT_DIVIDENDS.search(name):
+            text = (
+                f"french:{name} leaves out dividends, so every return is lower than a holder's. "
+                f"french:{_WITHOUT_DIVIDENDS.sub('', name)} includes them."
+            )
+            notify("no-dividends", "serious", text)
 
 
 def _universe(text: str) -> Universe:
@@ -92,49 +109,14 @@ def _check_columns(
 ) -> None:
     """Refuse a release whose portfolios no longer fit the universe's groups."""
     strange = [name for name in percent.columns if universe.groups and name not in universe.groups]
-    if strange or len({table.shape[1] for table in tables.values()}) > 1:
-        cause = f"no group is known for {listing(strange, 5)}" if strange else "its regions differ"
-        sources = " ".join(f"french:{name}" for name in universe.data_sets.values())
-        raise InputError(
-            f"The portfolios of {place} have changed: {cause}. Read {sources}, and give your own "
-            "groups with --tasks."
-        )
-
-
-def _tables(names: list[str], reading: ReadingOptions, notices: list[Notice]) -> list[pd.DataFrame]:
-    now = pd.Timestamp.now("UTC")
-    have = {name: found for name in names if (found := cache.load_data_set(name)) is not None}
-    missing = [name for name in names if reading.refresh or name not in have]
-    if reading.offline and missing:
-        raise InputError(
-            f"The cache at {cache.folder()} does not hold {listing(missing)}. Run once without "
-            "--offline."
-        )
-    old = {name: one for name, one in have.items() if name not in missing}
-    stale = [
-        name
-        for name, one in old.items()
-        if now - one.fetched > KEPT_FOR and _end(reading) > one.percent.index[-1]
-    ]
-    wanted, failure = [] if reading.offline else missing + stale, ""
-    with progress("Downloading", len(wanted)) as advance:
-        for name in wanted:
-            try:
-                have[name] = DataSet(fetch_percent(name), now)
-            except DownloadError as error:
-                if name in missing:
-                    cached = ", or use the cached copy without --refresh" if name in have else ""
-                    raise DownloadError(
-                        f"french:{name} was not downloaded. {error}. Try again later{cached}."
-                    ) from None
-                failure = str(error)
-                break
-            old.pop(name, None)
-            with caching(cache.folder(), notices):
-                cache.save_data_set(name, have[name])
-            advance(1)
-    if old:
-        fetched = min(one.fetched for one in old.values())
-        stop = min((old[name].percent.index[-1] for name in stale if name in old), default=None)
-        notices.append(cache_notice("French's returns", fetched, now, stop, failure))
-    return [have[name].percent for name in names]
+    if strange:
+        cause = f"no group is known for {listing(strange, 5)}"
+    elif len({table.shape[1] for table in tables.values()}) > 1:
+        cause = "its regions differ"
+    else:
+        return
+    sources = " ".join(f"french:{name}" for name in universe.data_sets.values())
+    raise InputError(
+        f"The portfolios of {place} have changed: {cause}. Read {sources}, and give your own "
+        f"groups with {as_typed('--tasks')}."
+    )

@@ -11,7 +11,7 @@ class Universe:
     Attributes:
         data_sets: The name of each data set, by its group if there are several.
         groups: For one data set, the group of each column.
-        slots: The value of `--slots` that the groups are lined up for.
+        slots: The value of the option `slots` that the groups are lined up for.
     """
 
     description: str

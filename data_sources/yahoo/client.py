@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from mtportfolio.data_sources.downloads import DownloadError
-from mtportfolio.data_sources.yahoo.cache import TickerHistory
+from mtportfolio.data_sources.caching import DownloadError
+from mtportfolio.data_sources.yahoo.history import TickerHistory
 from mtportfolio.errors import InputError
 
 T = TypeVar("T")
-PAUSES = (1.0, 2.0, 4.0)
+PAUSES = (1.0, 2.0, 4.0)  # Seconds before each retry
 YIELDS = ("^IRX", "^FVX", "^TNX", "^TYX")  # Of US Treasuries, in percent
 # The columns of a history, by yfinance's names for them
 _COLUMNS = {
@@ -23,11 +23,11 @@ _COLUMNS = {
     "Volume": "volume",
     "Dividends": "dividend",
     "Capital Gains": "gain",
-    "Stock Splits": "later_splits",
     "Repaired?": "repaired",
 }
 _TIMEOUT = 15
-_SETTLING = pd.Timedelta(minutes=30)
+_SETTLING = pd.Timedelta(minutes=30)  # After an exchange shuts, until its closes are final
+_SERVER_FAULT = re.compile("internal|server|unavailable|time.?out", re.IGNORECASE)
 _DAY = pd.Timedelta(days=1)
 
 
@@ -41,33 +41,39 @@ def now() -> pd.Timestamp:
 
 
 @contextmanager
-def _raising(yf: Any) -> Iterator[None]:
-    """Have yfinance raise its failures, which it would otherwise log and hide."""
+def _failures(*, hidden: bool) -> Iterator[None]:
+    """Set whether yfinance hides its failures or raises them. Either way it logs none."""
+    import yfinance as yf
+
     log = logging.getLogger("yfinance")
-    before = yf.config.debug.hide_exceptions, log.disabled
-    yf.config.debug.hide_exceptions, log.disabled = False, True
+    were_hidden = yf.config.debug.hide_exceptions
+    was_disabled = log.disabled
+    yf.config.debug.hide_exceptions = hidden
+    log.disabled = True
     try:
         yield
     finally:
-        yf.config.debug.hide_exceptions, log.disabled = before
+        yf.config.debug.hide_exceptions = were_hidden
+        log.disabled = was_disabled
 
 
 def _ask(ticker: str, question: Callable[[Any], T], retries: int) -> T:
+    """The answer to a question about yfinance's `Ticker`."""
     import yfinance as yf
 
-    for pause in (*PAUSES[:retries], None):
+    pauses = list(PAUSES[:retries])
+    while True:
         try:
-            with _raising(yf):
+            with _failures(hidden=False):
                 return question(yf.Ticker(ticker))
         except UnknownTickerError:
             raise
-        except Exception as error:  # a faulty reply surfaces as whatever parsing it raises
-            cause = _cause(yf, error)
-        # yfinance remembers failed replies, and would answer a retry without asking Yahoo.
-        yf.data.YfData.cache_get.cache_clear()
-        if pause is not None:
-            sleep(pause)
-    raise DownloadError(cause)
+        except Exception as error:  # A faulty reply raises whatever its parsing happens to raise.
+            # yfinance remembers failed replies, and would answer a retry without asking Yahoo.
+            yf.data.YfData.cache_get.cache_clear()
+            if not pauses:
+                raise DownloadError(_cause(yf, error)) from None
+        sleep(pauses.pop(0))
 
 
 def _cause(yf: Any, error: Exception) -> str:
@@ -78,73 +84,112 @@ def _cause(yf: Any, error: Exception) -> str:
     return f"Yahoo's service sent a faulty reply ({type(error).__name__})"
 
 
-def _bars(stock: Any, period: str, repair: bool = False) -> pd.DataFrame:
+def _request(stock: Any, period: str, repair: bool = False) -> pd.DataFrame:
+    return stock.history(
+        period=period,
+        interval="1d",
+        prepost=False,
+        actions=True,
+        auto_adjust=False,
+        back_adjust=False,
+        repair=repair,
+        keepna=stock.ticker in YIELDS,  # Otherwise it drops zeros too.
+        rounding=False,
+        timeout=_TIMEOUT,
+    )
+
+
+def _bars(stock: Any, period: str) -> pd.DataFrame:
+    """Yahoo's own bars. yfinance has one error for an unknown ticker and for a server's fault."""
     from yfinance.exceptions import YFTickerMissingError, YFTzMissingError
 
     try:
-        bars: pd.DataFrame = stock.history(
-            period=period,
-            interval="1d",
-            prepost=False,
-            actions=True,
-            auto_adjust=False,
-            back_adjust=False,
-            repair=repair,
-            keepna=stock.ticker in YIELDS,  # Otherwise it drops zeros too.
-            rounding=False,
-            timeout=_TIMEOUT,
-        )
+        return _request(stock, period)
     except YFTickerMissingError as error:
         if isinstance(error, YFTzMissingError) and period == "max":
-            _bars(stock, "1d")  # only this request passes on Yahoo's reason
+            _bars(stock, "1d")  # Only this request passes on Yahoo's reason.
             raise
         reason = getattr(error, "yahoo_reason", None) or ""
         answered = reason or stock.history_metadata.get("instrumentType")
-        if not answered or re.search("internal|server|unavailable|time.?out", reason, re.I):
+        if not answered or _SERVER_FAULT.search(reason):
             raise
         raise UnknownTickerError(stock.ticker) from None
+
+
+def _repaired_bars(stock: Any) -> pd.DataFrame:
+    """The bars as yfinance repairs them.
+
+    To rebuild a bad bar it asks for hourly ones, which Yahoo often lacks. It carries on without
+    them only if failures are hidden.
+    """
+    with _failures(hidden=True):
+        bars = _request(stock, "max", repair=True)
+    if bars.empty:
+        raise DownloadError("The repaired prices are empty")
     return bars
 
 
 def _history(stock: Any, repair: bool) -> TickerHistory:
     asked = now()
-    bars = _bars(stock, "max", repair)
+    bars = _bars(stock, "max")
     if bars.empty:
         raise UnknownTickerError(stock.ticker)
-    facts, dates = stock.history_metadata, pd.DatetimeIndex(bars.index)
-    through, expires = _finished(asked.tz_convert(dates.tz), facts.get("currentTradingPeriod"))
-    prices = (
-        bars.reindex(columns=list(_COLUMNS), fill_value=0).rename(columns=_COLUMNS).astype(float)
-    )
-    prices.index = dates.tz_localize(None).normalize().as_unit("us").rename("date")
-    prices = prices[~prices.index.duplicated(keep="last")].sort_index()
-    # A split on a day that is not over has already changed the earlier closes.
-    ratios = prices["later_splits"].where(prices["later_splits"] > 0, 1)
-    prices["later_splits"] = ratios[::-1].cumprod().shift(fill_value=1)
-    paid = "Dividends" in bars and bool((bars["Dividends"].iloc[1:] > 0).any())
+    # These are read before any repair, whose request for hourly bars can wipe them.
+    currency = stock.history_metadata["currency"] or ""
+    instrument = stock.history_metadata["instrumentType"] or ""
+    sessions = stock.history_metadata.get("currentTradingPeriod") or {}
+    if repair:
+        bars = _repaired_bars(stock)
+        currency = stock.history_metadata.get("currency") or currency
+    local_time = asked.tz_convert(pd.DatetimeIndex(bars.index).tz)
+    through, expires = _finished(local_time, sessions.get("regular", {}).get("end"))
+    prices = _prices(bars)
+    paid = bool((prices["dividend"].iloc[1:] > 0).any())
     return TickerHistory(
         prices.loc[:through].dropna(subset="adjusted"),
-        currency=facts["currency"] or "",
-        instrument=facts["instrumentType"] or "",
-        lacks_dividends=paid and bars["Adj Close"].equals(bars["Close"]),
+        currency=currency,
+        instrument=instrument,
+        lacks_dividends=paid and prices["adjusted"].equals(prices["close"]),
         fetched=asked,
         expires=expires.tz_convert("UTC"),
         through=through,
     )
 
 
-def _finished(local: pd.Timestamp, session: Any) -> tuple[pd.Timestamp, pd.Timestamp]:
-    """The last date whose trading is over at the exchange, and when the next one's will be."""
+def _prices(bars: pd.DataFrame) -> pd.DataFrame:
+    """yfinance's bars in the columns of a history.
+
+    Today's unfinished bar is still among them. Its open is known, and a split on it has already
+    changed the earlier closes.
+    """
+    dates = pd.DatetimeIndex(bars.index).tz_localize(None).normalize()
+    bars = bars.set_axis(dates.as_unit("us").rename("date"))
+    bars = bars[~bars.index.duplicated(keep="last")].sort_index()
+    prices = bars.reindex(columns=list(_COLUMNS), fill_value=0).rename(columns=_COLUMNS)
+    ratios = bars["Stock Splits"].where(bars["Stock Splits"] > 0, 1)
+    prices["later_splits"] = ratios[::-1].cumprod().shift(fill_value=1)
+    prices["next_open"] = bars["Open"].shift(-1)
+    return prices.astype(float)
+
+
+def _finished(local: pd.Timestamp, session_end: object) -> tuple[pd.Timestamp, pd.Timestamp]:
+    """The last date whose trading is over at the exchange, and when the next one's will be.
+
+    `local` is the time there, and `session_end` is the end of Yahoo's latest session, if known.
+    """
     today = local.tz_localize(None).normalize()
-    end = (session or {}).get("regular", {}).get("end")
-    if isinstance(end, pd.Timestamp) and end.date() == local.date():
-        if local >= end + _SETTLING:
-            return today, end + _SETTLING + _DAY
-        return today - _DAY, end + _SETTLING
+    yesterday = today - _DAY
     midnight = local + (today + _DAY - local.tz_localize(None))
-    if isinstance(end, pd.Timestamp) and local < end + _SETTLING + _DAY:
-        return today - _DAY, min(midnight, end + _SETTLING + _DAY)
-    return today - _DAY, midnight
+    if not isinstance(session_end, pd.Timestamp):
+        return yesterday, midnight
+    settled = session_end + _SETTLING
+    if session_end.date() == local.date():
+        if local >= settled:
+            return today, settled + _DAY
+        return yesterday, settled
+    if local < settled + _DAY:
+        return yesterday, min(midnight, settled + _DAY)
+    return yesterday, midnight
 
 
 def fetch_history(ticker: str, retries: int, repair: bool) -> TickerHistory:

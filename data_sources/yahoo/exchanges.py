@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from mtportfolio.data_sources.yahoo.cache import TickerHistory
+from mtportfolio.data_sources.yahoo.history import TickerHistory
 
 # By the suffix after a ticker's dot. Tickers without one are listed in the United States, whose
 # stock exchanges and funds keep the same holidays.
@@ -55,10 +55,13 @@ _US_INDICES = ("^GSPC", "^SP500TR", "^DJI", "^IXIC", "^NDX", "^RUT")
 
 def calendar_of(histories: Mapping[str, TickerHistory]) -> str | None:
     """The calendar that all these tickers keep, if there is one."""
-    codes = {
-        _CALENDARS.get(ticker.rpartition(".")[2] if "." in ticker else "")
-        if history.instrument in _LISTED or ticker in _US_INDICES
-        else _ALWAYS_OPEN.get(history.instrument)
-        for ticker, history in histories.items()
-    }
+    codes = {_calendar(ticker, history.instrument) for ticker, history in histories.items()}
     return codes.pop() if len(codes) == 1 else None
+
+
+def _calendar(ticker: str, instrument: str) -> str | None:
+    if instrument not in _LISTED and ticker not in _US_INDICES:
+        return _ALWAYS_OPEN.get(instrument)
+    if "." not in ticker:
+        return _CALENDARS[""]
+    return _CALENDARS.get(ticker.rpartition(".")[2])

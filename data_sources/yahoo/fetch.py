@@ -1,113 +1,155 @@
 """Tickers' histories and sectors: from the cache where it will do, otherwise downloaded."""
 
 from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pandas as pd
 
-from mtportfolio.data_sources.downloads import DownloadError, cache_notice, caching
+from mtportfolio.data_sources.caching import DownloadError, notify_cached, writing_cache
 from mtportfolio.data_sources.yahoo import cache
 from mtportfolio.data_sources.yahoo import client as yahoo_client
-from mtportfolio.data_sources.yahoo.cache import TickerHistory
 from mtportfolio.data_sources.yahoo.client import PAUSES, UnknownTickerError
-from mtportfolio.errors import InputError, listing
-from mtportfolio.notices import Notice
+from mtportfolio.data_sources.yahoo.history import TickerHistory
+from mtportfolio.errors import InputError, as_typed, listing
+from mtportfolio.notices import notify
 from mtportfolio.options import ReadingOptions
 from mtportfolio.util.progress import progress
 
 
-def _is_current(history: TickerHistory, reading: ReadingOptions) -> bool:
-    covered = reading.end is not None and pd.Timestamp(reading.end) <= history.complete_through
-    return bool(covered or yahoo_client.now() < history.current_until)
+class Fetched(NamedTuple):
+    """Each ticker's history, and whether Yahoo is still worth asking for more."""
+
+    histories: dict[str, TickerHistory]
+    online: bool
 
 
-def fetch_histories(
-    tickers: list[str], reading: ReadingOptions, notices: list[Notice]
-) -> tuple[dict[str, TickerHistory], bool]:
-    """Every ticker's history, and whether Yahoo is still worth asking."""
-    repair = reading.repair
-    have = {t: found for t in tickers if (found := cache.load_history(t, repair)) is not None}
-    missing = [t for t in tickers if reading.refresh or t not in have]
-    stale = [t for t in have if not reading.refresh and not _is_current(have[t], reading)]
-    if reading.offline and missing:
+@dataclass
+class _Replies:
+    """The histories that arrived, the tickers that Yahoo lacks, and what ended the downloads."""
+
+    arrived: dict[str, TickerHistory] = field(default_factory=dict)
+    unknown: list[str] = field(default_factory=list)
+    failure: str = ""
+
+
+def fetch_histories(tickers: list[str], reading: ReadingOptions) -> Fetched:
+    """Every ticker's history. With `reading.repair`, it is the one that yfinance repaired."""
+    cached = _cached(tickers, reading)
+    missing = [ticker for ticker in tickers if ticker not in cached]
+    stale = [ticker for ticker, history in cached.items() if not _is_current(history, reading)]
+    if not reading.offline:
+        replies = _download(missing, stale, reading.repair)
+    elif missing:
+        prices = "repaired prices" if reading.repair else "prices"
         raise InputError(
-            f"The cache at {cache.folder()} has no {'repaired ' if repair else ''}prices for "
-            f"{listing(missing, 10)}. Run once without --offline."
+            f"The cache at {cache.folder()} has no {prices} for {listing(missing, 10)}. Run once "
+            f"without {as_typed('--offline')}."
         )
-    wanted = [] if reading.offline else missing + stale
-    arrived, unknown, failure = set(), [], ""
-    with progress("Downloading", len(wanted)) as advance:
-        for ticker in wanted:
+    else:
+        replies = _Replies()
+    _check_replies(replies, tickers, missing, reading)
+    kept = {ticker: one for ticker, one in cached.items() if ticker not in replies.arrived}
+    if kept:
+        last_day = min(history.complete_through for history in kept.values())
+        notify_cached(
+            "Yahoo's prices",
+            fetched=min(history.fetched for history in kept.values()),
+            now=yahoo_client.now(),
+            stale_after=last_day if kept.keys() & stale else None,
+            failure=replies.failure,
+        )
+    found = kept | replies.arrived
+    online = not reading.offline and not replies.failure
+    return Fetched({ticker: found[ticker] for ticker in tickers}, online)
+
+
+def _cached(tickers: list[str], reading: ReadingOptions) -> dict[str, TickerHistory]:
+    if reading.refresh:
+        return {}
+    found = {ticker: cache.load_history(ticker, reading.repair) for ticker in tickers}
+    return {ticker: history for ticker, history in found.items() if history is not None}
+
+
+def _is_current(history: TickerHistory, reading: ReadingOptions) -> bool:
+    if reading.end is not None and history.reaches(pd.Timestamp(reading.end)):
+        return True
+    return yahoo_client.now() < history.current_until
+
+
+def _download(missing: list[str], stale: list[str], repair: bool) -> _Replies:
+    """Download and cache until the first failure. A stale ticker can do without retries."""
+    replies = _Replies()
+    with progress("Downloading", len(missing) + len(stale)) as advance:
+        for ticker in missing + stale:
+            retries = len(PAUSES) if ticker in missing else 0
             try:
-                retries = len(PAUSES) if ticker in missing else 0
-                have[ticker] = yahoo_client.fetch_history(ticker, retries, repair)
-                arrived.add(ticker)
-                with caching(cache.folder(), notices):
-                    cache.save_history(ticker, have[ticker], repair)
+                history = yahoo_client.fetch_history(ticker, retries, repair)
             except UnknownTickerError:
-                unknown.append(ticker)
+                replies.unknown.append(ticker)
             except DownloadError as error:
-                failure = str(error)
+                replies.failure = str(error)
                 break
+            else:
+                replies.arrived[ticker] = history
+                with writing_cache(cache.folder()):
+                    cache.save_history(ticker, history, repair)
             advance(1)
-    lacking = [t for t in missing if t not in arrived and t not in unknown]
-    if failure and lacking:
+    return replies
+
+
+def _check_replies(
+    replies: _Replies, tickers: list[str], missing: list[str], reading: ReadingOptions
+) -> None:
+    """Stop if some ticker is still without a history, or if Yahoo does not know it."""
+    answered = {*replies.arrived, *replies.unknown}
+    lacking = [ticker for ticker in missing if ticker not in answered]
+    if lacking:
+        done = len(tickers) - len(lacking) - len(replies.unknown)
+        change = f", without {as_typed('--refresh')}," if reading.refresh else ""
         raise DownloadError(
-            f"{failure}. {len(tickers) - len(lacking) - len(unknown)} of {len(tickers)} tickers "
-            f"are cached; still to download: {listing(lacking, 10)}. Run the same command again "
-            f"later{', without --refresh,' if reading.refresh else ''} to resume."
+            f"{replies.failure}. {done} of {len(tickers)} tickers are cached; still to download: "
+            f"{listing(lacking, 10)}. Run the same command again later{change} to resume."
         )
-    if unknown:
-        cached = (
-            " --offline uses the prices cached earlier." if all(t in have for t in unknown) else ""
+    if replies.unknown:
+        text = (
+            f"Unknown ticker: Yahoo has no prices for {listing(replies.unknown)}. Check the "
+            "spelling and the exchange's suffix (BRK-B, VOD.L), or leave it out: Yahoo drops "
+            "delisted stocks. The other tickers are cached."
         )
-        raise UnknownTickerError(
-            f"Unknown ticker: Yahoo has no prices for {listing(unknown)}. Check the spelling and "
-            "the exchange's suffix (BRK-B, VOD.L), or leave it out: Yahoo drops delisted stocks. "
-            f"The other tickers are cached.{cached}"
-        )
-    if old := [have[ticker] for ticker in tickers if ticker not in arrived]:
-        fetched = min(history.fetched for history in old)
-        stop = min(history.complete_through for history in old) if set(stale) - arrived else None
-        notices.append(cache_notice("Yahoo's prices", fetched, yahoo_client.now(), stop, failure))
-    return {ticker: have[ticker] for ticker in tickers}, not (reading.offline or failure)
+        if all(cache.load_history(ticker, reading.repair) for ticker in replies.unknown):
+            text += f" {as_typed('--offline', True)} uses the prices cached earlier."
+        raise UnknownTickerError(text)
 
 
-def fetch_sectors(
-    histories: dict[str, TickerHistory], online: bool, refresh: bool, notices: list[Notice]
-) -> dict[str, str] | None:
+def fetch_sectors(fetched: Fetched, refresh: bool) -> dict[str, str] | None:
     """Every ticker's sector, or None if any has none."""
-    if funds := [t for t, history in histories.items() if history.instrument != "EQUITY"]:
-        notices.append(
-            Notice(
-                "no-sectors",
-                "caution",
-                f"Sectors are not used: funds and indices have none ({listing(funds, 5)}).",
-            )
-        )
+    funds = [ticker for ticker, one in fetched.histories.items() if one.instrument != "EQUITY"]
+    if funds:
+        text = f"Sectors are not used: funds and indices have none ({listing(funds, 5)})."
+        notify("no-sectors", "caution", text)
         return None
-    sectors = {ticker: cache.load_sector(ticker) for ticker in histories}
-    wanted = [t for t, sector in sectors.items() if online and (refresh or sector is None)]
-    with progress("Looking up sectors", len(wanted)) as advance, suppress(DownloadError):
-        for ticker in wanted:
-            sectors[ticker] = sector = yahoo_client.fetch_sector(ticker, retries=1)
-            if sector:
-                with caching(cache.folder(), notices):
-                    cache.save_sector(ticker, sector)
+    sectors = {ticker: cache.load_sector(ticker) or "" for ticker in fetched.histories}
+    if fetched.online:
+        sectors |= _look_up([ticker for ticker in sectors if refresh or not sectors[ticker]])
+    lacking = [ticker for ticker, sector in sectors.items() if not sector]
+    if lacking:
+        text = f"Sectors are not used: the look-up failed for {listing(lacking, 5)}."
+        notify("no-sectors", "caution", text)
+        return None
+    text = "The sectors are Yahoo's present ones, which may not have held in the past."
+    notify("present-sectors", "caution", text)
+    return sectors
+
+
+def _look_up(tickers: list[str]) -> dict[str, str]:
+    """Download and cache sectors until the first failure."""
+    sectors = {}
+    with progress("Looking up sectors", len(tickers)) as advance, suppress(DownloadError):
+        for ticker in tickers:
+            sectors[ticker] = yahoo_client.fetch_sector(ticker, retries=1)
+            if sectors[ticker]:
+                with writing_cache(cache.folder()):
+                    cache.save_sector(ticker, sectors[ticker])
             advance(1)
-    if lacking := [ticker for ticker, sector in sectors.items() if not sector]:
-        notices.append(
-            Notice(
-                "no-sectors",
-                "caution",
-                f"Sectors are not used: the look-up failed for {listing(lacking, 5)}.",
-            )
-        )
-        return None
-    notices.append(
-        Notice(
-            "present-sectors",
-            "caution",
-            "The sectors are Yahoo's present ones, which may not have held in the past.",
-        )
-    )
-    return {ticker: sector or "" for ticker, sector in sectors.items()}
+    return sectors

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mtportfolio.data_sources.files.hints import names_a_file
 from mtportfolio.errors import unknown
 
 UNIVERSES = {
@@ -16,11 +17,14 @@ def universe_file(name: str) -> Path:
     """The file of the ready universe with this name, or else the user's file at this path."""
     if name in UNIVERSES:
         return _FOLDER / f"{name}.csv"
-    if not Path(name).expanduser().is_file():
+    if not name or not names_a_file(name):
         raise unknown("universe", name, UNIVERSES, "(and there is no such file)")
     return Path(name).expanduser()
 
 
 def rebase_universe(text: str, base: Path) -> str:
     """Tickers as they are, or `@FILE` with its path made to start from `base`."""
-    return f"@{base / text[1:]}" if text.startswith("@") and (base / text[1:]).is_file() else text
+    moved = base / text.removeprefix("@")
+    if text.startswith("@") and names_a_file(moved):
+        return f"@{moved}"
+    return text

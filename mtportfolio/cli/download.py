@@ -9,6 +9,7 @@ import mtportfolio
 from mtportfolio.cli.shared import say_notices
 from mtportfolio.errors import InputError
 from mtportfolio.notices import notices_in
+from mtportfolio.options import OPTIONS
 
 _FRENCH = "french:"
 _NOUNS = {"prices": ("Adjusted closes", "ticker"), "returns": ("Returns", "portfolio")}
@@ -21,7 +22,8 @@ _NOUNS = {"prices": ("Adjusted closes", "ticker"), "returns": ("Returns", "portf
 @click.option("-o", "--out", metavar="FILE", help="Save to this .csv, .xlsx or .parquet file.")
 @click.option("--refresh", is_flag=True, help="Download again, even what is cached.")
 @click.option("--offline", is_flag=True, help="Use the cache, however old, and download nothing.")
-@click.option("--repair", is_flag=True, help="Let yfinance correct Yahoo's wrong prices.")
+@click.option("--repair", is_flag=True, help=OPTIONS["repair"].help)
+@click.option("--accept-yahoo", is_flag=True, help=OPTIONS["accept_yahoo"].help)
 @click.option("--no-sectors", is_flag=True, help="Skip the look-up of sectors.")
 @click.option(
     "--copy",

@@ -12,7 +12,7 @@ from mtportfolio.engine.arrays import ABSENT
 from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
-from mtportfolio.errors import InputError, listing
+from mtportfolio.errors import InputError, as_typed, listing
 from mtportfolio.evidence.summary import has_accounts, run_header
 from mtportfolio.live.trades import Account, account_of, plan
 from mtportfolio.notices import Notice
@@ -268,6 +268,12 @@ def _timing_notices(scenario: Scenario) -> list[Notice]:
 
 
 def _unit_notices(scenario: Scenario) -> list[Notice]:
+    conversion = scenario.market.conversion
+    if conversion is not None and not conversion.stated:
+        raise InputError(
+            "The prices are in several currencies, and your holdings do not say which the cash is "
+            f"in. Give {as_typed('--currency', placeholder='CODE')}."
+        )
     units = sorted(set(scenario.market.currencies.values()))
     if len(units) > 1:
         raise InputError(

@@ -26,6 +26,29 @@ INDEX = "index"
 _HASHED_TOGETHER = 64  # Assets
 
 
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    """How a market was converted to one currency.
+
+    Attributes:
+        currency: The ISO code of that currency.
+        fx: The source of the rates, by which an index is converted too.
+        unconverted: The market as it was read, if the user did not state the currency and so may
+            still choose another.
+        notices: What was said about such a conversion.
+    """
+
+    currency: str
+    fx: Any
+    unconverted: "Market | None" = None
+    notices: tuple[str, ...] = ()
+
+    @property
+    def stated(self) -> bool:
+        """Whether the user chose the currency."""
+        return self.unconverted is None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Market:
     """Price relatives with their gaps. Make one with `mtportfolio.load`.
@@ -42,6 +65,7 @@ class Market:
         last_prices: Each asset's last known price, unadjusted if the source has both, or None if
             the source holds returns.
         currencies: The currency of each asset that has a known one.
+        conversion: How it was converted to one currency, if it was.
         origin: The sources and options that loaded it, as a config file holds them.
         renumbered: Whether an undated source numbers its rows otherwise than the periods are.
         panels: Side tables with the rows and columns of `priced`, such as volume and signals.
@@ -72,6 +96,7 @@ class Market:
     slots: str | None = None
     calendar: str | None = None
     first_day_of: str | None = None
+    conversion: Conversion | None = None
 
     def __repr__(self) -> str:
         return f"<Market {self.name}: {len(self.assets)} assets, {self.periods} periods>"

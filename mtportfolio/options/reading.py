@@ -4,8 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.options.declare import Heading, Options, option
+
+LOCAL = "local"  # As the currency, it leaves each asset in its own.
+_WHOLE_CURRENCY = re.compile("(?!GBp|(?i:GBX|ZAC|ILA|USX|KWF))[A-Za-z]{3}")
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ class ReadingOptions(Options):
     currency: str | None = option(
         None,
         "CODE",
-        "Convert every asset to this currency, such as USD.",
+        "Convert every asset to this currency, such as USD, or keep each in its own with local. "
+        "By default Yahoo's tickers are converted to their commonest.",
         heading=Heading.CURRENCIES,
         label="Currency",
     )
@@ -72,9 +76,16 @@ class ReadingOptions(Options):
     repair: bool = option(
         False,
         "",
-        "Let yfinance correct Yahoo's wrong dividends, splits and units.",
+        "Let yfinance repair every ticker of Yahoo's, and not only those that fail our check.",
         heading=Heading.DOWNLOADS,
         label="Yahoo's prices repaired",
+    )
+    accept_yahoo: bool = option(
+        False,
+        "",
+        "Use Yahoo's figures as they are, even where they fail our check.",
+        heading=Heading.DOWNLOADS,
+        label="Yahoo's faults accepted",
     )
     offline: bool = option(
         False,
@@ -89,19 +100,36 @@ class ReadingOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.start and self.end and self.start > self.end:
-            raise InputError(f"--start {self.start} is after --end {self.end}. Swap them.")
-        if self.offline and self.refresh:
-            raise InputError("--offline and --refresh contradict each other. Give one of them.")
-        if self.currency is None:
-            if self.currencies is not None or self.fx is not None:
-                raise InputError("--currencies and --fx serve a conversion. Add --currency CODE.")
-        elif re.fullmatch("(?!GBp|ZAc|(?i:GBX|ILA))[A-Za-z]{3}", str(self.currency)):
-            object.__setattr__(self, "currency", self.currency.upper())
-        else:
             raise InputError(
-                f"--currency must be the ISO code of a whole currency, such as USD or GBP, not "
-                f"{self.currency!r}."
+                f"{as_typed('--start', self.start)} is after {as_typed('--end', self.end)}. Swap "
+                "them."
             )
+        if self.offline and self.refresh:
+            raise InputError(
+                f"{as_typed('--offline', True)} and {as_typed('--refresh', True)} contradict each "
+                "other. Give one of them."
+            )
+        object.__setattr__(self, "currency", _checked_currency(self.currency))
+        has_tables = self.currencies is not None or self.fx is not None
+        if has_tables and self.currency in (None, LOCAL):
+            raise InputError(
+                f"{as_typed('--currencies')} and {as_typed('--fx')} serve a conversion. Add "
+                f"{as_typed('--currency', placeholder='CODE')}, with a code such as USD."
+            )
+
+
+def _checked_currency(given: object) -> str | None:
+    if given is None:
+        return None
+    code = str(given)
+    if code.lower() == LOCAL:
+        return LOCAL
+    if not _WHOLE_CURRENCY.fullmatch(code):
+        raise InputError(
+            f"{as_typed('--currency')} must be {LOCAL} or the ISO code of a whole currency, such "
+            f"as USD or GBP, not {given!r}."
+        )
+    return code.upper()
 
 
 class ReadingKeywords(TypedDict, total=False):
@@ -119,5 +147,6 @@ class ReadingKeywords(TypedDict, total=False):
     currencies: Any
     fx: Any
     repair: bool
+    accept_yahoo: bool
     offline: bool
     refresh: bool

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.compiler.jit import Array
+from mtportfolio.data_sources.caching import OLD_CACHE
 from mtportfolio.data_sources.checks import spacing
-from mtportfolio.data_sources.currencies import Converted
-from mtportfolio.data_sources.downloads import OLD_CACHE
-from mtportfolio.data_sources.exchange_rates import whole_unit
 from mtportfolio.data_sources.files.dated import read_dated
 from mtportfolio.data_sources.files.hints import names_a_file
 from mtportfolio.data_sources.load import is_named_source, side_reading
+from mtportfolio.data_sources.money.units import whole_unit
 from mtportfolio.data_sources.volume import read_volume
 from mtportfolio.engine.liquidity import MIN_DAYS
 from mtportfolio.errors import InputError, listing, unknown
@@ -119,7 +118,7 @@ def _check_aum_unit(market: Market) -> None:
         currency, part = whole_unit(code)
         if part < 1:
             raise InputError(
-                f"The prices are in {code}, hundredths of {currency}, and --aum could be in "
+                f"The prices are in {code}, a small unit of {currency}, and --aum could be in "
                 f"either. Give --currency {currency}, and the amount in {currency}."
             )
 
@@ -197,30 +196,26 @@ def without_index(market: Market, index: Any) -> tuple[Market, Array | None]:
     if not (rest := [asset for asset in market.assets if asset != index]):
         raise InputError(f"{index} is the index, and the market has nothing else to trade.")
     growth, traded = market.relatives[index].fillna(1).to_numpy(), market.slice(assets=rest)
-    if not isinstance(market.currencies, Converted):
-        own = {asset: code for asset, code in market.currencies.items() if asset != index}
-        traded = replace(traded, currencies=own)
-    return traded, growth
+    own = {asset: code for asset, code in market.currencies.items() if asset != index}
+    return replace(traded, currencies=own), growth
 
 
-def _yardsticks(
-    market: Market, trading: TradingOptions, column: Array | None, notices: list[Notice]
-) -> dict[str, Array]:
+def _yardsticks(market: Market, trading: TradingOptions, column: Array | None) -> dict[str, Array]:
     """The growth of the index and of cash. `column` is that of an index that the market held."""
     if trading.index is None and trading.risk_free is None:
         return {}
-    from mtportfolio.data_sources import yardsticks
+    from mtportfolio.data_sources.yahoo.indices import notify_price_index
+    from mtportfolio.data_sources.yardsticks.index import read_index
+    from mtportfolio.data_sources.yardsticks.risk_free import read_risk_free
 
     series, reading = {}, side_reading(market)
     if column is not None:
         series[INDEX] = column
-        notices += yardsticks.price_index_notices(trading.index)
+        notify_price_index(trading.index)
     elif trading.index is not None:
-        series[INDEX], more = yardsticks.read_index(trading.index, market, reading)
-        notices += more
+        series[INDEX] = read_index(trading.index, market, reading)
     if trading.risk_free is not None:
-        series[CASH], more = yardsticks.read_risk_free(trading.risk_free, market, reading)
-        notices += more
+        series[CASH] = read_risk_free(trading.risk_free, market, reading)
     return series
 
 
@@ -238,5 +233,5 @@ def with_side_tables(
         panels[VOLUME] = _volume(trading.volume, market, clock, notices)
     if trading.market_values is not None:
         panels[MARKET_VALUE] = _market_values(trading.market_values, market, clock, notices)
-    series = _yardsticks(market, trading, index, notices)
+    series = _yardsticks(market, trading, index)
     return replace(market, panels=panels, series=series), notices

@@ -138,7 +138,9 @@ def test_splits_and_pence_are_named_and_left_alone():
 
 def test_mixed_currencies_and_frequencies(tmp_path):
     text = "Date,A,B\n2024-01-02,$10,£20\n2024-01-03,$11,£21\n2024-01-04,$12,£22\n"
-    assert "USD (A), GBP (B)" in load(tmp_path, text).notices[0]
+    with pytest.raises(InputError, match="--currency local"):
+        load(tmp_path, text)
+    assert load(tmp_path, text, currency="local").notices[0].code == "mixed-currencies"
     joined = load_market([PRICES[["A"]], PRICES[["B"]][::20]], ReadingOptions())
     assert "one frequency" in joined.notices[0]
 

@@ -47,7 +47,6 @@ def test_the_first_table_is_read_as_percent(library):
     np.testing.assert_allclose(market.relatives, 1 + library.percent / 100, rtol=1e-15)
     assert list(market.dates) == list(library.percent.index)
     assert severities(market) == {"survivorship": "info"}
-    assert "no cost" in market.notices[0]
     assert (market.calendar, market.slots, market.sectors) == ("XNYS", None, None)
     assert market.origin["end"] == "2020-03-25"
     assert fingerprint(load(f"{NAME}_CSV.zip")) == fingerprint(market)
@@ -69,7 +68,7 @@ def test_the_cache_serves_until_it_is_old_and_is_replaced_whole(library):
     assert fingerprint(load(end="2020-03-25")) == fingerprint(first)
     assert library.requests == [NAME]
     library.fault = 503
-    assert "error 503, so French's returns come from the cache" in " ".join(load().notices)
+    assert "stale-cache" in severities(load())
     library.fault = None
     np.testing.assert_allclose(load().relatives, 1 + revised / 100)
     library.add(NAME, library.percent)
@@ -106,6 +105,13 @@ def test_a_failed_download_names_its_cause_and_spares_the_cache(
     with pytest.raises(InputError, match=f"{NAME} was not downloaded.*{cause}.*without --refresh"):
         load(refresh=True)
     assert fingerprint(load(offline=True)) == fingerprint(first)
+
+
+def test_names_with_brackets_are_read_and_sets_without_dividends_are_pointed_out(library):
+    for name in ("Europe_32_Portfolios_ME_BE-ME_INV(TA)_2x4x4", "5_Industry_Portfolios_Wout_Div"):
+        library.add(name, library.percent)
+        np.testing.assert_allclose(load(name).relatives, 1 + library.percent / 100)
+        assert ("no-dividends" in severities(load(name))) == name.endswith("Div")
 
 
 def test_wrong_names(library):

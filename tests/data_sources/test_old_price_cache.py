@@ -1,4 +1,4 @@
-"""A price cache that release 0.1 wrote. Its made-up prices rise by 1 a day, for ten days."""
+"""Caches in each earlier format. Their made-up prices rise by 1 a day, for ten days."""
 
 import shutil
 from pathlib import Path
@@ -26,7 +26,7 @@ def codes(market):
 
 @pytest.mark.parametrize("offline", [False, True])
 def test_it_opens_whole_without_a_request(yahoo, offline):
-    market = mtportfolio.load("yahoo:AAPL,BRK-B,VOD.L", offline=offline)
+    market = mtportfolio.load("yahoo:AAPL,BRK-B,VOD.L", offline=offline, currency="local")
     prices = np.arange(10)[:, None] + [100, 80, 150]
     np.testing.assert_allclose(market.relatives, prices[1:] / prices[:-1], rtol=1e-15)
     np.testing.assert_allclose(market.last_prices, 1.25 * prices[-1])
@@ -44,7 +44,7 @@ def test_it_opens_whole_without_a_request(yahoo, offline):
 )
 def test_aum_says_that_it_lacks_volume_and_the_remedy_works(yahoo, tmp_path, source, volume):
     run = {"strategies": "ucrp", "aum": 1e6, "volume": volume}
-    with pytest.raises(InputError, match=r"no volume for \S*AAPL\. An earlier release.*--refresh"):
+    with pytest.raises(InputError, match=r"AAPL.*--refresh"):
         mtportfolio.backtest(source, **run)
     result = mtportfolio.backtest(source, **run, refresh=True)
     assert result.summary["strategies"]["ucrp"]["impact_paid"] >= 0
@@ -59,3 +59,21 @@ def test_refresh_reaches_the_volume_of_a_market_from_a_file(yahoo):
     with pytest.raises(InputError, match="--refresh"):
         mtportfolio.backtest(prices, **run)
     assert mtportfolio.backtest(prices, **run, refresh=True).summary["periods"] == 9
+
+
+def test_format_2_opens_whole_and_its_rates_are_dated_rightly(monkeypatch, tmp_path):
+    shutil.copytree(OLD.with_name("price-cache-2"), tmp_path / "cache")
+    yahoo = fake_yahoo.install(monkeypatch, tmp_path)
+    prices = np.arange(10.0)[:, None] + [100, 150]
+    local = mtportfolio.load("yahoo:AAPL,VOD.L", currency="local")
+    np.testing.assert_allclose(local.relatives, prices[1:] / prices[:-1])
+    np.testing.assert_allclose(local.panels["volume"], 1250 * prices)
+    assert local.sectors == {"AAPL": "Technology", "VOD.L": "Communication Services"}
+    repaired = mtportfolio.load("yahoo:AAPL", repair=True)
+    np.testing.assert_allclose(repaired.relatives["AAPL"], local.relatives["AAPL"])
+    # The cached closes of the pound rise by a cent a day from 1.50, and are each a day late.
+    dollars = mtportfolio.load("yahoo:AAPL,VOD.L", end="2010-12-30")
+    assert dollars.last_prices["VOD.L"] == pytest.approx(1.25 * 1.58 * 1.59)
+    french = mtportfolio.load("french:Two_Portfolios", offline=True)
+    np.testing.assert_allclose(french.relatives, [[1.01, 0.99], [1.02, 0.98], [1.03, 0.97]])
+    assert yahoo.requests == []

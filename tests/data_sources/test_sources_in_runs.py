@@ -131,9 +131,9 @@ def test_yahoo_in_euros_with_impact_an_index_and_bills(yahoo):
     yahoo.add("VOD.L", last="2011-02-28", currency="GBp", zone="Europe/London")
     for ticker in ("AAPL", "SPY"):
         yahoo.add(ticker, last="2011-02-28", instrument="ETF")
-    for ticker in ("GBPEUR=X", "USDEUR=X", "^IRX"):
-        listing = yahoo.add(ticker, last="2011-02-28", instrument="CURRENCY", close_over_adjusted=1)
-        listing.adjusted /= 50
+    for ticker in ("GBPEUR=X", "USDEUR=X"):
+        yahoo.add_rate(ticker, 1, last="2011-02-28")
+    yahoo.add("^IRX", last="2011-02-28", instrument="INDEX", close_over_adjusted=1).adjusted /= 50
     given = {ticker: one.adjusted[:"2010-12-31"] for ticker, one in yahoo.listings.items()}
 
     def a_month_passes():
@@ -154,7 +154,7 @@ def test_yahoo_in_euros_with_impact_an_index_and_bills(yahoo):
         aum=1e4,
         volume=1250 * euros,
         index=given["SPY"] * given["USDEUR=X"],
-        risk_free=given["^IRX"],
+        risk_free=given["^IRX"].rename("^IRX"),
     ).summary["strategies"]["ucrp"]
     assert by_hand["impact_paid"] > 0
     for key in ("final_wealth", "impact_paid", "sharpe", "beta"):
@@ -212,9 +212,9 @@ def test_every_command_on_frenchs_regions(library):
 def test_every_command_on_yahoo_in_two_currencies(yahoo):
     yahoo.listings["XOM"].currency = "EUR"
     yahoo.add("SPY", instrument="ETF")
-    for ticker in ("EURUSD=X", "^IRX"):
-        yahoo.add(ticker, instrument="CURRENCY", close_over_adjusted=1).adjusted /= 40
-    given = pd.DataFrame({ticker: one.adjusted for ticker, one in yahoo.listings.items()})
+    yahoo.add_rate("EURUSD=X", 1.25, last="2011-01-03")
+    yahoo.add("^IRX", instrument="INDEX", close_over_adjusted=1).adjusted /= 40
+    given = pd.DataFrame({ticker: one.adjusted for ticker, one in yahoo.listings.items()})[:-1]
     table = given[["AAPL", "MSFT", "CVX"]].assign(XOM=given["XOM"] * given["EURUSD=X"])
     by_hand = {
         "tasks": {"Technology": ["AAPL", "MSFT"], "Energy": ["CVX", "XOM"]},
@@ -223,7 +223,7 @@ def test_every_command_on_yahoo_in_two_currencies(yahoo):
         "index": given["SPY"],
         "risk_free": given["^IRX"],
     }
-    options = {"currency": "USD", "aum": 1e4, "index": "yahoo:SPY", "risk_free": "yahoo:^IRX"}
+    options = {"aum": 1e4, "index": "yahoo:SPY", "risk_free": "yahoo:^IRX"}
     every_command_agrees("yahoo:AAPL,MSFT,CVX,XOM", options, table, by_hand)
 
 
@@ -258,7 +258,7 @@ def test_files_of_bars_rates_an_index_and_yields(scratch, volume):
     (700 * prices).to_csv("volume.csv")
     euro.to_csv("fx.csv")
     index.to_csv("index.csv")
-    pd.DataFrame({"DTB3": 3.0}, DAYS).to_csv("bills.csv")
+    pd.DataFrame({"DGS3MO": 3.0}, DAYS).to_csv("bills.csv")
     Path("currencies.csv").write_text("asset,currency\nDE,EUR\nUS,USD\n", encoding="utf-8")
     files = {"currencies": "currencies.csv", "fx": "fx.csv", "risk_free": "bills.csv"}
     files |= {"volume": volume} if volume else {}

@@ -30,8 +30,8 @@ def load(tickers, sectors=False, **options):
     return load_market([f"yahoo:{tickers}"], ReadingOptions(**options), sectors)
 
 
-def said(market):
-    return " ".join(market.notices)
+def codes(market):
+    return {notice.code for notice in market.notices}
 
 
 def run(*arguments):
@@ -54,7 +54,7 @@ def test_adjusted_closes_sectors_and_inclusive_dates(yahoo):
     np.testing.assert_allclose(market.relatives["XOM"], prices.values[1:] / prices.values[:-1])
     assert market.last_prices["XOM"] == pytest.approx(1.25 * prices.iloc[-1])
     assert market.sectors == {"XOM": "Energy", "AAPL": "Technology"}
-    assert "survivors" in said(market)
+    assert "survivorship" in codes(market)
     assert yf.config.debug.hide_exceptions is True
 
 
@@ -70,7 +70,7 @@ def test_a_second_run_asks_nothing_and_a_later_one_survives_a_dead_network(yahoo
     yahoo.dead = True
     later = load("AAPL,XOM", sectors=True)
     assert (fingerprint(later), later.sectors) == (fingerprint(first), first.sectors)
-    assert "9 days ago" in said(later)
+    assert "stale-cache" in codes(later)
     assert yahoo.pauses == []
 
 
@@ -93,7 +93,8 @@ def test_an_old_download_beside_a_new_one_is_not_a_delisting(yahoo):
     load("NEW")
     market = load("OLD,NEW", offline=True)
     assert market.priced.all()
-    assert "stop at 2011-01-02" in said(market)
+    assert market.dates[-1] == pd.Timestamp("2010-12-31")
+    assert "stale-cache" in codes(market)
 
 
 def test_todays_bar_is_kept_only_after_the_close(yahoo):
@@ -107,9 +108,10 @@ def test_todays_bar_is_kept_only_after_the_close(yahoo):
 def test_markets_join_on_the_local_date_and_currencies_are_named(yahoo):
     yahoo.add("7203.T", zone="Asia/Tokyo", currency="JPY")
     yahoo.add("VOD.L", zone="Europe/London", currency="GBp")
-    market = load("AAPL,7203.T,VOD.L")
+    market = load("AAPL,7203.T,VOD.L", currency="local")
     assert market.priced.all()
-    assert "USD (AAPL), JPY (7203.T), GBp (VOD.L)" in said(market)
+    assert market.currencies == {"AAPL": "USD", "7203.T": "JPY", "VOD.L": "GBp"}
+    assert "mixed-currencies" in codes(market)
 
 
 def test_every_unknown_ticker_is_named_and_the_rest_are_cached(yahoo):
@@ -151,20 +153,24 @@ def test_sectors_fall_away_for_funds_and_failures_and_can_be_skipped(yahoo):
     assert load("AAPL,XOM").sectors is None
     with_fund = load("AAPL,SPY", sectors=True)
     assert with_fund.sectors is None
-    assert "(SPY)" in said(with_fund)
+    assert "no-sectors" in codes(with_fund)
     assert not any("quoteSummary" in path for path in yahoo.requests)
     yahoo.faults["info"] = [429] * 100
     failed = load("AAPL,XOM", sectors=True)
     assert failed.sectors is None
-    assert "look-up failed" in said(failed)
+    assert "no-sectors" in codes(failed)
 
 
-def test_bad_closes_are_refused_and_unadjusted_ones_pointed_out(yahoo):
+def test_bad_closes_are_refused_and_dividends_are_added_to_unadjusted_ones(yahoo):
     yahoo.listings["AAPL"].adjusted["2010-03-01"] = -1
     with pytest.raises(InputError, match=r"AAPL.*2010-03-01"):
         load("AAPL")
-    yahoo.add("RAW", close_over_adjusted=1, dividends={pd.Timestamp("2010-03-01"): 0.5})
-    assert "RAW are not adjusted" in said(load("RAW"))
+    raw = yahoo.add("RAW", close_over_adjusted=1, dividends={pd.Timestamp("2010-03-01"): 0.5})
+    before, after = raw.adjusted["2010-02-26":"2010-03-01"]
+    assert load("RAW").relatives["RAW"]["2010-03-01"] == pytest.approx(after / (before - 0.5))
+    accepted = load("RAW", accept_yahoo=True)
+    assert accepted.relatives["RAW"]["2010-03-01"] == pytest.approx(after / before)
+    assert "no-dividends" in codes(accepted)
 
 
 def test_a_damaged_cache_is_downloaded_again(yahoo):
@@ -233,3 +239,13 @@ def test_download_replaces_only_a_file_of_the_same_tickers(yahoo, tmp_path):
     with pytest.raises(InputError, match="holds something other"):
         run("XOM", "--out", out)
     assert out.read_bytes() == before
+
+
+def test_a_saved_file_keeps_mixed_currencies_apart(yahoo, tmp_path):
+    yahoo.add("VOD.L", currency="GBp")
+    run("AAPL", "VOD.L", "--out", tmp_path / "prices.csv")
+    with pytest.raises(InputError, match="--currency local"):
+        load_market([tmp_path / "prices.csv"], ReadingOptions())
+    saved = load_market([tmp_path / "prices.csv"], ReadingOptions(currency="local"))
+    assert saved.currencies == {"AAPL": "USD", "VOD.L": "GBp"}
+    np.testing.assert_allclose(saved.relatives, load("AAPL,VOD.L", currency="local").relatives)

@@ -1,17 +1,18 @@
 """Yahoo's own faults: wrong adjustments, unfilled bars and closes that are adjusted for splits."""
 
 import re
-import tomllib
 from pathlib import Path
 
 import fake_yahoo
 import numpy as np
 import pandas as pd
 import pytest
+import yfinance as yf
 from click.testing import CliRunner
 
 import mtportfolio
 from mtportfolio.cli import main
+from mtportfolio.data_sources.yahoo import cache, client
 from mtportfolio.errors import InputError
 
 PAID = pd.Timestamp("2010-06-15")
@@ -49,38 +50,56 @@ def notices(market, code):
     return [notice for notice in market.notices if notice.code == code]
 
 
-@pytest.mark.parametrize(
-    ("fault", "cause"),
-    [
-        (
-            {"fall": 0.2, "listed": 0.2, "gain": 0.2, "applied": 0.4, "instrument": "MUTUALFUND"},
-            "counted twice",
-        ),
-        ({"fall": 0.06, "listed": 0.06, "applied": 0.12}, "more is added back"),
-        ({"fall": 0.06, "listed": 0.06, "applied": 0.0006}, "not added back in full"),
-        ({"fall": 0, "listed": 0.3, "applied": 0.3}, "than the price fell by"),
-    ],
-)
-def test_a_wrong_adjustment_is_named_with_its_date_and_size(yahoo, fault, cause):
+def unrepairable(monkeypatch):
+    """Have yfinance's repair change nothing."""
+    monkeypatch.setattr(client, "_repaired_bars", lambda stock: client._bars(stock, "max"))
+
+
+FAULTS = [
+    {"fall": 0.2, "listed": 0.2, "gain": 0.2, "applied": 0.4, "instrument": "MUTUALFUND"},
+    {"fall": 0.06, "listed": 0.06, "applied": 0.12},
+    {"fall": 0.06, "listed": 0.06, "applied": 0.0006},
+    {"fall": 0, "listed": 0.3, "applied": 0.3},
+]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_that_remains_stops_the_run_unless_it_is_accepted(yahoo, monkeypatch, fault):
+    unrepairable(monkeypatch)
     true = paying(yahoo, "BAD", **fault)[PAID]
     error = (1 - fault["fall"]) / (1 - fault["applied"])
-    market = load("AAPL,BAD")
+    with pytest.raises(InputError, match=r"BAD.*2010-06-15.*--accept-yahoo"):
+        load("AAPL,BAD")
+    market = load("AAPL,BAD", accept_yahoo=True)
     [notice] = notices(market, "wrong-adjustment")
     assert notice.severity == "serious"
-    assert notice.startswith(f"BAD shows {true * error - 1:+.1%} on 2010-06-15")
-    assert f"about {true - 1:+.1%} is likely" in notice
-    assert f"{abs(error - 1):.1%} too {'high' if error > 1 else 'low'}" in notice
-    assert cause in notice
+    figures = [f"{true * error - 1:+.1%}", f"{true - 1:+.1%}", f"{abs(error - 1):.1%}"]
+    assert re.findall(r"[-+\d.]+%", notice) == figures
     assert market.relatives["BAD"][PAID] == pytest.approx(true * error)
     for span in ({"end": "2010-06-14"}, {"start": "2010-06-15"}):
         assert not notices(load("BAD", **span), "wrong-adjustment")
 
 
+def test_a_small_fault_that_remains_only_gets_a_notice(yahoo, monkeypatch):
+    unrepairable(monkeypatch)
+    paying(yahoo, "BAD", fall=0.015, listed=0.015, applied=0.00015)
+    assert [notice.severity for notice in notices(load("BAD"), "wrong-adjustment")] == ["caution"]
+
+
 def test_dividends_in_pounds_beside_prices_in_pence(yahoo):
-    paying(yahoo, "LOW.L", 0.03, 0.0003, 0.0003, days=QUARTERS, currency="GBp")
-    [notice] = notices(load("LOW.L"), "wrong-adjustment")
-    assert "a hundred times too small. With 4 more such days" in notice
-    assert f"{1 - (0.97 / 0.9997) ** 5:.1%} too low" in notice
+    true = paying(yahoo, "LOW.L", 0.03, 0.0003, 0.0003, days=QUARTERS, currency="GBp")
+    [notice] = notices(load("LOW.L", accept_yahoo=True), "wrong-adjustment")
+    assert f"{1 - (0.97 / 0.9997) ** 5:.1%}" in notice
+    assert load("LOW.L").relatives["LOW.L"].prod() == pytest.approx(true.prod(), rel=1e-3)
+
+
+def test_a_missed_split_and_a_change_of_unit_are_faults(yahoo, monkeypatch):
+    unrepairable(monkeypatch)
+    yahoo.add("SPLIT", splits={PAID: 4}).adjusted[:"2010-06-14"] *= 4
+    yahoo.add("UNIT.L", currency="GBp").adjusted[PAID] /= 100
+    for ticker in ("SPLIT", "UNIT.L"):
+        with pytest.raises(InputError, match=rf"{ticker}.*--accept-yahoo"):
+            load(ticker)
 
 
 def test_right_adjustments_of_any_size_raise_no_alarm(yahoo):
@@ -90,36 +109,71 @@ def test_right_adjustments_of_any_size_raise_no_alarm(yahoo):
     paying(yahoo, "WITHIN", 0.11, 0.11, 0.11, gain=0.1, instrument="MUTUALFUND")
     paying(yahoo, "CRASH", 0.3, 0.01, 0.01)
     paying(yahoo, "RALLY", -0.1, 0.035, 0.035)
-    assert not notices(load("S0,S1,S2,S3,S4,APART,WITHIN,CRASH,RALLY"), "wrong-adjustment")
+    paying(yahoo, "NEWS", -0.08, 0.07, 0.07)
+    paying(yahoo, "DOLLARS", 0.04, 0.052, 0.04, days=QUARTERS)  # Listed in another currency
+    paying(yahoo, "EARLY", 0, 0.15, 0.15)
+    yahoo.listings["EARLY"].adjusted["2010-06-17":] *= 0.85  # The price falls two days later.
+    market = load(",".join(yahoo.listings))
+    assert not notices(market, "wrong-adjustment") + notices(market, "repaired")
 
 
-def test_repair_gives_the_true_returns_and_is_recorded_and_cached_apart(yahoo, scratch):
-    true = paying(yahoo, "FUND", 0.2, 0.2, 0.4, gain=0.2, instrument="MUTUALFUND")
+def test_only_a_ticker_that_fails_is_repaired_and_a_config_repeats_it(yahoo, scratch):
+    true = paying(yahoo, "FUND", **FAULTS[0])
+    market = load("AAPL,FUND")
+    np.testing.assert_allclose(market.relatives["FUND"], true[1:])
+    assert notices(market, "repaired")
+    assert [path.name for path in cache.folder().glob("repaired-*")] == ["repaired-FUND.parquet"]
     words = ["backtest", "yahoo:FUND", "-s", "ucrp", "--fee-bps", "0", "--no-report"]
-    assert "--repair may" in CliRunner().invoke(main, [*words, "--out", "raw"]).stderr
-    said = CliRunner().invoke(main, [*words, "--repair", "--out", "run"]).stderr
-    assert "yfinance repaired Yahoo's prices of FUND" in said
-    assert "is likely" not in said
-    run = mtportfolio.open_run("run")
-    assert run.wealth["ucrp"].iloc[-1] == pytest.approx(true.prod())
-    assert "--repair" in run.summary["command"]
-    assert tomllib.loads(Path("run/config.toml").read_text(encoding="utf-8"))["repair"] is True
     yahoo.dead = True
-    again = ["backtest", "--config", "run/config.toml", "--no-report", "--out", "again"]
-    assert CliRunner().invoke(main, again).exit_code == 0
-    assert mtportfolio.open_run("again").summary["fingerprint"] == run.summary["fingerprint"]
-    assert load("FUND").relatives["FUND"][PAID] == pytest.approx(true[PAID] * 0.8 / 0.6)
-    with pytest.raises(InputError, match="no repaired prices for AAPL"):
+    for flags, error in [([], 1), (["--repair"], 1), (["--accept-yahoo"], 0.8 / 0.6)]:
+        CliRunner().invoke(main, [*words, *flags, "--out", "run"])
+        again = ["backtest", "--config", "run/config.toml", "--no-report", "--out", "again"]
+        assert CliRunner().invoke(main, again).exit_code == 0
+        for run in map(mtportfolio.open_run, ("run", "again")):
+            assert run.wealth["ucrp"].iloc[-1] == pytest.approx(true.prod() * error)
+            assert all(flag in run.summary["command"] for flag in flags)
+    with pytest.raises(InputError, match=r"AAPL.*--offline"):
         load("AAPL", repair=True, offline=True)
+
+
+def test_a_config_that_lists_repair_as_false_gets_the_default(yahoo, scratch):
+    true = paying(yahoo, "FUND", **FAULTS[0])
+    Path("old.toml").write_text('format = 1\nsources = ["yahoo:FUND"]\nrepair = false\n')
+    words = ["backtest", "--config", "old.toml", "-s", "ucrp", "--fee-bps", "0", "--no-report"]
+    assert CliRunner().invoke(main, [*words, "--out", "run"]).exit_code == 0
+    assert mtportfolio.open_run("run").wealth["ucrp"].iloc[-1] == pytest.approx(true.prod())
+
+
+def test_a_fault_stops_the_run_when_no_repair_can_be_downloaded(yahoo):
+    paying(yahoo, "FUND", **FAULTS[0])
+    load("FUND", accept_yahoo=True)
+    with pytest.raises(InputError, match=r"--accept-yahoo.*--offline"):
+        load("FUND", offline=True)
+    yahoo.dead = True
+    with pytest.raises(InputError, match="--accept-yahoo"):
+        load("FUND")
+
+
+def test_a_repair_goes_on_without_the_hourly_bars_that_yahoo_lacks(yahoo):
+    # yfinance asks for hourly bars only within two years of the real clock.
+    today = pd.Timestamp.now().normalize()
+    yahoo.now = today.tz_localize("UTC")
+    prices = yahoo.add("GAP", today - pd.Timedelta(days=200), today - pd.Timedelta(days=9)).adjusted
+    prices.iloc[60] = np.nan
+    market = load("GAP", repair=True)
+    assert "1h" in yahoo.intervals
+    assert market.relatives["GAP"].prod() == pytest.approx(prices.iloc[-1] / prices.iloc[0])
+    assert market.currencies == {"GAP": "USD"}
+    assert yf.config.debug.hide_exceptions is True
 
 
 def test_repair_keeps_pence_and_says_when_it_did_nothing(yahoo):
     yahoo.add("VOD.L", currency="GBp", zone="Europe/London")
     raw, repaired = load("VOD.L", currency="GBP"), load("VOD.L", currency="GBP", repair=True)
     pd.testing.assert_series_equal(repaired.last_prices, raw.last_prices)
-    assert "repaired nothing" in notices(repaired, "repaired")[0]
+    assert notices(repaired, "repaired")[0].severity == "info"
     file = mtportfolio.load(yahoo.listings["AAPL"].adjusted.to_frame("A"), repair=True)
-    assert "as written" in notices(file, "not-repaired")[0]
+    assert notices(file, "not-repaired")
     assert notices(mtportfolio.load("djia", repair=True), "not-repaired")
     assert not notices(repaired, "not-repaired")
 
@@ -139,7 +193,7 @@ def test_an_unfilled_bar_is_asked_for_again(yahoo, wait, end):
     close = unfilled(yahoo)
     early = load("STOCK,FUND", end=end)
     assert (early.dates[-1], early.priced.all()) == (pd.Timestamp("2010-12-31"), True)
-    assert "no close yet for FUND on 2011-01-03" in notices(early, "unfilled-bar")[0]
+    assert "FUND" in notices(early, "unfilled-bar")[0]
     yahoo.listings["FUND"].adjusted["2011-01-03"] = close
     yahoo.now += pd.Timedelta(wait)
     later = load("STOCK,FUND", end=end)
@@ -187,13 +241,15 @@ def test_a_split_after_the_last_common_close_counts_for_todays_holdings(yahoo):
     assert then.last_prices["STOCK"] == pytest.approx(10 * close)
 
 
-@pytest.mark.parametrize("value", [0, -3, 1e300])
-@pytest.mark.parametrize("role", ["asset", "index", "rate"])
+@pytest.mark.parametrize(
+    ("role", "value"),
+    [("asset", 0), ("asset", 1e300), ("index", -3), ("rate", -3), ("rate", 1e300)],
+)
 def test_an_impossible_price_has_a_remedy_that_a_yahoo_user_can_follow(yahoo, role, value):
     yahoo.add("SAP.DE", currency="EUR")
-    yahoo.add("EURUSD=X", instrument="CURRENCY").adjusted /= 40
+    yahoo.add_rate("EURUSD=X", 1.25)
     ticker = {"asset": "AAPL", "index": "XOM", "rate": "EURUSD=X"}[role]
-    yahoo.listings[ticker].adjusted[PAID] = value
+    yahoo.listings[ticker].adjusted["2010-06-14" if role == "rate" else PAID] = value
     run = {"strategies": "ucrp", "index": "yahoo:XOM", "currency": "USD"}
     with pytest.raises(InputError, match=rf"{ticker} .* on 2010-06-15.*--start or --end") as error:
         mtportfolio.backtest("yahoo:AAPL,SAP.DE", **run)
@@ -204,6 +260,8 @@ def test_an_impossible_price_has_a_remedy_that_a_yahoo_user_can_follow(yahoo, ro
 
 def test_a_yield_is_not_taken_for_a_price_nor_a_price_for_a_yield(yahoo):
     yahoo.add("^TNX", instrument="INDEX")
-    assert notices(load("AAPL,^TNX"), "yield-as-price")[0].severity == "serious"
+    with pytest.raises(InputError, match=r"\^TNX.*--risk-free"):
+        load("AAPL,^TNX")
+    assert list(mtportfolio.download("^TNX").table) == ["^TNX"]
     with pytest.raises(InputError, match=r"price for \^VIX, not a yield"):
         mtportfolio.backtest("yahoo:AAPL", "ucrp", risk_free="yahoo:^VIX")

@@ -41,6 +41,9 @@ class Listing:
 
     NaN is a bar that is not filled. `close_over_adjusted` is a number, or a Series with one for
     each date. `dividends`, `gains` and `splits` give amounts and ratios by date.
+
+    A `CURRENCY` trades from midnight to midnight. `adjusted` holds its true closes, but as at
+    Yahoo, both the open and the "close" that are served are the rate at the start of the day.
     """
 
     adjusted: pd.Series
@@ -52,6 +55,17 @@ class Listing:
     dividends: dict = field(default_factory=dict)
     gains: dict = field(default_factory=dict)
     splits: dict = field(default_factory=dict)
+
+    @property
+    def hours(self):
+        return ("00:00", "23:59") if self.instrument == "CURRENCY" else ("09:30", "16:00")
+
+    def served(self):
+        """The adjusted closes and the closes, as Yahoo gives them."""
+        if self.instrument != "CURRENCY":
+            return self.adjusted, self.adjusted * self.close_over_adjusted
+        at_start = self.adjusted.shift(fill_value=self.adjusted.iloc[0])
+        return at_start, at_start
 
     def moment(self, day, time):
         return int(pd.Timestamp(f"{day:%Y-%m-%d} {time}", tz=self.zone).timestamp())
@@ -66,11 +80,13 @@ class FakeYahoo(requests.Session):
 
     `faults` maps a ticker, or "info", to the status codes of its next replies. `dead` makes every
     request fail as if there were no network. `now` is the clock, and `pauses` the waits asked for.
+    It has only daily bars, and `intervals` records the requests for others.
     """
 
     def __init__(self):
         super().__init__()
         self.listings, self.faults, self.requests, self.pauses = {}, {}, [], []
+        self.intervals = []
         self.dead = False
         self.now = pd.Timestamp("2011-01-03 12:00", tz="UTC")
 
@@ -80,6 +96,12 @@ class FakeYahoo(requests.Session):
         steps = np.random.default_rng(zlib.crc32(ticker.encode())).normal(0, 0.01, len(days))
         self.listings[ticker] = Listing(pd.Series(50 * np.exp(steps.cumsum()), days), **facts)
         return self.listings[ticker]
+
+    def add_rate(self, ticker, level, **span):
+        """List a pair of currencies whose rate starts near `level`, and return its true closes."""
+        listing = self.add(ticker, instrument="CURRENCY", zone="Europe/London", **span)
+        listing.adjusted *= level / 50
+        return listing.adjusted
 
     def request(self, method, url, params=None, **_):
         path, params = unquote(urlsplit(url).path), dict(params or {})
@@ -106,6 +128,10 @@ class FakeYahoo(requests.Session):
         if "/chart/" in path:
             if listing is None:
                 return 404, _error("Not Found", "No data found, symbol may be delisted")
+            if params["interval"] != "1d":
+                self.intervals.append(params["interval"])
+                reason = f"{params['interval']} data not available for the requested range."
+                return 422, _error("Unprocessable Entity", reason)
             return 200, {"chart": {"error": None, "result": [self._chart(listing, params)]}}
         if path.endswith("/quote"):
             return 200, {"quoteResponse": {"result": [{"symbol": ticker}] if listing else []}}
@@ -117,13 +143,15 @@ class FakeYahoo(requests.Session):
         return 200, "<html></html>"
 
     def _chart(self, listing, params):
-        opens = (listing.adjusted.index + pd.Timedelta("09:30:00")).tz_localize(listing.zone)
+        start, end = listing.hours
+        opens = (listing.adjusted.index + pd.Timedelta(f"{start}:00")).tz_localize(listing.zone)
         stamps = opens.as_unit("s").asi8
         keep = (stamps >= params.get("period1", stamps[-1])) & (stamps <= self.now.timestamp())
-        adjusted = listing.adjusted[keep]
-        close = _nullable((listing.adjusted * listing.close_over_adjusted)[keep])
+        keep &= stamps < params.get("period2", np.inf)
+        adjusted, close = (_nullable(prices[keep]) for prices in listing.served())
+        volume = 0 if listing.instrument == "CURRENCY" else 1000
         today = self.now.tz_convert(listing.zone)
-        session = {"start": listing.moment(today, "09:30"), "end": listing.moment(today, "16:00")}
+        session = {"start": listing.moment(today, start), "end": listing.moment(today, end)}
         session |= {"timezone": "", "gmtoffset": 0}
         events = {
             "dividends": listing.events(listing.dividends, "amount"),
@@ -143,9 +171,9 @@ class FakeYahoo(requests.Session):
             "events": {kind: listed for kind, listed in events.items() if listed},
             "indicators": {
                 "quote": [
-                    {**quote, "volume": [None if price is None else 1000 for price in close]}
+                    {**quote, "volume": [None if price is None else volume for price in close]}
                 ],
-                "adjclose": [{"adjclose": _nullable(adjusted)}],
+                "adjclose": [{"adjclose": adjusted}],
             },
         }
 

@@ -7,38 +7,44 @@ from pathlib import Path
 import pandas as pd
 
 from mtportfolio.errors import InputError
-from mtportfolio.notices import Notice
+from mtportfolio.notices import notify
 
 OLD_CACHE = "old-cache"  # The code of the notice that cached prices lack volume
-REPAIRED = "repaired"  # And of the one that says what --repair did
 
 
 class DownloadError(InputError):
     """A server could not be reached, or did not send what was asked for."""
 
 
-def cache_notice(
+def notify_cached(
     what: str,
+    *,
     fetched: pd.Timestamp,
     now: pd.Timestamp,
-    stop: pd.Timestamp | None,
-    failure: str = "",
-) -> Notice:
-    """The age of cached data. `stop` is its last date if it is stale, and `failure` says why."""
+    stale_after: pd.Timestamp | None,
+    failure: str,
+) -> None:
+    """Say how old cached data is.
+
+    `stale_after` is its last date, if later days are missing. `failure` is why they could not be
+    downloaded, if that was tried.
+    """
     days = (now - fetched).days
     age = {0: "less than a day", 1: "1 day"}.get(days, f"{days} days")
     text = f"{what} come from the cache, downloaded on {fetched:%Y-%m-%d}, {age} ago."
-    text = f"{failure}, so {text}" if failure else text
-    if stop is None:
-        return Notice("cached", "info", text)
-    return Notice("stale-cache", "caution", f"{text} They stop at {stop:%Y-%m-%d}.")
+    if failure:
+        text = f"{failure}, so {text}"
+    if stale_after is None:
+        notify("cached", "info", text)
+    else:
+        notify("stale-cache", "caution", f"{text} They stop at {stale_after:%Y-%m-%d}.")
 
 
 @contextmanager
-def caching(folder: Path, notices: list[Notice]) -> Iterator[None]:
-    """Let a failure to write to the cache add a notice, and not end the run."""
+def writing_cache(folder: Path) -> Iterator[None]:
+    """Let a failure to write to the cache give a notice, and not end the run."""
     try:
         yield
     except OSError:
         text = f"Nothing can be cached in {folder}. Point MTPORTFOLIO_CACHE elsewhere."
-        notices.append(Notice("no-cache", "info", text))
+        notify("no-cache", "info", text)

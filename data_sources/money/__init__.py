@@ -1,0 +1,1 @@
+"""Currencies: their units, the rates between them, and converting a market."""

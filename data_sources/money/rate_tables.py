@@ -1,0 +1,226 @@
+"""A table of exchange rates: which pair each of its columns gives.
+
+A heading such as EURUSD says so itself. Under a lone code, such as USD, a rate could go either way.
+The user can say which. Otherwise only the size of the numbers can: no yen was ever worth 140 euros.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+
+from mtportfolio.data_sources.files.dated import DatedTable, read_dated
+from mtportfolio.data_sources.files.hints import Hints, split_hints
+from mtportfolio.data_sources.money.pairs import QUOTED_IN_DOLLARS, Pair, lone_code, pair_named
+from mtportfolio.errors import InputError, as_typed, listing, unknown
+from mtportfolio.options import ReadingOptions
+
+# A column gives units of its currency "per" one of the table's currency, or its price "in" that.
+Direction = Literal["per", "in"]
+_DIRECTIONS: tuple[Direction, ...] = ("per", "in")
+
+# Roughly what a dollar buys of the currencies that have stayed near that since 1971
+_PER_DOLLAR = {
+    **dict.fromkeys(("USD", "EUR", "GBP", "CHF", "CAD", "AUD", "NZD", "SGD"), 1),
+    **dict.fromkeys(("HKD", "CNY", "SEK", "NOK", "DKK"), 7),
+    **{"TWD": 30, "THB": 30, "INR": 40, "JPY": 130, "KRW": 1000},
+}
+_NEAR = 5  # The factor within which they have stayed
+_FAR_OFF = 20  # A rate that is off by this factor is upside down, or in another unit.
+# These have moved further, but none has been worth `_NEAR` dollars.
+_SMALL_COINS = ("CLP", "COP", "CZK", "HUF", "IDR", "ISK", "MXN", "PHP", "RUB", "VND", "ZAR")
+# A table with these and no column for the euro is the ECB's, whose rates are all against the euro.
+_ECB_COLUMNS = {"USD", "GBP", "CHF"}
+
+
+class Quotes(NamedTuple):
+    """One column's rates by date, without blanks, and the pair that they are of."""
+
+    pair: Pair
+    rates: pd.Series
+
+
+class RateTable(NamedTuple):
+    """The columns whose pairs are known, and the headings of the others.
+
+    Attributes:
+        anchor: The currency that the lone codes are quoted against, or may be.
+    """
+
+    quotes: list[Quotes]
+    unclear: list[str]
+    anchor: str
+    hints: Hints
+
+
+def read_rate_file(fx: Any, reading: ReadingOptions) -> DatedTable:
+    """The numbers in a file, a folder or an object of rates."""
+    _, hints = split_hints(fx)
+    what = as_typed("--fx")
+    table = read_dated(fx, "rate", what, reading, takes=(*_DIRECTIONS, *_stated_pairs(hints)))
+    if not isinstance(table.values.index, pd.DatetimeIndex):
+        raise InputError(f"{what} has no dates. Give it a column of them.")
+    return table
+
+
+def rate_table(values: pd.DataFrame, hints: Hints, base: str) -> RateTable:
+    """Work out the pair of each column, for a conversion to `base`."""
+    columns = {str(heading): values[heading].dropna() for heading in values}
+    pairs = {heading: pair_named(heading) for heading in columns}
+    for key, pair in _stated_pairs(hints).items():
+        heading = hints.words[key]
+        if heading not in columns:
+            raise unknown("column", heading, columns, f"in {as_typed('--fx')}")
+        pairs[heading] = pair
+    codes = {heading: lone_code(heading) for heading in columns if pairs[heading] is None}
+    sizes = {
+        code: float(columns[heading].median())
+        for heading, code in codes.items()
+        if code and not columns[heading].empty
+    }
+    ones = [code for heading, code in codes.items() if code and set(columns[heading]) == {1}]
+    anchor, directions = _directions(sizes, ones, hints, base)
+    if anchor == base and _among_pairs(columns) and "per" not in directions.values():
+        # No publisher mixes lone codes with pairs, so this table was written as our manual says.
+        directions = dict.fromkeys(sizes, "in")
+    for heading, code in codes.items():
+        if code in directions and code != anchor:
+            per_anchor = Pair(one=anchor, paid=code)
+            pairs[heading] = per_anchor if directions[code] == "per" else per_anchor.inverse()
+    return RateTable(
+        quotes=[Quotes(pair, columns[heading]) for heading, pair in pairs.items() if pair],
+        unclear=[heading for heading, pair in pairs.items() if pair is None],
+        anchor=anchor,
+        hints=hints,
+    )
+
+
+def _among_pairs(headings: Iterable[str]) -> bool:
+    return any(map(pair_named, headings))
+
+
+def _stated_pairs(hints: Hints) -> dict[str, Pair]:
+    """The pairs among the keys of the hints, as in `#eurusd=Close`."""
+    keys = [key for key in hints.words if re.fullmatch("[a-z]{6}", key)]
+    return {key: Pair(one=key[:3].upper(), paid=key[3:].upper()) for key in keys}
+
+
+def _directions(
+    sizes: dict[str, float], ones: list[str], hints: Hints, base: str
+) -> tuple[str, dict[str, Direction]]:
+    """The currency that lone codes are quoted against, and the direction of those that show it.
+
+    `sizes` has the typical rate under each lone code, and `ones` the codes whose rate is always 1.
+    """
+    stated = [direction for direction in _DIRECTIONS if hints.get(direction)]
+    if stated:
+        anchor = hints.words[stated[0]].upper()
+        if len(stated) > 1 or not re.fullmatch("[A-Z]{3}", anchor):
+            raise InputError(
+                f"After the # of {as_typed('--fx')}, give either per= or in=, with a code such as "
+                "EUR."
+            )
+        return anchor, dict.fromkeys(sizes, stated[0])
+    if ones:
+        anchor = ones[0]
+    elif base not in sizes:
+        anchor = base
+    elif "EUR" not in sizes and sizes.keys() >= _ECB_COLUMNS:
+        anchor = "EUR"
+    else:
+        return "CODE" if "EUR" in sizes else "EUR", {}
+    return anchor, _shown_directions(sizes, anchor)
+
+
+def _shown_directions(sizes: dict[str, float], anchor: str) -> dict[str, Direction]:
+    """The direction of each column that shows its own, and of the rest if those agree."""
+    shown: dict[str, Direction] = {}
+    for code, size in sizes.items():
+        direction = _direction_by_size(code, size, anchor)
+        if direction:
+            shown[code] = direction
+    # A pound has always been worth more than a dollar, but not by enough to trust a lone column.
+    if len(sizes) > 1 and anchor == "USD" and "GBP" in sizes:
+        shown["GBP"] = "in" if sizes["GBP"] > 1 else "per"
+    agreed = set(shown.values())
+    if len(agreed) != 1:
+        return shown
+    direction = agreed.pop()
+    followers = set(sizes)
+    if anchor == "USD" and direction == "per" and "GBP" not in shown:
+        followers -= set(QUOTED_IN_DOLLARS)  # Such a table may follow the markets' custom.
+    if anchor == "USD" and direction == "in" and set(shown) == {"GBP"}:
+        followers &= set(QUOTED_IN_DOLLARS)  # And so may this one.
+    return dict.fromkeys(followers, direction)
+
+
+def _direction_by_size(code: str, size: float, anchor: str) -> Direction | None:
+    if code in _SMALL_COINS and _PER_DOLLAR.get(anchor) == 1:
+        if size > _NEAR:
+            return "per"
+        return "in" if size < 1 / _NEAR else None
+    usual = _usual_rate(Pair(one=anchor, paid=code))
+    if usual is None or _within(usual, _NEAR):
+        return None
+    if _within(size / usual, _NEAR):
+        return "per"
+    return "in" if _within(size * usual, _NEAR) else None
+
+
+def _usual_rate(pair: Pair) -> float | None:
+    if pair.one in _PER_DOLLAR and pair.paid in _PER_DOLLAR:
+        return _PER_DOLLAR[pair.paid] / _PER_DOLLAR[pair.one]
+    return None
+
+
+def _within(ratio: float, factor: float) -> bool:
+    return 1 / factor < ratio < factor
+
+
+def check_size(quotes: Quotes, hints: Hints) -> None:
+    """Refuse rates that cannot be those of their pair."""
+    pair = quotes.pair
+    usual = _usual_rate(pair)
+    given = float(quotes.rates.median())
+    if usual is None or _within(given / usual, _FAR_OFF):
+        return
+    remedy = f"Give the price of a single {pair.one} in whole {pair.paid}."
+    if _within(given * usual, _NEAR):
+        words = _naming(pair.inverse(), str(quotes.rates.name), hints)
+        remedy = f"It looks like the inverse, {pair.inverse()}. If so, write {words}."
+    raise InputError(
+        f"{as_typed('--fx')}: by the column {quotes.rates.name}, one {pair.one} is worth about "
+        f"{given:.4g} {pair.paid}, which cannot be. {remedy}"
+    )
+
+
+def _naming(pair: Pair, heading: str, hints: Hints) -> str:
+    """What to write to say that a column gives this pair, in place of any other."""
+    stated = _stated_pairs(hints)
+    kept = {key: word for key, word in hints.words.items() if key not in stated or word != heading}
+    return Hints(kept, hints.file).adding(**{str(pair).lower(): heading})
+
+
+def no_rate(table: RateTable, currency: str, base: str) -> InputError:
+    """The error for a table that does not show the value of a currency in `base`."""
+    what = as_typed("--fx")
+    lone = [heading for heading in table.unclear if lone_code(heading) in (currency, base)]
+    if lone:
+        code = lone_code(lone[0])
+        anchor = table.anchor
+        return InputError(
+            f"{what}: the column {lone[0]} does not show which way its rate goes. If the columns "
+            f"give units for one {anchor}, such as {code} for one {anchor}, write "
+            f"{table.hints.adding(per=anchor)}. If they give prices in {anchor}, such as {anchor} "
+            f"for one {code}, write {table.hints.adding(**{'in': anchor})}. Or give each column "
+            "the name of its pair, such as EURUSD for dollars for one euro."
+        )
+    headings = [str(quotes.rates.name) for quotes in table.quotes] + table.unclear
+    pair = Pair(one=currency, paid=base)
+    example = table.unclear[0] if table.unclear else "HEADING"
+    return InputError(
+        f"{what} has no rate of {currency} in {base}, only {listing(headings, 10)}. If a column "
+        f"gives {base} for one {currency}, write {_naming(pair, example, table.hints)}. If it "
+        f"gives {currency} for one {base}, write {_naming(pair.inverse(), example, table.hints)}."
+    )

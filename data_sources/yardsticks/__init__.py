@@ -1,0 +1,1 @@
+"""What results are measured against: an index, and the rate that cash earns."""
