@@ -88,7 +88,7 @@ def test_all_the_options_at_once_are_kept_from_day_to_day(fractional, error):
     options = MANDATES["limits"] | MANDATES["costs"] | MANDATES["membership"]
     options |= {"tasks": GROUPS, "lag": 0, "signals": {"s": others}, "group_weights": "learned"}
     currencies = {asset: "EUR" if asset in "ADG" else "USD" for asset in table}
-    options |= {"currency": "USD", "currencies": currencies, "fx": rate.to_frame("EUR")}
+    options |= {"currency": "USD", "currencies": currencies, "fx": rate.to_frame("EURUSD")}
     dollars = table.assign(**{asset: table[asset] * rate for asset in "ADG"})
     value, traded = live(table, "mt-eg-auto", first, last, 1e7, fractional, dollars, **options)
     assert pd.Timestamp("2021-05-19") in traded
@@ -122,7 +122,7 @@ def test_the_calendar_comes_from_the_source_or_is_missed():
 
     market = mtportfolio.load(new_york()["2021-01-04":"2021-05-28"])
     assert "no-calendar" in codes(mtportfolio.orders(market, "ucrp", rebalance="monthly"))
-    known = mtportfolio.orders(replace(market, _calendar="XNYS"), "ucrp", rebalance="monthly")
+    known = mtportfolio.orders(replace(market, calendar="XNYS"), "ucrp", rebalance="monthly")
     assert known.summary["trade_at"] == "2021-06-01"
     assert not codes(known) & {"no-calendar", "wrong-calendar"}
     assert "wrong-calendar" in codes(mtportfolio.orders(market, "ucrp", calendar="XTKS"))

@@ -130,7 +130,7 @@ def test_orders_name_their_currency_and_refuse_two():
     table = dated({"A (GBp)": [10, 11, 12], "B (GBp)": [10, 9, 10], "C (USD)": [5, 6, 5]})
     found = mtportfolio.orders(table.iloc[:, :2], "ucrp", holdings={"cash": 100})
     assert "GBp (pence)" in " ".join(found.summary["notices"])
-    with pytest.raises(mtportfolio.InputError, match="one currency"):
+    with pytest.raises(mtportfolio.InputError, match="--currency"):
         mtportfolio.orders(table, "ucrp", holdings={"cash": 100})
 
 
