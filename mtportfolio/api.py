@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
@@ -52,7 +51,6 @@ from mtportfolio.studies import sweep as sweeping
 from mtportfolio.studies.backtest import Backtest
 from mtportfolio.studies.sweep_grid import Axes, grid_of
 from mtportfolio.studies.windows import windows_of
-from mtportfolio.util.disk import replacing
 
 
 class _Keywords(ReadingKeywords, TradingKeywords, total=False):
@@ -469,8 +467,8 @@ def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = N
 
     Args:
         runs: Run folders.
-        out: The page to write, or a folder for it. By default it goes in the run's own folder, or
-            for several runs under `runs/`.
+        out: The page to write, or a folder for it. By default it goes in the run's own folder,
+            beside the workbook of its tables, or for several runs under `runs/`.
 
     Returns:
         The path of the page.
@@ -481,25 +479,9 @@ def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = N
     >>> report(backtest("djia", "ucrp").save("saved", report=False)).name
     'report.html'
     """
-    from mtportfolio.reports import experiments
-    from mtportfolio.reports.report import render
+    from mtportfolio.reports.rebuild import rebuild
 
     if not runs:
         raise InputError("No run was given. Name a folder that a run was saved in.")
     folders = [Path(run).expanduser() for run in runs]
-    if len(runs) == 1 and (summary := store.load_summary(folders[0])).get("kind") == "experiment":
-        page = experiments.render(summary)
-    else:
-        page = render(list(map(store.load, folders)), [folder.resolve().name for folder in folders])
-    path = folders[0] if len(runs) == 1 else Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}.html")
-    path = Path(out).expanduser() if out else path
-    if path.is_dir() or not path.suffix:
-        path /= "report.html"
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A report goes in a folder or in a file that ends in .html, not {path}.")
-    try:
-        with replacing(path) as draft:
-            draft.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another.") from None
-    return path
+    return rebuild(folders, Path(out).expanduser() if out else None)

@@ -8,7 +8,7 @@ from typing import Any
 
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.options import check_number
-from mtportfolio.reports.experiments import format_summary, render
+from mtportfolio.reports.experiments import format_summary, page_of
 from mtportfolio.storage.folder import choose, write_json, writing
 
 _SYNTHETIC = ("regret-vs-sigma", "regret-vs-tasks", "calibration")
@@ -34,7 +34,7 @@ class Experiment:
         path = choose(folder, self.summary["experiment"])
         with writing(path) as draft:
             write_json(self.summary, draft / "summary.json")
-            (draft / "report.html").write_text(render(self.summary), encoding="utf-8")
+            page_of(self.summary).write_into(draft)
         return path
 
     def __repr__(self) -> str:

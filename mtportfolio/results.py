@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,14 @@ from mtportfolio.engine.metrics import HEADLINE
 from mtportfolio.errors import InputError, unknown
 from mtportfolio.evidence.yardsticks import YARDSTICKS
 from mtportfolio.notices import Notice, notice_keys, notices_in
-from mtportfolio.options import DEFAULT_BENCHMARK, DEFAULT_FOLDS, DEFAULT_STRATEGIES, ReplayOptions
+from mtportfolio.options import (
+    DEFAULT_BENCHMARK,
+    DEFAULT_FOLDS,
+    DEFAULT_STRATEGIES,
+    ReplayOptions,
+    check_number,
+)
+from mtportfolio.reports import calendar_series, risk_series
 from mtportfolio.storage import store
 from mtportfolio.storage.config import RunConfig, as_command, as_toml
 from mtportfolio.storage.data import (
@@ -23,6 +30,7 @@ from mtportfolio.storage.data import (
     RunTables,
     Summary,
     SweepData,
+    closes_of,
     wealth_of,
 )
 from mtportfolio.storage.folder import choose, write_csv, writing
@@ -59,6 +67,7 @@ class _Run(Generic[Data]):
         if self._config is not None:
             strategies = list(DEFAULT_STRATEGIES) if summary["kind"] == "backtest" else []
             usual = _USUAL | {"strategy": strategies}
+            summary["sources"] = self._config["sources"]
             summary["command"] = as_command(summary["kind"], self._config, usual)
         return self._made
 
@@ -78,12 +87,29 @@ class _Run(Generic[Data]):
 
         return figures(self._data(for_report=True))
 
+    def plot(self, name: str | None = None) -> "Figure":
+        """A Plotly chart, which displays in a notebook. Elsewhere, call its `show()`.
+
+        Args:
+            name: One of the names in `figures()`, such as "drawdown". By default the chart is of
+                wealth, or for several markets of the edge in each.
+
+        Raises:
+            InputError: If this result has no chart of that name.
+        """
+        from mtportfolio.reports.report import main_figure, named_figure
+
+        if name is None:
+            return main_figure(self._data())
+        return named_figure(self._data(for_report=True), name)
+
     def save(self, folder: str | os.PathLike[str] | None = None, *, report: bool = True) -> Path:
         """Write a run folder, by default a new one under `runs/`, and return its path.
 
         Args:
             folder: A new or empty folder, or one that holds an earlier run to replace.
-            report: Whether to make the further runs of the report, and write `report.html`.
+            report: Whether to make the further runs of the report, and write `report.html` and
+                the workbook of its tables, `tables.xlsx`.
 
         Raises:
             InputError: If the folder holds other files, or cannot be written. It stays as it was.
@@ -100,9 +126,9 @@ class _Run(Generic[Data]):
                 config = as_toml(self._config, _fingerprint(data.summary))
                 (draft / "config.toml").write_text(config, encoding="utf-8")
             if report:
-                from mtportfolio.reports.report import render
+                from mtportfolio.reports.report import page_of
 
-                (draft / "report.html").write_text(render([data]), encoding="utf-8")
+                page_of(data).write_into(draft)
         if self._once_saved:
             self._once_saved()
         return path
@@ -150,9 +176,13 @@ class Result(_Run[BacktestData]):
         self._backtest = source if isinstance(source, Backtest) else None
         self._source, self._for_report = source, False
         if isinstance(source, BacktestData):
-            self._entries, self._opening = source.summary["strategies"], source.summary["opening"]
+            self._entries = source.summary["strategies"]
+            self._opening = source.summary["opening"]
+            self._periods_per_year = source.summary["periods_per_year"]
         else:
-            self._entries, self._opening = source.stats, source.scenario.market.opening
+            self._entries = source.stats
+            self._opening = source.scenario.market.opening
+            self._periods_per_year = source.scenario.clock.periods_per_year
 
     @property
     def _run_tables(self) -> dict[str, RunTables]:
@@ -210,6 +240,64 @@ class Result(_Run[BacktestData]):
     def weights(self, strategy: str | None = None) -> pd.DataFrame:
         """What was held during each period, with a column for each asset. The rest is cash."""
         return self._tables_of(strategy).weights.copy(deep=False)
+
+    def contributions(self, strategy: str | None = None) -> pd.DataFrame:
+        """Each asset's `gain` and `cost` per unit staked, with a last row for cash.
+
+        The gains less the costs add up to the final wealth less 1. A run with an opening balance
+        or flows also has `money_gain` and `money_cost`, which add up to the final balance less
+        what was paid in.
+
+        Raises:
+            InputError: For the index, which holds nothing, or a run saved by release 0.1.0.
+        """
+        tables = self._tables_of(strategy)
+        if tables.weights.columns.empty:
+            raise InputError("The index holds no assets. Name a strategy.")
+        if tables.contributions is None:
+            raise InputError("This run was saved without each asset's gain. Run it again.")
+        return tables.contributions.copy(deep=False)
+
+    def calendar_returns(self, frequency: Literal["yearly", "monthly"] = "yearly") -> pd.DataFrame:
+        """The return after costs in each year or month, with a column for each strategy.
+
+        A period counts where it ends, so the first and the last row may be partial. Undated data
+        has years numbered from 1.
+
+        Raises:
+            InputError: If months are asked of data that is undated or coarser than monthly.
+        """
+        growth = self._column("growth")
+        if frequency == "yearly":
+            return calendar_series.yearly_returns(growth, self._periods_per_year)
+        if frequency != "monthly":
+            raise unknown("frequency", frequency, ["yearly", "monthly"])
+        if not calendar_series.has_months(growth.index, self._periods_per_year):
+            raise InputError('Months need dated data that is monthly or finer. Ask for "yearly".')
+        return calendar_series.monthly_returns(growth)
+
+    def drawdowns(self, strategy: str | None = None) -> pd.DataFrame:
+        """Every fall from a peak, deepest first.
+
+        Each has its `depth` as a positive fraction, the dates of its `peak`, its `trough` and the
+        day on which it `recovered`, and its length in `periods`. One that is still open has no
+        date of recovery.
+        """
+        growth = self._tables_of(strategy).periods["growth"]
+        return risk_series.dated_drawdowns(growth, closes_of(growth.index, self._opening))
+
+    def largest_holdings(self, strategy: str | None = None, count: int = 5) -> pd.DataFrame:
+        """The `weight` of the largest assets during each year's last period, by year and asset.
+
+        Args:
+            strategy: Its label.
+            count: How many to give for each year.
+        """
+        check_number("count", count, 1, whole=True)
+        weights = self._tables_of(strategy).weights
+        by_year = calendar_series.year_end_holdings(weights, self._periods_per_year, count)
+        rows = [(year, *holding) for year, held in by_year.items() for holding in held.items()]
+        return pd.DataFrame(rows, columns=["year", "asset", "weight"]).set_index(["year", "asset"])
 
     def task_wealth(self, strategy: str | None = None) -> pd.DataFrame:
         """Each group's wealth per unit of its own stake.

@@ -18,7 +18,7 @@ from mtportfolio.reports.html.blocks import (
     Table,
     Text,
 )
-from mtportfolio.reports.html.page import page
+from mtportfolio.reports.html.page import Page
 from mtportfolio.reports.html.style import Look, Spec
 from mtportfolio.reports.text import console
 from mtportfolio.reports.text.numbers import fixed
@@ -119,8 +119,8 @@ def _facts(summary: Part) -> list[str]:
     return [f"Seed {summary['seed']}", f"{summary['settings']['runs']} runs"]
 
 
-def render(summary: Part) -> str:
-    """The page, which needs no network."""
+def page_of(summary: Part) -> Page:
+    """The experiment's report."""
     notices = [Text(notice, "note") for notice in summary["notices"]]
     opening: list[Block] = [Text(summary["about"]), Text(_PAPER), Bullets(summary["findings"])]
     sections = [
@@ -132,7 +132,7 @@ def render(summary: Part) -> str:
         for k, chart in enumerate(summary["charts"], 1)
     ]
     findings = Section("findings", "Findings", [*opening, *notices])
-    return page(summary["title"], _facts(summary), [findings, *sections])
+    return Page(summary["title"], _facts(summary), [findings, *sections])
 
 
 def format_summary(summary: Part) -> str:

@@ -1,47 +1,59 @@
 """The report of one or more runs: a page, its figures, or a display for a notebook."""
 
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
+from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
+from mtportfolio.errors import unknown
+from mtportfolio.reports.differences import run_names
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Section, Text, switch
-from mtportfolio.reports.html.page import figures_in, page
+from mtportfolio.reports.html.page import Page, plotly_figure
 from mtportfolio.reports.html.style import Look
 from mtportfolio.reports.notebook import display
 from mtportfolio.reports.sections import capacity
 from mtportfolio.reports.sections.attribution import attribution
+from mtportfolio.reports.sections.cautions import cautions
 from mtportfolio.reports.sections.costs import costs
+from mtportfolio.reports.sections.factors import factors, factors_table
 from mtportfolio.reports.sections.glossary import glossary
 from mtportfolio.reports.sections.holdings import holdings
-from mtportfolio.reports.sections.inputs import inputs, terms
+from mtportfolio.reports.sections.inputs import inputs, terms, trading_terms
 from mtportfolio.reports.sections.learning import learning
 from mtportfolio.reports.sections.limits import limits, limits_table
-from mtportfolio.reports.sections.markets import across_markets
-from mtportfolio.reports.sections.outcome import deflated, headline, wealth_charts
-from mtportfolio.reports.sections.overlay import overlay, run_names
+from mtportfolio.reports.sections.markets import across_markets, edges_chart
+from mtportfolio.reports.sections.outcome import deflated, headline, wealth_chart, wealth_charts
+from mtportfolio.reports.sections.overlay import Run, overlay
 from mtportfolio.reports.sections.risk import risk
 from mtportfolio.reports.sections.slots import signals_table, slots
 from mtportfolio.reports.sections.sweep import caveat, grid
-from mtportfolio.reports.sections.verdict import cautions, verdict
+from mtportfolio.reports.sections.verdict import verdict
 from mtportfolio.reports.sections.yardsticks import against_index, index_table
+from mtportfolio.reports.sections.years import years
 from mtportfolio.reports.text.answers import part_of
 from mtportfolio.reports.text.numbers import counted, numbered
 from mtportfolio.reports.view import MAX_SHOWN, View, is_hindsight
-from mtportfolio.storage.data import BacktestData, ComparisonData, Summary, SweepData
+from mtportfolio.storage.data import BacktestData, ComparisonData, Saved, SweepData
+from mtportfolio.storage.summaries import MarketSummary
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-Saved = BacktestData | ComparisonData | SweepData
-
-
+# What files are called that say what kind of number they hold, and not of which market
+_VAGUE_NAMES = frozenset(
+    {"returns", "return", "prices", "price", "relatives", "close", "closes", "data", "values"}
+    | {"daily", "weekly", "monthly", "history", "quotes", "export", "market", "assets"}
+)
 # Each section that one market's view gives: its name in the menu, its title and its blocks
 _DETAIL: tuple[tuple[str, str, Callable[[View], list[Block]]], ...] = (
     ("Index", "Did it beat the index?", against_index),
+    ("Factors", "Do the factors explain it?", factors),
     ("Capacity", capacity.QUESTION, capacity.capacity),
     ("Limits", "What did the limits do?", limits),
     ("Trading", "Would it survive trading?", costs),
-    ("Attribution", "Where did the gain come from?", attribution),
+    ("Attribution", "Which assets made and lost the money?", attribution),
+    ("Years", "Which years made and lost the money?", years),
     ("Learning", "What did learning and sharing do?", learning),
     ("Slots", "Which slots paid?", slots),
     ("Risk", "What was the risk?", risk),
@@ -60,122 +72,206 @@ class _Panel(NamedTuple):
 def _backtests(run: Saved) -> list[BacktestData]:
     if isinstance(run, ComparisonData):
         return list(run.backtests.values())
-    return [run.backtest if isinstance(run, SweepData) else run]
+    if isinstance(run, SweepData):
+        return [run.backtest]
+    return [run]
 
 
-def _looks(summaries: Sequence[Summary]) -> dict[str, Look]:
-    entries = [item for summary in summaries for item in summary["strategies"].items()]
-    if len(dict(entries)) > len(style.PALETTE):  # The plain lines go to the leaders.
-        entries.sort(key=lambda item: (item[1]["hindsight"], -(item[1]["cagr"] or 0)))
-    labels = [*(label for label, _ in entries), *(one["benchmark"] for one in summaries)]
+def _leaders_first(summaries: Sequence[MarketSummary]) -> list[str]:
+    """Every label, by its mean growth over the markets. Hindsight comes last."""
+    growth: dict[str, list[float]] = {}
+    for summary in summaries:
+        for label, entry in summary["strategies"].items():
+            own = -float("inf") if entry["hindsight"] else entry["log_wealth"] / summary["years"]
+            growth.setdefault(label, []).append(own)
+    return sorted(growth, key=lambda label: -fmean(growth[label]))
+
+
+def _looks(summaries: Sequence[MarketSummary]) -> dict[str, Look]:
+    entries = {label: one for summary in summaries for label, one in summary["strategies"].items()}
+    labels = list(entries)
+    if len(labels) > len(style.PALETTE):  # The plain lines go to the leaders.
+        labels = _leaders_first(summaries)
+    labels += [summary["benchmark"] for summary in summaries]
     dotted = [label for label in labels if any(is_hindsight(one, label) for one in summaries)]
-    fair = [one["fair_benchmark"]["label"] for one in summaries if one.get("fair_benchmark")]
-    yardsticks = {label: Look(style.INDEX) for label, entry in entries if entry.get("is_index")}
-    yardsticks |= dict.fromkeys(fair, Look(style.FAIR_BENCHMARK))
-    return style.looks(
-        labels, yardsticks | {summaries[0]["benchmark"]: Look(style.BENCHMARK)}, dotted
-    )
+    yardsticks = {label: Look(style.INDEX) for label, one in entries.items() if one.get("is_index")}
+    yardsticks[summaries[0]["benchmark"]] = Look(style.BENCHMARK)
+    return style.looks(labels, yardsticks, dotted)
 
 
 def _panels(runs: Sequence[Saved], folders: Sequence[str]) -> dict[str, _Panel]:
-    parts = [
-        (run, data, folder)
+    """Each market of each run, by the name that the page gives it."""
+    summaries = [data.summary for run in runs for data in _backtests(run)]
+    looks = _looks(summaries)
+    panels = [
+        _Panel(run, View(data, looks, share=1 / len(summaries)), folder)
         for run, folder in zip(runs, folders, strict=True)
         for data in _backtests(run)
     ]
-    summaries = [data.summary for _, data, _ in parts]
-    looks = _looks(summaries)
-    panels = [_Panel(run, View(data, looks, 1 / len(parts)), folder) for run, data, folder in parts]
-    titles = [summary["market"] for summary in summaries]
+    names = [summary["market"] for summary in summaries]
     if len(runs) > 1:
-        titles = run_names(summaries, [panel.folder for panel in panels])
-    return dict(zip(titles, panels, strict=True))
+        names = run_names([[summary] for summary in summaries], [panel.folder for panel in panels])
+    return dict(zip(names, panels, strict=True))
 
 
-def _opening(panel: _Panel) -> list[Block]:
+def _opening(panel: _Panel, on_page: bool = True) -> list[Block]:
     """The answers, what the names mean, and what flatters the result."""
-    summary, names = panel.view.summary, []
-    if len(_backtests(panel.run)) == 1:  # Otherwise they stand above.
-        names = glossary([summary], caveat(summary) if isinstance(panel.run, SweepData) else None)
-    return [verdict(panel.view), *names, *cautions(summary)]
+    summary = panel.view.summary
+    blocks: list[Block] = [verdict(panel.view)]
+    if isinstance(panel.run, SweepData):
+        blocks += glossary([summary], caveat(panel.run.summary))
+    else:
+        blocks += glossary([summary])
+    return blocks + cautions(summary, summary["years"], on_page)
 
 
-def _sections(runs: Sequence[Saved], panels: dict[str, _Panel]) -> list[Section]:
-    views = {name: panel.view for name, panel in panels.items()}
-    several, part = len(runs) > 1, part_of(runs[0].summary)
-    noun = "run" if several else part
+def _result(panel: _Panel, is_alone: bool) -> list[Block]:
+    view = panel.view
+    blocks = _opening(panel)
+    if not is_alone:
+        blocks.insert(0, Text(" · ".join(terms(view.summary)), "note"))
+    if len(view.entries) > MAX_SHOWN:  # A long table would push the chart off the first screens.
+        blocks += [*wealth_charts(view), headline(view)]
+    else:
+        blocks += [headline(view), *wealth_charts(view)]
+    return blocks + deflated(view)
 
-    def each(build: Callable[[_Panel], list[Block]]) -> list[Block]:
+
+def _grid(panel: _Panel) -> list[Block]:
+    return grid(panel.run) if isinstance(panel.run, SweepData) else []
+
+
+def _panel_sections(panels: dict[str, _Panel], noun: str) -> list[Section]:
+    """The sections that show one market of one run at a time. A panel is called a `noun`."""
+    is_alone = len(panels) == 1
+
+    def section(short: str, title: str, build: Callable[[_Panel], list[Block]]) -> Section:
         options = {name: build(panel) for name, panel in panels.items()}
-        return switch(noun.title(), options) if len(panels) > 1 else next(iter(options.values()))
+        blocks = next(iter(options.values())) if is_alone else switch(noun.title(), options)
+        return Section(short.lower(), title, blocks, short)
 
     def detail(short: str, title: str, build: Callable[[View], list[Block]]) -> Section:
-        return Section(short.lower(), title, each(lambda panel: build(panel.view)), short)
+        return section(short, title, lambda panel: build(panel.view))
 
-    def result(panel: _Panel) -> list[Block]:
-        where = [Text(" · ".join(terms(panel.view.summary)), "note")] if len(panels) > 1 else []
-        table, charts = headline(panel.view), wealth_charts(panel.view)
-        main = charts + table if len(panel.view.entries) > MAX_SHOWN else table + charts
-        return [*where, *_opening(panel), *main, *deflated(panel.view)]
-
-    looks = next(iter(views.values())).looks
-    compared = {
-        one.folder: one.run for one in panels.values() if isinstance(one.run, ComparisonData)
-    }
-    boards = {folder: across_markets(run.summary, looks) for folder, run in compared.items()}
-    board = switch("Comparison", boards) if several else next(iter(boards.values()), [])
-    cells = each(lambda panel: grid(panel.run) if isinstance(panel.run, SweepData) else [])
-    went_in = each(lambda panel: inputs(panel.view, panel.run.summary))
-    overlaid = overlay(views, [panel.folder for panel in panels.values()]) if several else []
-    in_each = f"The result of each {noun}" if len(panels) > 1 else "The result"
+    title = "The result" if is_alone else f"The result of each {noun}"
     return [
-        Section("runs", "How do the runs compare?", overlaid, "Runs"),
-        Section("markets", f"The result over all {part}s", board, f"{part.title()}s"),
-        Section("result", in_each, each(result), "Result"),
-        Section("grid", "How much do the parameters matter?", cells, "Grid"),
-        *(detail(*section) for section in _DETAIL),
-        Section("inputs", "What went in?", went_in, "Inputs"),
+        section("Result", title, lambda panel: _result(panel, is_alone)),
+        section("Grid", "How much do the parameters matter?", _grid),
+        *(detail(*one) for one in _DETAIL),
+        section("Inputs", "What went in?", lambda panel: inputs(panel.view, panel.run)),
     ]
 
 
+def _part(run: Saved) -> str:
+    return part_of(run.summary) if isinstance(run, ComparisonData) else "market"
+
+
+def _board(run: Saved, panels: dict[str, _Panel]) -> list[Block]:
+    if not isinstance(run, ComparisonData):
+        return []
+    return across_markets(run.summary, next(iter(panels.values())).view.looks)
+
+
+def _boards_section(part: str, blocks: list[Block]) -> Section:
+    return Section("markets", f"The result over all {part}s", blocks, f"{part.title()}s")
+
+
+def _market_name(run: Saved) -> str:
+    """The name of a run's only market. A file such as returns.csv is named with its folder."""
+    name = _backtests(run)[0].summary["market"]
+    sources = run.summary.get("sources", [])
+    if name.lower() in _VAGUE_NAMES and len(sources) == 1:
+        path = PurePath(sources[0])
+        if path.stem.startswith(name):
+            return f"{path.parent.name}/{path.name}".lstrip("/")
+    return name
+
+
 def _title(run: Saved) -> str:
-    summary = run.summary
+    where = _market_name(run)
     if isinstance(run, SweepData):
-        return f"Sweep of {summary['strategy']} on {summary['market']}"
+        return f"Sweep of {run.summary['strategy']} on {where}"
     if isinstance(run, BacktestData):
-        return f"Backtest on {summary['market']}"
-    where = summary["market"] or counted(len(run.backtests), part_of(summary))
-    if (years := summary.get("windows")) and not summary["market"]:
-        where += f" of {years:g} year{'s' * (years != 1)}"
-    count = sum(not entry.get("is_index") for entry in summary["strategies"].values())
-    return f"{counted(count, 'strategy', 'strategies')} on {where}"
+        return f"Backtest on {where}"
+    if len(run.backtests) > 1:
+        where = counted(len(run.backtests), _part(run))
+        if length := run.summary.get("windows"):
+            where += f" of {length:g} {'year' if length == 1 else 'years'}"
+    traded = [one for one in run.summary["strategies"].values() if not one.get("is_index")]
+    return f"{counted(len(traded), 'strategy', 'strategies')} on {where}"
 
 
-def render(runs: Sequence[Saved], names: Sequence[str] | None = None) -> str:
-    """One offline HTML page. Several runs are overlaid, and `names` are those of their folders."""
-    folders = numbered(names or [f"run {number}" for number in range(1, len(runs) + 1)])
+def _facts(run: Saved) -> list[str]:
+    first, *others = _backtests(run)
+    return trading_terms(run.summary) if others else terms(first.summary)
+
+
+def page_of(run: Saved) -> Page:
+    """The report of one run."""
+    panels = _panels([run], [""])
+    board = _boards_section(_part(run), _board(run, panels))
+    return Page(_title(run), _facts(run), [board, *_panel_sections(panels, _part(run))])
+
+
+def _overlaid(runs: Sequence[Saved], folders: Sequence[str]) -> Page:
     panels = _panels(runs, folders)
+    names = run_names([[data.summary for data in _backtests(run)] for run in runs], folders)
+    overlaid = []
+    for name, folder in zip(names, folders, strict=True):
+        views = {title: panel.view for title, panel in panels.items() if panel.folder == folder}
+        overlaid.append(Run(name, folder, views))
+    boards = {name: _board(run, panels) for name, run in zip(names, runs, strict=True)}
+    sections = [
+        Section("runs", "Which run did better?", overlay(overlaid), "Runs"),
+        _boards_section(_part(runs[0]), switch("Comparison", boards)),
+        *_panel_sections(panels, "run"),
+    ]
+    return Page(f"{len(runs)} runs side by side", names, sections)
+
+
+def render(runs: Sequence[Saved], folders: Sequence[str] | None = None) -> str:
+    """One offline HTML page. Several runs are overlaid, with the names of their `folders`."""
     if len(runs) == 1:
-        return page(_title(runs[0]), terms(runs[0].summary), _sections(runs, panels))
-    facts = list(panels) if len(panels) == len(runs) else folders
-    return page(f"{len(runs)} runs side by side", facts, _sections(runs, panels))
+        return page_of(runs[0]).html()
+    folders = folders or [f"run {number}" for number in range(1, len(runs) + 1)]
+    return _overlaid(runs, numbered(folders)).html()
 
 
 def figures(run: Saved) -> dict[str, "Figure"]:
     """Each chart of the run's page, by a name such as `wealth` or `weights/mt-eg`."""
-    return figures_in(_sections([run], _panels([run], [""])))
+    return {name: plotly_figure(chart) for name, chart in page_of(run).charts().items()}
+
+
+def named_figure(run: Saved, name: str) -> "Figure":
+    """One of those charts."""
+    charts = page_of(run).charts()
+    if name not in charts:
+        raise unknown("chart", name, charts, "in this result")
+    return plotly_figure(charts[name])
+
+
+def main_figure(run: Saved) -> "Figure":
+    """The wealth of one market's strategies, or their edges in each of several markets."""
+    first, *others = _panels([run], [""]).values()
+    charts = []
+    if others and isinstance(run, ComparisonData):
+        charts = edges_chart(run.summary, first.view.looks)
+    return plotly_figure(charts[0] if charts else wealth_chart(first.view))
 
 
 def notebook_html(run: Saved) -> str:
     """A compact display for a notebook, with no script."""
     first, *others = _panels([run], [""]).values()
-    title, facts, view = _title(run), terms(run.summary), first.view
-    if others:
-        return display(title, facts, across_markets(run.summary, view.looks), None)
+    view = first.view
+    if others and isinstance(run, ComparisonData):
+        blocks = across_markets(run.summary, view.looks, on_page=False)
+        return display(_title(run), _facts(run), blocks)
     asked_for = [
         *index_table(view, "Against the index"),
+        *factors_table(view, "Factors"),
         *capacity.capacity_table(view),
         *limits_table(view, "Limits"),
         *signals_table(view),
     ]
-    return display(title, facts, [*_opening(first), *headline(view)], view, asked_for)
+    blocks = [*_opening(first, on_page=False), headline(view)]
+    return display(_title(run), _facts(run), blocks, view, asked_for)

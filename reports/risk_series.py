@@ -7,7 +7,6 @@ import pandas as pd
 
 _ROUNDING = 1e-12
 _STILL = 1e-9  # A rolling deviation this small is rounding, so the Sharpe ratio is undefined.
-_WHOLE_YEAR = pd.Timedelta(days=358)
 
 
 def drawdown(growth: pd.Series) -> pd.Series:
@@ -17,20 +16,44 @@ def drawdown(growth: pd.Series) -> pd.Series:
     return pd.Series(-np.expm1(-np.where(below > _ROUNDING, below, 0)))
 
 
-def worst_drawdowns(growth: pd.Series, count: int = 5) -> pd.DataFrame:
-    """The deepest falls from a peak, with `peak`, `trough` and `end` as counts of periods.
+def worst_drawdowns(growth: pd.Series, count: int | None = None) -> pd.DataFrame:
+    """The falls from a peak, deepest first, with `peak`, `trough` and `end` as counts of periods.
 
     A fall ends when its peak is regained. One that is still `open` ends with the data.
     """
     depths = drawdown(growth).to_numpy()
     changes = np.diff((depths > 0).astype(int), append=0)
-    peaks, lasts = np.flatnonzero(changes == 1), np.flatnonzero(changes == -1)
+    peaks = np.flatnonzero(changes == 1)
+    lasts = np.flatnonzero(changes == -1)  # The last close of each fall that is below its peak
     deepest = np.argsort(-np.maximum.reduceat(depths, peaks), kind="stable")[:count]
-    rows = []
-    for peak, last in zip(peaks[deepest], lasts[deepest], strict=True):
-        trough, unfinished = peak + depths[peak : last + 1].argmax(), last == len(growth)
-        rows.append((depths[trough], peak, trough, last if unfinished else last + 1, unfinished))
-    return pd.DataFrame(rows, columns=["depth", "peak", "trough", "end", "open"])
+    peaks = peaks[deepest]
+    lasts = lasts[deepest]
+    falls = (depths[peak : last + 1] for peak, last in zip(peaks, lasts, strict=True))
+    troughs = peaks + np.array([fall.argmax() for fall in falls], int)
+    return pd.DataFrame(
+        {
+            "depth": depths[troughs],
+            "peak": peaks,
+            "trough": troughs,
+            "end": np.minimum(lasts + 1, len(growth)),
+            "open": lasts == len(growth),
+        }
+    )
+
+
+def dated_drawdowns(growth: pd.Series, closes: pd.Index) -> pd.DataFrame:
+    """Every fall from a peak, deepest first. `closes` labels the opening and each period's end."""
+    falls = worst_drawdowns(growth)
+    table = pd.DataFrame(
+        {
+            "depth": falls["depth"],
+            "peak": closes[falls["peak"]],
+            "trough": closes[falls["trough"]],
+            "recovered": closes[falls["end"]].where(~falls["open"]),
+            "periods": falls["end"] - falls["peak"],
+        }
+    )
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="rank"))
 
 
 def rolling_volatility(growth: pd.DataFrame, window: int, per_year: float) -> pd.DataFrame:
@@ -46,35 +69,6 @@ def rolling_sharpe(
     deviation = windows.std()
     ratio = windows.mean() / deviation.where(deviation > _STILL)
     return ratio.iloc[window - 1 :] * math.sqrt(per_year)
-
-
-def _years(index: pd.Index, per_year: float) -> pd.Index:
-    if isinstance(index, pd.DatetimeIndex):
-        return index.year
-    return pd.Index((np.arange(len(index)) // per_year).astype(int) + 1)
-
-
-def yearly_returns(growth: pd.DataFrame, per_year: float) -> pd.DataFrame:
-    """Each year's return. A period counts where it ends, and undated years are numbered from 1."""
-    with np.errstate(over="ignore"):
-        return growth.groupby(_years(growth.index, per_year)).prod() - 1
-
-
-def partial_years(index: pd.Index, opening: object, per_year: float) -> list[int]:
-    """The first and the last year, if the periods do not fill them."""
-    years = _years(index, per_year)
-    if not isinstance(index, pd.DatetimeIndex):
-        return [int(years[-1])] if (years == years[-1]).sum() < int(per_year) else []
-    closes = pd.Series(index, years).groupby(level=0).last()
-    spans = closes - closes.shift(fill_value=pd.Timestamp(opening))
-    return [int(year) for year in sorted({years[0], years[-1]}) if spans[year] < _WHOLE_YEAR]
-
-
-def monthly_returns(growth: pd.Series) -> pd.DataFrame:
-    """Dated returns, with a row for each year and a column for each month from 1 to 12."""
-    with np.errstate(over="ignore"):
-        months = growth.groupby([growth.index.year, growth.index.month]).prod() - 1
-    return months.unstack().reindex(columns=range(1, 13))
 
 
 def likeness(slot_weights: pd.DataFrame) -> pd.Series:

@@ -1,40 +1,46 @@
 """One market's results as a page shows them: names, looks, the time axis and how much to draw."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mtportfolio.reports.html import style
-from mtportfolio.reports.html.blocks import Cell
+from mtportfolio.reports.html.blocks import Block, Cell, switch
 from mtportfolio.reports.html.style import Look, Spec
-from mtportfolio.reports.html.thinning import Floats, outline
+from mtportfolio.reports.html.thinning import Floats, outline, within
 from mtportfolio.reports.text.numbers import from_log, marked
-from mtportfolio.storage.data import BacktestData, Summary, is_contender
+from mtportfolio.storage.data import BacktestData, log_wealth_of
+from mtportfolio.storage.ranking import is_contender, ranks
+from mtportfolio.storage.summaries import Entry, Header, MarketSummary
 
 MAX_SHOWN = 8  # With more curves than this, a chart starts with some of them hidden.
-_POINTS = 32_000  # In all the curves of one kind on a page
-_LARGEST_LOG = 600.0
+POINTS_ON_A_PAGE = 32_000  # In all the curves of one kind
+_LEADERS_SHOWN = 4
+_LARGEST_DRAWN_LOG = 600.0  # Beyond it, Plotly's axis would overflow.
 
 
-def is_hindsight(summary: Summary, label: str) -> bool:
+def is_hindsight(summary: MarketSummary, label: str) -> bool:
     """Whether nobody could have held a strategy, or a benchmark that is not among them."""
-    entry = summary["strategies"].get(label)
-    return (
-        bool(entry["hindsight"])
-        if entry
-        else label == summary["benchmark"] and summary["benchmark_hindsight"]
-    )
+    if label in summary["strategies"]:
+        return summary["strategies"][label]["hindsight"]
+    return label == summary["benchmark"] and summary["benchmark_hindsight"]
 
 
-def benchmark_of(summary: Summary) -> str:
+def benchmark_of(summary: Header) -> str:
     """The benchmark's name, marked if it is hindsight."""
-    label: str = summary["benchmark"]
-    return marked(label, is_hindsight(summary, label))
+    return marked(summary["benchmark"], summary["benchmark_hindsight"])
+
+
+def name_cell(label: str, hindsight: bool, look: Look) -> Cell:
+    """A strategy's name in a table."""
+    if hindsight:
+        return Cell(label.removesuffix(" (hindsight)"), tag="hindsight", look=look)
+    return Cell(label, look=look)
 
 
 @dataclass(frozen=True)
@@ -46,37 +52,29 @@ class View:
     share: float = 1.0
 
     @property
-    def summary(self) -> Summary:
+    def summary(self) -> MarketSummary:
         """The backtest's summary."""
         return self.data.summary
 
     @property
     def benchmark(self) -> str:
         """The benchmark's label. It need not be among the strategies."""
-        return str(self.summary["benchmark"])
+        return self.summary["benchmark"]
 
     @cached_property
-    def entries(self) -> dict[str, Summary]:
+    def entries(self) -> dict[str, Entry]:
         """Each strategy's figures, best first. Hindsight and the index come last."""
-        entries = self.summary["strategies"].items()
-        return dict(
-            sorted(entries, key=lambda item: (not is_contender(item[1]), -item[1]["log_wealth"]))
-        )
+        entries = self.summary["strategies"]
+
+        def order(label: str) -> tuple[bool, float]:
+            return not is_contender(entries[label]), -entries[label]["log_wealth"]
+
+        return {label: entries[label] for label in sorted(entries, key=order)}
 
     @cached_property
     def index(self) -> str | None:
         """The label of the index's row, if there is one."""
-        return next((k for k, entry in self.entries.items() if entry.get("is_index")), None)
-
-    @property
-    def fair(self) -> str | None:
-        """The label of the fair benchmark, where the benchmark misses much of the market."""
-        return (self.summary.get("fair_benchmark") or {}).get("label")
-
-    @cached_property
-    def rivals(self) -> list[str]:
-        """The contenders but for the benchmark and the fair one, best first."""
-        return [label for label in self.contenders if label not in (self.benchmark, self.fair)]
+        return next((label for label, one in self.entries.items() if one.get("is_index")), None)
 
     @cached_property
     def contenders(self) -> list[str]:
@@ -84,48 +82,63 @@ class View:
         return [label for label, entry in self.entries.items() if is_contender(entry)]
 
     @cached_property
+    def rivals(self) -> list[str]:
+        """The contenders but for the benchmark, best first."""
+        return [label for label in self.contenders if label != self.benchmark]
+
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        """The rank of each contender, and of the benchmark if somebody could have held it."""
+        field = set(self.contenders)
+        if self.benchmark not in self.entries and not self.is_hindsight(self.benchmark):
+            field.add(self.benchmark)
+        return ranks({label: self.gap(label, self.benchmark) for label in field})
+
+    @cached_property
+    def portfolios(self) -> list[str]:
+        """Every strategy but the index, which holds nothing and pays no costs, best first."""
+        return [label for label in self.entries if label != self.index]
+
+    @cached_property
     def learners(self) -> list[str]:
         """The multitask strategies, MT-EG first."""
-        labels = [k for k, tables in self.data.run_tables.items() if "sigma" in tables.periods]
+        tables = self.data.run_tables
+        labels = [label for label in tables if "sigma" in tables[label].periods]
         return sorted(labels, key=lambda label: self.entries[label]["strategy"] != "mt-eg")
 
     @cached_property
     def shares(self) -> bool:
         """Whether more than one task learns."""
-        slots = self.data.run_tables[self.learners[0]].slot_weights if self.learners else None
+        if not self.learners:
+            return False
+        slots = self.data.run_tables[self.learners[0]].slot_weights
         return slots is not None and slots.columns.get_level_values(0).nunique() > 1
 
     @cached_property
-    def labels(self) -> list[str]:
-        """Every strategy, in the order of menus: the learners, then the rest as they ended."""
-        return list(dict.fromkeys([*self.learners, *self.entries]))
-
-    @cached_property
-    def portfolios(self) -> list[str]:
-        """The same without the index, which holds nothing and pays no costs."""
-        return [label for label in self.labels if label != self.index]
-
-    @cached_property
     def shown(self) -> set[str]:
-        """The curves that charts start with."""
+        """The curves that charts start with, and the strategies that are printed."""
         if len(self.entries) <= MAX_SHOWN:
             return set(self.logs)
-        yardsticks = filter(None, [self.benchmark, self.fair, self.index])
-        return {*self.contenders[:4], *self.learners[:1], *yardsticks}
+        shown = {*self.contenders[:_LEADERS_SHOWN], *self.learners[:1], self.benchmark}
+        if self.index:
+            shown.add(self.index)
+        return shown
 
     @cached_property
     def growth(self) -> pd.DataFrame:
-        """Each period's growth, of each strategy and the benchmarks."""
-        growth = {label: self.data.run_tables[label].periods["growth"] for label in self.labels}
+        """Each period's growth, in the order of legends: the learners, then the rest as they ended.
+
+        The benchmark is among the columns even if it is not among the strategies.
+        """
+        labels = [*self.learners, *self.entries]
+        growth = {label: self.data.run_tables[label].periods["growth"] for label in labels}
         growth.setdefault(self.benchmark, self.data.context["benchmark"])
-        if self.fair:
-            growth.setdefault(self.fair, self.data.context["fair_benchmark"])
         return pd.DataFrame(growth)
 
     @cached_property
     def logs(self) -> dict[str, Floats]:
         """Their log wealth, from the opening on."""
-        return {k: np.append(0, np.log(one.to_numpy()).cumsum()) for k, one in self.growth.items()}
+        return dict(zip(self.growth, log_wealth_of(self.growth).T, strict=True))
 
     @property
     def dated(self) -> bool:
@@ -139,27 +152,29 @@ class View:
         if not self.dated:
             return np.append(ends[0] - 1, ends)
         ends = ends.astype("datetime64[D]")
-        opening = self.summary["opening"] or ends[0] - (ends[-1] - ends[0]) // max(1, len(ends) - 1)
+        mean_period = (ends[-1] - ends[0]) // max(1, len(ends) - 1)
+        opening = self.summary["opening"] or ends[0] - mean_period
         return np.append(np.datetime64(opening, "D"), ends)
 
     @property
     def points(self) -> int:
         """The most points of a strategy's curve."""
-        return max(60, min(6000, int(_POINTS * self.share / len(self.logs))))
+        return within(POINTS_ON_A_PAGE * self.share / len(self.logs), least=60, most=6000)
 
     def is_hindsight(self, label: str) -> bool:
         """Whether nobody could have held this strategy, or this benchmark."""
         return is_hindsight(self.summary, label)
 
     def ended(self, label: str) -> str:
-        """The final wealth of a strategy or a benchmark, as it is written."""
-        if entry := self.entries.get(label):
+        """The final wealth of a strategy or the benchmark, as it is written."""
+        if label in self.entries:
+            entry = self.entries[label]
             return from_log(entry["log_wealth"], entry["final_wealth"])
         return from_log(float(self.logs[label][-1]))
 
     def gap(self, label: str, other: str) -> float:
         """The annual log growth of one over the other."""
-        return float(self.logs[label][-1] - self.logs[other][-1]) / float(self.summary["years"])
+        return float(self.logs[label][-1] - self.logs[other][-1]) / self.summary["years"]
 
     def name(self, label: str) -> str:
         """A strategy's name in sentences, menus and legends."""
@@ -167,12 +182,18 @@ class View:
 
     def cell(self, label: str) -> Cell:
         """A strategy's name in a table."""
-        tag = "hindsight" if self.is_hindsight(label) else ""
-        return Cell(label.removesuffix(f" ({tag})"), tag=tag, look=self.looks[label])
+        return name_cell(label, self.is_hindsight(label), self.looks[label])
 
     def when(self, time: Any) -> str:
         """A date, or the number of a period."""
         return f"{pd.Timestamp(time):%Y-%m-%d}" if self.dated else f"period {time:,}"
+
+    def by_strategy(
+        self, build: Callable[["View", str], Sequence[Block]], labels: Iterable[str]
+    ) -> list[Block]:
+        """A switch between strategies, of which a print has all those that are `shown`."""
+        options = {self.name(label): build(self, label) for label in labels}
+        return switch("Strategy", options, printed={self.name(label) for label in self.shown})
 
     def time_axis(self) -> Spec:
         """The axis of dates or periods."""
@@ -182,9 +203,11 @@ class View:
 
     def line(self, label: str, x: Any, y: Any, hover: str, **more: Any) -> Spec:
         """A strategy's line, in its own look."""
-        hidden = {} if label in self.shown else {"visible": "legendonly"}
-        more = {"legendrank": list(self.logs).index(label) + 1} | hidden | more
-        return style.line(self.name(label), x, y, self.looks[label], hover, **more)
+        line = style.line(self.name(label), x, y, self.looks[label], hover)
+        line["legendrank"] = list(self.logs).index(label) + 1
+        if label not in self.shown:
+            line["visible"] = "legendonly"
+        return line | more
 
     def curve(self, label: str, values: Floats, hover: str) -> Spec:
         """A strategy's values up to the last period, thinned."""
@@ -202,13 +225,22 @@ class View:
         return style.figure(curves, self.time_axis(), y, **more)
 
 
-def wealth_scale(logs: Iterable[Floats], title: str) -> tuple[Any, Spec]:
-    """How to draw log wealth: a function and its axis. Beyond a float's range, as powers of ten."""
-    if max(np.abs(one).max() for one in logs) < _LARGEST_LOG:
-        return np.exp, wealth_axis(title)
-    return (lambda log: log / math.log(10)), style.axis(f"{title}, as a power of ten")
+class WealthScale(NamedTuple):
+    """How to draw log wealth: the function that gives its heights, and their axis."""
+
+    heights: Callable[[Floats], Floats]
+    axis: Spec
+    is_log_axis: bool
 
 
-def wealth_axis(title: str = "Wealth per unit staked") -> Spec:
+def wealth_scale(logs: Iterable[Floats], title: str) -> WealthScale:
+    """Wealth on a log axis, or beyond a float's range its power of ten on a linear one."""
+    if max(np.abs(one).max() for one in logs) < _LARGEST_DRAWN_LOG:
+        return WealthScale(np.exp, wealth_axis(title), is_log_axis=True)
+    axis = style.axis(f"{title}, as a power of ten")
+    return WealthScale(lambda log: log / math.log(10), axis, is_log_axis=False)
+
+
+def wealth_axis(title: str) -> Spec:
     """A log axis whose ticks are written out."""
     return style.axis(title, type="log", tickformat=",.9~g", nticks=5)

@@ -239,6 +239,10 @@ def run_and_save(run: Callable[[], "Result | Comparison | Sweep"], options: Opti
         show(result.summary, options)  # The figures are not lost with the folder.
         raise
     show(result.summary, options)
-    say(f"Saved in {folder}" if options["no_report"] else f"Report: {folder / 'report.html'}")
+    if options["no_report"]:
+        say(f"Saved in {folder}")
+    else:
+        say(f"Tables: {folder / 'tables.xlsx'}")
+        say(f"Report: {folder / 'report.html'}")
     if options["open"]:
         open_page(folder / "report.html")

@@ -130,8 +130,8 @@ def run(seed: int, runs: int = RUNS) -> ExperimentSummary:
             f"{st.mean():.2f} for ST-EG and {it.mean():.2f} for IT-EG. Equal weights, which learn "
             f"nothing, reach {equal:.2f}: MT-EG is {compared(mt, equal)} them.",
             f"{agreement(lower(st, mt) and lower(it, st))} on the order, which for them is MT-EG, "
-            f"ST-EG, IT-EG: here MT-EG is {compared(mt, st)} ST-EG, and ST-EG is "
-            f"{compared(st, it)} IT-EG.",
+            f"ST-EG, IT-EG: here MT-EG ended {compared(mt, it)} IT-EG and {compared(mt, st)} "
+            f"ST-EG, and ST-EG {compared(st, it)} IT-EG.",
             f"{agreement(abs(top - _THEIR_MT) < _CLOSE)} on the level: their curves end near "
             f"{_THEIR_MT} (MT-EG), {_THEIR_ST} (ST-EG) and {_THEIR_IT} (IT-EG), probably in log "
             f"wealth. With η picked in hindsight, ours reach {top:.2f} (the better MT-EG), "

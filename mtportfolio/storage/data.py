@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+from mtportfolio.storage import ranking
+from mtportfolio.storage.ranking import TIE
+from mtportfolio.storage.summaries import SlotFigures
 
 FORMAT = 1  # Of run folders. `docs/runs.md` describes it.
-
-TIE = 0.0005  # In log growth a year
 
 Summary = dict[str, Any]
 
@@ -29,6 +32,8 @@ class RunTables:
             over a million, rows are evenly spaced periods.
         slot_table: A row for each (task, slot): its `mean_weight`, its `last_weight`, and its
             `growth_over_hold` in log growth a year.
+        contributions: A row for each asset and a last one for cash, with its `gain` and `cost` per
+            unit staked, and with flows its `money_gain` and `money_cost`.
     """
 
     periods: pd.DataFrame
@@ -37,6 +42,7 @@ class RunTables:
     task_growth: pd.DataFrame | None = None
     slot_weights: pd.DataFrame | None = None
     slot_table: pd.DataFrame | None = None
+    contributions: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class BacktestData:
             of `cash`, with the `index` and the `fair_benchmark` where there are any.
     """
 
-    summary: Summary
+    summary: Any
     run_tables: dict[str, RunTables]
     context: pd.DataFrame
 
@@ -66,37 +72,42 @@ class BacktestData:
         return wealth_of(growth, self.summary["opening"])
 
 
-def outcome(gap: float) -> int:
-    """1 for a win, −1 for a loss and 0 for a tie: a gap in annual log growth that prints as 0.0."""
-    return int(gap >= TIE) - int(gap <= -TIE)
-
-
-def is_contender(entry: Summary) -> bool:
+def is_contender(entry: Any) -> bool:
     """Whether somebody could have held a strategy, so that it may be ranked and tested."""
-    return not entry["hindsight"] and not entry.get("is_index")
+    return ranking.is_contender(entry)
 
 
-def slot_means(slot_table: pd.DataFrame) -> dict[str, Summary]:
+def slot_means(slot_table: pd.DataFrame) -> dict[str, SlotFigures]:
     """Each slot's figures as means over its `tasks`, and the `tasks_ahead` of holding."""
     slots = slot_table.groupby(level="slot", sort=False)
     ahead = (slot_table["growth_over_hold"] >= TIE).groupby(level="slot").sum()
     return slots.mean().assign(tasks=slots.size(), tasks_ahead=ahead).to_dict("index")
 
 
+def log_wealth_of(growth: pd.DataFrame) -> NDArray[np.float64]:
+    """Each column's log wealth from its growth, after an opening row of zeros."""
+    return np.vstack([np.zeros(growth.shape[1]), np.log(growth.to_numpy()).cumsum(axis=0)])
+
+
+def closes_of(periods: pd.Index, opening: pd.Timestamp | str | None) -> pd.Index:
+    """The opening, whose date is NaT if it is unknown, and the end of each period."""
+    if isinstance(periods, pd.DatetimeIndex):
+        return periods.insert(0, pd.Timestamp(opening))
+    return periods.insert(0, periods[0] - 1)
+
+
 def wealth_of(growth: pd.DataFrame, opening: pd.Timestamp | str | None) -> pd.DataFrame:
-    """Wealth from growth, after an opening row of ones, whose date is NaT if it is unknown."""
-    index = growth.index
-    first = pd.Timestamp(opening) if isinstance(index, pd.DatetimeIndex) else index[0] - 1
-    logs = np.vstack([np.zeros(growth.shape[1]), np.log(growth.to_numpy()).cumsum(axis=0)])
+    """Wealth from growth, after an opening row of ones."""
     with np.errstate(over="ignore"):
-        return pd.DataFrame(np.exp(logs), index.insert(0, first), growth.columns)
+        wealth = np.exp(log_wealth_of(growth))
+    return pd.DataFrame(wealth, closes_of(growth.index, opening), growth.columns)
 
 
 @dataclass(frozen=True)
 class ComparisonData:
     """The same strategies on one or more markets, as `compare` ranks them."""
 
-    summary: Summary
+    summary: Any
     backtests: dict[str, BacktestData]
 
 
@@ -111,9 +122,12 @@ class SweepData:
             periods after the first fold.
     """
 
-    summary: Summary
+    summary: Any
     cells: pd.DataFrame
     backtest: BacktestData
+
+
+Saved = BacktestData | ComparisonData | SweepData
 
 
 def jsonable(value: Any) -> Any:

@@ -4,19 +4,21 @@ import atexit
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from mtportfolio.errors import InputError, listing
+from mtportfolio.errors import InputError, as_typed, listing
 from mtportfolio.storage import swap
+from mtportfolio.util.disk import replacing
 from mtportfolio.util.text import for_spreadsheet
 
+REPORT = "report.html"
+WORKBOOK = "tables.xlsx"
 _MANIFEST = ".mtportfolio.json"  # Lists the files that are ours, which alone may be replaced.
 _PROBE_BYTES = 8192  # Less than any run, and more than a full disk tucks into a file's own record.
 
@@ -32,9 +34,8 @@ def choose(out: str | os.PathLike[str] | None, kind: str) -> Path:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     with _saying_why(folder):
         if not nearest.is_dir():
-            raise InputError(
-                f"{nearest} is not a folder that can be written to. Give another --out."
-            )
+            remedy = f"Give another {as_typed('--out')}."
+            raise InputError(f"{nearest} is not a folder that can be written to. {remedy}")
         if nearest != folder:
             missing = folder.absolute().relative_to(nearest).parts
             with tempfile.TemporaryDirectory(prefix=".draft-", dir=nearest) as scratch:
@@ -52,7 +53,8 @@ def _saying_why(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = error.strerror or str(error).rstrip(".")
-        raise InputError(f"{folder} cannot be written: {cause}. Give another --out.") from None
+        remedy = f"Give another {as_typed('--out')}."
+        raise InputError(f"{folder} cannot be written: {cause}. {remedy}") from None
 
 
 def _probe(folder: Path) -> None:
@@ -62,7 +64,8 @@ def _probe(folder: Path) -> None:
 
 
 def _reserve(stem: Path) -> Path:
-    folder, numbers = stem, count(2)
+    folder = stem
+    numbers = count(2)
     while True:
         try:
             folder.mkdir(parents=True)
@@ -81,12 +84,13 @@ def _remove_if_empty(folder: Path) -> None:
 def _refuse_others(folder: Path) -> None:
     if others := sorted(set(_files(folder)) - _ours(folder)):
         raise InputError(
-            f"{folder} holds something other than a run: {listing(others, 5)}. Give --out a new "
-            "or empty folder, or one that holds only an earlier run."
+            f"{folder} holds something other than a run: {listing(others, 5)}. Give "
+            f"{as_typed('--out')} a new or empty folder, or one that holds only an earlier run."
         )
 
 
 def _files(folder: Path) -> Iterator[str]:
+    """The files in a folder, but for those that a save or macOS makes for itself."""
     found = (path for path in folder.rglob("*") if not path.is_dir() and path.name != ".DS_Store")
     names = (path.relative_to(folder) for path in found)
     return (name.as_posix() for name in names if name.parts[0] not in (swap.LOCK, swap.WORK))
@@ -111,8 +115,7 @@ def writing(folder: Path) -> Iterator[Path]:
                 draft = swap.new_draft(folder)
                 yield draft
                 # A report may be added later, by `mtportfolio report`.
-                files = sorted({*_files(draft), "report.html"})
-                write_json({"format": 1, "files": files}, draft / _MANIFEST)
+                _write_manifest({*_files(draft), REPORT}, draft / _MANIFEST)
                 _refuse_others(folder)
                 swap.commit(folder, {name.partition("/")[0] for name in _ours(folder)})
     finally:
@@ -120,20 +123,41 @@ def writing(folder: Path) -> Iterator[Path]:
             _remove_if_empty(folder)
 
 
-def as_json(summary: dict[str, Any]) -> str:
+def _write_manifest(files: Iterable[str], path: Path) -> None:
+    write_json({"format": 1, "files": sorted(files)}, path)
+
+
+def add_workbook(folder: Path, content: bytes) -> None:
+    """Put a workbook in a saved run's folder, unless the user has a file of that name there."""
+    with _saying_why(folder), swap.locked(folder):
+        ours = _ours(folder)
+        if WORKBOOK not in ours and os.path.lexists(folder / WORKBOOK):
+            return
+        if ours:
+            with replacing(folder / _MANIFEST) as draft:
+                _write_manifest((ours | {WORKBOOK}) - {_MANIFEST}, draft)
+        with replacing(folder / WORKBOOK) as draft:
+            draft.write_bytes(content)
+
+
+def as_json(summary: Mapping[str, object]) -> str:
     """The text of a `summary.json`."""
     return json.dumps(summary, indent=2, allow_nan=False)
 
 
-def write_json(summary: dict[str, Any], path: Path) -> None:
+def write_json(summary: Mapping[str, object], path: Path) -> None:
     """Write a `summary.json`."""
     path.write_text(as_json(summary) + "\n", encoding="utf-8")
 
 
+def _defused(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O":
+        return column
+    return column.map(for_spreadsheet)
+
+
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write a table without its index, with no text that a spreadsheet would run."""
-    safe = table.apply(
-        lambda column: column.map(for_spreadsheet) if column.dtype.kind == "O" else column
-    )
+    safe = table.apply(_defused)
     header = [for_spreadsheet(name) for name in table.columns]
     safe.to_csv(path, index=False, header=header)

@@ -16,6 +16,7 @@ from mtportfolio.storage.data import (
     BacktestData,
     ComparisonData,
     RunTables,
+    Saved,
     Summary,
     SweepData,
 )
@@ -29,7 +30,6 @@ from mtportfolio.util.text import for_spreadsheet
 _ROW_GROUP = 4_000_000  # Values
 
 T = TypeVar("T")
-Saved = BacktestData | ComparisonData | SweepData
 
 
 def save(saved: Saved, folder: Path) -> None:

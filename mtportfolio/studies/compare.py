@@ -25,8 +25,8 @@ from mtportfolio.storage.data import (
     Summary,
     is_contender,
     jsonable,
-    outcome,
 )
+from mtportfolio.storage.ranking import outcome, ranks
 from mtportfolio.strategies.adapters.index import with_index
 from mtportfolio.strategies.registry import choose_all, shipped
 from mtportfolio.studies.backtest import Backtest, assemble
@@ -118,10 +118,9 @@ def compare(
 
 def _rank(entries: Summary, key: str) -> None:
     """Number the strategies from the highest `key` down. Hindsight and the index are not ranked."""
-    scores = [entry[key] for entry in entries.values() if is_contender(entry)]
-    for entry in entries.values():
-        above = sum(outcome(score - entry[key]) > 0 for score in scores)
-        entry["rank"] = above + 1 if is_contender(entry) else None
+    found = ranks({label: entry[key] for label, entry in entries.items() if is_contender(entry)})
+    for label, entry in entries.items():
+        entry["rank"] = found.get(label)
 
 
 def _backtest(

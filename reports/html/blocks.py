@@ -1,18 +1,21 @@
 """What a page is made of. All text in these is plain, and is escaped when it is rendered."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 from mtportfolio.reports.html.style import Look, Spec
 from mtportfolio.reports.text.answers import Answer
 
+Tone = Literal["plain", "lead", "note", "warning", "heading", "code"]
+
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph. Its `tone` is "plain", "lead", "note", "warning", "heading" or "code"."""
+    """A paragraph."""
 
     text: str
-    tone: str = "plain"
+    tone: Tone = "plain"
 
 
 @dataclass(frozen=True)
@@ -47,57 +50,92 @@ class Facts:
 
 @dataclass(frozen=True)
 class Chart:
-    """A figure. One with `scales` has a log axis that the reader can make linear."""
+    """A Plotly figure.
+
+    Attributes:
+        scales: Whether it has a log axis that the reader can make linear.
+        follows: The name of another chart, whose zoom and scale it shares. Charts of one name
+            share them anyway, within one market.
+    """
 
     name: str
     title: str
     spec: Spec
     note: str = ""
     scales: bool = False
+    follows: str = ""
 
 
-@dataclass(frozen=True)
-class Cell:
+class Bar(NamedTuple):
+    """An interval as a small drawing. Each field is a place from 0 to 1 along it."""
+
+    low: float
+    estimate: float
+    high: float
+    zero: float
+
+
+class Cell(NamedTuple):
     """An entry of a table.
 
     Attributes:
-        value: What it is sorted by, if not by its text.
+        value: The number that the text stands for, which a CSV file or a workbook gets instead.
+        order: What the cell is sorted by, if that is neither its value nor its text.
+        parts: In a column that has `parts`, the name or number for each of them.
+        sheet_format: How a spreadsheet should show its numbers.
         tag: A word of caution, such as "hindsight".
         look: The line that stands for this row in charts.
-        span: An interval's low end, its estimate, its high end and zero, from 0 to 1 of a bar.
-        sign: 1 or -1 for a gain or a loss that is beyond noise.
+        sign: 1 to colour it as a gain, and -1 as a loss.
+        bold: Whether to stress it.
     """
 
     text: str
     value: float | None = None
+    order: float | None = None
+    parts: tuple[str | float | None, ...] = ()
+    sheet_format: str = ""
     tag: str = ""
     look: Look | None = None
-    span: tuple[float, float, float, float] | None = None
+    bar: Bar | None = None
     sign: int = 0
+    bold: bool = False
 
 
-@dataclass(frozen=True)
-class Column:
-    """A column's heading, and the key of `summary.json` that it shows, if any.
+class Column(NamedTuple):
+    """A column's heading.
 
-    Words wrap and figures do not, but for those of a column that `wraps`, which come with a name.
+    Attributes:
+        numeric: Whether it holds figures, which are aligned right and never wrap.
+        wraps: Whether its figures come with a name, so that they must wrap after all.
+        parts: The headings of the columns that it is split into when the table is saved.
     """
 
     title: str
-    key: str = ""
     numeric: bool = True
     wraps: bool = False
+    parts: tuple[str, ...] = ()
+
+
+Rows = Sequence[Sequence[Cell]]
 
 
 @dataclass(frozen=True)
 class Table:
-    """A sortable table, whose first column names its rows."""
+    """A table that can be sorted and saved. Its first column names its rows.
+
+    Attributes:
+        name: Names its CSV file and its sheet. Tables of one name are stacked on one sheet.
+        all_rows: Makes the rows for the workbook, where the page has room for only some.
+        chart: Makes a chart of the same figures, which is not on the page but in `figures()`.
+    """
 
     name: str
     title: str
     columns: Sequence[Column]
-    rows: Sequence[Sequence[Cell]]
+    rows: Rows
     note: str = ""
+    all_rows: Callable[[], Rows] | None = None
+    chart: Callable[[], Chart] | None = None
 
 
 @dataclass(frozen=True)
@@ -110,14 +148,17 @@ class Row:
 
 @dataclass(frozen=True)
 class Switch:
-    """A choice between views. Switches of one label change together.
+    """A choice between views, which opens on the first. Switches of one label change together.
 
-    With `named`, an option is part of the names of the charts inside it.
+    Attributes:
+        named: Whether an option is part of the names of the charts inside it.
+        printed: The options that are printed even when they are not showing.
     """
 
     label: str
     options: dict[str, Sequence["Block"]]
     named: bool = True
+    printed: Collection[str] = ()
 
 
 Block = Text | Bullets | Answers | Glossary | Facts | Chart | Table | Row | Switch
@@ -133,19 +174,35 @@ class Section:
     short: str = ""
 
 
-def switch(label: str, options: Mapping[str, Sequence[Block]], named: bool = True) -> list[Block]:
+def switch(
+    label: str,
+    options: Mapping[str, Sequence[Block]],
+    named: bool = True,
+    printed: Collection[str] = (),
+) -> list[Block]:
     """A switch between the options that have something to show, if any has."""
     filled = {name: blocks for name, blocks in options.items() if blocks}
-    return [Switch(label, filled, named)] if filled else []
+    if not filled:
+        return []
+    return [Switch(label, filled, named, printed)]
 
 
-def charts_in(blocks: Sequence[Block], path: str = "") -> Iterator[tuple[str, Chart]]:
-    """Every chart, with its name followed by the options that lead to it."""
+Choices = Mapping[str, str]  # The option that is chosen in each switch, by the switch's label
+
+
+def _walk(blocks: Sequence[Block], choices: Choices) -> Iterator[tuple[Block, Choices]]:
     for block in blocks:
-        if isinstance(block, Chart):
-            yield block.name + path, block
-        elif isinstance(block, Row):
-            yield from charts_in(block.blocks, path)
+        if isinstance(block, Row):
+            yield from _walk(block.blocks, choices)
         elif isinstance(block, Switch):
-            for name, inner in block.options.items():
-                yield from charts_in(inner, f"{path}/{name}" if block.named else path)
+            for option, inner in block.options.items():
+                chosen = {block.label: option} if block.named else {}
+                yield from _walk(inner, {**choices, **chosen})
+        else:
+            yield block, choices
+
+
+def blocks_in(sections: Sequence[Section]) -> Iterator[tuple[Block, Choices]]:
+    """Every text, table and chart of a page, with the choices that lead to it."""
+    for section in sections:
+        yield from _walk(section.blocks, {})

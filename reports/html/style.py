@@ -4,6 +4,7 @@ import html
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,24 +13,53 @@ from mtportfolio.reports.text.numbers import abbreviated
 
 Spec = dict[str, Any]
 
-INK, MUTED, RULE, GRID = "#1b2330", "#596374", "#b9c0cb", "#eceef2"
+INK = "#1b2330"
+MUTED = "#596374"
+RULE = "#b9c0cb"
+GRID = "#eceef2"
 FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", Arial, sans-serif'
 # Okabe and Ito's colours without the yellow, then three of Paul Tol's. Both sets are made for
 # colour-blind readers.
 PALETTE = (
-    *("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"),
-    *("#332288", "#999933", "#882255"),
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+    "#332288",
+    "#999933",
+    "#882255",
 )
 # Tol's muted colours, for groups, so that a group is not taken for a strategy
 GROUPS = (
-    *("#332288", "#cc6677", "#117733", "#aa4499", "#88ccee", "#ddcc77"),
-    *("#882255", "#44aa99", "#999933"),
+    "#332288",
+    "#cc6677",
+    "#117733",
+    "#aa4499",
+    "#88ccee",
+    "#ddcc77",
+    "#882255",
+    "#44aa99",
+    "#999933",
 )
-BENCHMARK, FAIR_BENCHMARK, INDEX = "#4a4f57", "#9aa3b1", "#8c5a2b"
+BENCHMARK = "#4a4f57"
+INDEX = "#8c5a2b"
 DASHES = ("solid", "dash", "dashdot", "longdash", "longdashdot")
 SEQUENTIAL = [[0, "#f7fafd"], [0.15, "#c6def0"], [0.5, "#3d93c6"], [1, "#08305c"]]
 DIVERGING = [[0, "#b84a00"], [0.25, "#f0b27a"], [0.5, "#f7f7f7"], [0.75, "#86bbdc"], [1, "#005a91"]]
-_KEPT = {"mt-eg": 0, "it-eg": 1, "st-eg": 2}
+# Where a chart has points and no lines, the shape of a point stands for the dash.
+_MARKERS = {
+    "solid": "circle",
+    "dash": "square",
+    "dashdot": "diamond",
+    "longdash": "triangle-up",
+    "longdashdot": "triangle-down",
+    "dot": "circle-open",
+}
+_FIXED_PLACES = {"mt-eg": 0, "it-eg": 1, "st-eg": 2}  # In the palette
+_LONGEST_TICK = 26  # Letters
+_PHONE_LINE = 36  # Letters of the pointer's label that fit across a phone
 
 
 class Look(NamedTuple):
@@ -37,6 +67,11 @@ class Look(NamedTuple):
 
     color: str
     dash: str = "solid"
+
+    @property
+    def marker(self) -> Spec:
+        """How a point is drawn."""
+        return {"color": self.color, "symbol": _MARKERS[self.dash]}
 
 
 def look(position: int) -> Look:
@@ -49,16 +84,19 @@ def looks(
     labels: Iterable[str], yardsticks: Mapping[str, Look], hindsight: Iterable[str] = ()
 ) -> dict[str, Look]:
     """A look for each strategy. The paper's three keep theirs, and only hindsight is dotted."""
-    labels, dotted = list(dict.fromkeys([*labels, *yardsticks])), set(hindsight)
-    places = {label: _KEPT[label] for label in labels if label in _KEPT}
-    free = (place for place in range(len(labels) + len(_KEPT)) if place not in places.values())
+    labels = list(dict.fromkeys([*labels, *yardsticks]))
+    taken = {_FIXED_PLACES[label] for label in labels if label in _FIXED_PLACES}
+    free = (place for place in count() if place not in taken)
     found = {}
     for label in labels:
-        if label in yardsticks and label not in places:
-            one = yardsticks[label]
+        if label in _FIXED_PLACES:
+            found[label] = look(_FIXED_PLACES[label])
+        elif label in yardsticks:
+            found[label] = yardsticks[label]
         else:
-            one = look(places[label] if label in places else next(free))
-        found[label] = one._replace(dash="dot") if label in dotted else one
+            found[label] = look(next(free))
+    for label in hindsight:
+        found[label] = found[label]._replace(dash="dot")
     return found
 
 
@@ -80,7 +118,7 @@ def axis(title: str = "", **more: Any) -> Spec:
 
 def names_axis(names: Iterable[object], title: str = "", **more: Any) -> Spec:
     """An axis whose positions 0, 1, ... are names, which may repeat or look like numbers."""
-    labels = [text(name) for name in abbreviated(list(map(str, names)), 26)]
+    labels = [text(name) for name in abbreviated(list(map(str, names)), _LONGEST_TICK)]
     ticks = {"tickvals": list(range(len(labels))), "ticktext": labels, "tickfont": {"size": 11}}
     return axis(title, showgrid=False, zeroline=False, **ticks) | more
 
@@ -92,7 +130,7 @@ def in_full(name: object) -> str:
 
 @lru_cache(10_000)  # A page names an asset in many charts.
 def _wrapped(name: str) -> str:
-    return "<br>".join(map(text, textwrap.wrap(name, 36)))
+    return "<br>".join(map(text, textwrap.wrap(name, _PHONE_LINE)))
 
 
 def row_names(names: Iterable[object], width: int) -> np.ndarray[Any, Any]:
@@ -116,14 +154,12 @@ def line(name: str, x: Any, y: Any, style: Look, hover: str = ".4~g", **more: An
 
 def rule(value: float, upright: bool = False) -> Spec:
     """A line across the whole chart, for `shapes`."""
-    along, across = "yx" if upright else "xy"
-    return {
-        "type": "line",
-        f"{along}ref": "paper",
-        **{f"{along}0": 0, f"{along}1": 1, f"{across}0": value, f"{across}1": value},
-        "line": {"color": MUTED, "width": 1, "dash": "dot"},
-        "layer": "below",
-    }
+    if upright:
+        ends = {"x0": value, "x1": value, "yref": "paper", "y0": 0, "y1": 1}
+    else:
+        ends = {"y0": value, "y1": value, "xref": "paper", "x0": 0, "x1": 1}
+    look = {"color": MUTED, "width": 1, "dash": "dot"}
+    return {"type": "line", "line": look, "layer": "below", **ends}
 
 
 def colorbar(title: str, form: str) -> Spec:
@@ -137,10 +173,18 @@ def signed_map(
 ) -> Spec:
     """Gains in blue and losses in orange. The most extreme few do not wash out the rest."""
     sizes = np.abs(values[np.isfinite(values)])
-    reach = max(float(np.quantile(sizes, 0.95)) if sizes.size else 0, least)
+    reach = least
+    if sizes.size:
+        reach = max(float(np.quantile(sizes, 0.95)), least)
     return {
-        **{"type": "heatmap", "z": values, "xgap": 1, "ygap": 1, "hoverongaps": False},
-        **{"colorscale": DIVERGING, "zmin": -reach, "zmax": reach},
+        "type": "heatmap",
+        "z": values,
+        "xgap": 1,
+        "ygap": 1,
+        "hoverongaps": False,
+        "colorscale": DIVERGING,
+        "zmin": -reach,
+        "zmax": reach,
         "colorbar": colorbar(title, form),
         "customdata": row_names(rows, values.shape[1]),
     }

@@ -1,62 +1,107 @@
-"""Tables with a row for each strategy, whose columns are keys of `summary.json`."""
+"""Tables with a row for each strategy, whose columns are figures of `summary.json`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mtportfolio.reports.html.blocks import Block, Cell, Column, Table
+from mtportfolio.reports.html.blocks import Bar, Block, Cell, Column, Table
+from mtportfolio.reports.html.cells import figure_cell, sheet_format
 from mtportfolio.reports.text import fields
-from mtportfolio.reports.text.fields import Crossing, Field, Interval, Share
-from mtportfolio.reports.text.numbers import Number, from_log, interval
+from mtportfolio.reports.text.answers import Gap, edge_of
+from mtportfolio.reports.text.fields import Crossing, EdgeInterval, Field, NamedShare
+from mtportfolio.reports.text.numbers import MISSING, interval, points
 from mtportfolio.reports.view import View
 
+STRATEGY = Column("Strategy", numeric=False)
+INTERVAL = Column("95% interval", parts=("95% interval, low", "95% interval, high"))
 _NEVER = 1e308  # What a point that is never reached is sorted by
-_NAME = 60  # The most letters of a name beside a figure
+_LONGEST_NAME = 60  # Letters, of a name beside a figure
 
 
-def interval_cell(own: Sequence[Number], column: Sequence[Sequence[Number]]) -> Cell:
-    """An interval as (low, estimate, high), with a bar on the scale of its whole column."""
-    if own[0] is None:
-        return Cell("-")
-    ends = [0, *(end or 0 for one in column if one[0] is not None for end in one)]
-    left, width = min(ends), max(ends) - min(ends) or 1
-    low, middle, high, zero = (((end or 0) - left) / width for end in (*own, 0))
-    return Cell(interval(own[0], own[2]), own[0], span=(low, middle, high, zero))
+def gap_cell(gap: Gap) -> Cell:
+    """A gap in points, which is stressed if its interval leaves out zero."""
+    cell = figure_cell(gap.size, points, gap.clear_sign)
+    return cell._replace(bold=gap.clear_sign != 0)
+
+
+def interval_cell(gap: Gap, column: Sequence[Gap]) -> Cell:
+    """A gap's interval, with a bar on the scale of its whole column."""
+    if gap.low is None or gap.high is None:
+        return Cell(MISSING)
+    ends = [0.0]
+    for other in column:
+        if other.low is not None and other.high is not None:
+            ends += [other.low, other.size, other.high]
+    left = min(ends)
+    width = max(ends) - left or 1
+    bar = Bar(
+        low=(gap.low - left) / width,
+        estimate=(gap.size - left) / width,
+        high=(gap.high - left) / width,
+        zero=-left / width,
+    )
+    return Cell(
+        interval(gap.low, gap.high),
+        order=gap.low,
+        parts=(gap.low, gap.high),
+        sheet_format=sheet_format(points),
+        bar=bar,
+    )
+
+
+def _share_cell(view: View, field: NamedShare, label: str) -> Cell:
+    text = replace(field, letters=_LONGEST_NAME).text(view.summary, label)
+    part = field.share_in(view.entries[label])
+    if part is None:
+        return Cell(MISSING)
+    parts = (part["name"], part["share"])
+    return Cell(text, order=part["share"], parts=parts, sheet_format=sheet_format(field.write))
 
 
 def cell_of(view: View, field: Field, label: str) -> Cell:
     """One strategy's figure."""
     entry = view.entries[label]
     if field is fields.FINAL:
-        return Cell(from_log(entry["log_wealth"], entry["final_wealth"]), entry["log_wealth"])
-    if isinstance(field, Interval):
-        return interval_cell(field.ends(entry), list(map(field.ends, view.entries.values())))
-    if isinstance(field, Share):
-        field = replace(field, letters=_NAME)
+        cell = figure_cell(entry["final_wealth"], field.write)
+        return cell._replace(text=view.ended(label), order=entry["log_wealth"])
+    if isinstance(field, EdgeInterval):
+        return interval_cell(edge_of(entry), [edge_of(one) for one in view.entries.values()])
+    if isinstance(field, NamedShare):
+        return _share_cell(view, field, label)
     text = field.text(view.summary, label)
-    if isinstance(field, Crossing) and text == field.beyond:
-        return Cell(text, _NEVER)
-    return Cell(text, None if text == "-" else field.value(entry))
+    if text == MISSING:
+        return Cell(text)
+    if isinstance(field, Crossing) and text == field.never:
+        return Cell(text, order=_NEVER)
+    return Cell(text, field.read(entry), sheet_format=sheet_format(field.write))
 
 
 def column_of(field: Field) -> Column:
     """A field's heading."""
-    return Column(field.title, field.key, wraps=isinstance(field, Share))
+    if isinstance(field, EdgeInterval):
+        return INTERVAL
+    if isinstance(field, NamedShare):
+        return Column(field.title, wraps=True, parts=(field.title, f"{field.title}, share"))
+    return Column(field.title)
 
 
 def strategy_table(
-    view: View, name: str, title: str, wanted: Sequence[Field], labels: Sequence[str] | None = None
+    view: View,
+    name: str,
+    title: str,
+    wanted: Sequence[Field],
+    labels: Sequence[str] | None = None,
+    note: str = "",
 ) -> list[Block]:
-    """The fields that apply, for these strategies or all, with the terms explained below.
+    """The fields that apply, for these strategies or all, with their meanings below.
 
-    There is no table if none applies. A single group's share would say nothing, and is left out.
+    There is no table if none applies. Final wealth always does, as its logarithm is always known.
     """
-    labels, alone = (
-        list(view.entries if labels is None else labels),
-        len(view.summary["tasks"]) == 1,
-    )
-    found = fields.applicable(view.summary, wanted, labels)
-    found = [one for one in wanted if one is fields.FINAL or one in found]
-    found = [one for one in found if not (alone and "_group." in one.key)]
-    rows = [[view.cell(label), *(cell_of(view, one, label) for one in found)] for label in labels]
-    columns = [Column("Strategy", numeric=False), *map(column_of, found)]
-    return [Table(name, title, columns, rows, fields.meanings(found))] if found and rows else []
+    if labels is None:
+        labels = list(view.entries)
+    applicable = fields.applicable(view.summary, wanted, labels)
+    shown = [field for field in wanted if field is fields.FINAL or field in applicable]
+    if not shown or not labels:
+        return []
+    rows = [[view.cell(label), *(cell_of(view, one, label) for one in shown)] for label in labels]
+    columns = [STRATEGY, *map(column_of, shown)]
+    return [Table(name, title, columns, rows, note or fields.meanings(shown))]

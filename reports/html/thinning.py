@@ -1,5 +1,6 @@
 """Fewer points for long curves, so that a page stays small."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -10,16 +11,22 @@ Floats = NDArray[np.float64]
 Places = NDArray[np.intp]
 
 
+def within(room: float, least: int, most: int) -> int:
+    """How many things to draw where there is room for this many."""
+    return max(least, min(most, int(room)))
+
+
 def outline(values: Floats, most: int) -> Places:
     """The places of at most `most` points: both ends, and each stretch's highest and lowest."""
     count = len(values)
     if count <= most:
         return np.arange(count)
-    width = -(-count // max(1, (most - 2) // 2))
+    width = math.ceil(count / max(1, (most - 2) // 2))
     padded = np.append(values, np.full(-count % width, np.nan)).reshape(-1, width)
-    missing, starts = np.isnan(padded), np.arange(0, count, width)
+    missing = np.isnan(padded)
     highest = np.where(missing, -np.inf, padded).argmax(axis=1)
     lowest = np.where(missing, np.inf, padded).argmin(axis=1)
+    starts = np.arange(0, count, width)
     return np.unique(np.concatenate([[0, count - 1], starts + highest, starts + lowest]))
 
 
@@ -35,6 +42,6 @@ def stretches(count: int, most: int) -> Places:
 
 
 def means(table: pd.DataFrame, edges: Places) -> Floats:
-    """Each stretch's mean row. Only one stretch is read at a time, as the table may be huge."""
-    pairs = pairwise(edges)
-    return np.array([table.iloc[start:stop].to_numpy().mean(axis=0) for start, stop in pairs])
+    """Each stretch's mean row."""
+    values = table.to_numpy()
+    return np.array([values[start:stop].mean(axis=0) for start, stop in pairwise(edges)])

@@ -1,13 +1,15 @@
 """How much money a strategy could run: its edge against AUM, and its capacity."""
 
 from mtportfolio.reports.html import style
-from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Row, Table, Text
-from mtportfolio.reports.html.tables import strategy_table
+from mtportfolio.reports.html.blocks import Block, Chart, Column, Row, Table, Text
+from mtportfolio.reports.html.cells import figure_cell
+from mtportfolio.reports.html.tables import STRATEGY, strategy_table
 from mtportfolio.reports.text import fields
-from mtportfolio.reports.text.answers import Answer, clear_sign
+from mtportfolio.reports.text.answers import Answer, edge_of
 from mtportfolio.reports.text.numbers import money, points
+from mtportfolio.reports.text.phrases import sentences
 from mtportfolio.reports.view import View
-from mtportfolio.storage.data import Summary
+from mtportfolio.storage.summaries import Rerun
 
 QUESTION = "How much money could this run?"
 _MODEL = (
@@ -18,64 +20,71 @@ _MODEL = (
 
 def answer(view: View) -> Answer | None:
     """The leader's capacity, where it was measured."""
-    if not view.rivals or "capacity" not in (entry := view.entries[view.rivals[0]]):
+    if not view.rivals or "capacity" not in view.entries[view.rivals[0]]:
         return None
-    best, own = view.rivals[0], f"This run starts with {money(view.summary['options']['aum'])}."
-    edge = f"{best}'s edge over {view.name(view.benchmark)}"
+    best = view.rivals[0]
+    entry = view.entries[best]
+    own = f"This run starts with {money(view.summary['options']['aum'])}."
     if entry["capacity"] == 0:
         return Answer("No size pays.", f"{best} had no edge at this size or any below it. {own}")
-    luck = clear_sign(entry, "fair_edge" if view.fair else "edge") <= 0
-    doubt = " The edge itself could be luck." if luck else ""
+    edge = f"{best}'s edge over {view.name(view.benchmark)}"
+    doubt = "The edge itself could be luck." if edge_of(entry).clear_sign <= 0 else ""
     if entry["capacity"] is None:
-        return Answer("No limit was found.", f"{edge} lasted at every size tried.{doubt} {own}")
+        reasons = sentences(f"{edge} lasted at every size tried.", doubt, own)
+        return Answer("No limit was found.", reasons)
     size = money(float(f"{entry['capacity']:.2g}"))
-    return Answer(f"Up to {size}.", f"At about that size {edge} is gone.{doubt} {own}")
+    return Answer(f"Up to {size}.", sentences(f"At about that size {edge} is gone.", doubt, own))
 
 
-def _ladders(view: View) -> dict[str, list[Summary]]:
-    rivals = [label for label in view.contenders if label != view.benchmark]
-    return {k: view.entries[k]["by_aum"] for k in rivals if view.entries[k].get("by_aum")}
+def _sizes(ladders: dict[str, list[Rerun]]) -> list[float]:
+    return [rerun["aum"] for rerun in next(iter(ladders.values()))]
 
 
-def _chart(view: View, ladders: dict[str, list[Summary]]) -> Chart:
-    sizes = [rung["aum"] for rung in next(iter(ladders.values()))]
+def _chart(view: View, ladders: dict[str, list[Rerun]], aum: float) -> Chart:
+    sizes = _sizes(ladders)
     curves = [
-        view.line(label, sizes, [100 * one["edge"] for one in rungs], "+.1f", mode="lines+markers")
-        for label, rungs in ladders.items()
+        view.line(label, sizes, [100 * one["edge"] for one in reruns], "+.1f", mode="lines+markers")
+        for label, reruns in ladders.items()
     ]
-    ticks = {"tickvals": sizes, "ticktext": [money(size).replace(" ", "<br>") for size in sizes]}
-    x = style.axis("AUM", type="log", showgrid=False, tickangle=0, **ticks)
+    ticks = [money(size).replace(" ", "<br>") for size in sizes]
+    x = style.axis("AUM", type="log", showgrid=False, tickangle=0, tickvals=sizes, ticktext=ticks)
     y = style.axis("Edge, points a year", rangemode="tozero", zerolinecolor=style.MUTED)
-    own = style.rule(view.summary["options"]["aum"], upright=True)
+    spec = style.figure(curves, x, y, shapes=[style.rule(aum, upright=True)])
     note = "Each dot is a whole run at that size. The upright line is this run."
-    return Chart("by_aum", "Edge against AUM", style.figure(curves, x, y, shapes=[own]), note)
+    return Chart("by_aum", "Edge against AUM", spec, note)
 
 
-def _by_size(view: View, ladders: dict[str, list[Summary]]) -> Table:
-    sizes = [Column(money(rung["aum"])) for rung in next(iter(ladders.values()))]
+def _by_size(view: View, ladders: dict[str, list[Rerun]]) -> Table:
     rows = [
-        [view.cell(label), *(Cell(points(one["edge"]), one["edge"]) for one in rungs)]
-        for label, rungs in ladders.items()
+        [view.cell(label), *(figure_cell(rerun["edge"], points) for rerun in reruns)]
+        for label, reruns in ladders.items()
     ]
-    columns = [Column("Strategy", numeric=False), *sizes]
-    return Table("by_aum_table", "Edge at each AUM, points a year", columns, rows)
+    columns = [STRATEGY, *(Column(money(size)) for size in _sizes(ladders))]
+    return Table("edge_by_aum", "Edge at each AUM, points a year", columns, rows)
 
 
 def capacity_table(view: View) -> list[Block]:
     """Each strategy's impact and capacity, under an AUM."""
-    if (aum := view.summary["options"]["aum"]) is None:
+    aum = view.summary["options"]["aum"]
+    if aum is None:
         return []
     columns = (fields.EDGE, fields.IMPACT, fields.CAPACITY)
-    held = [label for label in view.entries if label != view.index]
-    return strategy_table(view, "capacity", f"At this run's {money(aum)}", columns, held)
+    return strategy_table(view, "capacity", f"At this run's {money(aum)}", columns, view.portfolios)
 
 
 def capacity(view: View) -> list[Block]:
     """The section on size."""
-    if not (table := capacity_table(view)):
+    aum = view.summary["options"]["aum"]
+    if aum is None:
         return []
-    said = answer(view)
-    opening = [*([Text(str(said), "lead")] if said else []), Text(_MODEL, "note")]
-    if not (ladders := _ladders(view)):
-        return [*opening, *table]
-    return [*opening, Row([_chart(view, ladders), *table]), _by_size(view, ladders)]
+    opening: list[Block] = [Text(_MODEL, "note")]
+    if said := answer(view):
+        opening.insert(0, Text(str(said), "lead"))
+    entries = view.entries
+    ladders = {
+        label: entries[label]["by_aum"] for label in view.rivals if "by_aum" in entries[label]
+    }
+    if not ladders:
+        return [*opening, *capacity_table(view)]
+    side_by_side = Row([_chart(view, ladders, aum), *capacity_table(view)])
+    return [*opening, side_by_side, _by_size(view, ladders)]

@@ -1,38 +1,64 @@
 """What the names on the first screen mean."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from mtportfolio.reports.html.blocks import Block, Glossary
-from mtportfolio.storage.data import Summary
+from mtportfolio.reports.text.answers import rivals_of
+from mtportfolio.storage.summaries import MarketSummary
 
 _METHODS = {"eg": "exponentiated gradient", "ogd": "online gradient descent"}
 _ENDS = {"it": "each task learns alone", "st": "all tasks learn as one"}
-_OTHERS = {
-    "mt-eg-auto": "is a multitask learner that starts near buy and hold and learns how fast to "
-    "trade.",
-    "buy-and-hold": "buys equal amounts and keeps them.",
-    "ucrp": "keeps equal weights.",
-}
+_BENCHMARKS = {"buy-and-hold": "buys equal amounts and keeps them.", "ucrp": "keeps equal weights."}
+_MAX_WINNERS = 6  # Of many markets or spans, whose names are explained
 
 
-def glossary(summaries: Sequence[Summary], more: Mapping[str, str] | None = None) -> list[Block]:
-    """The paper's strategies and the usual benchmarks, as far as the runs have them."""
-    names = {entry["strategy"] for one in summaries for entry in one["strategies"].values()}
-    names |= {one["benchmark"] for one in summaries}
-    kinds = dict.fromkeys(one["turns"] or "group of assets" for one in summaries)
-    tasks = f"each {' or '.join(kinds)}"
-    found = dict(more or {})
+def _learners(names: set[str], tasks: str) -> dict[str, str]:
+    """The paper's strategies among these names, each told from the ones before it."""
+    found = {}
     for short, method in _METHODS.items():
-        if (shared := f"mt-{short}" in names) and "mt-eg" in found:
-            found[f"mt-{short}"] = f"is like mt-eg, but learns by {method}."
-        elif shared:
-            found[f"mt-{short}"] = (
+        shared = f"mt-{short}"
+        if shared in names and "mt-eg" in found:
+            found[shared] = f"is like mt-eg, but learns by {method}."
+        elif shared in names:
+            found[shared] = (
                 f"(multitask {method}) learns how to invest in {tasks}, called a task, and shares "
                 "what it learns between tasks."
             )
+        what = "is the same, but" if shared in names else f"learns by {method}, and"
         for prefix, how in _ENDS.items():
             if f"{prefix}-{short}" in names:
-                what = "is the same, but" if shared else f"learns by {method}, and"
                 found[f"{prefix}-{short}"] = f"{what} {how}."
-    found |= {name: meaning for name, meaning in _OTHERS.items() if name in names}
+    return found
+
+
+def glossary(
+    summaries: Sequence[MarketSummary],
+    more: Mapping[str, str] | None = None,
+    leaders: Iterable[str] = (),
+) -> list[Block]:
+    """The winners, the paper's strategies and the usual benchmarks, as far as the runs have them.
+
+    Args:
+        summaries: The markets of the runs.
+        more: Further names with their meanings, which come first.
+        leaders: Labels to explain besides each market's winner.
+    """
+    entries = {label: one for summary in summaries for label, one in summary["strategies"].items()}
+    names = {entry["strategy"] for entry in entries.values()}
+    names |= {summary["benchmark"] for summary in summaries}
+    kinds = dict.fromkeys(summary["turns"] or "group of assets" for summary in summaries)
+    known = {**(more or {}), **_learners(names, f"each {' or '.join(kinds)}")}
+    known |= {name: meaning for name, meaning in _BENCHMARKS.items() if name in names}
+
+    winners = [label for summary in summaries for label in rivals_of(summary)[:1]]
+    explained = {}
+    for label in list(dict.fromkeys([*leaders, *winners]))[:_MAX_WINNERS]:
+        entry = entries[label]
+        if label.partition(":")[0] in known:
+            continue
+        if entry["strategy"] in known:
+            explained[label] = f"is {entry['strategy']}."
+        elif about := entry.get("about"):
+            explained[f"{label}:"] = f"{about}."
+    found = explained | known
     return [Glossary(found)] if found else []

@@ -1,22 +1,31 @@
-"""What was held: weights over time by asset, group and slot, and the next period's."""
+"""What was held: weights over time by asset, group and slot, at each year's end, and next."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mtportfolio.reports.calendar_series import year_end_holdings
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Row, Table, Text, switch
-from mtportfolio.reports.html.thinning import Floats, means, spaced, stretches
-from mtportfolio.reports.text.numbers import counted
+from mtportfolio.reports.html.cells import figure_cell, sheet_format
+from mtportfolio.reports.html.thinning import Floats, means, spaced, stretches, within
+from mtportfolio.reports.sections.years import YEAR
+from mtportfolio.reports.text.numbers import MISSING, counted, fine_percent, percent
 from mtportfolio.reports.view import View
 from mtportfolio.storage.data import RunTables
 
-_CELLS = 420_000  # In all the maps of weights on a page
-_TASK_VIEWS = 600  # On a page
-_MAX_COLUMNS, _MIN_COLUMNS = 120, 12
-_MAX_ROWS, _MAX_TASK_ROWS = 40, 20
-_NOTHING = 1e-9
+# The room on a page
+_CELLS = 420_000  # In all the maps of weights
+_TASK_VIEWS = 600
+_NEXT_ROWS = 3000  # In all the tables of next weights
+
+_MAX_ROWS = 40  # Of a map
+_MAX_TASK_ROWS = 20
+_LARGEST = 5  # Holdings at a year's end
+_NOTHING = 1e-9  # A weight this small is rounding.
+_SOME_CASH = 1e-6
 
 
 class _Weights(NamedTuple):
@@ -29,48 +38,59 @@ class _Weights(NamedTuple):
 
 def _largest(values: Floats, most: int) -> np.ndarray[Any, Any]:
     """The columns with the highest means, highest first."""
-    return np.argsort(-np.nan_to_num(values).sum(axis=0).round(9), kind="stable")[:most]
+    return np.argsort(-np.nansum(values, axis=0).round(9), kind="stable")[:most]
 
 
-def _map(view: View, name: str, title: str, table: _Weights, noun: str, most: int) -> Chart:
+def _map(view: View, name: str, title: str, weights: _Weights, noun: str, most: int) -> Chart:
     """A heat map of the largest weights over time."""
-    (values, names, edges), notes = table, []
-    kept = _largest(values, most)
+    kept = _largest(weights.values, most)
     if noun == "slot":
         kept.sort()
-    shown = [names[column] for column in kept]
-    if len(kept) < len(names):
-        part = np.nansum(values[:, kept]) / max(np.nansum(values), _NOTHING)
-        notes.append(f"The {most} largest of {len(names):,} {noun}s: {part:.0%} of the weight.")
+    values = weights.values[:, kept]
+    names = [weights.names[column] for column in kept]
+    note = ""
+    if len(kept) < len(weights.names):
+        part = np.nansum(values) / max(np.nansum(weights.values), _NOTHING)
+        note = f"The {most} largest of {len(weights.names):,} {noun}s: {part:.0%} of the weight."
     trace = {
-        **{"type": "heatmap", "x": edges, "z": values[:, kept].T, "ygap": 1, "hoverongaps": False},
-        **{"colorscale": style.SEQUENTIAL, "zmin": 0},
-        "zmax": max(float(np.nan_to_num(values[:, kept]).max()), 1e-6),
+        "type": "heatmap",
+        "x": weights.edges,
+        "z": values.T,
+        "ygap": 1,
+        "hoverongaps": False,
+        "colorscale": style.SEQUENTIAL,
+        "zmin": 0,
+        "zmax": float(np.nanmax(values, initial=_SOME_CASH)),
         "colorbar": style.colorbar("Weight", "~%"),
-        "customdata": style.row_names(shown, len(values)),
+        "customdata": style.row_names(names, len(values)),
         "hovertemplate": "%{customdata}<br>around %{x}: %{z:.2%}<extra></extra>",
     }
-    y = style.names_axis(shown, autorange="reversed")
+    y = style.names_axis(names, autorange="reversed")
     spec = style.figure([trace], view.time_axis(), y, height=max(170, 60 + 15 * len(kept)))
-    return Chart(name, title, spec, " ".join(notes))
+    return Chart(name, title, spec, note)
+
+
+def _has_groups(view: View) -> bool:
+    return len(view.summary["tasks"]) > 1 and not view.summary["turns"]
 
 
 def _tasks_shown(view: View) -> list[str]:
     tasks = list(view.summary["tasks"])
-    most = max(10, int(_TASK_VIEWS * view.share / max(1, len(view.learners))))
-    return [tasks[place] for place in spaced(len(tasks), most)]
+    room = _TASK_VIEWS * view.share / max(1, len(view.learners))
+    return [tasks[place] for place in spaced(len(tasks), within(room, 10, _TASK_VIEWS))]
 
 
 def _columns(view: View) -> int:
     """How many stretches of time the page has room for."""
-    tasks, assets = view.summary["tasks"], view.summary["assets"]
-    rows = len(view.labels) * (min(len(assets), _MAX_ROWS) + min(len(tasks), _MAX_ROWS))
+    tasks = view.summary["tasks"]
+    own_rows = min(len(view.summary["assets"]), _MAX_ROWS) + min(len(tasks), _MAX_ROWS)
+    rows = len(view.entries) * own_rows
     for task in _tasks_shown(view):
         rows += len(view.learners) * (_MAX_TASK_ROWS + min(len(tasks[task]), _MAX_TASK_ROWS))
-    return max(_MIN_COLUMNS, min(_MAX_COLUMNS, int(_CELLS * view.share / rows)))
+    return within(_CELLS * view.share / rows, least=12, most=120)
 
 
-def _parts(view: View, held: _Weights) -> dict[str, _Weights]:
+def _by_group(view: View, held: _Weights) -> dict[str, _Weights]:
     """The weights of each task's assets."""
     place = {asset: column for column, asset in enumerate(held.names)}
     return {
@@ -80,59 +100,100 @@ def _parts(view: View, held: _Weights) -> dict[str, _Weights]:
 
 
 def _by_task(view: View, tables: RunTables, held: _Weights) -> list[Block]:
-    if (slots := tables.slot_weights) is None:
+    """A multitask strategy's weights within each task, by slot and by asset."""
+    slots = tables.slot_weights
+    if slots is None:
         return []
     cuts = stretches(len(slots), len(held.values))
     starts = tables.weights.index.get_indexer(slots.index[cuts[:-1]])
-    slot_edges = view.times[[*starts, -1]]
+    edges = view.times[[*starts, -1]]
+    owners = slots.columns.get_level_values(0).to_numpy()
     names = slots.columns.get_level_values(1).to_numpy()
-    owners, weights = slots.columns.get_level_values(0).to_numpy(), means(slots, cuts)
-    options: dict[str, Sequence[Block]] = {}
-    tasks = _parts(view, held)
+    slot_weights = means(slots, cuts)
+    groups = _by_group(view, held)
+    options: dict[str, list[Block]] = {}
     for task in _tasks_shown(view):
         charts = []
-        if (own := owners == task).any():
-            table = _Weights(weights[:, own], list(names[own]), slot_edges)
-            title = f"{task}, by slot"
-            charts.append(_map(view, "slot_weights", title, table, "slot", _MAX_TASK_ROWS))
-        if len(tasks) > 1 and not view.summary["turns"]:
-            values = tasks[task].values
+        is_own = owners == task
+        if is_own.any():
+            own = _Weights(slot_weights[:, is_own], list(names[is_own]), edges)
+            charts.append(
+                _map(view, "slot_weights", f"{task}, by slot", own, "slot", _MAX_TASK_ROWS)
+            )
+        if _has_groups(view):
+            values = groups[task].values
             with np.errstate(invalid="ignore"):
-                part = tasks[task]._replace(values=values / values.sum(axis=1, keepdims=True))
+                own = groups[task]._replace(values=values / values.sum(axis=1, keepdims=True))
             title = f"{task}, by asset, within the task"
-            charts.append(_map(view, "task_weights", title, part, "asset", _MAX_TASK_ROWS))
+            charts.append(_map(view, "task_weights", title, own, "asset", _MAX_TASK_ROWS))
         options[task] = [Row(charts)]
-    some = f"The page has room for {len(options)} of the {len(tasks):,} tasks."
-    return switch("Task", options) + ([Text(some, "note")] if len(options) < len(tasks) else [])
+    blocks = switch("Task", options)
+    if len(options) < len(groups):
+        some = f"The page has room for {len(options)} of the {len(groups):,} tasks."
+        blocks.append(Text(some, "note"))
+    return blocks
+
+
+def _weight_rows(held: list[tuple[str, float]], cash: float, most: int) -> list[list[Cell]]:
+    others = sum(weight for _, weight in held[most:])
+    shown = [*held[:most], (f"({counted(len(held) - most, 'other')})", others), ("(cash)", cash)]
+    return [
+        [Cell(str(name)), figure_cell(weight, fine_percent)]
+        for name, weight in shown
+        if weight > _NOTHING
+    ]
 
 
 def _next(view: View, label: str) -> list[Block]:
     if view.is_hindsight(label):
         return []
     row = view.data.run_tables[label].next_weights.iloc[0]
-    held = row[row > _NOTHING].sort_values(ascending=False, kind="stable")
-    most = max(10, min(100, int(3000 * view.share / len(view.labels))))
-    rows = [[Cell(str(name)), Cell(f"{share:.2%}", share)] for name, share in held[:most].items()]
-    rest = {f"({counted(len(held) - most, 'other')})": held[most:].sum(), "(cash)": 1 - row.sum()}
-    rows += [[Cell(name), Cell(f"{share:.2%}")] for name, share in rest.items() if share > _NOTHING]
+    weights = zip(row.index.tolist(), row.tolist(), strict=True)
+    held = sorted((one for one in weights if one[1] > _NOTHING), key=lambda one: -one[1])
+    rows = partial(_weight_rows, held, 1 - row.sum())
+    most = within(_NEXT_ROWS * view.share / len(view.entries), least=10, most=100)
     columns = [Column("Asset", numeric=False), Column("Weight")]
     note = f"To hold during {view.when(row.name)}. The orders command turns them into trades."
-    return [Table("next_weights", "Next weights", columns, rows, note)]
+    all_rows = partial(rows, len(held))
+    return [Table("next_weights", "Next weights", columns, rows(most), note, all_rows)]
+
+
+def _holding_cell(asset: str, weight: float) -> Cell:
+    text = f"{asset} {percent(weight)}"
+    return Cell(text, order=weight, parts=(asset, weight), sheet_format=sheet_format(percent))
+
+
+def _year_ends(view: View, label: str) -> Table:
+    weights = view.data.run_tables[label].weights
+    by_year = year_end_holdings(weights, view.summary["periods_per_year"], _LARGEST)
+    count = max(1, *map(len, by_year.values()))
+    rows = []
+    for year, held in by_year.items():
+        cells = [_holding_cell(asset, weight) for asset, weight in held.items()]
+        rows.append([Cell(str(year), year), *cells, *[Cell(MISSING)] * (count - len(cells))])
+    columns = [
+        Column(f"No. {rank}", wraps=True, parts=(f"Asset {rank}", f"Weight {rank}"))
+        for rank in range(1, count + 1)
+    ]
+    title = f"The largest holdings of {view.name(label)} at each year's end"
+    note = "Weights are those held during the year's last period, or the run's."
+    return Table("largest_holdings", title, [YEAR, *columns], rows, note)
 
 
 def _strategy(view: View, label: str, columns: int) -> list[Block]:
-    tables, tasks = view.data.run_tables[label], view.summary["tasks"]
+    tables = view.data.run_tables[label]
     cuts = stretches(len(tables.weights), columns)
-    values, edges = means(tables.weights, cuts), view.times[cuts]
-    held = whole = _Weights(values, tables.weights.columns.tolist(), edges)
-    if (cash := 1 - values.sum(axis=1)).max() > 1e-6:
-        whole = _Weights(np.column_stack([values, cash]), [*held.names, "(cash)"], edges)
-    title = f"{view.name(label)}, by asset"
-    assets = _map(view, "weights", title, whole, "asset", _MAX_ROWS)
+    held = _Weights(means(tables.weights, cuts), tables.weights.columns.tolist(), view.times[cuts])
+    cash = 1 - held.values.sum(axis=1)
+    whole = held
+    if cash.max() > _SOME_CASH:
+        whole = _Weights(np.column_stack([held.values, cash]), [*held.names, "(cash)"], held.edges)
+    assets = _map(view, "weights", f"{view.name(label)}, by asset", whole, "asset", _MAX_ROWS)
     blocks: list[Block] = [Row([assets, *_next(view, label)], lopsided=True)]
-    if len(tasks) > 1 and not view.summary["turns"]:
-        sums = [part.values.sum(axis=1) for part in _parts(view, held).values()]
-        groups = _Weights(np.column_stack(sums), list(tasks), edges)
+    blocks.append(_year_ends(view, label))
+    if _has_groups(view):
+        sums = [group.values.sum(axis=1) for group in _by_group(view, held).values()]
+        groups = _Weights(np.column_stack(sums), list(view.summary["tasks"]), held.edges)
         title = f"{view.name(label)}, by group"
         blocks.append(_map(view, "group_weights", title, groups, "group", _MAX_ROWS))
     return blocks + _by_task(view, tables, held)
@@ -140,13 +201,13 @@ def _strategy(view: View, label: str, columns: int) -> list[Block]:
 
 def holdings(view: View) -> list[Block]:
     """The section on weights."""
-    columns, periods = _columns(view), view.summary["periods"]
-    each: dict[str, Sequence[Block]] = {
-        view.name(label): _strategy(view, label, columns) for label in view.portfolios
-    }
-    note = (
-        f"Each column of a map is the mean over about {periods / columns:,.0f} periods, so quick "
-        "trading looks smoother than it was. The run folder has every period's weights by asset."
-    )
-    notes: list[Block] = [Text(note, "note")] if each and periods > 1.5 * columns else []
-    return notes + switch("Strategy", each)
+    columns = _columns(view)
+    blocks = view.by_strategy(partial(_strategy, columns=columns), view.portfolios)
+    periods_each = view.summary["periods"] / columns
+    if blocks and periods_each > 1.5:
+        note = (
+            f"Each column of a map is the mean over about {periods_each:,.0f} periods, so quick "
+            "trading looks smoother than it was. The run folder has every period's weights."
+        )
+        blocks.insert(0, Text(note, "note"))
+    return blocks

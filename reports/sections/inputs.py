@@ -1,101 +1,131 @@
 """What went in: the data, the terms of trading, the notices and the command."""
 
+from mtportfolio.errors import listing
 from mtportfolio.notices import SURVIVORSHIP, notices_in
 from mtportfolio.reports.html.blocks import Block, Bullets, Facts, Text
+from mtportfolio.reports.text import phrases
 from mtportfolio.reports.text.numbers import counted, money
-from mtportfolio.reports.text.phrases import lag, schedule, stated, written
 from mtportfolio.reports.view import View, benchmark_of
-from mtportfolio.storage.data import Summary
+from mtportfolio.storage.data import ComparisonData, Saved
+from mtportfolio.storage.summaries import MarketSummary, RunSummary, StoredOptions
 
-_MAX_NAMES = 60
-
-
-def span(summary: Summary) -> str:
-    """The dates of a market, if it has any, and its length."""
-    periods = counted(summary["periods"], "period")
-    if summary["start"]:
-        return f"{summary['start']} to {summary['end']}, {periods}"
-    return f"{periods}, undated"
+_MAX_NAMES = 60  # Of one group's assets
 
 
-def terms(summary: Summary) -> list[str]:
-    """The conditions of a run, for the head of its page."""
-    options, found = summary["options"], []
-    if summary["market"] is not None:
-        assets, tasks = len(summary["assets"]), len(summary["tasks"])
-        found = [f"{counted(assets, 'asset')}, {counted(tasks, 'task')}", span(summary)]
-    found += [f"Fee {options['fee_bps']:g} bp a side", f"Lag {lag(summary)}"]
-    found += [f"Rebalanced {schedule(options)}", f"Benchmark {benchmark_of(summary)}"]
-    extras = {
-        "With limits": any(one.get("limits") for one in summary["strategies"].values()),
-        "Learning starts earlier": options["trade_from"],
-        "Fees by asset": options["asset_fees"],
-        f"AUM {money(options['aum'])}": options["aum"],
-        f"Cash earns {_interest(options)}": options["cash_rate"] or options["risk_free"],
-    }
-    return found + [text for text, applies in extras.items() if applies]
-
-
-def _interest(options: Summary) -> str:
+def _interest(options: StoredOptions) -> str:
     return "the risk-free rate" if options["risk_free"] else f"{options['cash_rate']:.2%} a year"
 
 
-def _names(names: list[str]) -> str:
-    rest = len(names) - _MAX_NAMES
-    return ", ".join(names[:_MAX_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+def trading_terms(summary: RunSummary) -> list[str]:
+    """The conditions of a run that hold for all its markets."""
+    options = summary["options"]
+    found = [
+        f"Fee {options['fee_bps']:g} bp a side",
+        f"Lag {phrases.lag(options, summary['strategies'])}",
+        f"Rebalanced {phrases.schedule(options)}",
+        f"Benchmark {benchmark_of(summary)}",
+        *map(phrases.capitalised, phrases.limits_in(options).values()),
+    ]
+    if options["trade_from"]:
+        found.append("Learning starts earlier")
+    if options["asset_fees"]:
+        found.append("Fees by asset")
+    if options["aum"]:
+        found.append(f"AUM {money(options['aum'])}")
+    if options["cash_rate"] or options["risk_free"]:
+        found.append(f"Cash earns {_interest(options)}")
+    return found
 
 
-def _tasks(summary: Summary) -> str:
-    how, count = summary["options"]["tasks"], counted(len(summary["tasks"]), "task")
+def terms(summary: MarketSummary) -> list[str]:
+    """The market and the conditions of a run, for the head of its page."""
+    size = f"{counted(len(summary['assets']), 'asset')}, {counted(len(summary['tasks']), 'task')}"
+    return [size, phrases.span(summary), *trading_terms(summary)]
+
+
+def _tasks(summary: MarketSummary) -> str:
+    count = counted(len(summary["tasks"]), "task")
     if summary["turns"]:
         return f"{count} that take turns by {summary['turns']} on one account"
-    return f"{count}, from {how}" if isinstance(how, str) else f"{count}, as given"
+    if isinstance(summary["options"]["tasks"], str):
+        return f"{count}, from {summary['options']['tasks']}"
+    return f"{count}, as given"
 
 
-def inputs(view: View, run: Summary) -> list[Block]:
-    """The last section. `run` is the summary of the whole run, which may have other markets."""
-    summary, options = view.summary, view.summary["options"]
-    graph = "every task with every other" if options["graph"] is None else "along a given graph"
-    facts = [
-        ("Market", f"{summary['market']}, {counted(len(summary['assets']), 'asset')}"),
-        ("Span", f"{span(summary)}; {summary['periods_per_year']:.4g} periods a year"),
-        ("Tasks", _tasks(summary)),
-        *([("Slots", written([options["slots"], *options["add_slot"]]))] if view.learners else []),
-        *([("Sharing", graph)] if view.learners and len(summary["tasks"]) > 1 else []),
-        ("Fee", f"{options['fee_bps']:g} bp of each purchase and sale, the first included"),
-        ("Lag", f"{lag(summary)}. It is the periods between the last price seen and the trade"),
-        ("Rebalancing", schedule(options)),
-        ("Cash", f"earns {_interest(options)}"),
-        (
-            "Delisting",
-            f"after {counted(options['delist_after'], 'period')} with no price, at a loss of "
-            f"{options['delist_haircut']:.0%}",
-        ),
-        *stated(options),
-        ("Benchmark", view.name(view.benchmark)),
-        ("Data fingerprint", summary["fingerprint"][:16]),
-        ("Run with", f"mtportfolio {summary['version']}"),
-    ]
-    groups = {"All": summary["assets"]} if summary["turns"] else summary["tasks"]
+def _learning(view: View) -> list[tuple[str, str]]:
+    if not view.learners:
+        return []
+    options = view.summary["options"]
+    facts = [("Slots", phrases.written([options["slots"], *options["add_slot"]]))]
+    if len(view.summary["tasks"]) > 1:
+        graph = "every task with every other" if options["graph"] is None else "along a given graph"
+        facts.append(("Sharing", graph))
+    return facts
+
+
+def _facts(view: View) -> Facts:
+    summary = view.summary
+    options = summary["options"]
+    lag = phrases.lag(options, summary["strategies"])
+    wait = counted(options["delist_after"], "period")
+    haircut = options["delist_haircut"]
+    return Facts(
+        [
+            ("Market", f"{summary['market']}, {counted(len(summary['assets']), 'asset')}"),
+            ("Span", f"{phrases.span(summary)}; {summary['periods_per_year']:.4g} periods a year"),
+            ("Tasks", _tasks(summary)),
+            *_learning(view),
+            ("Fee", f"{options['fee_bps']:g} bp of each purchase and sale, the first included"),
+            ("Lag", f"{lag}. It is the periods between the last price seen and the trade"),
+            ("Rebalancing", phrases.schedule(options)),
+            ("Cash", f"earns {_interest(options)}"),
+            (
+                "Delisting",
+                f"after {wait} with no price, at a loss of {haircut:.0%}",
+            ),
+            *phrases.stated(options),
+            ("Benchmark", view.name(view.benchmark)),
+            ("Data fingerprint", summary["fingerprint"][:16]),
+            ("Run with", f"mtportfolio {summary['version']}"),
+        ]
+    )
+
+
+def _folded(view: View) -> list[Block]:
+    groups = {"All": view.summary["assets"]} if view.summary["turns"] else view.summary["tasks"]
+    assets = [(name, listing(own, _MAX_NAMES)) for name, own in groups.items()]
+    blocks: list[Block] = [Facts(assets, "The assets")]
     parameters = [
-        (view.name(label), ", ".join(f"{key}={value}" for key, value in one["parameters"].items()))
-        for label, one in view.entries.items()
-        if one["parameters"]
+        (view.name(label), phrases.parameters(entry["parameters"]))
+        for label, entry in view.entries.items()
+        if entry["parameters"]
     ]
-    local = tuple(one for market in run.get("markets", {}).values() for one in market["notices"])
-    general = [one for one in run["notices"] if not one.endswith(local)]
+    if parameters:
+        blocks.append(Facts(parameters, "The strategies' parameters"))
+    return blocks
+
+
+def _notices(summary: MarketSummary, run: Saved) -> Bullets:
+    """The market's own notices, and those of the whole run that are about no one market."""
+    local: tuple[str, ...] = ()
+    if isinstance(run, ComparisonData):
+        local = tuple(
+            one for market in run.summary["markets"].values() for one in market["notices"]
+        )
+    general = [notice for notice in run.summary["notices"] if not notice.endswith(local)]
     notices = list(dict.fromkeys(summary["notices"] + general))
     if all(notice.code != SURVIVORSHIP for notice in notices_in(summary)):
         notices.append(
             "Survivorship cannot be checked from the data. If assets that failed are missing from "
             "it, every result here is too high."
         )
-    blocks: list[Block] = [
-        Facts(facts),
-        Facts([(name, _names(assets)) for name, assets in groups.items()], "The assets"),
-        *([Facts(parameters, "The strategies' parameters")] if parameters else []),
-        Bullets(notices, "Notices"),
-    ]
-    if (command := run.get("command")) is None:
+    return Bullets(notices, "Notices")
+
+
+def inputs(view: View, run: Saved) -> list[Block]:
+    """The last section, for one market of a run."""
+    blocks = [_facts(view), *_folded(view), _notices(view.summary, run)]
+    command = run.summary.get("command")
+    if command is None:
         return [*blocks, Text("Some inputs came from Python, so no command repeats this run.")]
     return [*blocks, Text("To repeat the run", "heading"), Text(command, "code")]

@@ -6,143 +6,166 @@ import numpy as np
 
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Answers, Block, Cell, Chart, Column, Table
-from mtportfolio.reports.html.style import Look
+from mtportfolio.reports.html.cells import figure_cell
+from mtportfolio.reports.html.style import Look, Spec
+from mtportfolio.reports.html.tables import STRATEGY, gap_cell
+from mtportfolio.reports.html.thinning import within
+from mtportfolio.reports.sections.cautions import cautions
 from mtportfolio.reports.sections.glossary import glossary
-from mtportfolio.reports.sections.verdict import LUCK, SHARING, WHO, cautions
+from mtportfolio.reports.sections.verdict import LUCK, SHARING, WHO
 from mtportfolio.reports.text import answers, fields
-from mtportfolio.reports.text.answers import Answer, clear_sign, part_of, ranked
-from mtportfolio.reports.text.numbers import interval, marked, points
-from mtportfolio.reports.view import benchmark_of
-from mtportfolio.storage.data import Summary, is_contender, outcome
+from mtportfolio.reports.text.answers import Answer, Gap, part_of, ranking_across, rivals_across
+from mtportfolio.reports.text.numbers import counted, interval, marked, points, whole
+from mtportfolio.reports.view import benchmark_of, name_cell
+from mtportfolio.storage.ranking import outcome
+from mtportfolio.storage.summaries import ComparisonSummary
 
 _DRAWN = 4  # Strategies that the chart starts with
+_SPREAD = 0.6  # The part of a market's row over which their points are spread
+_OTHERS_SHIFT = 0.38  # The rest, once they are shown, lie below them.
+_BOLD = (
+    "An edge is bold, and called beyond noise, where its 95% interval leaves out zero. One in 20 "
+    "does so by luck alone."
+)
 
 
-def _each(summary: Summary, label: str) -> list[Summary]:
-    return [market["strategies"][label] for market in summary["markets"].values()]
+def _edges(summary: ComparisonSummary, label: str) -> list[Gap]:
+    return [answers.edge_of(market["strategies"][label]) for market in summary["markets"].values()]
 
 
-def _rivals(summary: Summary) -> list[str]:
-    entries = summary["strategies"]
-    return [k for k in ranked(summary) if is_contender(entries[k]) and k != summary["benchmark"]]
+def _first_mt_eg(summary: ComparisonSummary) -> list[str]:
+    standings = summary["strategies"]
+    return [one for one in rivals_across(summary) if standings[one]["strategy"] == "mt-eg"][:1]
 
 
-def _own(summary: Summary) -> list[str]:
-    return [k for k in _rivals(summary) if summary["strategies"][k]["strategy"] == "mt-eg"][:1]
+def _who(summary: ComparisonSummary, best: str) -> str:
+    if outcome(summary["strategies"][best]["mean_edge"]) <= 0:
+        return "No strategy beat the benchmark on average."
+    ranking = ranking_across(summary)
+    tied = [label for label in rivals_across(summary)[1:] if ranking[label] == ranking[best]]
+    if len(tied) > 1:
+        return f"{best} tied with {counted(len(tied), 'other')}."
+    if tied:
+        return f"{best} tied with {tied[0]}."
+    return f"{best}, on average."
 
 
-def _winner(summary: Summary) -> Answer:
-    entries, rivals, noun = summary["strategies"], _rivals(summary), part_of(summary)
+def _winner(summary: ComparisonSummary) -> Answer:
+    rivals = rivals_across(summary)
     if not rivals:
         return Answer("Nobody.", "Only the benchmark could have been held, so none won.")
-    best, edge = rivals[0], entries[rivals[0]]["mean_edge"]
-    short = f"{best}, on average."
-    if outcome(edge) <= 0:
-        short = "No strategy beat the benchmark on average."
-    elif tied := [k for k in rivals[1:] if not outcome(edge - entries[k]["mean_edge"])]:
-        short = f"{best} tied with {tied[0] if len(tied) == 1 else f'{len(tied)} others'}."
-    reasons = [
-        f"{label} had a mean edge of {points(entries[label]['mean_edge'])} points a year"
-        + f" over {benchmark_of(summary)}" * (label == best)
-        + f". It {answers.record(_each(summary, label), 'edge', noun)}."
-        for label in dict.fromkeys([best, *_own(summary)])
-    ]
-    if unfair := answers.fairness_across(summary):
-        fair = np.array([one.get("fair_edge", one["edge"]) for one in _each(summary, best)])
-        if outcome(edge) > 0 >= outcome(fair.mean()):
-            short = f"{best} led, but not against a fair benchmark."
-        reasons.append(unfair)
-    return Answer(short, " ".join(reasons))
+    reasons = []
+    for label in dict.fromkeys([rivals[0], *_first_mt_eg(summary)]):
+        edge = f"{points(summary['strategies'][label]['mean_edge'])} points a year"
+        if label == rivals[0]:
+            edge += f" over {benchmark_of(summary)}"
+        record = answers.record(_edges(summary, label), part_of(summary))
+        reasons.append(f"{label} had a mean edge of {edge}. It {record}.")
+    return Answer(_who(summary, rivals[0]), " ".join(reasons))
 
 
-def _name(summary: Summary, label: str, looks: Mapping[str, Look]) -> Cell:
-    tag = "hindsight" if summary["strategies"][label]["hindsight"] else ""
-    return Cell(label, tag=tag, look=looks[label])
-
-
-def _edge(entry: Summary) -> Cell:
-    return Cell(points(entry["edge"]), entry["edge"], sign=clear_sign(entry))
-
-
-def _tables(summary: Summary, looks: Mapping[str, Look]) -> list[Table]:
-    """The leaderboard. Markets are its last columns, but spans are many, and get a table."""
-    entries, markets, order = summary["strategies"], summary["markets"], ranked(summary)
-    shown = fields.applicable(summary, (fields.RANK, *fields.ACROSS_MARKETS), order)
-    heads = [Column("Strategy", numeric=False), *(Column(one.title, one.key) for one in shown)]
-    rows = [
-        [_name(summary, label, looks)]
-        + [Cell(one.text(summary, label), one.value(entries[label])) for one in shown]
-        for label in order
-    ]
-    about = (
+def _leaderboard(summary: ComparisonSummary, looks: Mapping[str, Look]) -> Table:
+    """Markets are its last columns. Spans are many, and get a table of their own."""
+    measures = fields.ACROSS_MARKETS
+    has_markets = not summary.get("windows")
+    rows = []
+    for label, rank in ranking_across(summary).items():
+        standing = summary["strategies"][label]
+        row = [name_cell(label, standing["hindsight"], looks[label]), figure_cell(rank, whole)]
+        row += [figure_cell(measure.read(standing), measure.write) for measure in measures]
+        if has_markets:
+            row += map(gap_cell, _edges(summary, label))
+        rows.append(row)
+    columns = [STRATEGY, Column("Rank"), *(Column(measure.title) for measure in measures)]
+    note = (
         f"Edge is annual log growth over {benchmark_of(summary)}, in percentage points. The mean "
-        f"counts each {part_of(summary)} equally, however short, and has no interval. "
+        f"counts each {part_of(summary)} equally, however short, and has no interval. Ranks follow "
+        "the mean edge as it is printed, and equal edges share a rank."
     )
-    bold = (
-        "An edge is bold, and called beyond noise, where its 95% interval leaves out zero. One in "
-        "20 does so by luck alone."
-    )
-    if not summary.get("windows"):
-        rows = [[*row, *map(_edge, _each(summary, k))] for k, row in zip(order, rows, strict=True)]
-        return [Table("markets", "", [*heads, *map(Column, markets)], rows, about + bold)]
-    others = [label for label in order if label != summary["benchmark"]]
-    spans = [
-        [Cell(name, place), *(_edge(span["strategies"][label]) for label in others)]
-        for place, (name, span) in enumerate(markets.items())
-    ]
-    names = [Column(marked(label, entries[label]["hindsight"])) for label in others]
-    afresh = "Each span starts afresh, with nothing learnt. "
-    by_span = Table(
-        "spans",
-        "The same edges as a table",
-        [Column("Span", numeric=False), *names],
-        spans,
-        afresh + bold,
-    )
-    return [Table("markets", "", heads, rows, about), *([by_span] if others else [])]
+    if has_markets:
+        columns += map(Column, summary["markets"])
+        note += f" {_BOLD}"
+    return Table("markets", "", columns, rows, note)
 
 
-def _chart(summary: Summary, looks: Mapping[str, Look]) -> list[Block]:
-    if not (rivals := _rivals(summary)):
+def _by_span(summary: ComparisonSummary) -> list[Block]:
+    labels = [label for label in ranking_across(summary) if label != summary["benchmark"]]
+    if not summary.get("windows") or not labels:
         return []
-    names, first = list(summary["markets"]), list(dict.fromkeys([*_own(summary), *rivals]))[:_DRAWN]
+    names = [Cell(name, order=place) for place, name in enumerate(summary["markets"])]
+    edges = [list(map(gap_cell, _edges(summary, label))) for label in labels]
+    columns = [Column("Span", numeric=False)]
+    columns += [
+        Column(marked(label, summary["strategies"][label]["hindsight"])) for label in labels
+    ]
+    rows = list(zip(names, *edges, strict=True))
+    note = f"Each span starts afresh, with nothing learnt. {_BOLD}"
+    return [Table("spans", "The same edges as a table", columns, rows, note)]
+
+
+def _points(summary: ComparisonSummary, label: str, look: Look, shift: float) -> Spec:
+    """A strategy's edge in each market, with its interval."""
+    gaps = _edges(summary, label)
+    edge, low, high = 100 * np.array(gaps, float).T
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "name": style.text(label),
+        "x": edge,
+        "y": np.arange(len(gaps)) + shift,
+        "marker": look.marker | {"size": 8},
+        "error_x": {
+            "array": high - edge,
+            "arrayminus": edge - low,
+            "width": 0,
+            "thickness": 1.3,
+            "color": look.color,
+        },
+        "customdata": [
+            f"{style.in_full(name)}<br>{points(gap.size)} ({interval(gap.low, gap.high)})"
+            for name, gap in zip(summary["markets"], gaps, strict=True)
+        ],
+        "hovertemplate": "%{customdata}<extra>%{fullData.name}</extra>",
+    }
+
+
+def edges_chart(summary: ComparisonSummary, looks: Mapping[str, Look]) -> list[Chart]:
+    """The edge of each of the benchmark's rivals in each market, if it has any."""
+    rivals = rivals_across(summary)
+    if not rivals:
+        return []
+    first = list(dict.fromkeys([*_first_mt_eg(summary), *rivals]))[:_DRAWN]
+    shifts = {one: _SPREAD * ((place + 0.5) / len(first) - 0.5) for place, one in enumerate(first)}
     traces = []
     for rank, label in enumerate(rivals, 1):
-        each, colour = _each(summary, label), looks[label].color
-        low, edge, high = 100 * np.array(list(map(fields.INTERVAL.ends, each)), float).T
-        bars = {"array": high - edge, "arrayminus": edge - low, "width": 0, "thickness": 1.3}
-        shift = 0.6 * ((first.index(label) + 0.5) / len(first) - 0.5) if label in first else 0.38
-        traces.append(
-            {
-                **{"type": "scatter", "mode": "markers", "name": style.text(label)},
-                **{"x": edge, "y": np.arange(len(names)) + shift, "legendrank": rank},
-                "marker": {"color": colour, "size": 8},
-                "error_x": bars | {"color": colour},
-                "visible": label in first or "legendonly",
-                "customdata": [
-                    f"{style.in_full(name)}<br>{points(one['edge'])} "
-                    f"({interval(one['edge_low'], one['edge_high'])})"
-                    for name, one in zip(names, each, strict=True)
-                ],
-                "hovertemplate": "%{customdata}<extra>%{fullData.name}</extra>",
-            }
-        )
+        trace = _points(summary, label, looks[label], shifts.get(label, _OTHERS_SHIFT))
+        traces.append(trace | {"legendrank": rank, "visible": label in first or "legendonly"})
+    names = list(summary["markets"])
     x = style.axis("Edge, points a year", rangemode="tozero", zerolinecolor=style.MUTED)
     y = style.names_axis(names, range=[len(names) - 0.5, -0.5])
-    height = 80 + len(names) * max(14, min(14 + 10 * len(first), 700 // len(names)))
-    title = f"Edge in each {part_of(summary)}, with its 95% interval"
-    return [Chart("edges", title, style.figure(traces, x, y, height=height))]
+    row_height = within(700 / len(names), least=14, most=14 + 10 * len(first))
+    spec = style.figure(traces, x, y, height=80 + len(names) * row_height)
+    return [Chart("edges", f"Edge in each {part_of(summary)}, with its 95% interval", spec)]
 
 
-def across_markets(summary: Summary, looks: Mapping[str, Look]) -> list[Block]:
+def across_markets(
+    summary: ComparisonSummary, looks: Mapping[str, Look], on_page: bool = True
+) -> list[Block]:
     """The first section of a comparison on more than one market or span."""
     if len(summary["markets"]) < 2:
         return []
+    rivals = rivals_across(summary)
     found = {WHO: _winner(summary)}
-    if _rivals(summary):
+    if rivals:
         found[LUCK] = answers.luck_across(summary)
     if shared := answers.sharing_across(summary):
         found[SHARING] = shared[0]
-    board, *by_span = _tables(summary, looks)
-    opening = [Answers(found), *glossary(list(summary["markets"].values())), *cautions(summary)]
-    return [*opening, board, *_chart(summary, looks), *by_span]
+    markets = list(summary["markets"].values())
+    return [
+        Answers(found),
+        *glossary(markets, leaders=rivals[:1]),
+        *cautions(summary, min(market["years"] for market in markets), on_page),
+        _leaderboard(summary, looks),
+        *edges_chart(summary, looks),
+        *_by_span(summary),
+    ]

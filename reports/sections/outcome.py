@@ -1,45 +1,63 @@
 """Who won: the headline table and the wealth curves."""
 
-from mtportfolio.reports.html.blocks import Block, Chart, Text, switch
+from dataclasses import replace
+
+from mtportfolio.reports.html.blocks import Block, Chart, Column, Table, switch
+from mtportfolio.reports.html.cells import figure_cell
 from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.html.thinning import Floats
 from mtportfolio.reports.text import fields
+from mtportfolio.reports.text.answers import RANK_RULE, ranking_in
+from mtportfolio.reports.text.numbers import whole
 from mtportfolio.reports.view import View, wealth_scale
 
 _HEADLINE = (
-    *(fields.RANK, fields.FINAL, *fields.FAIR, fields.EDGE, fields.INTERVAL, fields.CAGR),
-    *(fields.SHARPE, fields.DRAWDOWN, fields.NO_LAG, fields.LARGEST_GROUP),
+    fields.FINAL,
+    fields.EDGE,
+    fields.INTERVAL,
+    fields.CAGR,
+    fields.SHARPE,
+    fields.DRAWDOWN,
+    fields.NO_LAG,
+    fields.LARGEST_GROUP,
 )
-_DEFLATED = (fields.DEFLATED_ACTIVE, fields.DEFLATED)
 
 
-def headline(view: View) -> list[Block]:
-    """Every strategy's main figures. Only a lead over a fair benchmark is given an interval."""
-    wanted = [one for one in _HEADLINE if not (view.fair and one is fields.INTERVAL)]
-    return strategy_table(view, "headline", "", wanted)
+def _with_ranks(view: View, table: Table) -> Table:
+    ranking = ranking_in(view.summary)
+    rows = [
+        [name, figure_cell(ranking[label], whole), *figures]
+        for label, (name, *figures) in zip(view.entries, table.rows, strict=True)
+    ]
+    columns = [table.columns[0], Column("Rank"), *table.columns[1:]]
+    return replace(table, columns=columns, rows=rows, note=f"{table.note} {RANK_RULE}")
+
+
+def headline(view: View) -> Block:
+    """Every strategy's main figures, with its rank in a comparison."""
+    [table] = strategy_table(view, "headline", "", _HEADLINE)
+    is_ranked = any(entry.get("rank") for entry in view.entries.values())
+    if is_ranked and isinstance(table, Table):
+        return _with_ranks(view, table)
+    return table
 
 
 def deflated(view: View) -> list[Block]:
-    """The deflated Sharpe ratios, over the benchmark and over cash."""
-    labels = [k for k in view.entries if fields.applicable(view.summary, _DEFLATED, [k])]
+    """The deflated Sharpe ratios over the benchmark."""
+    wanted = [fields.DEFLATED]
+    labels = [label for label in view.entries if fields.applicable(view.summary, wanted, [label])]
     title = "Deflated Sharpe ratios, where above 0.95 is more than luck"
-    table = strategy_table(view, "deflated", title, _DEFLATED, labels)
-    unfair = (
-        f"From here on, the benchmark is {view.benchmark}, which misses much of "
-        "the market. A lead over it may be none over the fair benchmark."
-    )
-    return [Text(unfair, "warning"), *table] if view.fair and view.rivals else table
+    return strategy_table(view, "deflated", title, wanted, labels)
 
 
 def _chart(view: View, logs: dict[str, Floats], name: str, title: str, unit: str) -> Chart:
-    drawn, axis = wealth_scale(logs.values(), unit)
-    curves = [view.curve(label, drawn(log), ",.4~g") for label, log in logs.items()]
-    note = (
-        "Curves are thinned, keeping their peaks and troughs."
-        if len(view.times) > view.points
-        else ""
-    )
-    return Chart(name, title, view.over_time(curves, axis, height=380), note, "type" in axis)
+    scale = wealth_scale(logs.values(), unit)
+    curves = [view.curve(label, scale.heights(log), ",.4~g") for label, log in logs.items()]
+    note = ""
+    if len(view.times) > view.points:
+        note = "Curves are thinned, keeping their peaks and troughs."
+    spec = view.over_time(curves, scale.axis, height=380)
+    return Chart(name, title, spec, note, scales=scale.is_log_axis)
 
 
 def relative_chart(view: View, name: str, base: str, called: str) -> Chart:
@@ -48,10 +66,16 @@ def relative_chart(view: View, name: str, base: str, called: str) -> Chart:
     return _chart(view, ratios, name, f"Wealth against {called}", "Multiple of its wealth")
 
 
+def wealth_chart(view: View) -> Chart:
+    """Each strategy's wealth."""
+    return _chart(view, view.logs, "wealth", "Wealth after costs", "Wealth per unit staked")
+
+
 def wealth_charts(view: View) -> list[Block]:
     """Wealth, as it is and over the benchmark's."""
-    own = _chart(view, view.logs, "wealth", "Wealth after costs", "Wealth per unit staked")
+    own = wealth_chart(view)
     if len(view.logs) == 1:
         return [own]
     relative = relative_chart(view, "relative_wealth", view.benchmark, view.name(view.benchmark))
-    return switch("Wealth", {"Absolute": [own], "Against the benchmark": [relative]}, named=False)
+    options = {"Absolute": [own], "Against the benchmark": [replace(relative, follows=own.name)]}
+    return switch("Wealth", options, named=False)

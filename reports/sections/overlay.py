@@ -1,185 +1,259 @@
-"""Several runs side by side, with whatever makes them unlike said first."""
+"""Several runs side by side: which did better, and whatever makes them unlike."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mtportfolio.options import flag
-from mtportfolio.reports import risk_series
+from mtportfolio.reports import differences, risk_series
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Table, Text
+from mtportfolio.reports.html.cells import figure_cell, signed
 from mtportfolio.reports.html.style import Look, Spec
-from mtportfolio.reports.html.tables import cell_of, column_of
-from mtportfolio.reports.html.thinning import Floats, outline
-from mtportfolio.reports.sections import inputs
+from mtportfolio.reports.html.tables import STRATEGY, cell_of, column_of
+from mtportfolio.reports.html.thinning import Floats, outline, within
+from mtportfolio.reports.sections.cautions import shared_cautions
 from mtportfolio.reports.sections.glossary import glossary
-from mtportfolio.reports.sections.verdict import cautions, verdict
+from mtportfolio.reports.sections.verdict import verdict
 from mtportfolio.reports.text import fields, phrases
-from mtportfolio.reports.text.numbers import abbreviated, numbered
-from mtportfolio.reports.view import MAX_SHOWN, View, benchmark_of, wealth_scale
-from mtportfolio.storage.data import Summary
+from mtportfolio.reports.text.answers import points_a_year
+from mtportfolio.reports.text.numbers import MISSING, abbreviated, counted, points
+from mtportfolio.reports.view import MAX_SHOWN, POINTS_ON_A_PAGE, View, wealth_scale
+from mtportfolio.storage.ranking import outcome
 
-Views = Mapping[str, View]
-_POINTS = 32_000
-_FIELDS = (fields.FINAL, fields.CAGR, fields.SHARPE, fields.DRAWDOWN, fields.EDGE, fields.INTERVAL)
-_NAMED = 3  # The most differences in a run's name
-_SWEEPS = {"strategy": "swept strategy", "grid": "--grid", "folds": "--folds"}
-_MAIN: dict[str, Callable[[Summary], str]] = {
-    "kind": lambda summary: summary["kind"],
-    "market": lambda summary: summary["market"],
-    "span": inputs.span,
-    "--fee-bps": lambda summary: f"{summary['options']['fee_bps']:g}",
-    "--lag": phrases.lag,
-    "--rebalance": lambda summary: str(summary["options"]["rebalance"]),
-    "--benchmark": benchmark_of,
-}
+_FIELDS = (fields.CAGR, fields.SHARPE, fields.DRAWDOWN, fields.EDGE, fields.INTERVAL)
+_LONGEST_CONDITION = 80  # Letters
 
 
-def _value(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{key}={_value(item)}" for key, item in value.items())
-    return "unset" if value is None or value == [] else phrases.written(value, ",.12g")
+class Run(NamedTuple):
+    """One of the runs, with a view of each of its markets under the name that the page gives it."""
+
+    name: str
+    folder: str
+    views: dict[str, View]
 
 
-def _conditions(summaries: Sequence[Summary]) -> dict[str, list[str]]:
-    """Each run's main conditions, and any other in which the runs differ."""
-    found = {title: list(map(read, summaries)) for title, read in _MAIN.items()}
-    others = {}
-    for key in dict.fromkeys(key for summary in summaries for key in summary["options"]):
-        others[flag(key)] = [_value(summary["options"].get(key)) for summary in summaries]
-    for key, title in _SWEEPS.items():
-        if all(key in summary for summary in summaries):
-            others[title] = [_value(summary[key]) for summary in summaries]
-    groupings = list(dict.fromkeys(repr(summary["tasks"]) for summary in summaries))
-    others["grouping"] = [str(groupings.index(repr(one["tasks"])) + 1) for one in summaries]
-    others["data"] = [summary["fingerprint"][:8] for summary in summaries]
-    return found | {k: values for k, values in _unlike(others).items() if k not in found}
+class _Subject(NamedTuple):
+    """What is followed from run to run. The market is empty where each run has just one."""
+
+    market: str
+    label: str
 
 
-def _unlike(conditions: dict[str, list[str]]) -> dict[str, list[str]]:
-    return {title: values for title, values in conditions.items() if len(set(values)) > 1}
+class _Result(NamedTuple):
+    run: Run
+    view: View
+    growth: float  # Log growth a year
 
 
-def run_names(summaries: Sequence[Summary], folders: Sequence[str]) -> list[str]:
-    """A name for each run, from what sets it apart. Its folder settles what is left."""
-    unlike, labels = _unlike(_conditions(summaries)), [one["strategies"] for one in summaries]
-    shared = set.intersection(*map(set, labels))
-    unlike["strategies"] = [", ".join(k for k in own if k not in shared) for own in labels]
-    stated = [title for title in unlike if title.startswith("--")]
-    names: list[tuple[str, ...]] = [() for _ in summaries]
-    for title in dict.fromkeys(["market", *stated, *unlike]):
-        prefix = "" if title in ("market", "kind", "strategies") else f"{title} "
-        values = abbreviated(unlike.get(title, [""] * len(names)), 32)
-        longer = [(*name, prefix + value) for name, value in zip(names, values, strict=True)]
-        if len(set(longer)) > len(set(names)) or (title in stated and len(stated) <= _NAMED):
-            names = longer
-    texts = [", ".join(filter(None, name)) for name in names]
-    return numbered(
-        [
-            text if text and texts.count(text) == 1 else ", ".join(filter(None, [text, folder]))
-            for text, folder in zip(texts, folders, strict=True)
-        ]
+_Results = dict[_Subject, list[_Result]]
+
+
+def _results(runs: Sequence[Run]) -> _Results:
+    by_market = any(len(run.views) > 1 for run in runs)
+    found: _Results = {}
+    for run in runs:
+        for view in run.views.values():
+            market = view.summary["market"] if by_market else ""
+            for label, entry in view.entries.items():
+                result = _Result(run, view, entry["log_wealth"] / view.summary["years"])
+                found.setdefault(_Subject(market, label), []).append(result)
+    return found
+
+
+def _against(better: Run, worse: Run, gaps: Sequence[float]) -> str:
+    """How one run did against another, from each shared strategy's gap between the two."""
+    mean = fmean(gaps)
+    if outcome(mean) == 0:
+        return f"“{better.name}” and “{worse.name}” tied on the strategies that they share."
+    said = f"“{better.name}” did better than “{worse.name}”, by {points_a_year(mean)}"
+    if len(gaps) == 1:
+        return f"{said}."
+    outcomes = [outcome(gap) for gap in gaps]
+    return (
+        f"{said} on average. Of {counted(len(gaps), 'shared result')}, it was ahead in "
+        f"{outcomes.count(1)} and behind in {outcomes.count(-1) or 'none'}."
     )
 
 
-def _likeness(views: Views, folders: Sequence[str]) -> list[Block]:
-    conditions = _conditions([view.summary for view in views.values()])
-    unlike = _unlike(conditions)
-    said = Text("These runs share their data, dates, fee, lag and benchmark.")
-    if unlike:
-        said = Text(
-            f"These runs are not like for like. They differ in: {', '.join(unlike)}. A gap "
-            "between runs may come from that and not from the strategy, so none is ranked here.",
-            "warning",
-        )
-    columns = [Column(title, numeric=False) for title in ("Run", "Folder", *unlike)]
-    values = (abbreviated(own, 80) for own in unlike.values())
-    rows = [list(map(Cell, row)) for row in zip(views, folders, *values, strict=True)]
+def _like_with_like(runs: Sequence[Run], results: _Results) -> list[str]:
+    """The run in which the shared strategies did best, against each of the others."""
+    shared = [
+        [result.growth for result in own]
+        for subject, own in results.items()
+        if len(own) == len(runs) and subject.label in own[0].view.contenders
+    ]
+    if not shared:
+        return []
+    growth = np.array(shared).T
+    best = int(growth.mean(axis=1).argmax())
+    return [
+        _against(runs[best], run, (growth[best] - own).tolist())
+        for run, own in zip(runs, growth, strict=True)
+        if run is not runs[best]
+    ]
+
+
+def _best_of_all(results: _Results) -> str:
+    growth: dict[tuple[str, str], list[float]] = {}
+    for subject, own in results.items():
+        for result in own:
+            if subject.label in result.view.contenders:
+                growth.setdefault((subject.label, result.run.name), []).append(result.growth)
+    if not growth:
+        return ""
+    means = {pair: fmean(values) for pair, values in growth.items()}
+    label, name = max(means, key=means.__getitem__)
+    own_means = {run: mean for (other, run), mean in means.items() if other == label}
+    level = [run for run, mean in own_means.items() if outcome(own_means[name] - mean) == 0]
+    where = phrases.joined([f"“{run}”" for run in level])
+    return f"The best of all was {label} in {where}. Gaps between runs are not tested for luck."
+
+
+def _likeness(unlike: differences.Conditions) -> Text:
+    if not unlike:
+        return Text("These runs share their data, dates, fee, lag and benchmark.")
+    said = f"They differ in: {', '.join(unlike)}."
+    if not any(title in unlike for title in differences.ABOUT_DATA):
+        return Text(f"These runs share their data and dates. {said}")
+    return Text(
+        f"These runs are not like for like. {said} A gap between them may come from the data, and "
+        "not from a strategy or an option.",
+        "warning",
+    )
+
+
+def _conditions_table(runs: Sequence[Run], conditions: differences.Conditions) -> Table:
+    unlike = differences.unlike(conditions)
+    columns = {"Run": [run.name for run in runs], "Folder": [run.folder for run in runs]}
+    columns |= {title: abbreviated(own, _LONGEST_CONDITION) for title, own in unlike.items()}
+    rows = [list(map(Cell, row)) for row in zip(*columns.values(), strict=True)]
     same = [f"{title} {own[0]}" for title, own in conditions.items() if title not in unlike]
     note = f"The same in all: {'; '.join(same)}." if same else ""
-    return [said, Table("runs", "What sets the runs apart", columns, rows, note)]
+    heads = [Column(title, numeric=False) for title in columns]
+    return Table("runs", "What sets the runs apart", heads, rows, note)
 
 
-def _answers(views: Views) -> Table:
+def _answers(views: dict[str, View]) -> Table:
     """Each run's own answers, in a word or two."""
     found = {name: verdict(view).items for name, view in views.items()}
     questions = list(dict.fromkeys(question for own in found.values() for question in own))
     rows = [
-        [Cell(name), *(Cell(own[one].short if one in own else "-") for one in questions)]
+        [Cell(name), *(Cell(own[one].short if one in own else MISSING) for one in questions)]
         for name, own in found.items()
     ]
     columns = [Column(title, numeric=False) for title in ("Run", *questions)]
-    return Table("answers", "", columns, rows, "Each run's reasons and warnings are under Result.")
+    note = "Each run's reasons and warnings are under Result."
+    return Table("answers", "Each run's own answers", columns, rows, note)
 
 
 def _look(view: View, label: str, number: int) -> Look:
-    """A strategy's colour, with its run's dash."""
+    """A strategy's colour, with the dash of its run and market."""
     return view.looks[label]._replace(dash=style.DASHES[number % len(style.DASHES)])
 
 
-def _name(run: str, view: View) -> str:
-    unsaid = "idealised" in phrases.lag(view.summary) and "idealised" not in run
-    return f"{run} (lag 0, idealised)" if unsaid else run
+def _with_lag(name: str, view: View) -> str:
+    """A run's name, which says so if it has no lag."""
+    lag = phrases.lag(view.summary["options"], view.summary["strategies"])
+    if "idealised" in lag and "idealised" not in name:
+        return f"{name} (lag 0, idealised)"
+    return name
 
 
-def _table(views: Views) -> Table:
-    rows = [
-        [
-            replace(view.cell(label), look=_look(view, label, number)),
-            Cell(_name(run, view)),
-            # Bars are left out, as each run's have a scale of their own.
-            *(replace(cell_of(view, field, label), span=None) for field in _FIELDS),
-        ]
-        for number, (run, view) in enumerate(views.items())
-        for label in view.entries
+def _row(label: str, result: _Result, first: _Result, name: str, number: int) -> list[Cell]:
+    view = result.view
+    difference = Cell(MISSING)
+    if result is not first:
+        difference = signed(figure_cell(result.growth - first.growth, points))
+    return [
+        view.cell(label)._replace(look=_look(view, label, number)),
+        Cell(_with_lag(name, view)),
+        cell_of(view, fields.FINAL, label),
+        difference,
+        # Bars are left out, as each run's have a scale of their own.
+        *(cell_of(view, field, label)._replace(bar=None) for field in _FIELDS),
     ]
-    columns = [Column("Strategy", numeric=False), Column("Run", numeric=False)]
+
+
+def _table(views: dict[str, View], results: _Results) -> Table:
+    places = {id(view): (name, number) for number, (name, view) in enumerate(views.items())}
+    rows = [
+        _row(subject.label, result, own[0], *places[id(result.view)])
+        for subject, own in results.items()
+        for result in own
+    ]
+    columns = [
+        STRATEGY,
+        Column("Run", numeric=False),
+        column_of(fields.FINAL),
+        Column("Difference"),
+    ]
     columns += map(column_of, _FIELDS)
-    note = "Edge is annual log growth over the run's own benchmark, in percentage points."
-    return Table("overlay", "Every strategy of every run", columns, rows, note)
+    note = (
+        "Difference is annual log growth over the same strategy's first run, and edge over the "
+        "run's own benchmark. Both are in percentage points."
+    )
+    return Table("overlay", "Each strategy in each run", columns, rows, note)
 
 
-def _figure(views: Views, values: Callable[[View, str], Floats], form: str, y: Spec) -> Spec:
+def _figure(
+    views: dict[str, View], values: Callable[[View, str], Floats], form: str, y: Spec, height: int
+) -> Spec:
     dated = all(view.dated for view in views.values())
     count = sum(len(view.logs) for view in views.values())
+    most = within(POINTS_ON_A_PAGE / count, least=60, most=2000)
     curves = []
     for number, (run, view) in enumerate(views.items()):
         x: Any = view.times if dated else np.linspace(0, view.summary["years"], len(view.times))
-        first = {*(view.learners or view.contenders or view.labels)[:1], view.benchmark}
+        leaders = {next(iter(view.entries)), view.benchmark}
         for label in view.logs:
             own = values(view, label)
-            kept = outline(own, max(60, min(2000, _POINTS // count)))
-            name = f"{view.name(label)} · {_name(run, view)}"
+            kept = outline(own, most)
+            name = f"{view.name(label)} · {_with_lag(run, view)}"
             curve = style.line(name, x[kept], own[kept], _look(view, label, number), form)
-            shown = count <= MAX_SHOWN or label in first
-            curves.append(curve | {"visible": shown or "legendonly"})
-    years = style.axis("Years since each run's own start", hoverformat=".2f", showgrid=False)
-    return style.figure(curves, next(iter(views.values())).time_axis() if dated else years, y)
+            if count > MAX_SHOWN and label not in leaders:
+                curve["visible"] = "legendonly"
+            curves.append(curve)
+    axis = style.axis("Years since each run's own start", hoverformat=".2f", showgrid=False)
+    if dated:
+        axis = next(iter(views.values())).time_axis()
+    return style.figure(curves, axis, y, height=height)
 
 
-def overlay(views: Views, folders: Sequence[str]) -> list[Block]:
-    """The first section of a page of several runs."""
-    every = [log for view in views.values() for log in view.logs.values()]
-    drawn, axis = wealth_scale(every, "Wealth per unit staked")
-    wealth = _figure(views, lambda view, label: drawn(view.logs[label]), ",.4~g", axis)
-    wealth["layout"]["height"] = 380
-    falls = _figure(
-        views,
-        lambda view, label: -risk_series.drawdown(view.growth[label]).to_numpy(),
-        ".1%",
-        style.axis("Below the last peak", tickformat="~%"),
+def _wealth(views: dict[str, View]) -> Chart:
+    logs = [log for view in views.values() for log in view.logs.values()]
+    scale = wealth_scale(logs, "Wealth per unit staked")
+    spec = _figure(
+        views, lambda view, label: scale.heights(view.logs[label]), ",.4~g", scale.axis, height=380
     )
     note = "Colours are strategies and dashes are runs. Each curve is 1 at its own run's start."
-    said, conditions = _likeness(views, folders)
+    return Chart("overlay_wealth", "Wealth after costs", spec, note, scales=scale.is_log_axis)
+
+
+def _drawdowns(views: dict[str, View]) -> Chart:
+    def depths(view: View, label: str) -> Floats:
+        return -risk_series.drawdown(view.growth[label]).to_numpy()
+
+    axis = style.axis("Below the last peak", tickformat="~%")
+    return Chart("overlay_drawdown", "Drawdown", _figure(views, depths, ".1%", axis, height=320))
+
+
+def overlay(runs: Sequence[Run]) -> list[Block]:
+    """The first section of a page of several runs."""
+    views = {name: view for run in runs for name, view in run.views.items()}
+    summaries = [view.summary for view in views.values()]
+    results = _results(runs)
+    markets = [[view.summary for view in run.views.values()] for run in runs]
+    conditions = differences.conditions(markets)
     return [
-        said,
+        Text(phrases.sentences(*_like_with_like(runs, results), _best_of_all(results)), "lead"),
+        _likeness(differences.unlike(conditions)),
+        *glossary(summaries),
+        *shared_cautions(summaries),
+        _table(views, results),
+        _wealth(views),
+        _drawdowns(views),
         _answers(views),
-        *glossary([view.summary for view in views.values()]),
-        *cautions(*(view.summary for view in views.values())),
-        conditions,
-        Chart("overlay_wealth", "Wealth after costs", wealth, note, scales="type" in axis),
-        _table(views),
-        Chart("overlay_drawdown", "Drawdown", falls),
+        _conditions_table(runs, conditions),
     ]

@@ -2,18 +2,27 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Row, Table, Text, switch
-from mtportfolio.reports.html.thinning import spaced
+from mtportfolio.reports.html.cells import figure_cell
+from mtportfolio.reports.html.thinning import spaced, within
 from mtportfolio.reports.text import fields
 from mtportfolio.reports.text.numbers import counted, percent, points
+from mtportfolio.reports.text.phrases import sentences
 from mtportfolio.reports.view import View
-from mtportfolio.storage.data import Summary, outcome, slot_means
+from mtportfolio.storage.data import slot_means
+from mtportfolio.storage.ranking import outcome
+from mtportfolio.storage.summaries import MarketSummary, SlotFigures
+
+_Slots = dict[str, SlotFigures]
 
 _ROWS = 2_400  # In all the tables of slots on a page
-_MAX_SLOTS, _MAX_TASKS = 40, 40  # In one table or map
+_MAX_SLOTS = 40  # In one table or map
+_MAX_TASKS = 40
+_DAILY = 100  # Data with fewer periods a year is not daily.
 _ABOUT = (
     "A slot is a simple way to hold a task's assets, and the learner divides each task's money "
     "among its slots. Hold means buying the task's assets and keeping them."
@@ -36,94 +45,109 @@ _COARSE = (
 )
 
 
-def _about(summary: Summary) -> Text:
+def _about(summary: MarketSummary) -> Text:
     kind = summary["options"]["slots"].partition(":")[0]
-    coarse = kind == "styles" and summary["periods_per_year"] < 100
-    parts = [_ABOUT, _SIGNALS * bool(summary["options"]["signals"]), _KINDS.get(kind)]
-    return Text(" ".join(filter(None, [*parts, _COARSE * coarse])), "note")
+    parts = [_ABOUT]
+    if summary["options"]["signals"]:
+        parts.append(_SIGNALS)
+    parts.append(_KINDS.get(kind, ""))
+    if kind == "styles" and summary["periods_per_year"] < _DAILY:
+        parts.append(_COARSE)
+    return Text(sentences(*parts), "note")
 
 
-def _heaviest(slots: dict[str, Summary]) -> list[str]:
-    return sorted(slots, key=lambda slot: -slots[slot]["mean_weight"])[:_MAX_SLOTS]
+def _heaviest(slots: _Slots) -> list[str]:
+    return sorted(slots, key=lambda name: -(slots[name]["mean_weight"] or 0))[:_MAX_SLOTS]
 
 
-def _table(title: str, slots: dict[str, Summary]) -> Table:
+def _table(title: str, slots: _Slots) -> Table:
     names = _heaviest(slots)
-    columns = [one for one in fields.SLOT_FIGURES if one.key in slots[names[0]]]
+    measures = list(fields.SLOT_FIGURES)
+    if "tasks_ahead" in slots[names[0]]:
+        measures.append(fields.TASKS_AHEAD)
     rows = [
-        [
-            Cell(name),
-            *(Cell(one.write(slots[name][one.key]), slots[name][one.key]) for one in columns),
-        ]
+        [Cell(name), *(figure_cell(one.read(slots[name]), one.write) for one in measures)]
         for name in names
     ]
-    heads = [Column("Slot", numeric=False), *(Column(one.title, one.key) for one in columns)]
-    some = f" These are the {len(names)} heaviest of {len(slots):,}." * (len(names) < len(slots))
-    return Table("slots", title, heads, rows, fields.meanings(columns) + some)
+    columns = [Column("Slot", numeric=False), *(Column(measure.title) for measure in measures)]
+    note = fields.meanings(measures)
+    if len(names) < len(slots):
+        note += f" These are the {len(names)} heaviest of {len(slots):,}."
+    return Table("slots", title, columns, rows, note)
 
 
-def _map(table: pd.DataFrame, slots: Sequence[str], tasks: Sequence[str]) -> Chart:
-    values = 100 * table["growth_over_hold"].unstack("task").loc[slots, tasks].to_numpy()
-    trace = style.signed_map(values, slots, "Points a year", "+~g", 0.1)
-    trace |= {
-        "texttemplate": "%{z:+.1f}",
-        "textfont": {"size": 11},
-        "meta": {"cell_width": 44, "margin": 150},
-    }
-    trace["hovertemplate"] = "%{customdata}<br>%{x}: %{z:+.1f}<extra></extra>"
-    x, y = (
-        style.names_axis(tasks, ticklabeloverflow="allow"),
-        style.names_axis(slots, autorange="reversed"),
+def _map(by_task: dict[str, _Slots], names: Sequence[str]) -> Chart:
+    growth = [[slots[name]["growth_over_hold"] for slots in by_task.values()] for name in names]
+    trace = style.signed_map(
+        100 * np.array(growth, float), names, "Points a year", "+~g", least=0.1
     )
-    spec = style.figure([trace], x, y, height=max(170, 60 + 28 * len(slots)))
+    trace["texttemplate"] = "%{z:+.1f}"
+    trace["textfont"] = {"size": 11}
+    trace["meta"] = {"cell_width": 44, "margin": 150}
+    trace["hovertemplate"] = "%{customdata}<br>%{x}: %{z:+.1f}<extra></extra>"
+    x = style.names_axis(by_task, ticklabeloverflow="allow")
+    y = style.names_axis(names, autorange="reversed")
+    spec = style.figure([trace], x, y, height=max(170, 60 + 28 * len(names)))
     note = "Blue is ahead of hold. Sharing can help where a row has one colour throughout."
     return Chart("slot_growth", "Growth over hold by task, points a year", spec, note)
 
 
-def _sentence(label: str, slots: dict[str, Summary]) -> Text:
+def _sentence(label: str, slots: _Slots) -> Text:
     heaviest = _heaviest(slots)[0]
-    growth = pd.Series({slot: one["growth_over_hold"] for slot, one in slots.items()}).dropna()
     weight = percent(slots[heaviest]["mean_weight"])
     said = f"{label} gave the most weight to “{heaviest}”, {weight} on average."
+    growth = pd.Series({name: slot["growth_over_hold"] for name, slot in slots.items()}).dropna()
     if growth.empty or outcome(growth.max()) <= 0:
         return Text(f"{said} No slot did better than holding.")
-    best = slots[growth.idxmax()]
-    ahead = ""
-    if "tasks" in best:
-        ahead = f", and ahead in {best['tasks_ahead']:.0f} of {counted(int(best['tasks']), 'task')}"
-    return Text(
-        f"{said} With hindsight the best slot was “{growth.idxmax()}”: {points(growth.max())} "
-        f"points a year over hold{ahead}."
-    )
+    name = growth.idxmax()
+    lead = points(growth.max())
+    said += f" With hindsight the best slot was “{name}”: {lead} points a year over hold"
+    if "tasks" in slots[name]:
+        tasks = counted(slots[name]["tasks"], "task")
+        said += f", and ahead in {slots[name]['tasks_ahead']} of {tasks}"
+    return Text(f"{said}.")
 
 
-def _learner(view: View, label: str, table: pd.DataFrame) -> list[Block]:
-    tasks = list(table.index.unique("task"))
-    size = min(len(table) // len(tasks), _MAX_SLOTS)
-    most = max(3, min(_MAX_TASKS, int(_ROWS * view.share / len(view.learners) / size)))
-    shown = [tasks[place] for place in spaced(len(tasks), most)]
-    own = {task: table.loc[task].to_dict("index") for task in shown}
-    each: dict[str, list[Block]] = {k: [_table(f"{label} in {k}", own[k])] for k in shown}
-    some = f"The page has room for {len(shown)} of the {len(tasks):,} tasks. slot_table() has all."
-    notes: list[Block] = [Text(some, "note")] if len(shown) < len(tasks) else []
+def _by_task(table: pd.DataFrame) -> dict[str, _Slots]:
+    found: dict[str, _Slots] = {}
+    for (task, slot), figures in table.to_dict("index").items():
+        found.setdefault(task, {})[slot] = figures
+    return found
+
+
+def _learner(view: View, label: str) -> list[Block]:
+    table = view.data.run_tables[label].slot_table
+    if table is None:
+        return []
+    every = _by_task(table)
+    tasks = list(every)
+    rows_each = min(len(table) // len(tasks), _MAX_SLOTS)
+    most = within(_ROWS * view.share / len(view.learners) / rows_each, least=3, most=_MAX_TASKS)
+    shown = {tasks[place]: every[tasks[place]] for place in spaced(len(tasks), most)}
+    options = {task: [_table(f"{label} in {task}", own)] for task, own in shown.items()}
     if len(tasks) == 1:
-        return [_sentence(label, own[tasks[0]]), *each[tasks[0]]]
+        return [_sentence(label, every[tasks[0]]), *options[tasks[0]]]
+    notes = []
+    if len(shown) < len(tasks):
+        some = f"The page has room for {len(shown)} of the {len(tasks):,} tasks."
+        notes.append(Text(f"{some} slot_table() has all.", "note"))
     means = slot_means(table)
-    if any(one["tasks"] < len(tasks) for one in means.values()):  # Each task has its own assets.
-        return [*switch("Task", each), *notes]
+    if any(slot["tasks"] < len(tasks) for slot in means.values()):  # Each task has its own assets.
+        return [*switch("Task", options), *notes]
     overall = {f"Mean of {len(tasks):,}": [_table(f"{label}, mean over tasks", means)]}
-    both = [*switch("Task", overall | each), _map(table, _heaviest(means), shown)]
-    return [_sentence(label, means), Row(both), *notes]
+    both = Row([*switch("Task", overall | options), _map(shown, _heaviest(means))])
+    return [_sentence(label, means), both, *notes]
 
 
 def signals_table(view: View) -> list[Block]:
     """The first learner's slots for the user's signals."""
-    found = [(label, view.entries[label].get("signal_slots")) for label in view.learners[:1]]
-    return [_table(f"Signals in {k}, mean over tasks", slots) for k, slots in found if slots]
+    if not view.learners or not view.entries[view.learners[0]].get("signal_slots"):
+        return []
+    label = view.learners[0]
+    return [_table(f"Signals in {label}, mean over tasks", view.entries[label]["signal_slots"])]
 
 
 def slots(view: View) -> list[Block]:
-    """The section on slots. A run of release 0.1 has no table of them."""
-    tables = {label: view.data.run_tables[label].slot_table for label in view.learners}
-    each = {k: _learner(view, k, table) for k, table in tables.items() if table is not None}
-    return [_about(view.summary), *switch("Strategy", each)] if each else []
+    """The section on slots, for a run that has their tables."""
+    each = switch("Strategy", {label: _learner(view, label) for label in view.learners})
+    return [_about(view.summary), *each] if each else []

@@ -11,33 +11,71 @@ import pandas as pd
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Table, Text, switch
 from mtportfolio.reports.html.style import Look, Spec
-from mtportfolio.reports.html.thinning import Floats, outline, spaced
+from mtportfolio.reports.html.thinning import Floats, Places, outline, spaced, within
 from mtportfolio.reports.text.numbers import counted
-from mtportfolio.storage.data import Summary, SweepData
+from mtportfolio.reports.text.phrases import sentences
+from mtportfolio.storage.data import SweepData
+from mtportfolio.storage.summaries import Parameters, SweepSummary
 
-_METRICS = {
-    "cagr": ("CAGR", ".1%"),
-    "sharpe": ("Sharpe", ".2f"),
-    "max_drawdown": ("Drawdown", ".1%"),
-    "turnover": ("Turnover", ",.1f"),
-}
-_UNITS = {"max_drawdown": "Max drawdown", "turnover": "Turnover a year", "sharpe": "Sharpe ratio"}
+
+class _Metric(NamedTuple):
+    """A column of the cells, its name in the menu and in full, and its format."""
+
+    column: str
+    short: str
+    title: str
+    form: str
+
+    @property
+    def tick_format(self) -> str:
+        return "~%" if self.form.endswith("%") else ""
+
+
+_METRICS = (
+    _Metric("cagr", "CAGR", "CAGR", ".1%"),
+    _Metric("sharpe", "Sharpe", "Sharpe ratio", ".2f"),
+    _Metric("max_drawdown", "Drawdown", "Max drawdown", ".1%"),
+    _Metric("turnover", "Turnover", "Turnover a year", ",.1f"),
+)
 _BOX = "The box marks the cell that grew most at this run's fee and lag. It is not a result."
+_BOX_COLOUR = "#d55e00"
 _CONDITIONS = ("fee_bps", "lag")
-_MAX_SIDE, _MAX_POINTS, _MAX_CELLS, _MAX_SLICES = 300, 4000, 120_000, 60
-
-_Scale = tuple[float, float]  # The lowest and the highest value of all slices
+_MAX_SIDE = 300  # Values along one axis of a map
+_MAX_POINTS = 4000  # On a line
+_MAX_CELLS = 120_000  # In all the slices of one metric
+_MAX_SLICES = 60
+_MAX_LABELLED = 20  # Values along an axis that each get a label, or cells that each get a number
+_MAX_MARKED = 60  # Points on a line that each get a dot
 
 
 class _Key(NamedTuple):
-    """An axis of the grid. Values are numbers or words."""
+    """An axis of the grid, whose values are numbers or words, and each cell's place on it."""
 
     name: str
     values: list[Any]
     labels: list[str]
+    places: Places
 
-    def place(self, cell: Summary) -> int:
+    def place(self, cell: Parameters) -> int:
         return self.values.index(_value(cell[self.name]))
+
+    def axis(self) -> Spec:
+        return style.axis(style.text(self.name), type="category", showgrid=False, nticks=16)
+
+
+class _Slice(NamedTuple):
+    """One metric over the one or two keys that are drawn.
+
+    Attributes:
+        scale: The lowest and the highest value of all slices.
+        best: The places of the best cell, if it is in this slice.
+    """
+
+    metric: _Metric
+    keys: Sequence[_Key]
+    values: Floats
+    scale: tuple[float, float]
+    best: Sequence[int] | None
 
 
 def _value(value: Any) -> float | str:
@@ -48,154 +86,198 @@ def _value(value: Any) -> float | str:
 
 
 def _label(key: str, value: float | str, digits: int = 6) -> str:
-    written = value if isinstance(value, str) else f"{value:.{digits}g}"
-    return written + (" (idealised)" if key == "lag" and value == 0 else "")
+    if isinstance(value, str):
+        return value
+    if key == "lag" and value == 0:
+        return "0 (idealised)"
+    return f"{value:.{digits}g}"
 
 
-def written(cell: Summary) -> str:
-    """A cell's parameters."""
-    return ", ".join(f"{key}={_label(key, _value(value))}" for key, value in cell.items())
-
-
-def _key(column: pd.Series) -> tuple[_Key, Any]:
-    """An axis, with numbers in order before words, and each cell's place on it."""
+def _key(column: pd.Series) -> _Key:
+    """An axis, with numbers in order before words, and as many digits as tell them apart."""
+    name = str(column.name)
     codes, found = pd.factorize(column)
-    values = [_value(value) for value in found]
-    order = sorted(range(len(values)), key=lambda k: (isinstance(values[k], str), values[k]))
-    values = [values[k] for k in order]
+    unsorted = [_value(value) for value in found]
+    order = sorted(range(len(found)), key=lambda k: (isinstance(unsorted[k], str), unsorted[k]))
+    values = [unsorted[k] for k in order]
     for digits in (4, 6, 9, 17):
-        labels = [_label(str(column.name), value, digits) for value in values]
+        labels = [_label(name, value, digits) for value in values]
         if len(set(labels)) == len(labels):
             break
-    return _Key(str(column.name), values, labels), np.argsort(order)[codes]
+    return _Key(name, values, labels, places=np.argsort(order)[codes])
 
 
-def _axis(key: _Key) -> Spec:
-    return style.axis(style.text(key.name), type="category", showgrid=False, nticks=16)
+def _line(part: _Slice) -> Spec:
+    key = part.keys[0]
+    x = np.array([style.text(label) for label in key.labels])
+    along = key.axis()
+    is_numeric = all(isinstance(value, float) and math.isfinite(value) for value in key.values)
+    if is_numeric and len(x) > _MAX_LABELLED:
+        x = np.array(key.values)
+        is_geometric = x[0] > 0 and np.allclose(x[1:] / x[:-1], x[1] / x[0])
+        kind = "log" if is_geometric else "linear"
+        along = style.axis(style.text(key.name), type=kind, tickformat="~g")
+    kept = outline(part.values, _MAX_POINTS)
+    curve = style.line(
+        part.metric.short,
+        x[kept],
+        part.values[kept],
+        Look(style.PALETTE[0]),
+        part.metric.form,
+        mode="lines+markers" if len(x) <= _MAX_MARKED else "lines",
+        showlegend=False,
+    )
+    traces = [curve]
+    if part.best is not None:
+        traces.append(_mark(x[part.best[0]], part.values[part.best[0]]))
+    y = style.axis(part.metric.title, tickformat=part.metric.tick_format)
+    return style.figure(traces, along, y | {"autorangeoptions": {"include": part.scale}})
 
 
 def _mark(x: Any, y: Any) -> Spec:
     return {
-        **{"type": "scatter", "mode": "markers", "x": [x], "y": [y], "hoverinfo": "skip"},
+        "type": "scatter",
+        "mode": "markers",
+        "x": [x],
+        "y": [y],
+        "hoverinfo": "skip",
         "name": "best cell (hindsight)",
-        "marker": {"symbol": "square-open", "size": 14, "color": "#d55e00", "line": {"width": 2}},
+        "marker": {"symbol": "square-open", "size": 14, "color": _BOX_COLOUR, "line": {"width": 2}},
     }
 
 
-def _line(key: _Key, values: Floats, metric: str, best: list[int] | None, scale: _Scale) -> Spec:
-    title, form = _METRICS[metric]
-    x, along = np.array([style.text(label) for label in key.labels]), _axis(key)
-    if len(x) > 20 and all(isinstance(v, float) and math.isfinite(v) for v in key.values):
-        x = np.array(key.values)
-        spread = x[0] > 0 and np.allclose(x[1:] / x[:-1], x[1] / x[0])
-        along = style.axis(
-            style.text(key.name), type="log" if spread else "linear", tickformat="~g"
-        )
-    kept, mode = outline(values, _MAX_POINTS), "lines+markers" if len(x) <= 60 else "lines"
-    data = [style.line(title, x[kept], values[kept], Look(style.PALETTE[0]), form, mode=mode)]
-    data[0]["showlegend"] = False
-    data += [_mark(x[best[0]], values[best[0]])] if best else []
-    y = style.axis(_UNITS.get(metric, title), tickformat="~%" if "%" in form else "")
-    return style.figure(data, along, y | {"autorangeoptions": {"include": scale}})
+def _box(kept: Sequence[Places], best: Sequence[int]) -> Spec:
+    """A frame around the drawn cell that is nearest the best one, large enough to see."""
+    box: Spec = {"type": "rect", "line": {"color": _BOX_COLOUR, "width": 2.5}}
+    for side, places, place in zip("xy", kept, best, strict=True):
+        middle = int(np.abs(places - place).argmin())
+        reach = max(0.5, len(places) / 120)
+        box[f"{side}0"] = middle - reach
+        box[f"{side}1"] = middle + reach
+    return box
 
 
-def _heat_map(
-    keys: Sequence[_Key], values: Floats, metric: str, best: list[int] | None, scale: _Scale
-) -> Spec:
-    title, form = _METRICS[metric]
-    kept = [spaced(len(key.values), _MAX_SIDE) for key in keys]
-    x, y = ([style.text(key.labels[k]) for k in ks] for key, ks in zip(keys, kept, strict=True))
-    trace = {
-        **{"type": "heatmap", "x": x, "y": y, "z": values[np.ix_(*kept)].T, "hoverongaps": False},
-        **{"colorscale": style.SEQUENTIAL, "zmin": scale[0], "zmax": scale[1]},
-        "colorbar": style.colorbar(_UNITS.get(metric, title), "~%" if "%" in form else ""),
+def _heat_map(part: _Slice) -> Spec:
+    across, up = part.keys
+    kept = [spaced(len(key.values), _MAX_SIDE) for key in part.keys]
+    form = part.metric.form
+    trace: Spec = {
+        "type": "heatmap",
+        "x": [style.text(across.labels[place]) for place in kept[0]],
+        "y": [style.text(up.labels[place]) for place in kept[1]],
+        "z": part.values[np.ix_(*kept)].T,
+        "hoverongaps": False,
+        "colorscale": style.SEQUENTIAL,
+        "zmin": part.scale[0],
+        "zmax": part.scale[1],
+        "colorbar": style.colorbar(part.metric.title, part.metric.tick_format),
         "hovertemplate": f"%{{x}}, %{{y}}: %{{z:{form}}}<extra></extra>",
     }
-    if max(len(x), len(y)) <= 20:
+    if max(map(len, kept)) <= _MAX_LABELLED:
         trace |= {"xgap": 2, "ygap": 2, "texttemplate": f"%{{z:{form}}}"}
         trace |= {"textfont": {"size": 11}, "meta": {"cell_width": 40, "keep_key": True}}
-    data, shapes = [trace], []
-    if best:
-        across, up = (
-            int(np.abs(ks - place).argmin()) for ks, place in zip(kept, best, strict=True)
-        )
-        wide, high = (max(0.5, len(side) / 120) for side in (x, y))
-        box = {"x0": across - wide, "x1": across + wide, "y0": up - high, "y1": up + high}
-        shapes.append({"type": "rect", "line": {"color": "#d55e00", "width": 2.5}} | box)
-    height = min(480, max(220, 70 + 42 * len(y)))
-    return style.figure(data, _axis(keys[0]), _axis(keys[1]), height=height, shapes=shapes)
+    shapes = [] if part.best is None else [_box(kept, part.best)]
+    height = within(70 + 42 * len(kept[1]), least=220, most=480)
+    return style.figure([trace], across.axis(), up.axis(), height=height, shapes=shapes)
 
 
-def _slices(rest: Sequence[_Key], best: Summary, most: int) -> list[tuple[int, ...]]:
-    """Places on the keys that are not drawn, starting with the best cell's."""
-    every = list(product(*(range(len(key.values)) for key in rest)))
-    first = tuple(key.place(best) for key in rest)
-    return list(dict.fromkeys([first, *(every[k] for k in spaced(len(every), most))]))
+class _Grid:
+    """The keys that are `drawn`, the `rest`, and the `slices` of the rest that fit a page."""
 
+    def __init__(self, sweep: SweepData) -> None:
+        self.cells = sweep.cells
+        self.best = sweep.summary["hindsight_best"]["cell"]
+        keys = [_key(sweep.cells[name]) for name in sweep.summary["grid"]]
+        keys.sort(key=lambda key: (len(key.values) == 1, key.name in _CONDITIONS, -len(key.values)))
+        is_map = len(keys) > 1 and len(keys[1].values) > 1
+        self.drawn = keys[:2] if is_map else keys[:1]
+        self.rest = keys[len(self.drawn) :]
+        self.best_slice = tuple(key.place(self.best) for key in self.rest)
+        self.slice_size = len(keys[0].values)
+        if is_map:
+            self.slice_size = math.prod(min(len(key.values), _MAX_SIDE) for key in self.drawn)
+        every = list(product(*(range(len(key.values)) for key in self.rest)))
+        most = within(_MAX_CELLS / self.slice_size, least=1, most=_MAX_SLICES)
+        some = [every[place] for place in spaced(len(every), most)]
+        self.slices = list(dict.fromkeys([self.best_slice, *some]))
 
-def _charts(surface: SweepData) -> list[Block]:
-    summary, cells = surface.summary, surface.cells
-    found = [_key(cells[name]) for name in summary["grid"]]
-    found.sort(
-        key=lambda one: (len(one[0].values) == 1, one[0].name in _CONDITIONS, -len(one[0].values))
-    )
-    keys, places = [key for key, _ in found], tuple(place for _, place in found)
-    count = 2 if len(keys) > 1 and len(keys[1].values) > 1 else 1
-    drawn, rest = keys[:count], keys[count:]
-    size = math.prod(min(len(key.values), _MAX_SIDE) for key in drawn)
-    most = max(1, min(_MAX_SLICES, _MAX_CELLS // size))
-    slices = _slices(rest, summary["hindsight_best"]["cell"], most)
-    best = [key.place(summary["hindsight_best"]["cell"]) for key in keys]
-    by_metric: dict[str, Sequence[Block]] = {}
-    for metric, (title, _) in _METRICS.items():
+    def _cube(self, metric: _Metric) -> Floats:
+        """The metric with an axis for each key, the drawn ones last."""
+        keys = [*self.rest, *self.drawn]
         cube = np.full([len(key.values) for key in keys], np.nan)
-        cube[places] = cells[metric].replace([np.inf, -np.inf], np.nan)
+        finite = self.cells[metric.column].replace([np.inf, -np.inf], np.nan)
+        cube[tuple(key.places for key in keys)] = finite
+        return cube
+
+    def _chart(self, part: _Slice, name: str) -> Chart:
+        title = f"{part.metric.title} of each cell, in hindsight"
+        if name:
+            title += f", at {name}"
+        note = sentences(
+            "All slices have the same scale." if len(self.slices) > 1 else "",
+            "" if part.best is None else _BOX,
+        )
+        spec = _line(part) if len(self.drawn) == 1 else _heat_map(part)
+        return Chart(f"surface_{part.metric.column}", title, spec, note, follows="surface")
+
+    def charts(self, metric: _Metric) -> list[Block]:
+        """A chart of each slice, the best cell's first."""
+        cube = self._cube(metric)
         known = cube[np.isfinite(cube)]
         scale = (float(known.min()), float(known.max())) if known.size else (0.0, 1.0)
-        charts: dict[str, Sequence[Block]] = {}
-        for at in slices:
-            values, here = cube.T[at[::-1]].T, best[:count] if tuple(best[count:]) == at else None
-            if count == 1:
-                spec = _line(drawn[0], values, metric, here, scale)
-            else:
-                spec = _heat_map(drawn, values, metric, here, scale)
-            name = ", ".join(f"{key.name}={key.labels[k]}" for key, k in zip(rest, at, strict=True))
-            heading = f"{_UNITS.get(metric, title)} of each cell, in hindsight"
-            heading += f", at {name}" if rest else ""
-            note = "All slices have the same scale. " * (len(slices) > 1) + _BOX * bool(here)
-            charts[name] = [Chart(f"surface_{metric}", heading, spec, note)]
-        by_metric[title] = switch("At", charts) if rest else charts[""]
-    shown = len(slices) * (size if count == 2 else len(drawn[0].values))
-    some = f"The charts show {shown:,} evenly spaced cells. cells.csv has all {len(cells):,}."
-    return switch("Measure", by_metric, named=False) + (
-        [Text(some, "note")] if shown < len(cells) else []
-    )
+        best = [key.place(self.best) for key in self.drawn]
+        charts: dict[str, list[Block]] = {}
+        for places in self.slices:
+            pairs = zip(self.rest, places, strict=True)
+            name = ", ".join(f"{key.name}={key.labels[place]}" for key, place in pairs)
+            marked = best if places == self.best_slice else None
+            part = _Slice(metric, self.drawn, cube[places], scale, marked)
+            charts[name] = [self._chart(part, name)]
+        return switch("At", charts) if self.rest else charts[""]
 
 
-def caveat(summary: Summary) -> dict[str, str]:
+def _charts(sweep: SweepData) -> list[Block]:
+    cells = _Grid(sweep)
+    blocks = switch("Measure", {one.short: cells.charts(one) for one in _METRICS}, named=False)
+    shown = len(cells.slices) * cells.slice_size
+    if shown < len(sweep.cells):
+        some = f"The charts show {shown:,} evenly spaced cells."
+        blocks.append(Text(f"{some} cells.csv has all {len(sweep.cells):,}.", "note"))
+    return blocks
+
+
+def caveat(summary: SweepSummary) -> dict[str, str]:
     """What the result of a sweep is, and what it is not."""
+    best = summary["hindsight_best"]["cell"]
+    written = ", ".join(f"{key}={_label(key, _value(value))}" for key, value in best.items())
     return {
         "walk-forward": f"is the result. The data is cut into {summary['folds']} folds. In each "
         f"but the first, it holds whichever of {counted(summary['trials'], 'cell')} of "
         f"{summary['strategy']} grew most in the folds before, and pays for each switch.",
-        "The best cell": f"({written(summary['hindsight_best']['cell'])}) is known only with "
-        "hindsight, so it is not a result.",
+        "The best cell": f"({written}) is known only with hindsight, so it is not a result.",
     }
 
 
-def grid(surface: SweepData) -> list[Block]:
+def _parameter_cell(key: str, given: object) -> Cell:
+    value = _value(given)
+    return Cell(_label(key, value), None if isinstance(value, str) else value)
+
+
+def _selections(summary: SweepSummary) -> Table:
+    rows = []
+    for number, choice in enumerate(summary["selections"]):
+        cells = [_parameter_cell(key, value) for key, value in choice["cell"].items()]
+        rows.append([Cell(str(choice["from"]), order=number), *cells])
+    columns = [Column("From", numeric=False), *map(Column, summary["selections"][0]["cell"])]
+    return Table("selections", "What walk-forward held", columns, rows)
+
+
+def grid(sweep: SweepData) -> list[Block]:
     """The section on the cells."""
-    summary, swept = surface.summary, surface.summary["swept"]
+    swept = sweep.summary["swept"]
     dates = f", {swept['start']} to {swept['end']}" if swept["start"] else ""
     about = (
         f"Each cell is one backtest over all {swept['periods']:,} periods{dates}, the first fold "
         "included. Read the shape, not the peak: a plateau is more likely to last than a spike."
     )
-    rows = [
-        [Cell(str(choice["from"]), number)]
-        + [Cell(_label(key, _value(value))) for key, value in choice["cell"].items()]
-        for number, choice in enumerate(summary["selections"])
-    ]
-    columns = [Column("From", numeric=False), *map(Column, summary["selections"][0]["cell"])]
-    chosen = Table("selections", "What walk-forward held", columns, rows)
-    return [Text(about), *_charts(surface), chosen]
+    return [Text(about), *_charts(sweep), _selections(sweep.summary)]

@@ -1,21 +1,22 @@
 """The answers at the top of a page. They claim no more than the summary's figures show."""
 
-from mtportfolio.notices import (
-    SIGNAL_LOOK_AHEAD,
-    SURVIVORSHIP,
-    TABLE_LOOK_AHEAD,
-    Notice,
-    notices_in,
-)
-from mtportfolio.reports.html.blocks import Answers, Block, Text
+from mtportfolio.errors import as_typed
+from mtportfolio.notices import notices_in
+from mtportfolio.reports.html.blocks import Answers
 from mtportfolio.reports.sections import capacity
+from mtportfolio.reports.sections.cautions import is_look_ahead
 from mtportfolio.reports.text import answers
-from mtportfolio.reports.text.answers import LEVEL, Answer, clear_sign, gap_to, joined
+from mtportfolio.reports.text.answers import SIGNIFICANCE, Answer
 from mtportfolio.reports.text.numbers import chance, counted, wealth
+from mtportfolio.reports.text.phrases import joined, sentences
 from mtportfolio.reports.view import View
-from mtportfolio.storage.data import Summary, outcome
+from mtportfolio.storage.ranking import outcome
 
-WHO, LUCK, SHARING = "Who won?", "Could it be luck?", "Did sharing help?"
+WHO = "Who won?"
+LUCK = "Could it be luck?"
+SHARING = "Did sharing help?"
+_MAX_NAMED = 3  # Strategies that tied
+_SIDES = {1: "ahead of", 0: "level with", -1: "behind"}
 
 
 def _standing(view: View, named: list[str]) -> str:
@@ -23,95 +24,119 @@ def _standing(view: View, named: list[str]) -> str:
     own = [label for label in view.rivals if view.entries[label]["strategy"] == "mt-eg"]
     if not own or own[0] in named:
         return ""
-    field = [label for label in view.logs if not view.is_hindsight(label) and label != view.index]
-    place = 1 + sum(outcome(view.gap(label, own[0])) > 0 for label in field)
-    side = ("level with", "ahead of", "behind")[outcome(view.gap(own[0], view.benchmark))]
+    label = own[0]
+    side = _SIDES[outcome(view.gap(label, view.benchmark))]
     return (
-        f"{own[0]} ended at {view.ended(own[0])}, in place {place} of {len(field)} and {side} the "
-        "benchmark."
+        f"{label} ended at {view.ended(label)}, in place {view.ranks[label]} of {len(view.ranks)} "
+        f"and {side} the benchmark."
     )
 
 
+def _index_ended(view: View, best: str) -> str:
+    if view.index is None or view.index == view.benchmark:
+        return ""
+    if outcome(view.gap(view.index, best)) > 0:
+        return f"The index ended higher, at {view.ended(view.index)}."
+    return f"The index ended at {view.ended(view.index)}."
+
+
 def _winner(view: View) -> Answer:
-    benchmark, rivals = view.benchmark, view.rivals
     if not view.contenders:
         return Answer("Nobody.", "Nobody could have held any of these, so none won.")
-    if not rivals:
-        alone = f"{view.contenders[0]} turned 1 into {view.ended(view.contenders[0])} after costs."
-        return Answer("There was no contest.", f"{alone} {answers.unfairness(view.summary)}")
-    best = rivals[0]
-    tied = [label for label in rivals if not outcome(view.gap(best, label))]
-    lead, who = outcome(view.gap(best, benchmark)), "It"
-    if lead > 0 and view.fair and outcome(view.gap(best, view.fair)) <= 0:
-        short, who, tied = "No strategy beat the fair benchmark.", best, [best]
-    elif lead < 0:
-        short, tied = "No strategy beat the benchmark.", [best]
-        who = f"The closest, {best}," if len(rivals) > 1 else best
+    if not view.rivals:
+        alone = view.contenders[0]
+        reasons = f"{alone} turned 1 into {view.ended(alone)} after costs."
+        return Answer("There was no contest.", reasons)
+    best = view.rivals[0]
+    lead = outcome(view.gap(best, view.benchmark))
+    tied = [label for label in view.rivals if view.ranks[label] == view.ranks[best]]
+    named = [best]
+    subject = "It"
+    if lead < 0:
+        short = "No strategy beat the benchmark."
+        subject = f"The closest, {best}," if len(view.rivals) > 1 else best
     elif lead == 0:
-        short, tied = f"{best} tied with the benchmark.", [best]
+        short = f"{best} tied with the benchmark."
+    elif len(tied) > _MAX_NAMED:
+        short = f"{counted(len(tied), 'strategy', 'strategies')} tied."
+        subject = best
     elif len(tied) > 1:
-        short = f"{joined(tied) if len(tied) < 4 else counted(len(tied), 'strategy', 'strategies')}"
-        short, who = f"{short} tied.", best
+        short = f"{joined(tied)} tied."
+        subject = best
+        named = tied
     else:
         short = f"{best}."
-    reasons = [
-        f"{who} turned 1 into {view.ended(best)} after costs, against {view.ended(benchmark)} for "
-        f"the benchmark, {view.name(benchmark)}.",
-        answers.unfairness(view.summary),
-        _standing(view, tied[:3]),
-    ]
-    if view.index and view.index != benchmark:
-        higher = " higher," * (outcome(view.gap(view.index, best)) > 0)
-        reasons.append(f"The index ended{higher} at {view.ended(view.index)}.")
-    return Answer(short, " ".join(filter(None, reasons)))
+    result = (
+        f"{subject} turned 1 into {view.ended(best)} after costs, against "
+        f"{view.ended(view.benchmark)} for the benchmark, {view.name(view.benchmark)}."
+    )
+    return Answer(short, sentences(result, _standing(view, named), _index_ended(view, best)))
 
 
 def _after_selection(view: View, said: str) -> Answer:
     """A clear lead may be only the luckiest of several."""
-    count, p_value = len(view.rivals), view.summary.get("spa_p_value")
-    deflated = view.entries[view.rivals[0]].get("deflated_sharpe_vs_benchmark")
+    count = len(view.rivals)
     if count == 1:
         return Answer("Unlikely.", said)
-    if view.fair or (p_value is None and deflated is None):
+    p_value = view.summary.get("spa_p_value")
+    if p_value is not None and p_value >= SIGNIFICANCE:
+        return Answer("Possibly.", f"{said} {answers.luck(p_value)}")
+    deflated = view.entries[view.rivals[0]].get("deflated_sharpe_vs_benchmark")
+    if deflated is None and p_value is None:
         return Answer("Possibly.", f"{said} It does not allow for picking the best of {count}.")
-    if p_value is not None and (p_value >= LEVEL or deflated is None):
-        return Answer(
-            "Unlikely." if p_value < LEVEL else "Possibly.", f"{said} {answers.luck(p_value)}"
-        )
+    if deflated is None:
+        return Answer("Unlikely.", f"{said} {answers.luck(p_value)}")
     # Hansen's test may pass on another strategy's lead, so the leader must pass its own as well.
-    passes = (deflated or 0) > 1 - LEVEL
-    said += (
-        f" The lead {'also passes' if passes else 'fails'} a test that allows for picking the best "
-        f"of {count} (deflated Sharpe {chance(deflated)})."
+    test = (
+        f"a test that allows for picking the best of {count} (deflated Sharpe {chance(deflated)})"
     )
-    if not passes and p_value is not None:
+    if deflated > 1 - SIGNIFICANCE:
+        return Answer("Unlikely.", f"{said} The lead also passes {test}.")
+    said += f" The lead fails {test}."
+    if p_value is not None:
         said += f" Another test is less strict. {answers.luck(p_value)}"
-    return Answer("Unlikely." if passes else "Possibly.", said)
-
-
-def _is_look_ahead(notice: Notice) -> bool:
-    return notice.code in (SIGNAL_LOOK_AHEAD, TABLE_LOOK_AHEAD)
+    return Answer("Possibly.", said)
 
 
 def _luck(view: View) -> Answer | None:
-    """Whether the leader's gap is within noise. A fair benchmark is the one that counts."""
+    """Whether the leader's gap to the benchmark is within noise."""
     if not view.rivals:
         return None
-    best, entry = view.rivals[0], view.entries[view.rivals[0]]
-    key, other = ("fair_edge", "the fair benchmark") if view.fair else ("edge", "the benchmark")
-    gap = view.gap(best, view.fair or view.benchmark)
-    if not outcome(gap):
-        return Answer("There is no lead to test.", f"{best} tied with {other}.")
-    said = f"{best} {gap_to(other, gap, entry.get(f'{key}_low'), entry.get(f'{key}_high'))}."
-    if entry.get(f"{key}_low") is None:
-        why = "There are too few periods for" if key in entry else "This run was saved without"
+    best = view.rivals[0]
+    entry = view.entries[best]
+    gap = answers.edge_of(entry)._replace(size=view.gap(best, view.benchmark))
+    said = f"{best} {gap.against('the benchmark')}."
+    if outcome(gap.size) == 0:
+        return Answer("There is no lead to test.", said)
+    if gap.low is None:
+        why = "There are too few periods for" if "edge" in entry else "This run was saved without"
         return Answer("Not known.", f"{said} {why} an interval.")
-    if not clear_sign(entry, key):
+    if gap.clear_sign == 0:
         return Answer("Yes.", f"{said} The interval includes zero, so that is within noise.")
     said += " The interval leaves out zero."
-    if gap > 0 and any(map(_is_look_ahead, notices_in(view.summary))):
+    if gap.size < 0:
+        return Answer("Unlikely.", said)
+    if any(map(is_look_ahead, notices_in(view.summary))):
         return Answer("Not known.", f"{said} But the run probably has look-ahead: see below.")
-    return _after_selection(view, said) if gap > 0 else Answer("Unlikely.", said)
+    return _after_selection(view, said)
+
+
+def _untested_sharing(view: View, label: str) -> str:
+    entry = view.entries[label]
+    said = ""
+    if path := entry.get("by_sigma"):
+        said = (
+            f"{label} ended at {view.ended(label)}, against {wealth(path[0]['final_wealth'])} with "
+            f"no sharing and {wealth(path[-1]['final_wealth'])} with full sharing."
+        )
+    if "sharing" not in view.summary:
+        return sentences(said, "This run was saved without intervals for such gaps.")
+    alone = "the same with b=0"
+    if label == "mt-eg":
+        alone = "it-eg"
+    elif label == entry["strategy"]:
+        alone = f"{label}:b=0"
+    return sentences(said, f"To test that, add {alone}, which shares nothing.")
 
 
 def _sharing(view: View) -> Answer | None:
@@ -120,51 +145,17 @@ def _sharing(view: View) -> Answer | None:
     if not view.learners:
         return None
     if not view.shares:
-        return Answer("Nothing was shared.", "Only one task learns. --tasks makes more.")
-    label = view.learners[0]
-    ends = [wealth(point["final_wealth"]) for point in view.entries[label].get("by_sigma") or []]
-    said = ends and (
-        f"{label} ended at {view.ended(label)}, against {ends[0]} with no sharing and {ends[-1]} "
-        "with full sharing. "
-    )
-    alone = f"{label}:b=0" if label == view.entries[label]["strategy"] else "the same with b=0"
-    advice = f"To test that, add {'it-eg' if label == 'mt-eg' else alone}, which shares nothing."
-    if "sharing" not in view.summary:
-        advice = "This run was saved before such gaps had intervals."
-    return Answer("Not tested.", f"{said or ''}{advice}")
-
-
-def _cautions(summary: Summary) -> list[str]:
-    notices, options = notices_in(summary), summary["options"]
-    kinds: dict[str, Notice] = {}
-    for notice in sorted(notices, key=_is_look_ahead, reverse=True):
-        # Only the first of each kind. Release 0.1 saved no kinds.
-        kinds.setdefault(notice if notice.code == "other" else notice.code, notice)
-    grave: list[str] = [one for one in kinds.values() if one.severity == "serious"]
-    grave += [one for one in kinds.values() if one.severity == "caution"][: max(0, 2 - len(grave))]
-    rest = len(notices) - len(grave) if grave else 0
-    if not {SURVIVORSHIP, "delisted", "left"} & set(kinds):
-        grave.append("If the data leaves out assets that failed, every result here is too high.")
-    if rest:
-        grave.append(f"Read {counted(rest, 'more notice')} under Inputs.")
-    if (summary["years"] or 1) < 0.98:
-        grave.insert(0, "The run is shorter than a year, so its annual figures are extrapolated.")
-    if options["lag"] == 0:
-        grave.insert(0, "Lag 0 is idealised: it trades at the very close just seen, as nobody can.")
-    if not any(options[cost] for cost in ("fee_bps", "asset_fees", "aum")):
-        grave.insert(0, "Trading is free in this run.")
-    return grave
-
-
-def cautions(*summaries: Summary) -> list[Block]:
-    """What flatters the result, for the top of a page. Of several runs, what flatters them all."""
-    first, *others = map(_cautions, summaries)
-    grave = [said for said in first if all(said in own for own in others)]
-    return [Text("\n".join(grave), "warning")] if grave else []
+        reasons = f"Only one task learns. {as_typed('--tasks')} makes more."
+        return Answer("Nothing was shared.", reasons)
+    return Answer("Not tested.", _untested_sharing(view, view.learners[0]))
 
 
 def verdict(view: View) -> Answers:
     """Who won, whether it could be luck, whether sharing helped, and at what size."""
-    found = {WHO: _winner(view), LUCK: _luck(view), SHARING: _sharing(view)}
-    found[capacity.QUESTION] = capacity.answer(view)
+    found = {
+        WHO: _winner(view),
+        LUCK: _luck(view),
+        SHARING: _sharing(view),
+        capacity.QUESTION: capacity.answer(view),
+    }
     return Answers({question: answer for question, answer in found.items() if answer})

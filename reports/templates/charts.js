@@ -2,6 +2,7 @@
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const chosen = new Map(); // The curves that the reader has shown or hidden, by name
+const scales = new Map(); // The scale that the reader has chosen for linked charts
 const touch = matchMedia("(pointer: coarse)").matches;
 const config = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
 
@@ -13,6 +14,29 @@ const plain = (name) =>
 const escaped = (text) =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll("$", "&#36;");
 
+const scaleOf = (plot) => plot.closest("figure").querySelector(".scales") && scales.get(plot.closest("figure").dataset.link);
+
+// The options of the switches around an element, outermost first.
+function choicesOf(element) {
+  const option = element.parentElement.closest(".option");
+  return option ? [...choicesOf(option), option] : [];
+}
+
+// Which run, market or span an element is about.
+const placeOf = (element) =>
+  choicesOf(element)
+    .filter((option) => ["Run", "Market", "Span", "Comparison"].includes(option.parentElement.dataset.label))
+    .map((option) => option.dataset.option);
+
+// The outline of each marker that style.py uses, about the point (10, 5).
+const MARKERS = {
+  circle: "M6 5a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+  square: "M6.5 1.5h7v7h-7z",
+  diamond: "M10 1l4 4l-4 4l-4-4z",
+  "triangle-up": "M10 1l4.5 8h-9z",
+  "triangle-down": "M10 9l4.5-8h-9z",
+};
+
 function swatch(trace) {
   const make = (tag, attributes) => {
     const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -21,10 +45,11 @@ function swatch(trace) {
   };
   const color = trace.line?.color ?? trace.marker?.color;
   const svg = make("svg", { class: "swatch", width: 20, height: 10, "aria-hidden": true });
-  const hollow = trace.marker?.symbol?.endsWith("open");
+  const symbol = trace.marker?.symbol ?? "circle";
+  const fill = symbol.endsWith("-open") ? "none" : color;
   svg.append(
     trace.mode === "markers"
-      ? make("circle", { cx: 10, cy: 5, r: 4, stroke: color, "stroke-width": 1.5, fill: hollow ? "none" : color })
+      ? make("path", { d: MARKERS[symbol.replace("-open", "")], stroke: color, "stroke-width": 1.5, fill })
       : make("line", { x2: 20, y1: 5, y2: 5, stroke: color, "stroke-width": trace.type === "bar" ? 10 : 3, class: trace.line?.dash ?? "" }),
   );
   return svg;
@@ -70,8 +95,7 @@ function save(plot) {
   const figure = plot.closest("figure");
   const [width, data] = [1100, tracesOf(plot, 900)];
   const layout = zoomedLayout(plot, data);
-  const choices = all(".option").filter((option) => option.contains(plot) && ["Run", "Market", "Span"].includes(option.parentElement.dataset.label));
-  const where = [document.querySelector("h1").textContent, ...choices.map((option) => option.dataset.option)];
+  const where = [document.querySelector("h1").textContent, ...placeOf(plot)];
   const text = `<b>${escaped(figure.querySelector("h3").textContent)}</b><br>${escaped(where.join(", "))}`;
   Object.assign(layout, {
     title: { text, font: { size: 14 }, x: 0.01, y: 1, yanchor: "top", pad: { t: 24 } },
@@ -91,7 +115,7 @@ function buildTools(plot) {
     tools.append(button);
   };
   const redraw = (zoom) => {
-    plot.zoom = zoom;
+    setZoom(plot, zoom);
     draw(plot);
   };
   if (canZoom(plot.spec)) {
@@ -115,7 +139,7 @@ function draw(plot) {
   }
   const traces = tracesOf(plot, plot.clientWidth);
   const visible = traces.map((trace) => trace.visible);
-  const state = JSON.stringify([plot.clientWidth, printing(), plot.spec.layout.yaxis.type, visible, plot.zoom]);
+  const state = JSON.stringify([plot.clientWidth, printing(), scaleOf(plot), visible, zoomOf(plot)]);
   if (state === plot.state) return;
   plot.state = state;
   for (const button of all("[data-curve]", plot.previousElementSibling)) {
@@ -125,8 +149,12 @@ function draw(plot) {
   const height = printing() && !isMap(plot.spec) ? 0.8 * layout.height : layout.height;
   plot.style.height = `${height}px`;
   Plotly.react(plot, traces, { ...layout, width: plot.clientWidth, height }, config);
-  if (first) buildTools(plot);
-  for (const button of all(".while-zoomed", plot.nextElementSibling)) button.hidden = !plot.zoom;
+  if (first) {
+    // Only a drawn chart knows its whole span, so one whose link is zoomed is drawn twice.
+    buildTools(plot);
+    draw(plot);
+  }
+  for (const button of all(".while-zoomed", plot.nextElementSibling)) button.hidden = !zoomOf(plot);
 }
 
 // One chart at a time, so that the top of a long page can be read at once.

@@ -1,4 +1,4 @@
-// Switches, scales, sorting and printing.
+// Switches, scales and printing.
 
 function listen(control, act) {
   const select = control.querySelector("select");
@@ -30,40 +30,31 @@ for (const one of switches) {
   });
 }
 
-for (const control of all(".scales")) {
+const scaleControls = all(".scales");
+const linkOf = (control) => control.closest("figure").dataset.link;
+for (const control of scaleControls) {
   listen(control, (position) => {
-    const plot = control.closest("figure").querySelector(".plot");
-    draw(plot);
-    plot.spec.layout.yaxis.type = ["log", "linear"][position];
-    mark(control, position);
+    scales.set(linkOf(control), ["log", "linear"][position]);
+    for (const other of scaleControls.filter((other) => linkOf(other) === linkOf(control))) mark(other, position);
     refresh();
   });
 }
 
-// Whichever way a table is sorted, hindsight and missing figures stay below the rest.
-for (const button of all("thead button")) {
-  button.onclick = () => {
-    const head = button.parentElement;
-    const body = head.closest("table").tBodies[0];
-    const cell = (row) => row.cells[head.cellIndex];
-    const numeric = [...body.rows].some((row) => "value" in cell(row).dataset);
-    const descending = head.ariaSort ? head.ariaSort === "ascending" : numeric;
-    for (const other of head.parentElement.cells) other.removeAttribute("aria-sort");
-    head.ariaSort = descending ? "descending" : "ascending";
-    const tier = (row) => 2 * row.classList.contains("apart") + (numeric && !("value" in cell(row).dataset));
-    const order = (a, b) =>
-      numeric ? a.dataset.value - b.dataset.value || 0 : a.textContent.localeCompare(b.textContent);
-    body.append(...[...body.rows].sort((a, b) => tier(a) - tier(b) || (descending ? -1 : 1) * order(cell(a), cell(b))));
-  };
+function startPrinting() {
+  if (printing()) return;
+  document.documentElement.classList.add("printing");
+  onShow().forEach(draw);
+  all(".scroll").filter((frame) => frame.offsetParent).forEach(splitForPrint);
+}
+
+function stopPrinting() {
+  document.documentElement.classList.remove("printing");
+  joinAfterPrint();
+  refresh();
 }
 
 addEventListener("resize", refresh);
-addEventListener("beforeprint", () => {
-  document.documentElement.classList.add("printing");
-  onShow().forEach(draw);
-});
-addEventListener("afterprint", () => {
-  document.documentElement.classList.remove("printing");
-  refresh();
-});
+addEventListener("beforeprint", startPrinting);
+addEventListener("afterprint", stopPrinting);
+matchMedia("print").addEventListener("change", ({ matches }) => (matches ? startPrinting() : stopPrinting()));
 refresh();

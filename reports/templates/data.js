@@ -1,4 +1,4 @@
-// The page's charts, unpacked from the JSON that page.py writes.
+// The page's charts, unpacked from the JSON that payload.py writes.
 
 const { charts, shared } = JSON.parse(document.getElementById("charts").textContent);
 

@@ -1,24 +1,19 @@
 """Answers that a summary alone gives, in sentences that the terminal and the pages share."""
 
-import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from mtportfolio.errors import listing
-from mtportfolio.reports.text.numbers import Number, counted, interval, points, wealth
-from mtportfolio.storage.data import Summary, is_contender, outcome
+from mtportfolio.reports.text.numbers import Number, counted, interval, points
+from mtportfolio.reports.text.phrases import joined
+from mtportfolio.storage.ranking import is_contender, outcome, ranks
+from mtportfolio.storage.summaries import ComparisonSummary, Entry, MarketSummary, SharingGap
 
-LEVEL = 0.05  # A p-value below this is more than luck.
+SIGNIFICANCE = 0.05  # A p-value below this is more than luck.
+RANK_RULE = "Ranks follow the edge as it is printed, and equal edges share a rank."
+_MAX_NAMED = 4  # Markets in one sentence
 _ENDS = {"alone": "no sharing", "pooled": "full sharing"}
-_UNFAIR = "where the benchmark misses much of the market."
-_HELPED = {
-    2: "Yes.",
-    1: "Not clearly.",
-    0: "It made no difference.",
-    -1: "No, though the loss could be luck.",
-    -2: "No, it hurt.",
-}
 
 
 class Answer(NamedTuple):
@@ -31,75 +26,119 @@ class Answer(NamedTuple):
         return f"{self.short} {self.reasons}".strip()
 
 
-def clear_sign(figures: Summary, key: str = "edge") -> int:
-    """The outcome of a gap whose interval leaves out zero, and otherwise 0."""
-    low, high = figures.get(f"{key}_low"), figures.get(f"{key}_high")
-    if low is None or high is None or low <= 0 <= high:
+class Gap(NamedTuple):
+    """A difference in annual log growth, with its 95% interval if it has one."""
+
+    size: float
+    low: Number = None
+    high: Number = None
+
+    @property
+    def clear_sign(self) -> int:
+        """1 for a lead and −1 for a loss whose interval leaves out zero, and otherwise 0."""
+        if self.low is None or self.high is None:
+            return 0
+        if self.low > 0 and outcome(self.size) > 0:
+            return 1
+        if self.high < 0 and outcome(self.size) < 0:
+            return -1
         return 0
-    sign = outcome(figures[key])
-    return sign if sign * low > 0 else 0
+
+    def against(self, other: str) -> str:
+        """Such as "led it-eg by 1.2 points a year (95% interval +0.3 to +2.1)"."""
+        if outcome(self.size) == 0:
+            return f"tied with {other}"
+        verb = "led" if self.size > 0 else "trailed"
+        said = f"{verb} {other} by {points_a_year(self.size)}"
+        if self.low is None:
+            return said
+        return f"{said} (95% interval {interval(self.low, self.high)})"
 
 
-def gap_to(other: str, gap: float, low: Number = None, high: Number = None) -> str:
-    """Such as "led it-eg by 1.2 points a year (95% interval +0.3 to +2.1)"."""
-    if not (sign := outcome(gap)):
-        return f"tied with {other}"
-    size = points(abs(gap)).lstrip("+")
-    ends = "" if low is None else f" (95% interval {interval(low, high)})"
-    return f"{'led' if sign > 0 else 'trailed'} {other} by {size} points a year{ends}"
+def points_a_year(gap: float) -> str:
+    """The size of a gap, without its sign."""
+    return f"{points(abs(gap)).lstrip('+')} points a year"
 
 
-def rivals_of(summary: Summary) -> list[str]:
+def edge_of(entry: Entry) -> Gap:
+    """A strategy's gap to the benchmark. It is 0, with no interval, if it was not measured."""
+    return Gap(entry.get("edge", 0.0), entry.get("edge_low"), entry.get("edge_high"))
+
+
+def gap_of(sharing: SharingGap) -> Gap:
+    """A shared learner's gap to one of its ends."""
+    return Gap(sharing["gap"], sharing["gap_low"], sharing["gap_high"])
+
+
+def rivals_of(summary: MarketSummary) -> list[str]:
     """The strategies that somebody could have held in place of the benchmark, best first."""
     entries = summary["strategies"]
-    rivals = [
-        k for k, entry in entries.items() if is_contender(entry) and k != summary["benchmark"]
-    ]
+    contenders = [label for label, entry in entries.items() if is_contender(entry)]
+    rivals = [label for label in contenders if label != summary["benchmark"]]
     return sorted(rivals, key=lambda label: -entries[label]["log_wealth"])
 
 
-def unlisted_benchmark(summary: Summary) -> str:
+def unlisted_benchmark(summary: MarketSummary) -> str:
     """The leader against a benchmark that has no row, and so could not be seen to have won."""
-    if summary["benchmark"] in summary["strategies"] or not (rivals := rivals_of(summary)):
+    rivals = rivals_of(summary)
+    if summary["benchmark"] in summary["strategies"] or not rivals:
         return ""
     entry = summary["strategies"][rivals[0]]
-    if entry.get("edge") is None:
+    if "edge" not in entry:
         return ""
-    other = f"the benchmark, {summary['benchmark']},"
-    gap = gap_to(other, entry["edge"], entry.get("edge_low"), entry.get("edge_high"))
+    gap = edge_of(entry).against(f"the benchmark, {summary['benchmark']},")
     return f"{rivals[0]} {gap.rstrip(',')}."
 
 
-def ranked(summary: Summary) -> list[str]:
-    """A comparison's strategies by rank, and then those that have none."""
-    entries = summary["strategies"]
-    edges = {label: entry.get("mean_edge", entry["edge"]) for label, entry in entries.items()}
-    return sorted(entries, key=lambda label: (not entries[label]["rank"], -edges[label]))
+def _in_order(edges: dict[str, float], contenders: list[str]) -> dict[str, int | None]:
+    ranked = ranks({label: edges[label] for label in contenders})
+    order = sorted(edges, key=lambda label: (label not in ranked, -edges[label]))
+    return {label: ranked.get(label) for label in order}
 
 
-def part_of(summary: Summary) -> str:
+def ranking_in(market: MarketSummary) -> dict[str, int | None]:
+    """Each strategy's rank in one market of a comparison, best first. Some have none."""
+    entries = market["strategies"]
+    edges = {label: entry["edge"] for label, entry in entries.items()}
+    return _in_order(edges, [label for label in entries if is_contender(entries[label])])
+
+
+def ranking_across(summary: ComparisonSummary) -> dict[str, int | None]:
+    """The same over all the markets, by the mean edge."""
+    standings = summary["strategies"]
+    edges = {label: standing["mean_edge"] for label, standing in standings.items()}
+    return _in_order(edges, [label for label in standings if is_contender(standings[label])])
+
+
+def rivals_across(summary: ComparisonSummary) -> list[str]:
+    """The ranked strategies but for the benchmark, best first."""
+    ranking = ranking_across(summary)
+    return [label for label, rank in ranking.items() if rank and label != summary["benchmark"]]
+
+
+def part_of(summary: ComparisonSummary) -> str:
     """What a comparison's parts are called."""
     return "span" if summary.get("windows") else "market"
 
 
-def record(gaps: Sequence[Summary], key: str, noun: str) -> str:
+def record(gaps: Sequence[Gap], noun: str) -> str:
     """Such as "won 2 of 4 markets (1 beyond noise), tied 1 and lost 1 (none beyond noise)"."""
-    outcomes, signs = [outcome(one[key]) for one in gaps], [clear_sign(one, key) for one in gaps]
-    parts = []
-    for verb, sign in (("won", 1), ("tied", 0), ("lost", -1)):
-        count, of = outcomes.count(sign), f" of {counted(len(gaps), noun)}" if sign > 0 else ""
-        noise = f" ({signs.count(sign) or 'none'} beyond noise)" if sign and count else ""
-        parts += [f"{verb} {count}{of}{noise}"] if count or of else []
+    outcomes = [outcome(gap.size) for gap in gaps]
+    clear = [gap.clear_sign for gap in gaps]
+    parts = [f"won {outcomes.count(1)} of {counted(len(gaps), noun)}"]
+    if 1 in outcomes:
+        parts[0] += f" ({clear.count(1) or 'none'} beyond noise)"
+    if 0 in outcomes:
+        parts.append(f"tied {outcomes.count(0)}")
+    if -1 in outcomes:
+        parts.append(f"lost {outcomes.count(-1)} ({clear.count(-1) or 'none'} beyond noise)")
     return joined(parts)
 
 
-def joined(parts: Sequence[str]) -> str:
-    """Such as "a, b and c"."""
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
-
-
-def _p(value: float) -> str:
-    return f"(SPA test, p {'< 0.001' if value < 0.001 else f'= {value:.3f}'})"
+def _spa_test(p_value: float) -> str:
+    if p_value < 0.001:
+        return "(SPA test, p < 0.001)"
+    return f"(SPA test, p = {p_value:.3f})"
 
 
 def luck(p_value: Number) -> str:
@@ -107,68 +146,56 @@ def luck(p_value: Number) -> str:
     if p_value is None:
         return "No test of luck applies."
     verdict = "every lead over the benchmark could be luck"
-    if p_value < LEVEL:
+    if p_value < SIGNIFICANCE:
         verdict = "at least one lead over the benchmark is too steady to be luck"
-    return f"Allowing for all the strategies tried, {verdict} {_p(p_value)}."
+    return f"Allowing for all the strategies tried, {verdict} {_spa_test(p_value)}."
 
 
-def luck_in(market: Summary) -> str:
-    """The same for one market. A lead over an unfair benchmark passes too easily to be tested."""
-    if market.get("fair_benchmark"):
-        return f"No test of luck over all the strategies counts here, {_UNFAIR}"
-    return luck(market["spa_p_value"])
-
-
-def leader_of(summary: Summary) -> str | None:
-    """The rival of the benchmark with the highest mean edge over a comparison's markets."""
-    entries = summary["strategies"]
-    rivals = [k for k in entries if is_contender(entries[k]) and k != summary["benchmark"]]
-    return max(rivals, key=lambda label: entries[label]["mean_edge"], default=None)
-
-
-def luck_across(summary: Summary) -> Answer:
+def luck_across(summary: ComparisonSummary) -> Answer:
     """Luck over several markets. The short answer is about the leader's own leads."""
-    noun, markets, best = part_of(summary), summary["markets"], leader_of(summary)
-    tests = {name: p for name, one in markets.items() if (p := one["spa_p_value"]) is not None}
-    unfair = [name for name in tests if markets[name].get("fair_benchmark")]
-    fair = {name: p for name, p in tests.items() if name not in unfair}
-    apart = f" The test does not count on {listing(unfair, 4)}, {_UNFAIR}" if unfair else ""
-    if not fair or best is None:
-        return Answer("Not known.", apart.strip() or luck(None))
-    passed = [name for name, p in fair.items() if len(tests) * p < LEVEL]  # Bonferroni
-    allowing = f"Allowing for all the strategies and {noun}s tried"
-    p = "(SPA test)" if unfair else _p(summary["spa_p_value"])
+    markets = summary["markets"]
+    rivals = rivals_across(summary)
+    if summary["spa_p_value"] is None or not rivals:
+        return Answer("Not known.", luck(None))
+    p_values = {name: market.get("spa_p_value") for name, market in markets.items()}
+    tests = {name: p for name, p in p_values.items() if p is not None}
+    passed = [name for name, p in tests.items() if len(tests) * p < SIGNIFICANCE]  # Bonferroni
+    allowing = f"Allowing for all the strategies and {part_of(summary)}s tried"
+    test = _spa_test(summary["spa_p_value"])
     if not passed:
-        return Answer(
-            "Yes.", f"{allowing}, every lead over the benchmark could be luck {p}.{apart}"
-        )
-    where = joined(passed) if len(passed) <= 4 else listing(passed, 4)
-    said = f"{allowing}, at least one strategy's lead on {where} is too steady to be luck {p}."
-    if not (own := sum(clear_sign(markets[name]["strategies"][best]) > 0 for name in passed)):
-        return Answer(f"Yes, for {best}.", f"{said} But that strategy is not {best}.{apart}")
-    if len(passed) < len(fair):
+        return Answer("Yes.", f"{allowing}, every lead over the benchmark could be luck {test}.")
+    where = joined(passed) if len(passed) <= _MAX_NAMED else listing(passed, _MAX_NAMED)
+    said = f"{allowing}, at least one strategy's lead on {where} is too steady to be luck {test}."
+    best = rivals[0]
+    own = [name for name in passed if edge_of(markets[name]["strategies"][best]).clear_sign > 0]
+    if not own:
+        return Answer(f"Yes, for {best}.", f"{said} But that strategy is not {best}.")
+    if len(passed) < len(tests):
         said += " Elsewhere, every lead could be luck."
-    doubtful = f"In {len(markets) - own} of {counted(len(markets), noun)}."
-    return Answer(doubtful if own < len(markets) else "Unlikely.", said + apart)
+    if len(own) == len(markets):
+        return Answer("Unlikely.", said)
+    doubtful = len(markets) - len(own)
+    return Answer(f"In {doubtful} of {counted(len(markets), part_of(summary))}.", said)
 
 
-def _by_learner(summary: Summary) -> dict[str, list[Summary]]:
+def _by_learner(summary: MarketSummary) -> dict[str, list[SharingGap]]:
     """Each shared learner's gaps. MT-EG comes first, and so does the gap to no sharing."""
-    found: dict[str, list[Summary]] = {}
-    for gap in sorted(
-        summary.get("sharing") or [],
-        key=lambda gap: (summary["strategies"][gap["strategy"]]["strategy"] != "mt-eg", gap["end"]),
-    ):
+
+    def order(gap: SharingGap) -> tuple[bool, str]:
+        return summary["strategies"][gap["strategy"]]["strategy"] != "mt-eg", gap["end"]
+
+    found: dict[str, list[SharingGap]] = {}
+    for gap in sorted(summary.get("sharing", []), key=order):
         found.setdefault(gap["strategy"], []).append(gap)
     return found
 
 
-def end_of(gap: Summary) -> str:
+def end_of(gap: SharingGap) -> str:
     """What a shared learner is set against, such as "it-eg (no sharing)"."""
     return f"{gap['against']} ({_ENDS[gap['end']]})"
 
 
-def _judged(gaps: Sequence[Summary], short: str, reasons: str) -> Answer:
+def _judged(gaps: Sequence[SharingGap], short: str, reasons: str) -> Answer:
     """Only a gap to the same learner with no sharing answers the question."""
     if not all(gap["like_for_like"] for gap in gaps):
         return Answer("Not known.", f"{reasons} They differ in more than how much they share.")
@@ -177,78 +204,52 @@ def _judged(gaps: Sequence[Summary], short: str, reasons: str) -> Answer:
     return Answer(short, reasons)
 
 
-def sharing(summary: Summary) -> list[Answer]:
+def _helped(gap: Gap) -> str:
+    if gap.clear_sign > 0:
+        return "Yes."
+    if gap.clear_sign < 0:
+        return "No, it hurt."
+    if outcome(gap.size) > 0:
+        return "Not clearly."
+    if outcome(gap.size) < 0:
+        return "No, though the loss could be luck."
+    return "It made no difference."
+
+
+def sharing(summary: MarketSummary) -> list[Answer]:
     """Whether sharing helped each learner that shares."""
     found = []
     for label, gaps in _by_learner(summary).items():
-        first = gaps[0]
-        short = _HELPED[outcome(first["gap"]) + clear_sign(first, "gap")]
-        parts = [gap_to(end_of(one), one["gap"], one["gap_low"], one["gap_high"]) for one in gaps]
-        found.append(_judged(gaps, short, f"{label} {', and '.join(parts)}."))
+        parts = [gap_of(gap).against(end_of(gap)) for gap in gaps]
+        found.append(_judged(gaps, _helped(gap_of(gaps[0])), f"{label} {', and '.join(parts)}."))
     return found
 
 
-def sharing_across(summary: Summary) -> list[Answer]:
+def _helped_across(gaps: Sequence[Gap]) -> str:
+    signs = [gap.clear_sign for gap in gaps]
+    if outcome(fmean(gap.size for gap in gaps)) <= 0:
+        return "Not on average."
+    if min(signs) > 0:
+        return "Yes."
+    if max(signs) > 0:
+        return "In places."
+    return "Not clearly."
+
+
+def sharing_across(summary: ComparisonSummary) -> list[Answer]:
     """The same for the first such learner, over several markets."""
-    each = [found for one in summary["markets"].values() if (found := _by_learner(one))]
+    each = [found for found in map(_by_learner, summary["markets"].values()) if found]
     if not each:
         return []
-    label, noun = next(iter(each[0])), part_of(summary)
+    label = next(iter(each[0]))
     by_end = list(zip(*(found[label] for found in each), strict=True))
-    reasons = " ".join(
-        f"Against {end_of(gaps[0])}, {label} {record(gaps, 'gap', noun)}, with a mean gap of "
-        f"{points(fmean(one['gap'] for one in gaps))} points a year."
-        for gaps in by_end
-    )
-    signs = [clear_sign(gap, "gap") for gap in by_end[0]]
-    if outcome(fmean(gap["gap"] for gap in by_end[0])) <= 0:
-        short = "Not on average."
-    else:
-        short = "Yes." if min(signs) > 0 else "In places." if max(signs) > 0 else "Not clearly."
-    return [_judged([gaps[0] for gaps in by_end], short, reasons)]
-
-
-def fair_edge(summary: Summary, label: str) -> float | None:
-    """A strategy's edge over the fair benchmark, where there is one."""
-    entry, fair = summary["strategies"][label], summary.get("fair_benchmark")
-    if "fair_edge" in entry or not fair or not fair["final_wealth"]:
-        return entry.get("fair_edge")
-    return (entry["log_wealth"] - math.log(fair["final_wealth"])) / summary["years"]
-
-
-def unfairness(summary: Summary) -> str:
-    """Where buy and hold misses much of the market: how much, and what a fair benchmark made."""
-    if not (fair := summary.get("fair_benchmark")):
-        return ""
-    return (
-        f"{summary['benchmark']} never buys later listings, so it missed {fair['missed']:.0%} of "
-        f"the listed assets on average. The fair benchmark, {fair['label']}, buys them and ended "
-        f"at {wealth(fair['final_wealth'])}."
-    )
-
-
-def fairness(summary: Summary) -> str:
-    """The same, and the leader against the fair benchmark."""
-    if not (said := unfairness(summary)):
-        return ""
-    fair = summary["fair_benchmark"]
-    rivals = [label for label in rivals_of(summary) if label != fair["label"]]
-    if not rivals or (edge := fair_edge(summary, rivals[0])) is None:
-        return said
-    ends = (summary["strategies"][rivals[0]].get(f"fair_edge_{end}") for end in ("low", "high"))
-    return f"{said} {rivals[0]} {gap_to('it', edge, *ends)}."
-
-
-def fairness_across(summary: Summary) -> str:
-    """The same over several markets, for the strategy with the highest mean edge."""
-    best, markets = leader_of(summary), summary["markets"]
-    unfair = [name for name, market in markets.items() if market.get("fair_benchmark")]
-    if not unfair or best is None:
-        return ""
-    own = [market["strategies"][best] for market in markets.values()]
-    mean = fmean(entry.get("fair_edge", entry["edge"]) for entry in own)
-    return (
-        f"On {listing(unfair, 4)}, {summary['benchmark']} misses much of the market, as it never "
-        f"buys later listings. With a fair benchmark that buys them, the mean edge of {best} is "
-        f"{points(mean)} points a year."
-    )
+    reasons = []
+    for in_markets in by_end:
+        gaps = [gap_of(one) for one in in_markets]
+        mean = points(fmean(gap.size for gap in gaps))
+        reasons.append(
+            f"Against {end_of(in_markets[0])}, {label} {record(gaps, part_of(summary))}, with a "
+            f"mean gap of {mean} points a year."
+        )
+    short = _helped_across([gap_of(one) for one in by_end[0]])
+    return [_judged([in_markets[0] for in_markets in by_end], short, " ".join(reasons))]

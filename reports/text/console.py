@@ -13,7 +13,8 @@ from rich.text import Text
 from mtportfolio.util.text import for_terminal
 
 _RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
-_WIDTH, _NARROWEST = 100, 8
+_WIDTH = 100
+_NARROWEST = 8  # A heading is not wrapped to fewer letters.
 
 
 def _heading(title: str, cells: Iterable[str]) -> str:
@@ -33,39 +34,43 @@ def _drawn(header: Sequence[str], rows: Sequence[Sequence[str]], left: int, gap:
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
 
+def _fits(widths: Sequence[int], gap: int) -> bool:
+    return sum(widths) + gap * (len(widths) - 1) <= _WIDTH
+
+
+def _parts(widths: Sequence[int], left: int) -> list[list[int]]:
+    """The places of the columns in each table, which all start with the first `left`."""
+    places = list(range(len(widths)))
+    parts = [places[: left + 1]]
+    for place in places[left + 1 :]:
+        if _fits([widths[one] for one in (*parts[-1], place)], gap=1):
+            parts[-1].append(place)
+        else:
+            parts.append([*places[:left], place])
+    return parts
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
     """A table in which nothing is cut short. The first `left` columns hold words.
 
     Figures that do not fit the width go on in another table, which repeats those columns.
     """
     cells = [[for_terminal(cell) for cell in row] for row in rows]
-    titles = [
-        _heading(title, (row[k] for row in cells)) if k >= left and "\n" not in title else title
-        for k, title in enumerate(map(for_terminal, header))
-    ]
-    widths = [
-        max(map(cell_len, [*title.split("\n"), *(row[k] for row in cells)]))
-        for k, title in enumerate(titles)
-    ]
-
-    def fits(columns: Sequence[int], gap: int) -> bool:
-        return sum(widths[k] + gap for k in columns) - gap <= _WIDTH
-
-    parts = [list(range(min(left + 1, len(titles))))]
-    for k in range(left + 1, len(titles)):
-        if fits([*parts[-1], k], 1):
-            parts[-1].append(k)
-        else:
-            parts.append([*range(left), k])
-    return "\n\n".join(
-        _drawn(
-            [titles[k] for k in part],
-            [[row[k] for k in part] for row in cells],
-            left,
-            2 if fits(part, 2) or len(part) <= left else 1,
-        )
-        for part in parts
-    )
+    titles = []
+    widths = []
+    for place, title in enumerate(map(for_terminal, header)):
+        column = [row[place] for row in cells]
+        if place >= left and "\n" not in title:
+            title = _heading(title, column)
+        titles.append(title)
+        widths.append(max(map(cell_len, [*title.split("\n"), *column])))
+    drawn = []
+    for part in _parts(widths, left):
+        is_roomy = _fits([widths[place] for place in part], gap=2) or len(part) <= left
+        own_titles = [titles[place] for place in part]
+        own_cells = [[row[place] for place in part] for row in cells]
+        drawn.append(_drawn(own_titles, own_cells, left, gap=2 if is_roomy else 1))
+    return "\n\n".join(drawn)
 
 
 def note(text: str) -> str:

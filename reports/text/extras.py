@@ -2,34 +2,39 @@
 
 from collections.abc import Sequence
 
-from mtportfolio.reports.text import answers, fields
+from mtportfolio.reports.text import answers, factors, fields
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.fields import Field
 from mtportfolio.reports.text.numbers import counted, marked, money, points
-from mtportfolio.storage.data import Summary
-
-_MAX_LEARNERS = 3
+from mtportfolio.storage.summaries import MarketSummary
 
 
 def strategy_table(
-    summary: Summary, title: str, columns: Sequence[Field], labels: Sequence[str] = ()
+    summary: MarketSummary, title: str, wanted: Sequence[Field], labels: Sequence[str] = ()
 ) -> str:
     """The strategies and the columns that have figures. It is empty if none has."""
     entries = summary["strategies"]
-    labels = [k for k in labels or entries if fields.applicable(summary, columns, [k])]
-    columns = fields.applicable(summary, columns, labels)
-    rows = [
-        [marked(label, entries[label]["hindsight"]), *(one.text(summary, label) for one in columns)]
-        for label in labels
-    ]
-    return table([title, *(one.title for one in columns)], rows) if rows else ""
+    labels = [label for label in labels or entries if fields.applicable(summary, wanted, [label])]
+    if not labels:
+        return ""
+    columns = fields.applicable(summary, wanted, labels)
+    rows = []
+    for label in labels:
+        name = marked(label, entries[label]["hindsight"])
+        rows.append([name, *(column.text(summary, label) for column in columns)])
+    return table([title, *(column.title for column in columns)], rows)
 
 
 def _explained(drawn: str, text: str) -> str:
-    return drawn and f"{drawn}\n{note(text)}"
+    return f"{drawn}\n{note(text)}" if drawn else ""
 
 
-def _yardsticks(summary: Summary) -> str:
+def _explained_table(summary: MarketSummary, title: str, wanted: Sequence[Field]) -> str:
+    columns = fields.applicable(summary, wanted, list(summary["strategies"]))
+    return _explained(strategy_table(summary, title, columns), fields.meanings(columns))
+
+
+def _yardsticks(summary: MarketSummary) -> str:
     options = summary["options"]
     if options["index"] is None and options["risk_free"] is None:
         return ""
@@ -37,74 +42,77 @@ def _yardsticks(summary: Summary) -> str:
     return strategy_table(summary, f"Against {against}", fields.YARDSTICKS)
 
 
-def _capacity(summary: Summary) -> str:
-    if (aum := summary["options"]["aum"]) is None:
+def _factors(summary: MarketSummary) -> str:
+    drawn = strategy_table(summary, "Factors", factors.factor_fields(summary))
+    return _explained(drawn, factors.method(summary))
+
+
+def _capacity(summary: MarketSummary) -> str:
+    aum = summary["options"]["aum"]
+    if aum is None:
         return ""
-    columns = (fields.IMPACT, fields.CAPACITY)
-    held = [label for label, entry in summary["strategies"].items() if not entry.get("is_index")]
-    drawn = strategy_table(summary, f"AUM {money(aum)}", columns, held)
-    text = fields.meanings(fields.applicable(summary, columns, held))
     entries = summary["strategies"]
-    ahead = [k for k in held if k != summary["benchmark"] and entries[k].get("capacity", 0) != 0]
-    if doubtful := [k for k in ahead if answers.clear_sign(entries[k]) < 1]:
+    held = [label for label, entry in entries.items() if not entry.get("is_index")]
+    columns = fields.applicable(summary, (fields.IMPACT, fields.CAPACITY), held)
+    text = fields.meanings(columns)
+    rivals = [label for label in held if label != summary["benchmark"]]
+    ahead = [label for label in rivals if entries[label].get("capacity", 0) != 0]
+    doubtful = [label for label in ahead if answers.edge_of(entries[label]).clear_sign < 1]
+    if doubtful:
         text += f" The edge could be luck, and the true capacity none, for {', '.join(doubtful)}."
-    return _explained(drawn, text)
+    return _explained(strategy_table(summary, f"AUM {money(aum)}", columns, held), text)
 
 
-def _by_aum(summary: Summary) -> str:
+def _by_aum(summary: MarketSummary) -> str:
     entries = summary["strategies"]
-    ladders = {
-        k: entries[k]["by_aum"] for k in answers.rivals_of(summary) if "by_aum" in entries[k]
-    }
-    if not ladders:
+    labels = [label for label in answers.rivals_of(summary) if "by_aum" in entries[label]]
+    if not labels:
         return ""
-    sizes = [money(rung["aum"]) for rung in next(iter(ladders.values()))]
-    rows = ([label, *(points(one["edge"]) for one in rungs)] for label, rungs in ladders.items())
+    sizes = [money(rerun["aum"]) for rerun in entries[labels[0]]["by_aum"]]
+    rows = [
+        [label, *(points(rerun["edge"]) for rerun in entries[label]["by_aum"])] for label in labels
+    ]
     return _explained(
         table(["Edge at an AUM of", *sizes], rows),
         f"Edge is annual log growth over {summary['benchmark']}, in points.",
     )
 
 
-def _limits(summary: Summary) -> str:
-    columns = fields.applicable(summary, fields.LIMITS, list(summary["strategies"]))
-    return _explained(strategy_table(summary, "Limits", columns), fields.meanings(columns))
-
-
-def _split(summary: Summary) -> str:
+def _split(summary: MarketSummary) -> str:
     options = summary["options"]
-    if options["group_weights"] == "drift" and not (
-        options["group_limits"] or options["max_group_weight"]
-    ):
-        return ""
+    limits_groups = options["group_limits"] or options["max_group_weight"]
     rivals = answers.rivals_of(summary)
-    return strategy_table(summary, "Edge, points a year", fields.SPLIT, rivals) if rivals else ""
+    if rivals and (limits_groups or options["group_weights"] != "drift"):
+        return strategy_table(summary, "Edge, points a year", fields.SPLIT, rivals)
+    return ""
 
 
-def _signals(summary: Summary) -> str:
+def _signals(summary: MarketSummary) -> str:
     entries = summary["strategies"]
-    if not (learners := [label for label in entries if entries[label].get("signal_slots")]):
+    learners = [label for label, entry in entries.items() if entry.get("signal_slots")]
+    if not learners:
         return ""
     label = min(learners, key=lambda label: entries[label]["strategy"] != "mt-eg")
-    slots, columns = entries[label]["signal_slots"], fields.SLOT_FIGURES
-    rows = ([slot, *(one.write(one.value(slots[slot])) for one in columns)] for slot in slots)
+    slots = entries[label]["signal_slots"]
+    columns = (*fields.SLOT_FIGURES, fields.TASKS_AHEAD)
+    rows = [[name, *(column.written(slot) for column in columns)] for name, slot in slots.items()]
     tasks = counted(next(iter(slots.values()))["tasks"], "task")
     return _explained(
-        table([f"Signals in {label}", *(one.title for one in columns)], rows),
+        table([f"Signals in {label}", *(column.title for column in columns)], rows),
         f"Means over {tasks}. {fields.meanings(columns)}",
     )
 
 
-def extra_tables(summary: Summary) -> list[str]:
+def extra_tables(summary: MarketSummary) -> list[str]:
     """The tables that this run's options call for. The others are empty."""
     return [
-        *(build(summary) for build in (_yardsticks, _capacity, _by_aum, _limits, _split, _signals)),
+        _yardsticks(summary),
+        _factors(summary),
+        _capacity(summary),
+        _by_aum(summary),
+        _explained_table(summary, "Limits", fields.limits(summary)),
+        _split(summary),
+        _signals(summary),
         strategy_table(summary, "Audit", fields.AUDIT),
         strategy_table(summary, "In whole shares", fields.WHOLE_SHARES),
     ]
-
-
-def findings(fairness: str, sharing: Sequence[answers.Answer]) -> list[str]:
-    """The sentences below a table."""
-    lines = [note(f"Did sharing help? {answer}") for answer in sharing[:_MAX_LEARNERS]]
-    return [note(fairness), "\n".join(lines)]

@@ -2,303 +2,383 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from mtportfolio.reports.text.numbers import (
+    MISSING,
     Number,
     amount,
     chance,
     fixed,
     interval,
     money,
+    per_unit,
     percent,
     points,
     shortened,
+    tenths,
     wealth,
     whole,
 )
-from mtportfolio.reports.text.phrases import is_lagged
-from mtportfolio.storage.data import Summary
+from mtportfolio.reports.text.phrases import capitalised, has_real_groups, is_lagged, limits_in
+from mtportfolio.storage.summaries import Entry, MarketSummary, Share, SlotFigures, Standing
+
+Figures = TypeVar("Figures")
 
 
 @dataclass(frozen=True)
-class Field:
-    """A column. `key` is a path into a strategy's entry, such as `regret.total`.
-
-    A run may lack any key: it may be old, or large, or have been saved without a report.
-    """
+class Measure(Generic[Figures]):
+    """A column: how to read its number from a part of a summary, and how to write it."""
 
     title: str
-    key: str
+    read: Callable[[Figures], Number]
     write: Callable[[Number], str] = fixed
     meaning: str = ""
 
-    def value(self, entry: Summary) -> Number:
-        """The figure in an entry, if it is there."""
-        *path, last = self.key.split(".")
-        for key in path:
-            entry = entry.get(key) or {}
-        return entry.get(last)
-
-    def text(self, summary: Summary, label: str) -> str:
-        """The figure of one strategy, as it is written."""
-        return self.write(self.value(summary["strategies"][label]))
+    def written(self, figures: Figures) -> str:
+        """The number in these figures, as text."""
+        return self.write(self.read(figures))
 
 
-class Interval(Field):
-    """The interval whose ends are the keys that end in `_low` and `_high`."""
+class Field(Measure[Entry]):
+    """A measure of one strategy on one market."""
 
-    def ends(self, entry: Summary) -> list[Number]:
-        """The low end, the estimate and the high end."""
-        return [entry.get(self.key.replace("_low", end)) for end in ("_low", "", "_high")]
-
-    def text(self, summary: Summary, label: str) -> str:
-        low, _, high = self.ends(summary["strategies"][label])
-        return interval(low, high)
+    def text(self, summary: MarketSummary, label: str) -> str:
+        """What the strategy's cell says. It is `MISSING` where the field does not apply."""
+        return self.written(summary["strategies"][label])
 
 
-class AtOtherLag(Field):
-    """A figure from a run at another lag, which says nothing where no lag is applied."""
+class EdgeInterval(Field):
+    """The interval around the edge."""
 
-    def value(self, entry: Summary) -> Number:
-        return super().value(entry) if is_lagged(entry) and not entry.get("is_index") else None
+    def text(self, summary: MarketSummary, label: str) -> str:
+        entry = summary["strategies"][label]
+        return interval(entry.get("edge_low"), entry.get("edge_high"))
 
 
-@dataclass(frozen=True)
-class Share(Field):
-    """A name and its share."""
+@dataclass(frozen=True, kw_only=True)
+class NamedShare(Field):
+    """An asset's or a group's name, cut to some `letters`, and its share."""
 
+    share_in: Callable[[Entry], Share | None]
+    is_group: bool
     letters: int = 18
 
-    def text(self, summary: Summary, label: str) -> str:
-        part = summary["strategies"][label].get(self.key.removesuffix(".share"))
-        return f"{shortened(part['name'], self.letters)} {part['share']:.0%}" if part else "-"
+    def text(self, summary: MarketSummary, label: str) -> str:
+        part = self.share_in(summary["strategies"][label])
+        if part is None or (self.is_group and not has_real_groups(summary)):
+            return MISSING
+        return f"{shortened(part['name'], self.letters)} {part['share']:.0%}"
 
 
-@dataclass(frozen=True)
+def _named_share(
+    title: str, share_in: Callable[[Entry], Share | None], is_group: bool, meaning: str = ""
+) -> NamedShare:
+    def read(entry: Entry) -> Number:
+        part = share_in(entry)
+        return None if part is None else part["share"]
+
+    return NamedShare(title, read, percent, meaning, share_in=share_in, is_group=is_group)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Crossing(Field):
     """Where an edge is gone. That is 0 if it is never there, and null if it is never gone."""
 
-    beyond: str = ""
+    was_sought: Callable[[Entry], bool]
+    never: str
 
-    def text(self, summary: Summary, label: str) -> str:
+    def text(self, summary: MarketSummary, label: str) -> str:
         entry = summary["strategies"][label]
-        if self.key not in entry or label == summary["benchmark"] or entry.get("is_index"):
-            return "-"
-        found = entry[self.key]
-        return self.beyond if found is None else self.write(found) if found else "no edge"
+        if not self.was_sought(entry) or label == summary["benchmark"] or entry.get("is_index"):
+            return MISSING
+        found = self.read(entry)
+        if found is None:
+            return self.never
+        if found == 0:
+            return "no edge"
+        return self.write(found)
 
 
-def applicable(summary: Summary, fields: Iterable[Field], labels: Sequence[str]) -> list[Field]:
+class _NoLag(Field):
+    """Final wealth at lag 0, which says nothing if it is every strategy's own final wealth."""
+
+    def text(self, summary: MarketSummary, label: str) -> str:
+        for entry in summary["strategies"].values():
+            if self.written(entry) not in (MISSING, FINAL.written(entry)):
+                return super().text(summary, label)
+        return MISSING
+
+
+def applicable(
+    summary: MarketSummary, fields: Iterable[Field], labels: Sequence[str]
+) -> list[Field]:
     """The fields that have something to say about one of these strategies."""
-    return [one for one in fields if any(one.text(summary, label) != "-" for label in labels)]
+    return [one for one in fields if any(one.text(summary, label) != MISSING for label in labels)]
 
 
-def meanings(fields: Iterable[Field]) -> str:
+def meanings(fields: Iterable[Measure[Figures]]) -> str:
     """What these fields mean."""
     return " ".join(field.meaning for field in fields if field.meaning)
 
 
-def _paid(value: Number) -> str:
-    return fixed(value, 3) if (value or 0) < 1 else wealth(value)
+def _feels_lag(entry: Entry) -> bool:
+    return is_lagged(entry) and not entry.get("is_index")
 
 
-RANK = Field("Rank", "rank", whole)
-FINAL = Field("Final wealth", "final_wealth", wealth)
-NO_LAG = AtOtherLag(
+def _no_lag_wealth(entry: Entry) -> Number:
+    return entry.get("no_lag_wealth") if _feels_lag(entry) else None
+
+
+def _edge_at_other_lag(entry: Entry) -> Number:
+    if "other_lag" in entry and _feels_lag(entry):
+        return entry["other_lag"]["edge"]
+    return None
+
+
+def edge_at_other_lag(summary: MarketSummary) -> Field:
+    """The edge at lag 0, or at lag 1 in a run that has none."""
+    lag = 1 if summary["options"]["lag"] == 0 else 0
+    return Field(f"Edge at lag {lag}", _edge_at_other_lag, points)
+
+
+FINAL = Field("Final wealth", lambda entry: entry["final_wealth"], wealth)
+NO_LAG = _NoLag(
     "No lag (idealised)",
-    "no_lag_wealth",
+    _no_lag_wealth,
     wealth,
     "No lag is final wealth from trading at the very close just seen, which nobody can.",
 )
-LARGEST_GROUP = Share(
+LARGEST_GROUP = _named_share(
     "Largest group",
-    "largest_group.share",
+    lambda entry: entry["largest_group"],
+    is_group=True,
     meaning="Largest group is its share of what was held at the end.",
 )
 TOP_GAINS = (
-    Share("Gain from top asset", "top_asset.share"),
-    Share(
-        "Gain from top group",
-        "top_group.share",
+    _named_share(
+        "Gain from top asset",
+        lambda entry: entry.get("top_asset"),
+        is_group=False,
         meaning="Shares are of the gain before fees, and pass 100% where the rest lost money.",
     ),
+    _named_share("Gain from top group", lambda entry: entry.get("top_group"), is_group=True),
 )
-CAGR = Field("CAGR", "cagr", percent, "CAGR is compound growth a year.")
-VOLATILITY = Field("Volatility", "volatility", percent, "Volatility is annualised.")
+CAGR = Field("CAGR", lambda entry: entry["cagr"], percent, "CAGR is compound growth a year.")
+VOLATILITY = Field(
+    "Volatility", lambda entry: entry["volatility"], percent, "Volatility is annualised."
+)
 SHARPE = Field(
-    "Sharpe", "sharpe", fixed, "Sharpe is annual return over cash per unit of volatility."
+    "Sharpe",
+    lambda entry: entry["sharpe"],
+    fixed,
+    "Sharpe is annual return over cash per unit of volatility.",
 )
-DRAWDOWN = Field("Max drawdown", "max_drawdown", percent)
+DRAWDOWN = Field("Max drawdown", lambda entry: entry["max_drawdown"], percent)
 TURNOVER = Field(
     "Turnover a year",
-    "turnover",
-    lambda value: fixed(value, 1),
+    lambda entry: entry["turnover"],
+    tenths,
     "Turnover is purchases plus sales, in multiples of the account.",
 )
-FEES = Field("Fees paid", "fees_paid", _paid, "Fees paid are all costs, per unit first staked.")
+FEES = Field(
+    "Fees paid",
+    lambda entry: entry["fees_paid"],
+    per_unit,
+    "Fees paid are all costs, per unit first staked.",
+)
 EDGE = Field(
-    "Edge", "edge", points, "Edge is annual log growth over the benchmark, in percentage points."
+    "Edge",
+    lambda entry: entry.get("edge"),
+    points,
+    "Edge is annual log growth over the benchmark, in percentage points.",
 )
-INTERVAL = Interval(
+INTERVAL = EdgeInterval(
     "95% interval",
-    "edge_low",
-    meaning="Its interval comes from a block bootstrap, for each strategy on its own.",
-)
-FAIR = (
-    Field(
-        "Edge over fair benchmark",
-        "fair_edge",
-        points,
-        "The edge over the fair benchmark, which also buys later listings, is the one that counts.",
-    ),
-    Interval("95% interval", "fair_edge_low", meaning=INTERVAL.meaning),
+    lambda entry: entry.get("edge_low"),
+    points,
+    "Its interval comes from a block bootstrap, for each strategy on its own.",
 )
 DEFLATED = Field(
-    "Deflated Sharpe over cash",
-    "deflated_sharpe",
-    chance,
-    "Deflated Sharpe over cash is the chance that a strategy truly beats cash, allowing for the "
-    "number of trials. In a rising market it is high even for one that trails the benchmark.",
-)
-DEFLATED_ACTIVE = Field(
     "Deflated Sharpe over benchmark",
-    "deflated_sharpe_vs_benchmark",
+    lambda entry: entry.get("deflated_sharpe_vs_benchmark"),
     chance,
     "Deflated Sharpe over benchmark is the chance that a strategy truly beats the benchmark, "
     "allowing for the number of trials.",
 )
 BREAK_EVEN = Crossing(
     "Break-even fee, bp",
-    "break_even_fee_bps",
-    lambda fee: fixed(fee, 1),
+    lambda entry: entry.get("break_even_fee_bps"),
+    tenths,
     "The break-even fee is the one nearest this run's at which the edge is gone.",
-    "over 1,000",
+    was_sought=lambda entry: "break_even_fee_bps" in entry,
+    never="over 1,000",
 )
 IMPACT = Field(
     "Impact paid",
-    "impact_paid",
-    _paid,
+    lambda entry: entry.get("impact_paid"),
+    per_unit,
     "Impact paid is the part of the fees paid that came from moving prices, per unit first staked.",
 )
 CAPACITY = Crossing(
     "Capacity",
-    "capacity",
+    lambda entry: entry.get("capacity"),
     money,
     "Capacity is the starting AUM at which the edge over the benchmark is gone.",
-    "not reached",
+    was_sought=lambda entry: "capacity" in entry,
+    never="not reached",
 )
 SPLIT = (
     Field(
         "Within groups",
-        "edge_within",
+        lambda entry: entry.get("edge_within"),
         points,
         "Within groups is the part of the edge from the choice of assets in each group, less all "
         "costs.",
     ),
     Field(
         "Between groups",
-        "edge_between",
+        lambda entry: entry.get("edge_between"),
         points,
         "Between groups is the part from weighting the groups unlike the benchmark.",
     ),
 )
 AGAINST_MARKET = (
-    Field("Beta", "beta", fixed, "Beta is how far a strategy moves when the yardstick moves by 1."),
+    Field(
+        "Beta",
+        lambda entry: entry.get("beta"),
+        fixed,
+        "Beta is how far a strategy moves when the yardstick moves by 1.",
+    ),
     Field(
         "Alpha",
-        "alpha",
+        lambda entry: entry.get("alpha"),
         percent,
         "Alpha is the annual return that beta does not explain, and is not tested for luck.",
     ),
     Field(
         "Tracking error",
-        "tracking_error",
+        lambda entry: entry.get("tracking_error"),
         percent,
         "Tracking error is the annual volatility of the difference from the yardstick's returns.",
     ),
     Field(
         "Information ratio",
-        "information_ratio",
+        lambda entry: entry.get("information_ratio"),
         fixed,
         "The information ratio is the annual mean of that difference, over the tracking error.",
     ),
 )
 DOWNSIDE = (
-    Field("Sortino", "sortino", fixed, "Sortino is Sharpe with only the losses counted as risk."),
-    Field("Calmar", "calmar", fixed, "Calmar is CAGR over the maximum drawdown."),
+    Field(
+        "Sortino",
+        lambda entry: entry.get("sortino"),
+        fixed,
+        "Sortino is Sharpe with only the losses counted as risk.",
+    ),
+    Field(
+        "Calmar",
+        lambda entry: entry.get("calmar"),
+        fixed,
+        "Calmar is CAGR over the maximum drawdown.",
+    ),
 )
 YARDSTICKS = (*AGAINST_MARKET, *DOWNSIDE)
-BOUNDS = (
-    Field("Weight cap", "limits.bound.max_weight", whole),
-    Field("Group limits", "limits.bound.group_limits", whole),
-    Field("Turnover budget", "limits.bound.max_turnover", whole),
-    Field("Minimum trade", "limits.bound.min_trade", whole),
-    Field("Share of volume", "limits.bound.max_participation", whole),
-)
-LIMITS = (
-    Field(
-        "Rebalances",
-        "limits.rebalances",
-        whole,
-        "Under each limit is the number of rebalances at which it changed the trade.",
-    ),
-    *BOUNDS,
-    Field(
-        "Cash left",
-        "limits.left_in_cash",
-        whole,
-        "Cash left counts those at which some money could go nowhere.",
-    ),
-    Field(
-        "Breaches",
-        "limits.breaches",
-        whole,
-        "Breaches are periods in which a limit could not be kept.",
-    ),
-    Field(
-        "Wealth without",
-        "limits.wealth_without",
-        wealth,
-        "Wealth without is from a run with no limits on weights, turnover or the smallest trade.",
-    ),
-    Field(
-        "Effect on growth",
-        "limits.cost",
-        lambda cost: points(cost and -cost),
-        "Their effect is in points a year, and is negative where they cost money.",
-    ),
-)
+
+
+def _times_bound(title: str, key: str) -> Field:
+    return Field(title, lambda entry: entry.get("limits", {}).get("bound", {}).get(key), whole)
+
+
+def bounds(summary: MarketSummary) -> list[Field]:
+    """How often each of a run's limits changed a trade. A title has the limit's value."""
+    stated = limits_in(summary["options"])
+    return [_times_bound(capitalised(text), key) for key, text in stated.items()]
+
+
+def _effect_of_limits(entry: Entry) -> Number:
+    cost = entry.get("limits", {}).get("cost")
+    return None if cost is None else -cost
+
+
+def limits(summary: MarketSummary) -> list[Field]:
+    """What a run's limits did."""
+    return [
+        Field(
+            "Rebalances",
+            lambda entry: entry.get("limits", {}).get("rebalances"),
+            whole,
+            "Under each limit is the number of rebalances at which it changed the trade.",
+        ),
+        *bounds(summary),
+        Field(
+            "Cash left",
+            lambda entry: entry.get("limits", {}).get("left_in_cash"),
+            whole,
+            "Cash left counts those at which some money could go nowhere.",
+        ),
+        Field(
+            "Breaches",
+            lambda entry: entry.get("limits", {}).get("breaches"),
+            whole,
+            "Breaches are periods in which a limit could not be kept.",
+        ),
+        Field(
+            "Wealth without",
+            lambda entry: entry.get("limits", {}).get("wealth_without"),
+            wealth,
+            "Wealth without is from a run with no limits on weights, turnover or the smallest "
+            "trade.",
+        ),
+        Field(
+            "Effect on growth",
+            _effect_of_limits,
+            points,
+            "Their effect is in points a year, and is negative where they cost money.",
+        ),
+    ]
+
+
+def _tiny(value: Number) -> str:
+    return MISSING if value is None else f"{value:.1e}"
+
+
 AUDIT = (
-    Field("In vectorbt", "audit.final_wealth", wealth, "vectorbt replays the same trades."),
     Field(
-        "Largest relative difference",
-        "audit.difference",
-        lambda value: "-" if value is None else f"{value:.1e}",
+        "In vectorbt",
+        lambda entry: entry.get("audit", {}).get("final_wealth"),
+        wealth,
+        "vectorbt replays the same trades.",
+    ),
+    Field(
+        "Largest relative difference", lambda entry: entry.get("audit", {}).get("difference"), _tiny
     ),
 )
 WHOLE_SHARES = (
-    Field("Capital", "with_capital.capital", amount),
-    Field("Final value", "with_capital.final_value", amount),
-    Field("Final wealth", "with_capital.final_wealth", wealth),
-    Field("Orders", "with_capital.orders", whole),
-    Field("Fees", "with_capital.fees", amount),
+    Field("Capital", lambda entry: entry.get("with_capital", {}).get("capital"), amount),
+    Field("Final value", lambda entry: entry.get("with_capital", {}).get("final_value"), amount),
+    Field("Final wealth", lambda entry: entry.get("with_capital", {}).get("final_wealth"), wealth),
+    Field("Orders", lambda entry: entry.get("with_capital", {}).get("orders"), whole),
+    Field("Fees", lambda entry: entry.get("with_capital", {}).get("fees"), amount),
 )
-ACROSS_MARKETS = (
-    Field("Mean edge", "mean_edge", points),
-    Field("Median edge", "median_edge", points),
-    Field("Worst edge", "worst_edge", points),
-    Field("Won", "won", whole),
-    Field("Median turnover", "median_turnover", TURNOVER.write),
+ACROSS_MARKETS: tuple[Measure[Standing], ...] = (
+    Measure("Mean edge", lambda standing: standing["mean_edge"], points),
+    Measure("Median edge", lambda standing: standing["median_edge"], points),
+    Measure("Worst edge", lambda standing: standing["worst_edge"], points),
+    Measure("Won", lambda standing: standing["won"], whole),
+    Measure("Median turnover", lambda standing: standing["median_turnover"], tenths),
 )
-SLOT_FIGURES = (
-    Field("Mean weight", "mean_weight", percent),
-    Field("Last weight", "last_weight", percent),
-    Field(
+SLOT_FIGURES: tuple[Measure[SlotFigures], ...] = (
+    Measure("Mean weight", lambda slot: slot["mean_weight"], percent),
+    Measure("Last weight", lambda slot: slot["last_weight"], percent),
+    Measure(
         "Growth over hold",
-        "growth_over_hold",
+        lambda slot: slot["growth_over_hold"],
         points,
         "Growth over hold is what a slot alone earned over holding the task's assets, in points a "
         "year. It is not tested for luck, and among many slots some lead by chance.",
     ),
-    Field("Tasks ahead of hold", "tasks_ahead", whole),
+)
+TASKS_AHEAD: Measure[SlotFigures] = Measure(
+    "Tasks ahead of hold", lambda slot: slot.get("tasks_ahead"), whole
 )

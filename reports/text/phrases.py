@@ -1,34 +1,69 @@
-"""Phrases that the terminal and the pages share."""
+"""Phrases about a run's terms, which the terminal and the pages share."""
 
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mtportfolio.errors import listing
+from mtportfolio.market.tasks import is_arbitrary
 from mtportfolio.options import FROM_PYTHON, TradingOptions, declared, plain
-from mtportfolio.storage.data import Summary
+from mtportfolio.reports.text.numbers import counted
+from mtportfolio.storage.summaries import Identity, MarketSummary, Span, StoredOptions
 
 
-def is_lagged(entry: Summary) -> bool:
+def joined(parts: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    if len(parts) == 1:
+        return parts[0]
+    return f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def sentences(*parts: str) -> str:
+    """The parts that are not empty, as one paragraph."""
+    return " ".join(part for part in parts if part)
+
+
+def is_lagged(entry: Identity) -> bool:
     """Whether a strategy waits for the lag. A table that dates weights as held does not."""
     return entry.get("lagged") is not False
 
 
-def lag(summary: Summary) -> str:
-    """The lag as it was applied. It is idealised if it is 0."""
-    entries, periods = summary.get("strategies") or {}, summary["options"]["lag"]
+def has_real_groups(summary: MarketSummary) -> bool:
+    """Whether there are several groups of assets, and they were not made from names alone."""
+    if summary["turns"] or len(summary["tasks"]) < 2:
+        return False
+    return not is_arbitrary(summary["options"]["tasks"])
+
+
+def lag(options: StoredOptions, entries: Mapping[str, Identity]) -> str:
+    """The lag as it was applied to these strategies."""
     tables = [label for label, entry in entries.items() if not is_lagged(entry)]
-    only_tables = tables and all(k in tables or entries[k].get("is_index") for k in entries)
-    if only_tables or not is_lagged(summary):
+    traded = [label for label, entry in entries.items() if not entry.get("is_index")]
+    if tables and set(traded) <= set(tables):
         return "not applied"
-    said = f"{periods}" + (" (idealised)" if periods == 0 else "")
-    return f"{said} (not applied to {listing(tables, 3)})" if tables and periods else said
+    if options["lag"] == 0:
+        return "0 (idealised)"
+    if tables:
+        return f"{options['lag']} (not applied to {listing(tables, 3)})"
+    return str(options["lag"])
 
 
-def schedule(options: Summary) -> str:
+def schedule(options: StoredOptions) -> str:
     """When the accounts trade."""
     when = options["rebalance"]
     if when in ("every", 1):
         return "every period"
-    return when if isinstance(when, str) else f"every {when} periods"
+    if isinstance(when, str):
+        return when
+    return f"every {when} periods"
+
+
+def span(periods: Span) -> str:
+    """The dates of a market, if it has any, and its length."""
+    length = counted(periods["periods"], "period")
+    if periods["start"]:
+        return f"{periods['start']} to {periods['end']}, {length}"
+    return f"{length}, undated"
 
 
 def written(value: Any, form: str = "g") -> str:
@@ -37,15 +72,68 @@ def written(value: Any, form: str = "g") -> str:
         return ", ".join(written(item, form) for item in value)
     if isinstance(value, dict):
         return listing(value, 5)
+    if isinstance(value, float) and form == "%":
+        return f"{100 * value:.6g}%"
     if isinstance(value, float):
-        return f"{100 * value:.6g}%" if form == "%" else format(value, form)
-    return "as given from Python" if value == FROM_PYTHON else str(value)
+        return format(value, form)
+    if value == FROM_PYTHON:
+        return "as given from Python"
+    return str(value)
 
 
-def stated(options: Summary) -> list[tuple[str, str]]:
+def stated(options: Mapping[str, object]) -> list[tuple[str, str]]:
     """The label and the value of each option that has a label and is not at its default."""
     return [
         (about.label, written(options[name], about.form))
         for name, about in declared(TradingOptions).items()
         if about.label and options[name] != plain(about.default)
     ]
+
+
+def _origin(table: object) -> str:
+    """Where a table of limits came from."""
+    if isinstance(table, str) and table != FROM_PYTHON:
+        return f"in {os.path.basename(table)}"
+    return "from Python"
+
+
+def _weight_caps(caps: object) -> str:
+    if isinstance(caps, float):
+        return f"weight cap of {written(caps, '%')}"
+    if isinstance(caps, dict):
+        each = [f"{asset} {written(float(cap), '%')}" for asset, cap in caps.items()]
+        return f"weight caps ({listing(each, 3)})"
+    return f"weight caps {_origin(caps)}"
+
+
+def limits_in(options: StoredOptions) -> dict[str, str]:
+    """Each limit that is set, with its value, under its key in a summary's counts."""
+    found = {}
+    if options["max_weight"] is not None:
+        found["max_weight"] = _weight_caps(options["max_weight"])
+    on_groups = []
+    if options["max_group_weight"] is not None:
+        on_groups.append(f"group cap of {written(options['max_group_weight'], '%')}")
+    if options["group_limits"] is not None:
+        on_groups.append(f"group limits {_origin(options['group_limits'])}")
+    if on_groups:
+        found["group_limits"] = joined(on_groups)
+    if options["max_turnover"] is not None:
+        found["max_turnover"] = f"turnover budget of {options['max_turnover']:g} a year"
+    if options["min_trade"]:
+        found["min_trade"] = f"minimum trade of {written(options['min_trade'], '%')}"
+    if options["max_participation"]:
+        found["max_participation"] = (
+            f"cap of {written(options['max_participation'], '%')} of volume"
+        )
+    return found
+
+
+def parameters(values: Mapping[str, object]) -> str:
+    """Such as "b=3, eta=0.5"."""
+    return ", ".join(f"{key}={written(value, '.6g')}" for key, value in values.items())
+
+
+def capitalised(text: str) -> str:
+    """Text with a capital first letter. Unlike `str.capitalize`, it leaves users' names alone."""
+    return text[:1].upper() + text[1:]

@@ -139,17 +139,6 @@ def test_an_audit_and_whole_shares_are_shown():
     assert "4,321.00 4,321.00 4,321 4,321.00" in words(data)
 
 
-def test_unlike_runs_are_never_overlaid_silently():
-    data = run("backtest")
-    assert "share their data, dates, fee" in words(data, data, names=["a", "a"])
-    assert "a #1 a #1" in words(data, data, names=["a", "a"])
-    options = data.summary["options"] | {"fee_bps": 0, "cash_rate": 0.03}
-    free = replace(data, summary=data.summary | {"options": options})
-    assert "not like for like. They differ in: --fee-bps, --cash-rate." in words(data, free)
-    said = words(data, run("undated"), run("sweep"), run("compare"))
-    assert "They differ in: kind, market, span, --lag, grouping, data." in said
-
-
 def test_a_sweep_offers_walk_forward_and_not_its_best_cell():
     said = words(run("sweep"))
     assert re.search(
@@ -258,14 +247,6 @@ def test_a_benchmark_that_is_not_a_strategy_is_on_the_ladders():
     drawn = next(curve for curve in curves if curve.name == "buy-and-hold")
     expected = [final(prices(), "buy-and-hold", fee_bps=fee) for fee in drawn.x]
     assert list(drawn.y) == pytest.approx(expected, rel=1e-4)
-
-
-def test_an_overlay_names_long_options_and_grids_that_differ():
-    slots = [["inverse-volatility", "ucrp", f"olmar:window={days}"] for days in (5, 20)]
-    runs = [mtportfolio.backtest(prices(), "ucrp", add_slot=added)._data() for added in slots]
-    assert "They differ in: --add-slot." in words(*runs)
-    sweeps = [mtportfolio.sweep(prices(), "eg", {"eta": [1, eta]})._data() for eta in (2, 3)]
-    assert "They differ in: --grid." in words(*sweeps)
 
 
 def test_a_gain_that_is_all_interest_is_called_so():

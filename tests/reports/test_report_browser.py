@@ -8,6 +8,7 @@ from functools import reduce
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from report_runs import HOSTILE, LONG, prices, run
 
@@ -25,7 +26,7 @@ UNDRAWN = """() => [...document.querySelectorAll('.plot')]
     .map(plot => plot.parentElement.dataset.name)"""
 CELLS = """table => [...table.tBodies[0].rows].flatMap(row => [...row.cells].slice(1).map(cell => [
     row.querySelector('span').textContent,
-    table.tHead.rows[0].cells[cell.cellIndex].dataset.key,
+    table.tHead.rows[0].cells[cell.cellIndex].textContent,
     cell.textContent.trim(),
 ]))"""
 
@@ -39,6 +40,26 @@ HIDDEN = """() => [...document.querySelectorAll('td > span')]
         return box(text).left < name.right || box(text).right > box(frame).right + 0.5;
     })
     .map(text => [text.closest('figure').dataset.name, text.textContent])"""
+KEYS = {
+    "Final wealth": "final_wealth",
+    "Edge": "edge",
+    "95% interval": "edge_low",
+    "CAGR": "cagr",
+    "Sharpe": "sharpe",
+    "Max drawdown": "max_drawdown",
+    "No lag (idealised)": "no_lag_wealth",
+    "Deflated Sharpe over benchmark": "deflated_sharpe_vs_benchmark",
+    "Break-even fee, bp": "break_even_fee_bps",
+    "Turnover a year": "turnover",
+    "Fees paid": "fees_paid",
+    "Within groups": "edge_within",
+    "Between groups": "edge_between",
+    "Gain from top asset": "top_asset.share",
+    "Without learning": "equal_slots_wealth",
+    "Last σ": "sigma",
+    "Last b": "b",
+    "Regret": "regret.total",
+}  # The other headings are their own keys.
 RANGES = "['xaxis', 'yaxis'].map(name => plot._fullLayout[name].range)"
 
 
@@ -110,6 +131,12 @@ def curves(page, name):
     return drawn(page, name, "plot.data.filter(one => one.visible).map(one => one.name)")
 
 
+def winner(data):
+    entries = data.summary["strategies"]
+    held = [label for label, entry in entries.items() if not entry["hindsight"]]
+    return max(held, key=lambda label: entries[label]["final_wealth"])
+
+
 def is_written(text, value):
     """Whether a cell's text is this figure, to the digits that it shows."""
     if text in ("> 0.99", "< 0.01"):
@@ -141,8 +168,9 @@ def test_the_numbers_are_those_of_summary_json(opened, tmp_path):
         ends = drawn(page, "wealth", "plot.data.map(one => [one.name, one.x.at(-1), one.y.at(-1)])")
         worst = page.locator('[data-name="worst_drawdowns"]:visible tbody th').first.inner_text()
     assert all(tables)
-    for label, key, text in (cell for table in tables for cell in table):
-        path = key.replace("log_wealth", "final_wealth").split(".")
+    for label, title, text in (cell for table in tables for cell in table):
+        key = KEYS.get(title, title.lower().replace(" ", "_"))
+        path = key.split(".")
         value = reduce(lambda part, name: (part or {}).get(name), path, entries[label])
         if key.startswith("edge") and value is not None:
             value *= 100
@@ -151,7 +179,7 @@ def test_the_numbers_are_those_of_summary_json(opened, tmp_path):
     assert {name.removesuffix(" (hindsight)"): end for name, _, end in ends} == pytest.approx(
         {label: entry["final_wealth"] for label, entry in entries.items()}
     )
-    assert is_written(worst, entries["mt-eg"]["max_drawdown"])
+    assert is_written(worst, entries[winner(run("backtest"))]["max_drawdown"])
 
 
 def test_the_controls_work(opened):
@@ -340,3 +368,75 @@ def test_a_map_of_slots_names_every_task(opened):
             "all => all.filter(t => getComputedStyle(t).opacity > 0).map(t => t.textContent)"
         )
         assert sorted(shown) == sorted(tasks)
+
+
+def test_the_zoom_and_the_scale_outlast_a_change_of_view(opened):
+    with opened(run("backtest")) as page:
+        whole = drawn(page, "wealth", RANGES)[0]
+        press(page, "Zoom in", '[data-name="wealth"]')
+        press(page, "Linear")
+        dates = drawn(page, "wealth", RANGES)[0]
+        press(page, "Against the benchmark")
+        assert drawn(page, "relative_wealth", RANGES)[0] == dates != whole
+        assert drawn(page, "relative_wealth", "plot._fullLayout.yaxis.type") == "linear"
+        assert page.locator(".scales [aria-pressed=true]:visible").inner_text() == "Linear"
+        press(page, "Show all", '[data-name="relative_wealth"]')
+        press(page, "Absolute")
+        assert drawn(page, "wealth", RANGES)[0] == whole
+
+        press(page, "Zoom in", '[data-name="weights"]:visible')
+        dates = drawn(page, "weights", RANGES)[0]
+        choose(page, "Strategy", "bcrp (hindsight)")
+        assert drawn(page, "weights", RANGES)[0] == dates
+
+
+def test_the_page_opens_on_the_winner_and_prints_every_strategy(opened):
+    data = run("backtest")
+    assert winner(data) != next(iter(data.summary["strategies"]))
+    with opened(data) as page:
+        views = page.locator(":is(#risk, #holdings) > .switch > .option:visible")
+        names = "views => views.map(view => view.dataset.option)"
+        assert views.evaluate_all(names) == [winner(data)] * 2
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert views.count() == 2 * len(data.summary["strategies"])
+        assert page.evaluate(UNDRAWN) == []
+
+
+def test_a_wide_table_is_printed_whole_and_points_can_be_told_apart(opened):
+    field = [f"eg:eta={eta}" for eta in range(1, 26)]
+    data = mtportfolio.compare(prices(530), field, windows=1, study=False)._data()
+    with opened(data) as page:
+        markers = drawn(page, "edges", "plot.data.map(one => one.marker.color + one.marker.symbol)")
+        assert len(set(markers)) == len(field)
+        swatches = page.locator('[data-name="edges"] .legend svg')
+        assert len(set(swatches.evaluate_all("all => all.map(one => one.innerHTML)"))) == len(field)
+        page.emulate_media(media="print")
+        page.wait_for_selector(".printing")
+        heads = page.locator('[data-name="spans"] thead th:visible')
+        assert set(field) <= set(heads.all_inner_texts())
+        edge = "all => Math.max(...all.map(one => one.getBoundingClientRect().right))"
+        assert page.locator("th:visible").evaluate_all(edge) <= 701
+        page.emulate_media(media="screen")
+        page.wait_for_selector("html:not(.printing)")
+        assert page.locator('[data-name="spans"] table').count() == 1
+
+
+def saved_csv(page, name):
+    with page.expect_download() as download:
+        press(page, "Save as CSV", f'[data-name="{name}"]:visible')
+    return pd.read_csv(download.value.path(), index_col=0)
+
+
+def test_each_table_can_be_saved_with_its_numbers_and_its_names_as_text(opened):
+    names = ["=1+1", 'a "σ", b']
+    result = mtportfolio.backtest(prices(300), dict(zip(names, ["eg", "olmar"], strict=True)))
+    with opened(result._data(True), width=375) as page:
+        assert page.locator("figure.table").count() == page.locator("button.csv").count()
+        headline = saved_csv(page, "headline")
+        years = saved_csv(page, "yearly_returns")
+    safe = ["'=1+1", names[1]]
+    entries = [result.summary["strategies"][name] for name in names]
+    for title, key in (("Final wealth", "final_wealth"), ("95% interval, high", "edge_high")):
+        assert headline.loc[safe, title].tolist() == pytest.approx([one[key] for one in entries])
+    assert years.index.tolist() == [2001, 2002]
+    np.testing.assert_allclose(years[safe], result.calendar_returns("yearly"))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mtportfolio.reports import risk_series
+from mtportfolio.reports import calendar_series, risk_series
 
 
 def growth_of(*wealth):
@@ -55,22 +55,21 @@ def test_rolling_figures():
 def test_calendar_returns_compound():
     dates = pd.to_datetime(["2020-12-30", "2020-12-31", "2021-01-04", "2021-03-01", "2021-12-31"])
     growth = pd.Series([1.1, 1.1, 0.5, 1.2, 1.5], dates)
-    years = risk_series.yearly_returns(growth.to_frame("a"), 252)["a"]
+    years = calendar_series.yearly_returns(growth.to_frame("a"), 252)["a"]
     assert years.to_dict() == pytest.approx({2020: 0.21, 2021: -0.1})
-    months = risk_series.monthly_returns(growth)
-    assert months.shape == (2, 12)
-    assert months.stack().dropna().to_dict() == pytest.approx(
-        {(2020, 12): 0.21, (2021, 1): -0.5, (2021, 3): 0.2, (2021, 12): 0.5}
+    months = calendar_series.monthly_returns(growth.to_frame("a"))["a"]
+    assert months.rename(str).to_dict() == pytest.approx(
+        {"2020-12": 0.21, "2021-01": -0.5, "2021-03": 0.2, "2021-12": 0.5}
     )
-    assert risk_series.partial_years(dates, "2020-12-29", 252) == [2020]
-    assert risk_series.partial_years(dates[:-1], "2019-12-31", 252) == [2021]
+    assert calendar_series.partial_years(dates, "2020-12-29", 252) == [2020]
+    assert calendar_series.partial_years(dates[:-1], "2019-12-31", 252) == [2021]
 
 
 def test_undated_years_are_blocks_of_periods():
     growth = pd.DataFrame({"a": [2, 2, 0.5, 0.5, 3]}, index=range(11, 16))
-    assert risk_series.yearly_returns(growth, 2)["a"].to_dict() == {1: 3, 2: -0.75, 3: 2}
-    assert risk_series.partial_years(growth.index, 10, 2) == [3]
-    assert risk_series.partial_years(growth.index[:4], 10, 2) == []
+    assert calendar_series.yearly_returns(growth, 2)["a"].to_dict() == {1: 3, 2: -0.75, 3: 2}
+    assert calendar_series.partial_years(growth.index, 10, 2) == [3]
+    assert calendar_series.partial_years(growth.index[:4], 10, 2) == []
 
 
 def slot_table(weights):

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import final
-from report_runs import LONG, mandate_options, prices, run, text_of, words
+from report_runs import LONG, mandate_options, prices, rows_of, run, tables_of, text_of, words
 
 import mtportfolio
 from mtportfolio.notices import Notice, notice_keys
 from mtportfolio.reports import experiments
+from mtportfolio.reports.differences import run_names
 from mtportfolio.reports.report import figures, notebook_html
-from mtportfolio.reports.sections.overlay import run_names
 from mtportfolio.reports.text.numbers import abbreviated, points
-from mtportfolio.storage.data import outcome
+from mtportfolio.storage.ranking import outcome
 
 
 def changed(data, label, **figures):
@@ -93,9 +93,12 @@ def test_the_limits_say_how_often_they_bound_and_what_they_cost(cost, effect):
     limits = {"rebalances": 200, "bound": {"max_weight": 37, "group_limits": 0}}
     data = changed(run("mandate"), label, limits=limits | {"cost": cost, "wealth_without": 1.5})
     said = words(data)
-    assert f"The limits {effect.format(label)} points a year" in said
-    assert "200 rebalances, some were changed: 37 by the weight cap." in said
-    assert "The limits do not apply to buy-and-hold." in said
+    assert effect.format(label) in said
+    assert re.search(r"\b37 \D*20%", said)
+    [table] = tables_of(data, "limits")
+    assert [column.title.split()[-1] for column in table.columns[2:4]] == ["20%", "60%"]
+    assert rows_of(data, "limits")[label][:3] == [200, 37, 0]
+    assert "buy-and-hold" not in rows_of(data, "limits")
 
 
 def test_the_edge_is_split_and_set_against_the_index():
@@ -111,21 +114,9 @@ def test_the_edge_is_split_and_set_against_the_index():
     assert "weights/index" not in figures(data)
 
 
-def test_a_lead_over_an_unfair_benchmark_is_not_a_win():
-    data = run("late listings")
-    entry, said = data.summary["strategies"]["ucrp"], words(data)
-    assert entry["edge_low"] > 0 > entry["fair_edge"]
-    assert "Who won? No strategy beat the fair benchmark." in said
-    assert "ucrp trailed the fair benchmark by" in said
-    curve = next(figures(data)["wealth"].select_traces({"name": "buy-and-hold:listings=buy"}))
-    assert curve.y[-1] == pytest.approx(data.summary["fair_benchmark"]["final_wealth"])
-
-
-def test_each_deflated_sharpe_ratio_says_what_it_is_over():
+def test_only_the_deflated_sharpe_ratio_over_the_benchmark_is_shown():
     data = changed(run("backtest"), "eg", deflated_sharpe=0.91, deflated_sharpe_vs_benchmark=0.12)
-    said = words(data)
-    assert "Deflated Sharpe over benchmark Deflated Sharpe over cash" in said
-    assert " eg 0.12 0.91" in said
+    assert rows_of(data, "deflated")["eg"] == [0.12]
 
 
 def test_each_span_has_its_edge_and_interval():
@@ -177,7 +168,7 @@ def test_overlaid_runs_are_named_by_what_differs():
 
     def names(other=None, **options):
         second = first | {"options": first["options"] | options} | (other or {})
-        return run_names([first, second], ["0101", "0107"])
+        return run_names([[first], [second]], ["0101", "0107"])
 
     assert names(fee_bps=50) == ["--fee-bps 10", "--fee-bps 50"]
     assert names(lag=2, max_weight=0.1)[1] == "--lag 2, --max-weight 0.1"
@@ -210,7 +201,7 @@ def test_only_the_first_notice_of_a_kind_is_on_the_first_screen():
 def test_an_experiment_names_the_paper():
     summary = {"title": "A", "about": "B", "seed": 0, "settings": {"runs": 2}, "bands": ""}
     summary |= {"notices": [], "findings": [], "charts": []}
-    for said in (text_of(experiments.render(summary)), experiments.format_summary(summary)):
+    for said in (text_of(experiments.page_of(summary).html()), experiments.format_summary(summary)):
         assert "“Multitask Online Mirror Descent”, by Cesa-Bianchi" in said
 
 

@@ -7,7 +7,8 @@ from statistics import fmean, median
 import numpy as np
 import pandas as pd
 import pytest
-from report_runs import KINDS, run
+from markets import GROUPS, prices
+from report_runs import KINDS, run, tables_of
 
 import mtportfolio
 from mtportfolio.reports.terminal import format_summary
@@ -111,17 +112,6 @@ def test_money_has_three_figures():
     assert [money(one) for one in (12, 123_456, 1.234e7)] == ["12", "123,000", "12.3 million"]
 
 
-def test_the_fair_benchmark_is_used_with_or_without_a_report():
-    summary = copy.deepcopy(run("late listings").summary)
-    own, fair = summary["strategies"]["ucrp"], summary["fair_benchmark"]
-    gap = 100 * np.log(fair["final_wealth"] / own["final_wealth"]) / summary["years"]
-    assert own["edge"] > 0
-    assert f"ucrp trailed it by {gap:.1f} points a year (95%" in answers.fairness(summary)
-    for key in ("fair_edge", "fair_edge_low", "fair_edge_high"):
-        del own[key]
-    assert answers.fairness(summary).endswith(f"ucrp trailed it by {gap:.1f} points a year.")
-
-
 def test_windows_give_each_edge_and_their_summary():
     text, spans = printed("windows"), run("windows").summary["markets"]
     edges = [100 * span["strategies"]["mt-eg"]["edge"] for span in spans.values()]
@@ -132,33 +122,21 @@ def test_windows_give_each_edge_and_their_summary():
     assert list(map(float, found)) == pytest.approx(expected, abs=0.05)
 
 
-def luck_across(low=0.01, unfair="", **tests):
+def luck_across(low=0.01, **tests):
     """The answer where the leader's interval starts at `low` on every market."""
     leader = {"hindsight": False, "mean_edge": 0.1, "edge": 0.1, "edge_low": low, "edge_high": 0.2}
-    markets = {
-        name: {"spa_p_value": p, "strategies": {"eg": leader}, "fair_benchmark": name in unfair}
-        for name, p in tests.items()
-    }
+    markets = {name: {"spa_p_value": p, "strategies": {"eg": leader}} for name, p in tests.items()}
     summary = {"strategies": {"eg": leader}, "benchmark": "ucrp", "spa_p_value": 0.003}
-    return str(answers.luck_across(summary | {"markets": markets}))
+    return answers.luck_across(summary | {"markets": markets})
 
 
-def test_luck_names_the_markets_that_pass_after_allowing_for_their_number():
-    said = luck_across(a=0.001, b=0.03, c=None, d=0.9)
-    assert said.startswith("In 3 of 4 markets.")
-    assert "lead on a is too steady to be luck (SPA test, p = 0.003). Elsewhere, every" in said
-    assert luck_across(a=0.001, b=0.02).startswith("Unlikely.")
+def test_luck_counts_the_markets_that_pass_after_allowing_for_their_number():
+    assert re.findall(r"\d+", luck_across(a=0.001, b=0.03, c=None, d=0.9).short) == ["3", "4"]
+    assert luck_across(a=0.001, b=0.02).short == "Unlikely."
 
 
 def test_the_leader_gets_no_credit_for_a_test_that_another_strategy_passed():
-    assert luck_across(low=-0.01, a=0.001, b=0.001).startswith("Yes, for eg.")
-
-
-def test_a_lead_over_an_unfair_benchmark_passes_no_test():
-    said = luck_across(unfair="a", a=0.001, b=0.9)
-    assert said.startswith("Yes.")
-    assert "The test does not count on a," in said
-    assert luck_across(unfair="ab", a=0.001, b=0.001).startswith("Not known.")
+    assert luck_across(low=-0.01, a=0.001, b=0.001).short.startswith("Yes")
 
 
 @pytest.mark.parametrize(("low", "doubted"), [(-0.01, True), (0.01, False)])
@@ -182,3 +160,21 @@ def test_a_benchmark_without_a_row_is_still_seen_to_win():
     said = " ".join(repr(mtportfolio.backtest(table, "ucrp", fee_bps=0)).split())
     assert f"ucrp trailed the benchmark, buy-and-hold, by {lost:.1f} points a year" in said
     assert "the benchmark, buy" not in printed("backtest")
+
+
+@pytest.mark.parametrize(
+    ("options", "field", "shown"),
+    [
+        ({}, fields.LARGEST_GROUP, False),
+        ({"tasks": GROUPS}, fields.LARGEST_GROUP, True),
+        ({"tasks": "one"}, fields.LARGEST_GROUP, False),
+        ({}, fields.NO_LAG, True),
+        ({"lag": 0}, fields.NO_LAG, False),
+        ({"strategies": "ucrp"}, fields.NO_LAG, False),
+    ],
+)
+def test_a_column_that_says_nothing_is_left_out(options, field, shown):
+    result = mtportfolio.backtest(prices(), **{"strategies": ["olmar", "ucrp"]} | options)
+    assert (field.meaning in " ".join(repr(result).split())) == shown
+    [headline] = tables_of(result._data(), "headline")
+    assert (field.title in [column.title for column in headline.columns]) == shown

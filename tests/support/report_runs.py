@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 import mtportfolio
-from mtportfolio.reports.report import render
+from mtportfolio.reports.html.blocks import Table, blocks_in
+from mtportfolio.reports.report import page_of, render
 
 HOSTILE = [
     "</script><script>window.hacked=1</script>",
@@ -75,7 +76,7 @@ def mandate_options(data):
 
 
 def late_listings():
-    """Buy and hold owns the two assets that fall, and misses the four that rise."""
+    """The two assets that fall are listed at the start, and the four that rise later."""
     data = prices(200) * np.exp(np.arange(201)[:, None] * np.array([-1, -1, 1, 1, 1, 1]) / 100)
     data.iloc[:5, 2:] = np.nan
     return mtportfolio.backtest(data, ["ucrp", "buy-and-hold"], fee_bps=100)
@@ -122,3 +123,15 @@ def words(*runs, names=None):
     """What a page says, in all of its views."""
     page = render(runs, names)
     return text_of(page[page.index("<body>") : page.index("</main>")])
+
+
+def tables_of(data, name):
+    """The page's tables of this name, in all of its views."""
+    blocks = (block for block, _ in blocks_in(page_of(data).sections))
+    return [block for block in blocks if isinstance(block, Table) and block.name == name]
+
+
+def rows_of(data, name):
+    """The numbers in the first such table, by the name of their row."""
+    rows = tables_of(data, name)[0].rows
+    return {row[0].text: [cell.value for cell in row[1:]] for row in rows}

@@ -1,0 +1,289 @@
+"""The contents of `summary.json`, as types. At run time each is a plain dict.
+
+A key is `NotRequired` if only some runs have it: it may need an option or a report, or be missing
+from a run that an earlier release saved. `docs/runs.md` says what each key means.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from mtportfolio.notices import NoticeKeys
+
+Number = float | None  # None where a figure is undefined or infinite, or does not apply
+Parameters = dict[str, Any]
+
+
+class Share(TypedDict):
+    """The asset or group with the largest share of something."""
+
+    name: str
+    share: float
+
+
+class Rerun(TypedDict):
+    """A strategy's result on other terms."""
+
+    fee_bps: float
+    lag: int
+    aum: NotRequired[float]
+    final_wealth: Number
+    edge: float
+
+
+class AtSigma(TypedDict):
+    """A multitask strategy's result with b held fixed."""
+
+    sigma: float
+    b: Number
+    final_wealth: Number
+
+
+class Regret(TypedDict, total=False):
+    """The log growth given up to each task's best constant mix of slots."""
+
+    total: float
+    by_task: dict[str, float]
+    certificate: float
+    bound: Number
+
+
+class Limits(TypedDict, total=False):
+    """Counts of rebalances, and what the limits cost. `bound` has a count for each option."""
+
+    rebalances: int
+    bound: dict[str, int]
+    left_in_cash: int
+    breaches: int
+    wealth_without: Number
+    cost: float
+
+
+class Audit(TypedDict, total=False):
+    """The replay in vectorbt."""
+
+    final_wealth: Number
+    difference: Number
+
+
+class WithCapital(TypedDict, total=False):
+    """The replay in whole shares."""
+
+    capital: Number
+    final_value: float
+    final_wealth: float
+    orders: int
+    fees: float
+
+
+class SlotFigures(TypedDict):
+    """A slot in one task, or its means over `tasks`."""
+
+    mean_weight: Number
+    last_weight: Number
+    growth_over_hold: Number
+    tasks: NotRequired[int]
+    tasks_ahead: NotRequired[int]
+
+
+class FactorFit(TypedDict):
+    """The regression of a strategy's excess returns on some factors."""
+
+    alpha: Number
+    alpha_t: Number
+    loadings: dict[str, Number]
+    loadings_t: dict[str, Number]
+    r_squared: Number
+    observations: int
+    lags: int
+
+
+class Identity(TypedDict):
+    """What a strategy is, whatever the market."""
+
+    strategy: str
+    about: NotRequired[str]
+    parameters: Parameters
+    hindsight: bool
+    is_index: NotRequired[bool]
+    lagged: NotRequired[bool]
+    multitask: bool
+
+
+class Findings(TypedDict, total=False):
+    """The figures of a strategy that need an option, further runs or the other strategies."""
+
+    no_lag_wealth: Number
+    rank: int | None
+    edge: float
+    edge_low: Number
+    edge_high: Number
+    deflated_sharpe: Number
+    deflated_sharpe_vs_benchmark: Number
+    beta: Number
+    alpha: Number
+    tracking_error: Number
+    information_ratio: Number
+    sortino: Number
+    calmar: Number
+    factors: FactorFit | None
+    other_lag: Rerun
+    break_even_fee_bps: Number
+    by_fee: list[Rerun]
+    by_lag: list[Rerun]
+    by_aum: list[Rerun]
+    impact_paid: Number
+    capacity: Number
+    limits: Limits
+    top_asset: Share | None
+    top_group: Share | None
+    edge_within: float
+    edge_between: float
+    equal_slots_wealth: Number
+    by_sigma: list[AtSigma]
+    regret: Regret | None
+    signal_slots: dict[str, SlotFigures]
+    audit: Audit
+    with_capital: WithCapital
+
+
+class Entry(Identity, Findings):
+    """One strategy on one market."""
+
+    final_wealth: Number
+    cagr: Number
+    log_wealth: float
+    volatility: Number
+    sharpe: Number
+    max_drawdown: float
+    turnover: float
+    fees_paid: Number
+    task_wealth: dict[str, Number] | None
+    largest_group: Share | None
+    sigma: Number
+    b: Number
+
+
+class Standing(Identity):
+    """One strategy over all the markets of a comparison.
+
+    It also has the keys of an `Entry`, which are null unless there is just one market.
+    """
+
+    rank: int | None
+    mean_edge: float
+    median_edge: float
+    worst_edge: float
+    won: int
+    median_turnover: float
+
+
+class SharingGap(TypedDict):
+    """A learner that shares, against the same learner at one end of b."""
+
+    strategy: str
+    against: str
+    end: Literal["alone", "pooled"]
+    gap: float
+    gap_low: Number
+    gap_high: Number
+    like_for_like: bool
+
+
+class StoredOptions(TypedDict):
+    """The trading options that reports read by name. A summary has all the others too."""
+
+    tasks: object
+    slots: str
+    add_slot: list[object]
+    graph: object
+    signals: list[object]
+    fee_bps: float
+    asset_fees: object
+    lag: int
+    rebalance: str | int
+    cash_rate: float
+    risk_free: object
+    index: object
+    delist_after: int
+    delist_haircut: float
+    aum: Number
+    max_participation: Number
+    max_weight: object
+    group_limits: object
+    max_group_weight: Number
+    max_turnover: Number
+    min_trade: Number
+    group_weights: object
+    trade_from: str | None
+
+
+class Header(NoticeKeys):
+    """What every backtest, comparison and sweep says of itself."""
+
+    format: int
+    kind: str
+    version: str
+    options: StoredOptions
+    sources: NotRequired[list[str]]
+    command: NotRequired[str | None]
+    benchmark: str
+    benchmark_hindsight: bool
+
+
+class Span(TypedDict):
+    """A stretch of periods, whose dates are None if the data has none."""
+
+    periods: int
+    start: str | None
+    end: str | None
+    years: float
+
+
+class MarketSummary(Header, Span):
+    """A backtest, or one market of a comparison."""
+
+    market: str
+    fingerprint: str
+    opening: str | None
+    periods_per_year: float
+    assets: list[str]
+    tasks: dict[str, list[str]]
+    turns: str | None
+    strategies: dict[str, Entry]
+    sharing: NotRequired[list[SharingGap]]
+    spa_p_value: NotRequired[Number]
+
+
+class ComparisonSummary(Header):
+    """A comparison. It also has the keys of a `MarketSummary`, null unless there is just one."""
+
+    strategies: dict[str, Standing]
+    leaderboard: list[dict[str, Any]]  # The rows of leaderboard.csv
+    markets: dict[str, MarketSummary]
+    windows: NotRequired[Number]
+    spa_p_value: Number
+
+
+Selection = TypedDict("Selection", {"from": str, "cell": Parameters})
+
+
+class BestCell(TypedDict):
+    """The cell that grew most. It also has the metrics of an `Entry`."""
+
+    cell: Parameters
+    deflated_sharpe: Number
+
+
+class SweepSummary(MarketSummary):
+    """A sweep. Its own span is the one after the first fold."""
+
+    swept: Span
+    strategy: str
+    grid: dict[str, str]
+    cells: int
+    trials: int
+    folds: int
+    selections: list[Selection]
+    hindsight_best: BestCell
+
+
+RunSummary = MarketSummary | ComparisonSummary | SweepSummary

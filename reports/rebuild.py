@@ -1,0 +1,50 @@
+"""Writing a report again from run folders."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from mtportfolio.errors import InputError
+from mtportfolio.reports import experiments
+from mtportfolio.reports.html.page import Page
+from mtportfolio.reports.report import page_of, render
+from mtportfolio.storage import store
+from mtportfolio.storage.folder import REPORT, add_workbook
+from mtportfolio.util.disk import replacing
+
+
+def _saved_page(folder: Path) -> Page:
+    summary = store.load_summary(folder)
+    if summary["kind"] == "experiment":
+        return experiments.page_of(summary)
+    return page_of(store.load(folder))
+
+
+def _write(html: str, out: Path) -> Path:
+    """Write a page to a file, or into a folder."""
+    path = out / REPORT if out.is_dir() or not out.suffix else out
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report goes in a folder or in a file that ends in .html, not {path}.")
+    try:
+        with replacing(path) as draft:
+            draft.write_text(html, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another.") from None
+    return path
+
+
+def rebuild(folders: Sequence[Path], out: Path | None) -> Path:
+    """Write the page of these runs, and return its path.
+
+    A page that is written into its own run's folder gets the workbook beside it.
+    """
+    if len(folders) > 1:
+        runs = [store.load(folder) for folder in folders]
+        html = render(runs, [folder.resolve().name for folder in folders])
+        return _write(html, out or Path("runs", f"{datetime.now():%Y%m%d-%H%M%S}.html"))
+    [folder] = folders
+    page = _saved_page(folder)
+    path = _write(page.html(), out or folder)
+    if path.resolve() == (folder / REPORT).resolve():
+        add_workbook(folder, page.workbook())
+    return path
