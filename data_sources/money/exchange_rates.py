@@ -54,7 +54,7 @@ class ExchangeRates:
         values = np.full(market.periods + 1, unit.part)
         if unit.currency == self.base:
             return values
-        closes = closing_dates(market, "--currency")
+        closes = closing_dates(market, as_typed("--currency"))
         for leg in self.legs[unit.currency]:
             rates, ages = last_known(leg, closes)
             too_old = ages > _MAX_AGE_DAYS
@@ -79,7 +79,7 @@ def read_rates(
             f"{as_typed('--fx', placeholder='FILE')}, with dates and a column such as "
             f"{wanted[0]}{base}, or {as_typed('--fx', FROM_YAHOO)} to download them."
         )
-    closes = closing_dates(market, "--currency")
+    closes = closing_dates(market, as_typed("--currency"))
     options = side_options(vars(reading), closes)
     downloaded = split_scheme(fx) is not None
     if downloaded:

@@ -45,7 +45,7 @@ _TRACKING = 0.7  # A correlation with the market
 
 def read_index(source: Any, market: Market, reading: ReadingOptions) -> Growth:
     """The growth of one price series in each period, from its last level known at each close."""
-    closes = closing_dates(market, "--index")
+    closes = closing_dates(market, as_typed("--index"))
     what = option_with_source("--index", source)
     panel = _one_column(source, side_options(vars(reading), closes), what)
     check_dating(market, panel.first_day_of, panel.hints, what)

@@ -43,7 +43,7 @@ class _Rates(NamedTuple):
 
 def read_risk_free(source: Any, market: Market, reading: ReadingOptions) -> Growth:
     """The growth of cash in each period, from yields, from returns or from a level."""
-    closes = closing_dates(market, "--risk-free")
+    closes = closing_dates(market, as_typed("--risk-free"))
     options = side_options(vars(reading), closes)
     what = option_with_source("--risk-free", source)
     table = _table(source, options, what)

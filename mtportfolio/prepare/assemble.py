@@ -76,8 +76,8 @@ def _assemble(
     rules, more = read_rules(trading, traded, clock, tasks)
     scenario = Scenario(traded, trading, clock, tasks, tuple(added), next_date, rules)
     if trading.calendar is not None:
-        holidays, found = coming_holidays(trading.calendar, clock, trading.lag, next_date)
-        scenario, more = replace(scenario, holidays=holidays), more + found
+        holidays = coming_holidays(trading.calendar, clock, trading.lag, next_date)
+        scenario = replace(scenario, holidays=holidays)
     if trading.trade_from is not None:
         scenario = _trading_from(scenario, trading.trade_from, live)
     return scenario.with_notices([*notices, *more, *scenario_notices(scenario)])
