@@ -11,7 +11,7 @@ import pandas as pd
 
 from mtportfolio.checks import audit
 from mtportfolio.engine.metrics import HEADLINE
-from mtportfolio.errors import InputError, unknown
+from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.evidence.yardsticks import YARDSTICKS
 from mtportfolio.notices import Notice, notice_keys, notices_in
 from mtportfolio.options import (
@@ -34,6 +34,7 @@ from mtportfolio.storage.data import (
     wealth_of,
 )
 from mtportfolio.storage.folder import choose, write_csv, writing
+from mtportfolio.storage.summaries import FactorFit
 from mtportfolio.studies.backtest import Backtest
 
 if TYPE_CHECKING:
@@ -150,6 +151,14 @@ def _fingerprint(summary: Summary) -> Any:
     return summary["fingerprint"] or [part["fingerprint"] for part in summary["markets"].values()]
 
 
+def _factor_row(fit: FactorFit) -> pd.Series:
+    figures = [("alpha", fit["alpha"]), ("alpha_t", fit["alpha_t"])]
+    for name, loading in fit["loadings"].items():
+        figures += [(name, loading), (f"{name}_t", fit["loadings_t"][name])]
+    figures.append(("r_squared", fit["r_squared"]))
+    return pd.Series([value for _, value in figures], [name for name, _ in figures], float)
+
+
 class Result(_Run[BacktestData]):
     """What `backtest` gives. It prints as a table, and displays in a notebook.
 
@@ -221,6 +230,25 @@ class Result(_Run[BacktestData]):
             self._backtest.add_yardsticks()
         rows = [[entry.get(key) for key in YARDSTICKS] for entry in self._entries.values()]
         return pd.DataFrame(rows, pd.Index(list(self._entries), name="strategy"), YARDSTICKS, float)
+
+    @property
+    def factors(self) -> pd.DataFrame:
+        """The regression on the run's `factors`, with a row for each strategy.
+
+        It has the annual `alpha` and each factor's loading, each followed by its Newey-West
+        t-statistic in a column that ends in `_t`, and then `r_squared`.
+
+        Raises:
+            InputError: If the run has no factors, or too few returns in common with them.
+        """
+        fits = {label: entry.get("factors") for label, entry in self.summary["strategies"].items()}
+        rows = {label: _factor_row(fit) for label, fit in fits.items() if fit is not None}
+        if not rows:
+            raise InputError(
+                f"This run has no regression. Give {as_typed('--factors', placeholder='SOURCE')}, "
+                "or if you did, read the notices."
+            )
+        return pd.DataFrame(rows, dtype=float).T.rename_axis("strategy")
 
     @property
     def returns(self) -> pd.DataFrame:

@@ -48,6 +48,12 @@ def factor_returns(table: pd.DataFrame) -> pd.DataFrame | None:
     return factors
 
 
+def usual_name(heading: object) -> str:
+    """A column's heading, with Mkt-RF and RF spelled as French spells them."""
+    spellings = {_letters(name): name for name in (EXCESS_MARKET, RISK_FREE)}
+    return spellings.get(_letters(heading), str(heading))
+
+
 def _letters(heading: object) -> str:
     """A heading without what vendors spell differently, as in `mktrf`, `Mkt.RF` and `mkt_rf`."""
     return re.sub("[^a-z]", "", str(heading).lower())

@@ -23,6 +23,10 @@ SIGNAL = "signal:"  # Followed by a signal's name: its last known value
 # Keys of `Market.series`, which hold each period's growth
 CASH = "cash"
 INDEX = "index"
+# More keys of `Market.series`. They have a value in each period in which a factor's return ends.
+FACTOR = "factor:"  # Followed by a factor's name: its return
+FACTOR_PERIODS = "factor periods"  # The number of periods that the return spans
+FACTOR_CASH = "factor cash"  # The return of bills over them, where the table has it
 _HASHED_TOGETHER = 64  # Assets
 
 

@@ -252,6 +252,15 @@ class TradingOptions(Options):
         path="source",
         label="Risk-free rate",
     )
+    factors: tuple[Any, ...] = option(
+        (),
+        "SOURCE",
+        "Factors to regress each strategy on: one of French's factor files, or a table of your "
+        "own factors' returns by date. Repeatable.",
+        heading=Heading.YARDSTICKS,
+        path="source",
+        label="Factors",
+    )
     trade_from: str | None = option(
         None,
         "DATE",
@@ -359,6 +368,7 @@ class TradingKeywords(TypedDict, total=False):
     membership: Any
     index: Any
     risk_free: Any
+    factors: Any
     trade_from: Any
     market_values: Any
     weights_dated: str

@@ -234,4 +234,8 @@ def with_side_tables(
     if trading.market_values is not None:
         panels[MARKET_VALUE] = _market_values(trading.market_values, market, clock, notices)
     series = _yardsticks(market, trading, index)
+    if trading.factors:
+        from mtportfolio.data_sources.yardsticks.factors import read_factors
+
+        series |= read_factors(trading.factors, market, side_reading(market))
     return replace(market, panels=panels, series=series), notices

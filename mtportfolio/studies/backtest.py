@@ -14,6 +14,7 @@ from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
 from mtportfolio.errors import InputError
 from mtportfolio.evidence.edges import add_evidence, sharing_gaps, sharing_pairs
+from mtportfolio.evidence.factors import add_factor_fits
 from mtportfolio.evidence.mandate import edge_splits, limit_notices
 from mtportfolio.evidence.summary import run_header, stats_of, tables_of
 from mtportfolio.evidence.yardsticks import yardsticks
@@ -220,6 +221,7 @@ def assemble(
     entries = parts.summary["strategies"]
     summary = run_header(scenario, kind, benchmark, [*notices, *limit_notices(entries)])
     data = BacktestData(summary | {"strategies": entries}, parts.run_tables, parts.context)
+    add_factor_fits(data, scenario.market.series)
     shares = len(scenario.tasks.learning) > 1
     data.summary["sharing"] = sharing_gaps(data, strategies) if shares else []
     signals = signal_slots(signal_names(scenario.market), 1.0, scenario.clock, hold=False).slots
