@@ -34,9 +34,11 @@ def main() -> None:
         shocks[1:] *= np.sqrt(1 - MEMORY**2)
         return table(lfilter([1], [1, -MEMORY], shocks, axis=0))
 
-    value, noise = scores(), scores()
+    value = scores()
+    noise = scores()
     market = random.normal(0.0003, 0.008, (len(dates), 1))
-    sectors = random.normal(0, 0.005, (len(dates), len(SECTORS))).repeat(6, axis=1)
+    sectors = random.normal(0, 0.005, (len(dates), len(SECTORS)))
+    sectors = sectors.repeat([len(own) for own in SECTORS.values()], axis=1)
     own = PREMIUM / 252 * value.shift(fill_value=0) + random.normal(0, 0.011, shape)
     prices = random.uniform(20, 120, len(assets)) * (1 + market + sectors + own).cumprod()
     volume = table(random.uniform(1e7, 8e7, len(assets)) * random.lognormal(0, 0.3, shape))

@@ -21,7 +21,9 @@ PICTURES = {
     "capacity": (_MANDATE, "#capacity", "#capacity"),
     "index": (_MANDATE, "#index", "#index"),
 }
-_WIDTH, _COLOURS = 1160, 128
+_WIDTH = 1160
+_COLOURS = 128
+_MARGIN = 4  # Pixels below a picture that spans several elements
 
 
 def picture(browser: Browser, report: Path, first: str, last: str) -> Image.Image:
@@ -30,24 +32,29 @@ def picture(browser: Browser, report: Path, first: str, last: str) -> Image.Imag
         page = context.new_page()
         page.goto(report.as_uri())
         page.wait_for_selector("body[aria-busy=false]")
-        top, end = (page.locator(selector).bounding_box() for selector in (first, last))
+        top = page.locator(first).bounding_box()
+        end = page.locator(last).bounding_box()
         assert top is not None
         assert end is not None
         height = end["y"] + end["height"] - top["y"]
-        clip = {"x": 0, "y": top["y"] + 1, "width": _WIDTH, "height": height + 4 * (first != last)}
+        if first != last:
+            height += _MARGIN
+        clip = {"x": 0, "y": top["y"] + 1, "width": _WIDTH, "height": height}
         taken = Image.open(io.BytesIO(page.screenshot(full_page=True, clip=clip)))
     return taken.convert("RGB").quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
 
 
 def main() -> None:
     """Run each backtest once, and take its pictures."""
-    (images := ROOT / "docs" / "images").mkdir(exist_ok=True)
+    images = ROOT / "docs" / "images"
+    images.mkdir(exist_ok=True)
     runs: dict[str, Path] = {}
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name, (arguments, first, last) in PICTURES.items():
             if arguments not in runs:
-                out = runs[arguments] = Path(folder, name)
+                out = Path(folder, name)
+                runs[arguments] = out
                 command = ["-m", "mtportfolio", "backtest", *arguments.split(), "--out", str(out)]
                 subprocess.run([sys.executable, *command], cwd=ROOT, check=True)
             taken = picture(browser, runs[arguments] / "report.html", first, last)

@@ -15,17 +15,25 @@ from mtportfolio.cli.inspect import inspect
 from mtportfolio.cli.runs import backtest, compare, sweep
 from mtportfolio.cli.shared import say
 from mtportfolio.cli.tools import catalogue, check, orders, report
-from mtportfolio.errors import InputError, naming_flags
+from mtportfolio.errors import InputError, as_typed, naming_flags
 from mtportfolio.util.text import spelled_out
 from mtportfolio.version import VERSION
 
+# Exit statuses. A shell gives the second to any program that Ctrl-C ends.
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 class _Commands(click.Group):
+    """The commands in the order given, with errors as one line each."""
+
     def main(self, *args: Any, **keywords: Any) -> Any:
-        # Imports and compiling make many objects and little garbage, and the exit needs no tidying.
-        gc.set_threshold(50_000)
+        # Imports and compiling make many objects and little garbage, so it is collected seldom, and
+        # not at all on the way out.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
-        # Redirected output on Windows has an encoding without Greek letters, or many users' names.
+        # On Windows, the encoding of redirected output lacks Greek letters and many others.
         codecs.register_error("mtportfolio.spelled_out", spelled_out)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -41,13 +49,16 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             say(f"Error: {error}")
-            sys.exit(2)
+            sys.exit(_BAD_INPUT)
         except MemoryError:
-            say("Error: Out of memory. Use less data, a smaller --grid or fewer --threads.")
-            sys.exit(2)
+            say(
+                f"Error: Out of memory. Use less data, a smaller {as_typed('--grid')} or fewer "
+                f"{as_typed('--threads')}."
+            )
+            sys.exit(_BAD_INPUT)
         except KeyboardInterrupt:
             say("Interrupted.")
-            sys.exit(130)
+            sys.exit(_INTERRUPTED)
 
 
 @click.group(

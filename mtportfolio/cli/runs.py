@@ -6,7 +6,7 @@ import click
 
 import mtportfolio
 from mtportfolio.cli import shared
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.options import (
     DEFAULT_FOLDS,
     DEFAULT_SOURCE,
@@ -98,7 +98,10 @@ def sweep(sources: tuple[str, ...], **options: Any) -> None:
     """
     strategy, *others = options["strategy"] or [DEFAULT_STRATEGY]
     if others:
-        raise InputError("A sweep varies one strategy. Give -s once, or use `mtportfolio compare`.")
+        raise InputError(
+            f"A sweep varies one strategy. Give {as_typed('-s')} once, or use "
+            "`mtportfolio compare`."
+        )
     shared.run_and_save(
         lambda: mtportfolio.sweep(
             sources or DEFAULT_SOURCE,

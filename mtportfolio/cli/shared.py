@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mtportfolio.cli.headings import HeadedCommand, HeadedOption
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.notices import ARBITRARY_GROUPS, DataWarning, Notice, headed, notices_in
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
@@ -37,7 +37,7 @@ SOURCES = (
 )
 
 
-def stacked(*decorators: Decorator) -> Decorator:
+def _stacked(*decorators: Decorator) -> Decorator:
     """One decorator that adds these parameters in this order."""
 
     def apply(command: Any) -> Any:
@@ -53,7 +53,7 @@ def market_command(function: Callable[..., None]) -> click.Command:
     return click.command(cls=HeadedCommand, epilog=SOURCES)(function)
 
 
-def switch(name: str) -> str:
+def _switch(name: str) -> str:
     """A flag with its opposite, which can undo what a config file has turned on."""
     return f"{flag(name)}/{flag(f'no_{name}')}"
 
@@ -66,7 +66,7 @@ def options_of(kind: Any, **defaults: Any) -> Decorator:
         default = defaults.get(name, about.default)
         made.append(
             click.option(
-                switch(name) if about.kind is bool else about.flag,
+                _switch(name) if about.kind is bool else about.flag,
                 name,
                 cls=HeadedOption,
                 heading=about.heading,
@@ -79,7 +79,7 @@ def options_of(kind: Any, **defaults: Any) -> Decorator:
                 show_default=bool(default),
             )
         )
-    return stacked(*made)
+    return _stacked(*made)
 
 
 def keywords(options: Options, *more: Any) -> Options:
@@ -97,33 +97,46 @@ def _use_config(context: click.Context, _: click.Parameter, path: str | None) ->
     """Make a config file's values the defaults, so that typed options win."""
     if path is None:
         return
-    group: Any = context.find_root().command
-    valid = {
-        str(parameter.name)
-        for command in group.commands.values()
-        for parameter in command.params
-        if any(other.name == "config" for other in command.params)
+    config = read(Path(path).expanduser(), _config_keys(context))
+    if isinstance(config.get("grid"), dict):
+        config["grid"] = [_grid_axis(key, axis) for key, axis in config["grid"].items()]
+    context.meta["fingerprint"] = config.get("fingerprint")
+    context.default_map = {
+        str(parameter.name): _as_default(parameter, config[str(parameter.name)], path)
+        for parameter in context.command.params
+        if parameter.name in config
     }
-    config = read(Path(path).expanduser(), valid - {"config"})
-    if isinstance(grid := config.get("grid"), dict):
-        config["grid"] = [
-            f"{key}={','.join(map(str, axis)) if isinstance(axis, list) else axis}"
-            for key, axis in grid.items()
-        ]
-    context.default_map, context.meta["fingerprint"] = {}, config.get("fingerprint")
-    for parameter in context.command.params:
-        if (name := str(parameter.name)) not in config:
-            continue
-        value, many = config[name], parameter.multiple or parameter.nargs == -1
-        if many:
-            items = value if isinstance(value, list) else [value]
-            tables = name in OPTIONS
-            value = [item if tables and isinstance(item, dict) else str(item) for item in items]
-        elif not isinstance(value, list | dict):
-            value = str(value)
-        elif name not in OPTIONS or OPTIONS[name].kind is not object:
-            raise InputError(f"{name} in {path} takes one value, not {value!r}.")
-        context.default_map[name] = value
+
+
+def _config_keys(context: click.Context) -> set[str]:
+    """The options of every command that takes a config file, since commands can share one."""
+    group: Any = context.find_root().command
+    keys: set[str] = set()
+    for command in group.commands.values():
+        names = {parameter.name for parameter in command.params}
+        if "config" in names:
+            keys |= names
+    return keys - {"config"}
+
+
+def _grid_axis(key: str, axis: object) -> str:
+    """An entry of a config file's table `grid`, as it would be typed."""
+    if isinstance(axis, list):
+        axis = ",".join(map(str, axis))
+    return f"{key}={axis}"
+
+
+def _as_default(parameter: click.Parameter, value: Any, path: str) -> Any:
+    """A config file's value as if it had been typed. An option that takes a table keeps it."""
+    about = OPTIONS.get(str(parameter.name))
+    if parameter.multiple or parameter.nargs == -1:
+        items = value if isinstance(value, list) else [value]
+        return [item if about and isinstance(item, dict) else str(item) for item in items]
+    if not isinstance(value, list | dict):
+        return str(value)
+    if about is None or about.kind is not object:
+        raise InputError(f"{parameter.name} in {path} takes one value, not {value!r}.")
+    return value
 
 
 sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
@@ -137,8 +150,8 @@ config_option = click.option(
 )
 json_option = click.option("--json", is_flag=True, help="Print the summary as JSON, and no table.")
 open_option = click.option("--open", is_flag=True, help="Show the report in a browser.")
-market_options = stacked(options_of(TradingOptions), options_of(ReadingOptions))
-run_options = stacked(
+market_options = _stacked(options_of(TradingOptions), options_of(ReadingOptions))
+run_options = _stacked(
     click.option(
         "--benchmark",
         cls=HeadedOption,
@@ -166,7 +179,8 @@ def strategy_option(text: str) -> Decorator:
 
 def say(text: str) -> None:
     """Write a line on standard error."""
-    print(for_terminal(text), file=sys.stderr, flush=True)  # Which a progress bar makes room for
+    # A progress bar makes room for what is printed there, and not for what click echoes.
+    print(for_terminal(text), file=sys.stderr, flush=True)
 
 
 def say_notices(notices: Iterable[Notice]) -> None:
@@ -228,7 +242,10 @@ def run_and_save(run: Callable[[], "Result | Comparison | Sweep"], options: Opti
     from mtportfolio.storage.folder import choose
 
     if options["open"] and options["no_report"]:
-        raise InputError("--open shows the report, which --no-report skips. Give one of them.")
+        raise InputError(
+            f"{as_typed('--open')} shows the report, which {as_typed('--no-report')} skips. Give "
+            "one of them."
+        )
     choose(options["out"], "")
     with working():
         result = run()

@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.options import WorkerOptions
 from mtportfolio.util.progress import progress
 from mtportfolio.version import VERSION
@@ -41,7 +41,9 @@ def run_jobs(
         try:
             futures = [pool.submit(lambda job: done(job, work(shared, job)), job) for job in jobs]
         except RuntimeError as error:
-            raise InputError(f"The system refused a thread ({error}). Lower --threads.") from None
+            raise InputError(
+                f"The system refused a thread ({error}). Lower {as_typed('--threads')}."
+            ) from None
         for future in as_completed(futures):
             future.result()
     finally:
@@ -57,7 +59,8 @@ def run_together(label: str, jobs: Sequence[Callable[[], Outcome]], most: int) -
             outcomes[position] = jobs[position]()
             advance(1)
 
-        if (threads := min(most, _cores(), len(jobs))) > 1:
+        threads = min(most, _cores(), len(jobs))
+        if threads > 1:
             run_jobs(work, None, range(len(jobs)), WorkerOptions(threads), lambda *_: None)
         else:
             for position in range(len(jobs)):
@@ -66,7 +69,10 @@ def run_together(label: str, jobs: Sequence[Callable[[], Outcome]], most: int) -
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use. Only some systems can tell them from all there are."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _unpack(version: str, packed: bytes) -> Any:
@@ -88,7 +94,7 @@ def _on_cluster(
         import distributed
     except ImportError:
         raise InputError(
-            '--scheduler needs Dask. In the checkout: pip install ".[cluster]"'
+            f'{as_typed("--scheduler")} needs Dask. In the checkout: pip install ".[cluster]"'
         ) from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -111,7 +117,7 @@ def _on_cluster(
         except distributed.KilledWorker:
             raise InputError(
                 "One job killed every worker that took it. Give the workers more memory, or run "
-                "without --scheduler to see the cause."
+                f"without {as_typed('--scheduler')} to see the cause."
             ) from None
         except Exception as error:
             # What Dask raises for a lost scheduler depends on the call that meets the loss.

@@ -42,7 +42,9 @@ def _new_bars() -> Any:
 def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar by so many steps. Without a total the bar pulses."""
     with _LOCK:
-        bars = _DISPLAY.bars = _DISPLAY.bars or _new_bars()
+        if _DISPLAY.bars is None:
+            _DISPLAY.bars = _new_bars()
+        bars = _DISPLAY.bars
         task = bars.add_task(label, total=total, visible=False)
 
     def show() -> None:

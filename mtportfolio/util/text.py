@@ -10,7 +10,9 @@ _GREEK = re.compile(r"GREEK \w+ LETTER (\w+)")
 
 def for_spreadsheet(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    if isinstance(value, str) and _FORMULA.match(value):
+        return f"'{value}"
+    return value
 
 
 def for_terminal(text: str) -> str:
@@ -22,7 +24,11 @@ def spelled_out(error: UnicodeError) -> tuple[str, int]:
     """A codec's error handler: a Greek letter becomes its name, and any other an escape."""
     assert isinstance(error, UnicodeEncodeError)
     character = error.object[error.start]
-    if not (greek := _GREEK.fullmatch(unicodedata.name(character, ""))):
-        return ascii(character)[1:-1], error.start + 1
-    name = greek[1].replace("LAMDA", "LAMBDA")  # Unicode has its own spelling.
-    return name.title() if character.isupper() else name.lower(), error.start + 1
+    resume_at = error.start + 1
+    greek = _GREEK.fullmatch(unicodedata.name(character, ""))
+    if greek is None:
+        return character.encode("ascii", "backslashreplace").decode(), resume_at
+    name = greek[1].replace("LAMDA", "LAMBDA").lower()  # Unicode has its own spelling.
+    if character.isupper():
+        name = name.title()
+    return name, resume_at
