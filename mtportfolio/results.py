@@ -354,6 +354,24 @@ class Result(_Run[BacktestData]):
         """Each (task, slot)'s mean and last weight, and its annual log growth over hold."""
         return self._of_slots(strategy, "slot_table")
 
+    def signal_table(self) -> pd.DataFrame:
+        """How well each signal foresaw returns, before costs.
+
+        `ic` is its mean rank correlation within groups with the next tradable period's return.
+        `spread` is the annual return of its highest third less that of its lowest, and `turnover`
+        is what a third trades in a year. `ic_t` and `spread_t` are t-statistics.
+
+        Raises:
+            InputError: If the run has no signals.
+        """
+        signals = self._data().summary.get("signals")
+        if not signals:
+            raise InputError(
+                f"This run has no table of signals. Run it with {as_typed('--signal')}."
+            )
+        table = pd.DataFrame.from_dict(signals, orient="index").rename_axis("signal")
+        return table[["ic", "ic_t", "spread", "spread_t", "turnover"]].astype(float)
+
     def _live(self) -> Backtest:
         if self._backtest is None:
             raise InputError(

@@ -26,6 +26,7 @@ from mtportfolio.reports.sections.markets import across_markets, edges_chart
 from mtportfolio.reports.sections.outcome import deflated, headline, wealth_chart, wealth_charts
 from mtportfolio.reports.sections.overlay import Run, overlay
 from mtportfolio.reports.sections.risk import risk
+from mtportfolio.reports.sections.signals import signals
 from mtportfolio.reports.sections.slots import signals_table, slots
 from mtportfolio.reports.sections.sweep import caveat, grid
 from mtportfolio.reports.sections.verdict import verdict
@@ -55,6 +56,7 @@ _DETAIL: tuple[tuple[str, str, Callable[[View], list[Block]]], ...] = (
     ("Attribution", "Which assets made and lost the money?", attribution),
     ("Years", "Which years made and lost the money?", years),
     ("Learning", "What did learning and sharing do?", learning),
+    ("Signals", "Which signals work?", signals),
     ("Slots", "Which slots paid?", slots),
     ("Risk", "What was the risk?", risk),
     ("Holdings", "What did it hold?", holdings),

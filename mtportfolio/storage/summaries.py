@@ -84,6 +84,23 @@ class SlotFigures(TypedDict):
     tasks_ahead: NotRequired[int]
 
 
+Verdict = Literal["works", "could be luck", "no evidence", "untested"]
+
+
+class SignalEntry(TypedDict):
+    """How well a signal foresaw returns. The horizons are numbers of periods."""
+
+    ic: Number
+    ic_t: Number
+    spread: Number
+    spread_t: Number
+    turnover: Number
+    critical_t: float
+    verdict: Verdict
+    ic_by_horizon: dict[str, Number]
+    ic_by_group: dict[str, Number]
+
+
 class FactorFit(TypedDict):
     """The regression of a strategy's excess returns on some factors."""
 
@@ -250,6 +267,7 @@ class MarketSummary(Header, Span):
     turns: str | None
     strategies: dict[str, Entry]
     sharing: NotRequired[list[SharingGap]]
+    signals: NotRequired[dict[str, SignalEntry]]
     spa_p_value: NotRequired[Number]
 
 

@@ -16,6 +16,7 @@ from mtportfolio.errors import InputError
 from mtportfolio.evidence.edges import add_evidence, sharing_gaps, sharing_pairs
 from mtportfolio.evidence.factors import add_factor_fits
 from mtportfolio.evidence.mandate import edge_splits, limit_notices
+from mtportfolio.evidence.signals import signal_entries
 from mtportfolio.evidence.summary import run_header, stats_of, tables_of
 from mtportfolio.evidence.yardsticks import yardsticks
 from mtportfolio.market.market import INDEX, signal_names
@@ -224,6 +225,8 @@ def assemble(
     add_factor_fits(data, scenario.market.series)
     shares = len(scenario.tasks.learning) > 1
     data.summary["sharing"] = sharing_gaps(data, strategies) if shares else []
+    if signal_names(scenario.market):
+        data.summary["signals"] = signal_entries(scenario)
     signals = signal_slots(signal_names(scenario.market), 1.0, scenario.clock, hold=False).slots
     for label, tables in data.run_tables.items():
         if signals and tables.slot_table is not None:

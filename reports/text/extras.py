@@ -6,6 +6,7 @@ from mtportfolio.reports.text import answers, factors, fields
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.fields import Field
 from mtportfolio.reports.text.numbers import counted, marked, money, points
+from mtportfolio.reports.text.signals import evidence_table
 from mtportfolio.storage.summaries import MarketSummary
 
 
@@ -112,6 +113,7 @@ def extra_tables(summary: MarketSummary) -> list[str]:
         _by_aum(summary),
         _explained_table(summary, "Limits", fields.limits(summary)),
         _split(summary),
+        evidence_table(summary),
         _signals(summary),
         strategy_table(summary, "Audit", fields.AUDIT),
         strategy_table(summary, "In whole shares", fields.WHOLE_SHARES),

@@ -1,0 +1,158 @@
+"""How well one signal foresees returns within groups, and whether that could be luck.
+
+Everything here works on plain tables, with a row for each period and a column for each asset.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mtportfolio.compiler.jit import Array, cached_kernel
+from mtportfolio.evidence.significance import MIN_PERIODS
+from mtportfolio.strategies.multitask.ranking import fill_bucket
+
+_LOWEST_THIRD = 0
+_HIGHEST_THIRD = 2
+_MAX_AUTOCORRELATION = 0.97  # Nearer to 1, Andrews's rule asks for endless lags.
+_ROUNDING = 1e-9  # A standard error below this share of its estimate is rounding alone.
+
+
+class Sorted(NamedTuple):
+    """A table, and the order of each row's columns from the lowest value up."""
+
+    values: Array
+    order: Array
+
+
+def sorted_rows(values: Array) -> Sorted:
+    """The table with its order. Missing values come last."""
+    table = np.ascontiguousarray(np.where(np.isnan(values), np.inf, values))
+    return Sorted(values=table, order=table.argsort(axis=1))
+
+
+@cached_kernel
+def _rank(table: Sorted, counted: Array, kept: Array, out: Array) -> None:
+    for t in range(len(out)):
+        values = table.values[t]
+        count = 0
+        for j in table.order[t]:
+            if counted[t, j]:
+                kept[count] = j
+                count += 1
+        first = 0
+        while first < count:
+            stop = first + 1
+            while stop < count and values[kept[stop]] == values[kept[first]]:
+                stop += 1
+            for place in range(first, stop):
+                out[t, kept[place]] = (first + stop - count) / 2
+            first = stop
+
+
+def unit_ranks(table: Sorted, counted: Array) -> Array:
+    """The counted entries' ranks in each row, centred and scaled to length 1.
+
+    The product of two such rows is Spearman's correlation. Ties share their mean rank, and a row
+    whose entries all tie is 0.
+    """
+    ranks = np.zeros(counted.shape)
+    _rank(table, counted, np.empty(counted.shape[1], np.int64), ranks)
+    lengths = np.sqrt(np.einsum("tj,tj->t", ranks, ranks))
+    ranks /= np.where(lengths > 0, lengths, 1)[:, None]
+    return ranks
+
+
+@cached_kernel
+def _fill_third(table: Sorted, counted: Array, third: int, ranked: Array, out: Array) -> None:
+    for t in range(len(out)):
+        count = 0
+        for j in table.order[t]:
+            if counted[t, j]:
+                ranked[count] = table.values[t, j]
+                count += 1
+        if count > 0:
+            fill_bucket(table.values[t], ranked[:count], 0.0, 3, third, out[t])
+
+
+def extreme_thirds(table: Sorted, counted: Array) -> tuple[Array, Array]:
+    """The weights of the lowest and of the highest third of each row's counted entries."""
+    low = np.zeros(counted.shape)
+    high = np.zeros(counted.shape)
+    work = np.empty(counted.shape[1])
+    _fill_third(table, counted, _LOWEST_THIRD, work, low)
+    _fill_third(table, counted, _HIGHEST_THIRD, work, high)
+    return low * counted, high * counted
+
+
+def newey_west_variance(series: Array) -> float:
+    """The variance of a series' sum, allowing for serial correlation (Newey and West, 1987).
+
+    The lags are Andrews's (1991) for the series' own autocorrelation, and at least the customary
+    4·(T/100)^(2/9).
+    """
+    periods = len(series)
+    centred = series - series.mean()
+    variance = float(centred @ centred)
+    if variance == 0:
+        return 0.0
+    rho = min(max(centred[1:] @ centred[:-1] / variance, 0.0), _MAX_AUTOCORRELATION)
+    andrews = 1.1447 * (4 * rho**2 / (1 - rho**2) ** 2 * periods) ** (1 / 3)
+    customary = 4 * (periods / 100) ** (2 / 9)
+    lags = min(int(max(andrews, customary)), periods - 1)
+    for lag in range(1, lags + 1):
+        variance += 2 * (1 - lag / (lags + 1)) * float(centred[lag:] @ centred[:-lag])
+    return variance
+
+
+class Estimate(NamedTuple):
+    """A mean over groups and periods. Figures that the data cannot give are NaN."""
+
+    mean: float
+    t: float
+
+
+class Products:
+    """The mean of Σ_j position_j·outcome_j over the groups of each period, and then over periods.
+
+    Both the rank correlation and the spread have this form.
+    """
+
+    def __init__(self, group_counts: Array) -> None:
+        """`group_counts` says how many groups will have a value in each period."""
+        self._used = group_counts > 0
+        self._shares = 1 / np.maximum(group_counts, 1)
+        self._by_period = np.zeros(len(group_counts))
+        self._by_asset: list[Array] = []
+        self._exposures: list[Array] = []  # The periods' worth of the mean that each asset carries
+        self._corrections: list[Array] = []
+
+    def add_group(self, positions: Array, outcomes: Array) -> None:
+        """Take in a group. Both tables are centred in each row, and are 0 where it has no value."""
+        products = positions * outcomes
+        self._by_period += self._shares * products.sum(axis=1)
+        self._by_asset.append(self._shares @ products)
+        squares = positions**2
+        lengths = squares.sum(axis=1)
+        self._exposures.append(self._shares / np.where(lengths > 0, lengths, 1) @ squares)
+        # Centring leaves n assets with n − 1 degrees of freedom.
+        size = max(int(np.count_nonzero(self._exposures[-1])), 2)
+        self._corrections.append(np.full(positions.shape[1], size / (size - 1)))
+
+    def estimate(self) -> Estimate:
+        """The mean, with a t-statistic from the larger of two variances.
+
+        One treats the periods as a correlated series. The other treats each asset's whole history
+        as one observation. That one matters for a signal that seldom changes: by chance it favours
+        some assets that keep winning, and more periods of the same assets are no more evidence.
+        """
+        series = self._by_period[self._used]
+        if len(series) == 0:
+            return Estimate(mean=math.nan, t=math.nan)
+        mean = float(series.mean())
+        surprises = np.concatenate(self._by_asset) - mean * np.concatenate(self._exposures)
+        across_assets = float(np.concatenate(self._corrections) @ surprises**2)
+        error = math.sqrt(max(newey_west_variance(series), across_assets)) / len(series)
+        if len(series) < MIN_PERIODS or (error == 0 and mean == 0):
+            return Estimate(mean=mean, t=math.nan)
+        return Estimate(mean=mean, t=mean / max(error, _ROUNDING * abs(mean)))

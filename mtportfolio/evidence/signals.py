@@ -1,0 +1,195 @@
+"""Which signals work: each one's figures before costs, and a verdict that allows for luck."""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.arrays import TRADABLE
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.evidence.signal_statistics import (
+    Products,
+    Sorted,
+    extreme_thirds,
+    sorted_rows,
+    unit_ranks,
+)
+from mtportfolio.market.clock import Clock
+from mtportfolio.market.market import SIGNAL, signal_names
+from mtportfolio.storage.summaries import SignalEntry, Verdict
+
+_FALSE_ALARMS = 0.05  # The chance that any one of several useless signals is said to work
+_HORIZON_DAYS = (1, 5, 21, 63, 126, 252)
+_HORIZONS = 4  # The shortest of those that differ in the market's periods are used.
+
+
+class _Group(NamedTuple):
+    """A group's tables, with a row for each period and a column for each asset."""
+
+    name: str
+    columns: Array  # Its assets' positions in the market
+    observed: Array  # Whether each could be bought before the period, and had a price after it
+    returns: Array
+    growth: dict[int, Sorted]  # Log growth over each horizon that starts with the period
+
+
+def _horizons(clock: Clock, periods: int) -> list[int]:
+    lengths = sorted({clock.periods_in(days) for days in _HORIZON_DAYS})
+    return [length for length in lengths[:_HORIZONS] if length <= periods]
+
+
+def _growth_over(relatives: Array, horizon: int) -> Sorted:
+    if horizon == 1:  # A difference of sums would break ties by rounding.
+        return sorted_rows(relatives)
+    levels = np.zeros((len(relatives) + 1, relatives.shape[1]))
+    np.cumsum(np.log(relatives), axis=0, out=levels[1:])
+    return sorted_rows(levels[horizon:] - levels[:-horizon])
+
+
+def _groups(scenario: Scenario, horizons: list[int]) -> list[_Group]:
+    """The groups within which assets are compared. Tasks that take turns have only one."""
+    arrays = scenario.group_accounts
+    periods = scenario.market.periods
+    names = ["all"] if scenario.tasks.turns else list(scenario.tasks.groups)
+    groups = []
+    for account, name in enumerate(names):
+        assets = np.s_[arrays.account_starts[account] : arrays.account_starts[account + 1] - 1]
+        relatives = arrays.relatives[:periods, assets]
+        buyable = arrays.status[:periods, assets] == TRADABLE
+        priced_after = arrays.quoted[1 : periods + 1, assets] == TRADABLE
+        groups.append(
+            _Group(
+                name=name,
+                columns=arrays.columns[assets],
+                observed=buyable & priced_after,
+                returns=relatives - 1,
+                growth={horizon: _growth_over(relatives, horizon) for horizon in horizons},
+            )
+        )
+    return groups
+
+
+def _known_values(scenario: Scenario, name: str) -> Array:
+    """The signal on which each period's weights can rest, as the lag allows."""
+    history = scenario.whole or scenario
+    panel = history.market.panels[SIGNAL + name]
+    blank = np.full((scenario.trading.lag, panel.shape[1]), np.nan)
+    return np.vstack([blank, panel])[history.start :][: scenario.market.periods]
+
+
+class _GroupFigures(NamedTuple):
+    """What one signal did in one group. A row is 0 in a period that has nothing to compare."""
+
+    signal_ranks: Array
+    return_ranks: Array
+    positions: Array  # The highest third less the lowest
+    excess: Array  # Returns over the group's mean
+    traded: Array  # periods: the purchases and sales of a third, as the mean of the two
+    correlations: dict[int, Array]  # By horizon: each period's, or NaN
+
+
+def _traded(weights: Array, held: Array) -> Array:
+    """Each period's purchases and sales since the last period in which something was held."""
+    traded = np.zeros(len(weights))
+    later = np.flatnonzero(held)[1:]
+    traded[later] = np.abs(np.diff(weights[held], axis=0)).sum(axis=1)
+    return traded
+
+
+def _group_figures(group: _Group, known: Array) -> _GroupFigures:
+    values = known[:, group.columns]
+    counted = np.ascontiguousarray(group.observed & np.isfinite(values))
+    signal = sorted_rows(values)
+    signal_ranks = unit_ranks(signal, counted)
+    sorts = np.asarray(signal_ranks.any(axis=1))
+    counted[~sorts] = False
+
+    correlations = {}
+    ranks_by_horizon = {}
+    for horizon, growth in group.growth.items():
+        rows = len(growth.values)
+        ranks = unit_ranks(growth, counted[:rows])
+        products = np.einsum("tj,tj->t", signal_ranks[:rows], ranks)
+        correlations[horizon] = np.where(ranks.any(axis=1), products, np.nan)
+        ranks_by_horizon[horizon] = ranks
+    return_ranks = ranks_by_horizon[1]
+
+    low, high = extreme_thirds(signal, counted)
+    means = (group.returns * counted).sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
+    return _GroupFigures(
+        signal_ranks=signal_ranks * return_ranks.any(axis=1, keepdims=True),
+        return_ranks=return_ranks,
+        positions=high - low,
+        excess=(group.returns - means[:, None]) * counted,
+        traded=(_traded(low, sorts) + _traded(high, sorts)) / 2,
+        correlations=correlations,
+    )
+
+
+def _mean_of_means(by_group: list[Array]) -> float:
+    """The mean over periods of the mean over groups, leaving out what is NaN."""
+    table = np.array(by_group)
+    counts = np.isfinite(table).sum(axis=0)
+    if not counts.any():
+        return math.nan
+    return float(np.mean(np.nansum(table, axis=0)[counts > 0] / counts[counts > 0]))
+
+
+def critical_t(signals: int) -> float:
+    """The |t| that the best of this many useless signals exceeds at most one time in twenty.
+
+    This is Bonferroni's bound, so it holds however the signals are related.
+    """
+    return NormalDist().inv_cdf(1 - _FALSE_ALARMS / (2 * signals))
+
+
+def _verdict(t: float, signals: int) -> Verdict:
+    if math.isnan(t):
+        return "untested"
+    if abs(t) > critical_t(signals):
+        return "works"
+    if abs(t) > critical_t(1):
+        return "could be luck"
+    return "no evidence"
+
+
+def _entry(groups: list[_Group], known: Array, per_year: float, signals: int) -> SignalEntry:
+    figures = [_group_figures(group, known) for group in groups]
+    correlations = Products(np.sum([one.return_ranks.any(axis=1) for one in figures], axis=0))
+    spreads = Products(np.sum([one.positions.any(axis=1) for one in figures], axis=0))
+    traded = []
+    for one in figures:
+        correlations.add_group(one.signal_ranks, one.return_ranks)
+        spreads.add_group(one.positions, one.excess)
+        traded.append(np.where(one.positions.any(axis=1), one.traded, np.nan))
+    ic = correlations.estimate()
+    spread = spreads.estimate()
+    return SignalEntry(
+        ic=ic.mean,
+        ic_t=ic.t,
+        spread=spread.mean * per_year,
+        spread_t=spread.t,
+        turnover=_mean_of_means(traded) * per_year,
+        critical_t=critical_t(signals),
+        verdict=_verdict(ic.t, signals),
+        ic_by_horizon={
+            str(horizon): _mean_of_means([one.correlations[horizon] for one in figures])
+            for horizon in groups[0].growth
+        },
+        ic_by_group={
+            group.name: _mean_of_means([one.correlations[1]])
+            for group, one in zip(groups, figures, strict=True)
+        },
+    )
+
+
+def signal_entries(scenario: Scenario) -> dict[str, SignalEntry]:
+    """The figures of each of the market's signals. No strategy affects them."""
+    names = signal_names(scenario.market)
+    groups = _groups(scenario, _horizons(scenario.clock, scenario.market.periods))
+    per_year = scenario.clock.periods_per_year
+    return {
+        name: _entry(groups, _known_values(scenario, name), per_year, len(names)) for name in names
+    }
