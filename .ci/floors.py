@@ -1,6 +1,8 @@
 """Run the tests that touch each dependency, on the lowest versions that pyproject.toml allows.
 
-python .ci/floors.py FOLDER    # FOLDER is for the virtual environment, and is used again.
+python .ci/floors.py FOLDER [PYTEST OPTIONS]
+
+FOLDER is for the virtual environment. A later run can use it again.
 """
 
 import re
@@ -14,15 +16,15 @@ TEST_TOOLS = ("pytest", "hypothesis")  # These stay at their newest.
 # Each dependency must be listed, with tests that use it in earnest.
 TESTS = {
     "arch": ["test_dependencies.py"],
-    "click": ["cli/test_failures.py", "cli/test_inspect.py"],
-    "cloudpickle": ["analysis/test_cluster.py"],
-    "dask": ["analysis/test_cluster.py"],
+    "click": ["cli/test_inspect.py"],
+    "cloudpickle": ["test_dependencies.py"],
+    "dask": ["test_dependencies.py"],
     "exchange-calendars": ["data_sources/test_holidays.py"],
-    "filelock": ["storage/test_swap.py", "test_dependencies.py"],
+    "filelock": ["storage/test_swap.py"],
     "jinja2": ["test_dependencies.py"],
-    "llvmlite": ["engine/test_ledger.py"],
-    "numba": ["engine/test_ledger.py", "test_dependencies.py"],
-    "numpy": ["engine/test_ledger.py"],
+    "llvmlite": ["test_dependencies.py"],
+    "numba": ["test_dependencies.py"],
+    "numpy": ["test_dependencies.py"],
     "openpyxl": ["data_sources/test_files.py"],
     "pandas": ["data_sources/test_currencies.py", "data_sources/test_yardsticks.py"],
     "platformdirs": ["test_dependencies.py"],
@@ -70,7 +72,7 @@ def main(folder: str) -> None:
     subprocess.run(install, check=True)
     files = sorted({f"tests/{file}" for files in TESTS.values() for file in files})
     pytest = [str(Path(folder, "bin", "pytest")), "--quiet", "-p", "no:cacheprovider"]
-    sys.exit(subprocess.run([*pytest, *files], cwd=CHECKOUT).returncode)
+    sys.exit(subprocess.run([*pytest, *sys.argv[2:], *files], cwd=CHECKOUT).returncode)
 
 
 if __name__ == "__main__":

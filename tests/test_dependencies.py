@@ -1,5 +1,6 @@
 """What we rely on from libraries. `.ci/floors.py` also runs this on their lowest versions."""
 
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +45,15 @@ def test_the_optimisers_favour_the_calmest_asset():
     result = mtportfolio.backtest(PRICES, strategies, rebalance="monthly", tasks="clusters:2")
     for label in strategies:
         assert result.weights(label).iloc[-1].idxmax() == "A"
+
+
+def test_dask_runs_a_function_that_only_cloudpickle_can_send():
+    strategies = {"even": "ucrp", "first": lambda returns: {"A": 1}}
+    options = {"study": False, "rebalance": "monthly"}
+    with distributed.LocalCluster(n_workers=1, processes=False, dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        there = mtportfolio.compare(PRICES, strategies, scheduler=address, **options)
+    assert there.summary == mtportfolio.compare(PRICES, strategies, **options).summary
 
 
 def test_the_cache_has_a_folder_of_its_own_by_default(monkeypatch):
