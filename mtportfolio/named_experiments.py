@@ -4,11 +4,10 @@ import os
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.options import check_number
-from mtportfolio.reports.experiments import format_summary, page_of
+from mtportfolio.reports.experiments import StoredExperiment, format_summary, page_of
 from mtportfolio.storage.folder import choose, write_json, writing
 
 _SYNTHETIC = ("regret-vs-sigma", "regret-vs-tasks", "calibration")
@@ -23,7 +22,7 @@ class Experiment:
         summary: The contents of `summary.json`.
     """
 
-    summary: dict[str, Any]
+    summary: StoredExperiment
 
     def save(self, folder: str | os.PathLike[str] | None = None) -> Path:
         """Write `summary.json` and `report.html`, by default under `runs/`, and return the folder.

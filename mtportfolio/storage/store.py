@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -27,7 +27,8 @@ from mtportfolio.util.arrays import transposed
 from mtportfolio.util.parallel import run_together
 from mtportfolio.util.text import for_spreadsheet
 
-_ROW_GROUP = 4_000_000  # Values
+_ROW_GROUP = 4_000_000  # Values that are copied and written at once
+_WRITERS = 2  # Threads. More would only wait for the disk.
 
 T = TypeVar("T")
 
@@ -36,41 +37,56 @@ def save(saved: Saved, folder: Path) -> None:
     """Write everything but the report and the config. Names never become paths."""
     write_json(saved.summary, folder / "summary.json")
     if isinstance(saved, ComparisonData):
-        tables = []
-        for number, (market, data) in enumerate(saved.backtests.items(), 1):
-            _save_tables(data, folder / "data" / f"market-{number}")
-            table = _wealth_table(data)
-            if len(saved.backtests) > 1:
-                table.insert(table.shape[1], "market", market, allow_duplicates=True)
-            tables.append(table)
-        write_csv(pd.concat(tables, ignore_index=True), folder / "wealth.csv")
-        write_csv(pd.DataFrame(saved.summary["leaderboard"]), folder / "leaderboard.csv")
+        _save_comparison(saved, folder)
         return
     data = saved.backtest if isinstance(saved, SweepData) else saved
     _save_tables(data, folder / "data")
-    write_csv(_wealth_table(data), folder / "wealth.csv")
+    write_csv(_with_dates(data.wealth(data.growth)), folder / "wealth.csv")
     if isinstance(saved, SweepData):
         saved.cells.to_parquet(folder / "data" / "cells.parquet")
         _write_cells(saved.cells, folder / "cells.csv")
 
 
-def _wealth_table(data: BacktestData) -> pd.DataFrame:
-    wealth = data.wealth(data.growth)
-    dated = isinstance(wealth.index, pd.DatetimeIndex)
-    dates = wealth.index.strftime("%Y-%m-%d") if dated else ["", *map(str, wealth.index[1:])]
-    wealth.insert(0, "date", dates, allow_duplicates=True)
-    return wealth
+def _save_comparison(comparison: ComparisonData, folder: Path) -> None:
+    for number, data in enumerate(comparison.backtests.values(), 1):
+        _save_tables(data, folder / "data" / f"market-{number}")
+    wealth = {name: data.wealth(data.growth) for name, data in comparison.backtests.items()}
+    write_csv(_stacked(wealth), folder / "wealth.csv")
+    write_csv(pd.DataFrame(comparison.summary["leaderboard"]), folder / "leaderboard.csv")
+
+
+def _with_dates(table: pd.DataFrame) -> pd.DataFrame:
+    """A table by close, with its dates as a first column of text. An unknown opening has none."""
+    if isinstance(table.index, pd.DatetimeIndex):
+        dates = table.index.strftime("%Y-%m-%d")
+    else:
+        dates = ["", *map(str, table.index[1:])]
+    table.insert(0, "date", dates, allow_duplicates=True)
+    return table
+
+
+def _stacked(by_market: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each market's table by close in turn. With several, a last column names the market."""
+    tables = []
+    for market, table in by_market.items():
+        table = _with_dates(table)
+        if len(by_market) > 1:
+            table.insert(table.shape[1], "market", market, allow_duplicates=True)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
+def _defused(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O":
+        return column
+    return column.astype("category").map(for_spreadsheet)
 
 
 def _write_cells(cells: pd.DataFrame, path: Path) -> None:
     from pyarrow import csv
 
     # There may be millions of cells, so each distinct text is escaped once, and Arrow writes them.
-    safe = cells.apply(
-        lambda column: (
-            column.astype("category").map(for_spreadsheet) if column.dtype.kind == "O" else column
-        )
-    ).rename(columns=for_spreadsheet)
+    safe = cells.apply(_defused).rename(columns=for_spreadsheet)
     csv.write_csv(pa.Table.from_pandas(safe, preserve_index=False), path)
 
 
@@ -81,27 +97,30 @@ def _save_tables(data: BacktestData, folder: Path) -> None:
     jobs = []
     for number, tables in enumerate(data.run_tables.values(), 1):
         for field in fields(tables):
-            if (table := getattr(tables, field.name)) is None:
+            table = getattr(tables, field.name)
+            if table is None:
                 continue
-            if (key := (field.name, len(table), *table.columns)) not in schemas:
-                schemas[key] = pa.Schema.from_pandas(table)
+            shape = (field.name, len(table), *table.columns)
+            if shape not in schemas:
+                schemas[shape] = pa.Schema.from_pandas(table)
             path = folder / f"{number}-{field.name}.parquet"
-            jobs.append(partial(_write_table, table, schemas[key], path))
-    run_together("Saving", jobs, 2)
+            jobs.append(partial(_write_table, table, schemas[shape], path))
+    run_together("Saving", jobs, _WRITERS)
 
 
 def _write_table(table: pd.DataFrame, schema: pa.Schema, path: Path) -> None:
     """Write a table of floats. Parquet stores columns, so some rows at a time are transposed."""
     from pyarrow import parquet
 
-    ends = pa.Table.from_pandas(table.iloc[:, :0], preserve_index=None)
-    values, step = table.to_numpy(), max(_ROW_GROUP // max(table.shape[1], 1), 1)
+    index = pa.Table.from_pandas(table.iloc[:, :0], preserve_index=None)
+    values = table.to_numpy()
+    step = max(_ROW_GROUP // max(table.shape[1], 1), 1)
     with parquet.ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as file:
         for first in range(0, len(table), step):
             rows = values[first : first + step]
             joined = pa.array(transposed(rows).ravel())
             columns = [joined.slice(at, len(rows)) for at in range(0, len(joined), len(rows))]
-            labels = ends.slice(first, step).columns
+            labels = index.slice(first, step).columns
             file.write_table(pa.Table.from_arrays([*columns, *labels], schema=schema))
 
 
@@ -117,8 +136,8 @@ def _open(folder: Path, read: Callable[[Path], T]) -> T:
         ) from None
 
 
-def load_summary(folder: Path) -> Summary:
-    """The summary of a run folder of this or any earlier format."""
+def load_summary(folder: Path) -> Any:
+    """The summary of any kind of run, experiments included, of this or any earlier format."""
     return _open(folder, _load_summary)
 
 
@@ -143,7 +162,8 @@ def _load_summary(folder: Path) -> Summary:
 
 
 def _load(folder: Path) -> Saved:
-    summary, data = _load_summary(folder), folder / "data"
+    summary = _load_summary(folder)
+    data = folder / "data"
     if summary["kind"] == "experiment":
         raise InputError(f"{folder} is an experiment, and all of it is in its summary.json.")
     if summary["kind"] == "compare":
@@ -163,15 +183,17 @@ def _load_extras(folder: Path) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in paths if path.exists()}
 
 
+def _load_tables(folder: Path, number: int) -> RunTables:
+    tables = {}
+    for field in fields(RunTables):
+        path = folder / f"{number}-{field.name}.parquet"
+        is_optional = field.default is None
+        if path.exists() or not is_optional:
+            tables[field.name] = pd.read_parquet(path)
+    return RunTables(**tables)
+
+
 def _load_backtest(summary: Summary, folder: Path) -> BacktestData:
-    run_tables = {}
-    for number, label in enumerate(summary["strategies"], 1):
-        paths = {field: folder / f"{number}-{field.name}.parquet" for field in fields(RunTables)}
-        run_tables[label] = RunTables(
-            **{
-                field.name: pd.read_parquet(path)
-                for field, path in paths.items()
-                if path.exists() or field.default is not None
-            }
-        )
+    numbered = enumerate(summary["strategies"], 1)
+    run_tables = {label: _load_tables(folder, number) for number, label in numbered}
     return BacktestData(summary, run_tables, pd.read_parquet(folder / "context.parquet"))

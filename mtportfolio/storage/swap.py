@@ -97,7 +97,8 @@ def read_whole(folder: Path, read: Callable[[], T]) -> T:
     It takes the lock only if it meets a swap, so reading a whole run writes nothing.
     """
     while True:
-        if (before := _identity(folder)) is None:
+        before = _identity(folder)
+        if before is None:
             with locked(folder):
                 return read()
         try:

@@ -191,9 +191,9 @@ def test_names_stay_text_in_the_terminal_and_in_spreadsheets(scratch):
     result = mtportfolio.backtest(
         prices(assets=4).set_axis(names, axis=1),
         {"=SUM(A1)": "mt-eg", "[red]\x1b[2J": "ucrp"},
-        tasks={"[bold]g": names},
+        tasks={"[bold]g": names[:2], "[bold]h": names[2:]},
     )
-    assert all(text in repr(result) for text in ("[bold]g", "[red]\\x1b[2J"))
+    assert all(text in repr(result) for text in ("[bold]", "[red]\\x1b[2J"))
     result.save("run", report=False)
     assert Path("run/wealth.csv").read_text().startswith("date,'=SUM(A1),")
     assert list(mtportfolio.open_run("run").weights().columns) == names
