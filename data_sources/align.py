@@ -4,11 +4,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mtportfolio.data_sources.checks import spacing
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.market.market import DAYS_A_YEAR, Market
 
 _MONTH_DAYS = 28
+_WEEK_DAYS = 5  # Rows that are usually nearer than this are daily.
+_FIRST_ROWS = 22  # These alone show the frequency, so that later rows change nothing earlier.
+_THURSDAY = 3
+_SATURDAY = 5
+
+
+def spacing(dates: pd.Index) -> float:
+    """The usual number of days between rows."""
+    steps = np.diff(dates.to_numpy()) / np.timedelta64(1, "D")
+    return float(np.median(steps)) if len(steps) else 1.0
+
+
+def is_daily(index: pd.Index) -> bool:
+    """Whether rows have dates, and are less than a week apart."""
+    return isinstance(index, pd.DatetimeIndex) and spacing(index) < _WEEK_DAYS
 
 
 def closing_dates(market: Market, flag: str) -> pd.DatetimeIndex:
@@ -21,14 +35,16 @@ def closing_dates(market: Market, flag: str) -> pd.DatetimeIndex:
 def with_opening(dates: pd.Index, opening: pd.Timestamp | None = None) -> pd.DatetimeIndex:
     """The dates of returns, after their opening. An unknown one is a usual period earlier."""
     days = pd.DatetimeIndex(dates)
-    if opening is None:
-        step = spacing(days[:22])
-        if _ends_months(days[:22]):
-            months = round(12 * step / DAYS_A_YEAR)
-            opening = days[0] + pd.offsets.MonthEnd(0) - pd.offsets.MonthEnd(months)
-        else:
-            opening = days[0] - pd.Timedelta(days=1 if step < 5 else round(step))
-    return days.insert(0, opening).as_unit("us")
+    return days.insert(0, opening or _usual_opening(days[:_FIRST_ROWS])).as_unit("us")
+
+
+def _usual_opening(days: pd.DatetimeIndex) -> pd.Timestamp:
+    if is_daily(days):
+        return days[0] - pd.Timedelta(days=1)
+    if not _ends_months(days):
+        return days[0] - pd.Timedelta(days=round(spacing(days)))
+    months = round(12 * spacing(days) / DAYS_A_YEAR)
+    return days[0] + pd.offsets.MonthEnd(0) - pd.offsets.MonthEnd(months)
 
 
 def _ends_months(dates: pd.DatetimeIndex) -> bool:
@@ -37,9 +53,14 @@ def _ends_months(dates: pd.DatetimeIndex) -> bool:
 
 
 def as_dated_by(closes: pd.DatetimeIndex, dates: pd.Index) -> pd.DatetimeIndex:
-    """The closes as a series dates them: a month's last calendar day means its last close."""
-    if _ends_months(closes) and pd.DatetimeIndex(dates).is_month_end.all():
+    """The closes as a series dates them. A month's or a week's last day means its last close."""
+    days = pd.DatetimeIndex(dates)
+    if _ends_months(closes) and days.is_month_end.all():
         return closes + pd.offsets.MonthEnd(0)
+    weekends = set(days.day_of_week)
+    ends_weeks = spacing(closes) == 7 and (closes.day_of_week >= _THURSDAY).all()
+    if ends_weeks and len(weekends) == 1 and min(weekends) >= _SATURDAY:
+        return closes + pd.to_timedelta(np.maximum(min(weekends) - closes.day_of_week, 0), unit="D")
     return closes
 
 
@@ -58,12 +79,14 @@ def last_known(
 
 def not_covered(what: str, dates: pd.Index, close: pd.Timestamp, market: Market) -> InputError:
     """The error for a series with these dates that has no value, or too old a one, for a close."""
-    first, last = dates[0], dates[-1]
+    first = dates[0]
+    last = dates[-1]
     if close < first:
-        # The first row of returns that is kept opens at the row before it.
         closes = closing_dates(market, what)
-        later = closes[closes >= first][int(market.last_prices is None) :]
-        remedy = f", or --start {later[0]:%Y-%m-%d}" if len(later) else ""
+        later = closes[closes >= first]
+        if market.last_prices is None:
+            later = later[1:]  # The first row of returns that is kept opens at the row before it.
+        remedy = f", or {as_typed('--start', f'{later[0]:%Y-%m-%d}')}" if len(later) else ""
         return InputError(
             f"{what} begins on {first:%Y-%m-%d}, and a value is needed for {close:%Y-%m-%d}. Give "
             f"a longer series{remedy}."
@@ -71,7 +94,7 @@ def not_covered(what: str, dates: pd.Index, close: pd.Timestamp, market: Market)
     if close > last:
         return InputError(
             f"{what} ends on {last:%Y-%m-%d}, and a value is needed for {close:%Y-%m-%d}. Give a "
-            f"longer series, or --end {last:%Y-%m-%d}."
+            f"longer series, or {as_typed('--end', f'{last:%Y-%m-%d}')}."
         )
     return InputError(
         f"{what} has no value between {dates[dates <= close][-1]:%Y-%m-%d} and "

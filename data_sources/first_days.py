@@ -15,8 +15,7 @@ from mtportfolio.market.market import Market
 # The fewest and the most days between the rows of each period
 _DAYS_APART = {"week": (6, 8), "month": (27, 33), "quarter": (88, 95), "year": (360, 370)}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
-_LATEST_FIRST_DAY = 4  # A month's first trading day can follow a weekend and a holiday.
-_MOST_ROWS = 0.8  # Vendors add a last row for today, and a holiday can move a week's first day.
+_MOST_ROWS = 0.7  # Vendors add a last row for today, and a holiday can move a first day.
 _MONDAY = 0
 _SUNDAY = 6
 
@@ -45,7 +44,7 @@ def first_day_of(index: pd.Index, hints: Hints, bars: bool = False) -> str | Non
     if period == "week":
         first = (index.day_of_week == _MONDAY) | ((index.day_of_week == _SUNDAY) & bars)
     else:
-        first = index.day <= _LATEST_FIRST_DAY
+        first = (index.day == 1) | ((index.day <= 3) & (index.day_of_week == _MONDAY))
     return period if first.mean() >= _MOST_ROWS else None
 
 
@@ -86,17 +85,16 @@ def check_dating(market: Market, period: str | None, hints: Hints, what: str) ->
 
     `period` is the table's `first_day_of`, and `what` names the table in the message.
     """
-    ours = market.first_day_of
-    if period == ours:
+    if period == market.first_day_of:
         return
-    doubtful = what
-    other = market.name
-    if ours is not None:
-        doubtful = market.name
-        other = what
-        period = ours
-        hints = _hints_of(market)
-    raise InputError(
+    if market.first_day_of is None:
+        raise dated_differently(what, market.name, str(period), hints)
+    raise dated_differently(market.name, what, market.first_day_of, _hints_of(market))
+
+
+def dated_differently(doubtful: str, other: str, period: str, hints: Hints) -> InputError:
+    """The error for a table that is dated by first days, beside one that is not."""
+    return InputError(
         f"{doubtful} and {other} date their periods differently: each row of {doubtful} is dated "
         f"by the first day of a {period}. If a row holds the {period}'s last close, as Yahoo's "
         f"bars do, write {hints.adding(dated='first')}. If it holds that of the day itself, write "

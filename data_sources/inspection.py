@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio.data_sources.load import Source, joined_market, read_source
+from mtportfolio.data_sources.load import Source, joined_market, read_sources
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.market.market import VOLUME, Market
 from mtportfolio.notices import collecting, notice_keys
@@ -19,7 +19,7 @@ Label = str | int | None
 def inspect_sources(sources: Sequence[Source], reading: ReadingOptions) -> dict[str, Any]:
     """The layout of each source, the span, gaps and largest moves of each asset, and notices."""
     with collecting() as notices:
-        panels = [panel for source in sources for panel in read_source(source, reading)]
+        panels = read_sources(sources, reading, sectors=False)
         market = joined_market(sources, panels, reading, sectors=False)
     labels = _labels(market)
     return {

@@ -1,5 +1,7 @@
 """The largest input that is read."""
 
+import pandas as pd
+
 from mtportfolio.errors import InputError
 
 MAX_ASSETS = 50_000
@@ -26,6 +28,16 @@ def check_cells(place: str, rows: int, columns: int) -> None:
             f"{place} is too large: {columns:,} columns by {rows:,} rows. The limits are "
             f"{MAX_ASSETS:,} assets and {MAX_VALUES:,} values. Keep fewer columns or rows."
         )
+
+
+def check_frame(place: str, frame: pd.DataFrame) -> None:
+    """Refuse a data frame that is past the limits, before its cells are looked at."""
+    check_cells(place, *frame.shape)
+    numeric = sum(kind.kind in "iuf" for kind in frame.dtypes)
+    if numeric > MAX_ASSETS:
+        check_size(place, len(frame), numeric)
+    if isinstance(frame.index, pd.DatetimeIndex) and frame.index.is_unique:
+        check_size(place, len(frame), numeric)
 
 
 def check_bytes(place: str, size: int, most: int) -> None:

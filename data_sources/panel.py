@@ -1,6 +1,8 @@
 """What every source is read into, before sources are cut, checked and joined."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import pandas as pd
 
@@ -18,6 +20,7 @@ class Panel:
         kind: What the numbers are: prices, returns, percent or relatives.
         closes: Unadjusted closes, for those assets whose `values` are adjusted.
         volume: The money traded in each asset on each row, in its own currency, where known.
+        unclear_volume: The error for any use of the volume, if the source does not show its unit.
         used: The names of the columns that were picked from among others.
         lines: The line of the source on which a date is written, where known.
         numbers: For undated data, the labels that the source gives its rows, if any.
@@ -47,8 +50,18 @@ class Panel:
     layout: str = ""
     hints: Hints = field(default_factory=Hints)
     first_day_of: str | None = None
+    unclear_volume: str | None = None
 
     @property
     def dated(self) -> bool:
         """Whether the rows have dates."""
         return isinstance(self.values.index, pd.DatetimeIndex)
+
+    def with_frames(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> Self:
+        """The panel with the same change made to its values, its closes and its volume."""
+        return replace(
+            self,
+            values=change(self.values),
+            closes=None if self.closes is None else change(self.closes),
+            volume=None if self.volume is None else change(self.volume),
+        )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mtportfolio.options import ReadingOptions
 
-# The rest, such as --values and --sheet, describe the market's own files.
+# The rest, such as `values` and `sheet`, describe the market's own files.
 _SHARED = ("date_order", "decimal", "encoding", "offline", "refresh", "repair", "accept_yahoo")
 
 

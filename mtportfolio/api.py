@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, Unpack
 import pandas as pd
 
 from mtportfolio.checks import check as checking
-from mtportfolio.data_sources.files.side_tables import read_holdings
+from mtportfolio.data_sources.files.holdings import read_holdings
 from mtportfolio.data_sources.inspection import inspect_sources
 from mtportfolio.data_sources.load import Source, load_market, side_reading, with_reading
 from mtportfolio.engine.scenario import Scenario
@@ -19,7 +19,7 @@ from mtportfolio.inspection import Inspection
 from mtportfolio.live import orders as ordering
 from mtportfolio.live.orders import Orders
 from mtportfolio.market.market import Market
-from mtportfolio.notices import notices_in, warn_of_faults
+from mtportfolio.notices import collecting, notices_in, warn_of_faults
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
     DEFAULT_FOLDS,
@@ -51,6 +51,7 @@ from mtportfolio.studies import sweep as sweeping
 from mtportfolio.studies.backtest import Backtest
 from mtportfolio.studies.sweep_grid import Axes, grid_of
 from mtportfolio.studies.windows import windows_of
+from mtportfolio.util.frames import from_polars
 
 
 class _Keywords(ReadingKeywords, TradingKeywords, total=False):
@@ -394,9 +395,14 @@ def orders(
         {'A': 60, 'B': 20}
     """
     scenario = prepare(*_market(source, **options), iso_date("--date", date), live=True)
-    if isinstance(holdings, str | os.PathLike):
+    holdings = from_polars(holdings)
+    if isinstance(holdings, str | os.PathLike | pd.DataFrame):
         market = scenario.market
-        shares = read_holdings(holdings, side_reading(market), market.assets, market.last_prices)
+        with collecting() as notices:
+            shares = read_holdings(
+                holdings, side_reading(market), market.assets, market.last_prices
+            )
+        scenario = scenario.with_notices(notices)
     else:
         try:
             shares = None if holdings is None else pd.Series(holdings, dtype=float)

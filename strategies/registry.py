@@ -14,11 +14,13 @@ from mtportfolio import strategies
 from mtportfolio.data_sources.files.side_tables import read_weights, with_days
 from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Index, Strategy, defaults
 from mtportfolio.errors import InputError, unknown
+from mtportfolio.notices import collecting
 from mtportfolio.options import OWN_FILE, TABLE_FILE, ReadingOptions
 from mtportfolio.strategies.adapters.index import THE_INDEX
 from mtportfolio.strategies.adapters.skfolio import from_optimiser, from_skfolio, is_optimiser
 from mtportfolio.strategies.adapters.tables import from_table
 from mtportfolio.strategies.adapters.user_code import from_callable, from_file
+from mtportfolio.util.frames import from_polars
 
 Spec: TypeAlias = str | os.PathLike[str] | Callable[..., Any] | pd.DataFrame
 Specs: TypeAlias = Spec | Iterable[Spec] | Mapping[str, Spec]
@@ -60,9 +62,11 @@ def choose(
 ) -> ConfiguredStrategy:
     """The strategy that a spec names."""
     reading = reading or ReadingOptions()
+    spec = from_polars(spec)
     if isinstance(spec, pd.DataFrame):
         label = label or "weights"
-        return defaults(from_table(label, with_days(spec, label, reading)))
+        with collecting():
+            return defaults(from_table(label, with_days(spec, label, reading)))
     if is_optimiser(spec):
         return defaults(from_optimiser(label or type(spec).__name__, spec))
     if callable(spec):
@@ -73,7 +77,8 @@ def choose(
         raise InputError(f"A strategy must be a name, a function or a DataFrame, not {spec!r}.")
     text = os.fspath(spec)
     if TABLE_FILE.fullmatch(text):
-        table = from_table(text, read_weights(text, reading))
+        with collecting():
+            table = from_table(text, read_weights(text, reading))
         return ConfiguredStrategy(label or text, table, {}, text)
     if own := OWN_FILE.fullmatch(text):
         strategy, rest = from_file(own["path"], own["name"] or ""), own["rest"] or ""
@@ -104,6 +109,7 @@ def value_of(strategy: Strategy, key: str, value: object) -> Any:
 
 def choose_all(specs: Specs, reading: ReadingOptions | None = None) -> list[ConfiguredStrategy]:
     """The strategies that one spec, a list of them or a mapping from labels to them names."""
+    specs = from_polars(specs)
     if isinstance(specs, Mapping):
         return [choose(spec, str(label), reading) for label, spec in specs.items()]
     if isinstance(specs, str | pd.DataFrame) or not isinstance(specs, Iterable):

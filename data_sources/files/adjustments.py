@@ -1,132 +1,306 @@
-"""Noticing that a column beside the prices adjusts them, for a split or a dividend."""
+"""Applying the splits and dividends that a file shows beside its prices, and never twice.
+
+A large split shows in the prices whether they allow for it. A dividend does not. So a dividend is
+applied only if something else shows that the prices are unadjusted, or the user says so.
+"""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
+from enum import Enum
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mtportfolio.data_sources.files.cells import Floats, Mask, Positions
 from mtportfolio.data_sources.files.column_names import key, role
-from mtportfolio.data_sources.files.layouts import Layout
 from mtportfolio.data_sources.files.numerals import read_numbers
+from mtportfolio.data_sources.files.selection import Fields, Selection
 from mtportfolio.data_sources.files.table import ParsedTable
-from mtportfolio.errors import InputError
-from mtportfolio.notices import Notice
+from mtportfolio.errors import InputError, as_typed
+from mtportfolio.notices import notify
 
-Floats = NDArray[np.float64]
-_FACTOR = re.compile("(?i)adj|fa[ck]t|ajex|cfac|trfd|因子")
-_FIGURE = re.compile(
-    r"^(?!1([.,]0*)?(e\+00)?$)(?=.*[1-9])\D?[\d.,]+(e[-+]\d+| ?(:|/|for) ?[\d.]+)?$"
+_ROLES = (None, "other", "return", "close", "level")  # Those of a column that may adjust a price
+_DIVIDEND = re.compile(
+    r"(?i)(?!.*(yield|rendite|date|%|rate|ratio|freq|type))"
+    r".*(divid|^divs?$|div.?(cash|amt|d$)|distribution|capital.?gain|ausschütt|分配金|配当|分红|배당)"
 )
-_ROLES = (None, "other", "return", "close", "level")
+_SPLIT = re.compile(r"(?i)split|分割|拆股")
+_FACTOR = re.compile(
+    r"(?i)(?!.*shr)(adj.*fa[ck]t|.*ajex|cfac|facpr|trf[dm]|^fa[ck]tor$|.*(因子|係数))"
+)
+_RATIO = re.compile(r"([\d.]+) ?(?::|/|-?for-?) ?([\d.]+)")
 _YFINANCE = {"dividends", "stocksplits"}  # Beside these columns, its closes are adjusted.
-_SMALLEST, _SERIOUS = 0.002, 0.05  # Differences in a day's log return
+_ALWAYS_UNADJUSTED = ("prc", "dlyprc", "mthprc", "prccd", "prccm")  # CRSP's and Compustat's
+# Sizes of a log return
+_SMALLEST = 0.0005  # A smaller difference is rounding.
+_LARGE = 0.09  # A split of 11 for 10 stands out from a calm asset's moves.
+_LARGEST_DIVIDEND = 0.25
+_LONG_GAP = 10  # Missing rows, in which anything may have happened
 _SAMPLE_ROWS = 2000
 
 
-def ignored_adjustments(table: ParsedTable, layout: Layout, mark: str) -> list[Notice]:
-    """A notice for each column that gives the prices' own returns on most dates, but not on all."""
-    names, found = table.header.names, dict[str, Notice]()
-    if not table.dated or table.times is None:
-        return []
-    for position, j in enumerate(layout.columns):
-        fields = layout.fields.get(j, {})
-        others = [k for k in fields if k != j and role(fields[k]) in _ROLES]
-        if not others or role(names[j]) == "adjusted":
-            continue
-        owners = np.full(len(table.grid), position) if layout.owners is None else layout.owners
-        prices = np.abs(read_numbers(table.grid, j, names[j], mark).values)
+class _Kind(Enum):
+    """What a column beside the prices holds."""
+
+    RETURNS = "a previous close, a change or a return"
+    FACTOR = "a factor that steps at each event"
+    RATIO = "the ratio of each split"
+    DIVIDEND = "the amount of each dividend"
+
+
+def adjusted_prices(
+    table: ParsedTable, selection: Selection, position: int, prices: Floats, mark: str
+) -> Floats | None:
+    """The prices in one of the selection's columns with their events applied, if there are any."""
+    column = selection.columns[position]
+    stated = table.grid.hints.choice("adjusted", ("yes", "no"))
+    if not table.dated or stated == "yes" or role(table.header.names[column]) == "adjusted":
+        return None
+    dividends = [event for event in table.events if re.search("(?i)divid", event)]
+    if dividends:
+        raise InputError(
+            f"{dividends[0]} cannot be applied. Give adjusted prices in a column called Adj Close. "
+            f"If the prices allow for it already, write {table.grid.hints.adding(adjusted='yes')}."
+        )
+    fields = selection.fields.get(column, {})
+    others = {j: name for j, name in fields.items() if j != column and role(name) in _ROLES}
+    if not others:
+        return None
+    owners = np.full(len(prices), position) if selection.owners is None else selection.owners
+    with np.errstate(all="ignore"):
+        history = _History(table, prices, owners, selection, mark)
+        return history.adjusted(table.header.names[column], others, stated == "no")
+
+
+class _History:
+    """Some assets' prices in order of asset and date, and the corrections to their log returns."""
+
+    def __init__(
+        self, table: ParsedTable, prices: Floats, owners: Positions, selection: Selection, mark: str
+    ) -> None:
+        assert table.times is not None
+        self._table = table
+        self._selection = selection
+        self._mark = mark
+        self._written = prices
         rows = np.lexsort((table.times, owners))
-        rows = rows[prices[rows] > 0]
-        follows = (np.diff(owners[rows]) == 0) & (np.diff(table.times[rows]) > 0)
-        for k in (k for k in others if names[k] not in found):
-            case = None
-            with suppress(InputError), np.errstate(all="ignore"):
-                if k not in table.words:
-                    other = read_numbers(table.grid, k, names[k], mark).values
-                    case = _largest(prices[rows], other[rows], follows, names[j], names[k])
-            if case:
-                at, raw, true, remedy = case
-                row = rows[at + 1]
-                found[names[k]] = Notice(
-                    "unadjusted-prices",
-                    "serious" if abs(true - raw) > _SERIOUS else "caution",
-                    f"{table.grid.where(row)}: {layout.assets[owners[row]]} moves by "
-                    f"{np.expm1(raw):+.1%} on {np.datetime64(int(table.times[row]), 'D')}, but "
-                    f"by {np.expm1(true):+.1%} according to the column {names[k]}. The prices "
-                    "seem not to be adjusted for splits or dividends, and were left as they "
-                    f"are. To use that column, {remedy}.",
-                )
-            elif not set(map(key, fields.values())) >= _YFINANCE and (event := _event(table, k)):
-                row, cell = event
-                found[names[k]] = Notice(
-                    "event-not-applied",
-                    "caution",
-                    f"{table.grid.where(row)}: the column {names[k]} says {cell[:30]!r} for "
-                    f"{layout.assets[owners[row]]} on {np.datetime64(int(table.times[row]), 'D')}, "
-                    f"which was not applied. If that is a dividend or a split, and {names[j]} "
-                    "does not allow for it, give adjusted prices in a column called Adj Close.",
-                )
-    return list(found.values())
+        self._rows = rows[prices[rows] > 0]
+        self._owners = owners[self._rows]
+        self._days = table.times[self._rows].astype("datetime64[D]")
+        self._prices = prices[self._rows]
+        self._follows = (self._owners == _before(self._owners)) & (self._days > _before(self._days))
+        self._moves = np.where(self._follows, np.log(self._prices / _before(self._prices)), np.nan)
+        self._corrections = np.zeros(len(self._rows))
+        self._is_split = np.zeros(len(self._rows), dtype=bool)  # Corrected for a split alone
+        self._usual = 0.0  # The size of a usual move
 
+    def adjusted(self, heading: str, others: Fields, said_unadjusted: bool) -> Floats | None:
+        """The prices on the table's rows with the other columns' events, or None if none apply."""
+        if not self._follows.any():
+            return None
+        self._usual = float(np.nanmedian(np.abs(self._moves)))
+        small = self._apply_evident(others, said_unadjusted)
+        unadjusted = (
+            said_unadjusted or self._corrections.any() or key(heading) in _ALWAYS_UNADJUSTED
+        )
+        if said_unadjusted or not set(map(key, others.values())) >= _YFINANCE:
+            for name, kind, sizes in small:
+                self._apply_small(name, kind, sizes, bool(unadjusted))
+        if not self._corrections.any():
+            return None
+        # Each asset's first price stays as it is, so that later rows change nothing earlier.
+        totals = self._corrections.cumsum()
+        firsts = np.searchsorted(self._owners, self._owners)
+        adjusted = self._written.copy()
+        adjusted[self._rows] = self._prices * np.exp(totals - totals[firsts])
+        return adjusted
 
-def _event(table: ParsedTable, column: int) -> tuple[int, str] | None:
-    """The first row and cell with a figure, if the column is blank, 0 or 1 on most rows."""
-    if len(table.grid.pick(slice(_SAMPLE_ROWS)).texts(column)[1]) > _SAMPLE_ROWS / 4:
+    def _apply_evident(
+        self, others: Fields, said_unadjusted: bool
+    ) -> list[tuple[str, _Kind, Floats]]:
+        """Apply the events that the prices confirm. Return the columns' other events."""
+        columns = {name: self._numbers(j) for j, name in others.items()}
+        implied = {name: self._implied_moves(numbers) for name, numbers in columns.items()}
+        returns = {name: found for name, found in implied.items() if found}
+        for name in sorted(returns, key=lambda name: returns[name][0]):
+            self._apply_returns(name, *returns[name], said_unadjusted)
+        small: list[tuple[str, _Kind, Floats]] = []
+        for name, numbers in columns.items():
+            kind = _Kind.RETURNS if name in returns else self._kind(name, numbers)
+            if kind is _Kind.DIVIDEND:
+                small.append((name, kind, np.log1p(np.nan_to_num(numbers).clip(0) / self._prices)))
+            elif kind in (_Kind.FACTOR, _Kind.RATIO):
+                small += self._apply_splits(name, kind, numbers)
+            elif kind is None:
+                self._refuse_second_price(name, numbers)
+        return sorted(small, key=lambda events: list(_Kind).index(events[1]))
+
+    def _numbers(self, j: int) -> Floats:
+        """A column's numbers, with a ratio such as 5:4 as 1.25, or NaN if it holds other text."""
+        grid = self._table.grid
+        with suppress(InputError):
+            return read_numbers(grid, j, "", self._mark).values[self._rows]
+        codes, texts = grid.texts(j)
+        ratios = np.full(len(texts), np.nan)
+        for code, text in enumerate(texts):
+            found = _RATIO.fullmatch(text)
+            with suppress(ValueError, ZeroDivisionError):
+                ratios[code] = float(found[1]) / float(found[2]) if found else float(text)
+        return ratios[codes][self._rows]
+
+    def _noise(self, moves: Floats) -> float:
+        """How far some log returns usually are from the prices' own, or inf if they are unlike."""
+        errors = np.abs(moves[:_SAMPLE_ROWS] - self._moves[:_SAMPLE_ROWS])
+        errors = errors[np.isfinite(errors)]
+        if len(errors) < 3 or not self._usual:
+            return np.inf
+        noise = float(np.quantile(errors, 0.75, method="lower"))
+        return noise if noise <= self._usual / 5 else np.inf
+
+    def _implied_moves(self, numbers: Floats) -> tuple[float, Floats] | None:
+        """The noise and the log returns of a previous close, a change or a return, if it is one."""
+        prices = self._prices
+        meanings = (prices / numbers, prices / (prices - numbers), 1 + numbers, 1 + numbers / 100)
+        for relatives in meanings:
+            moves = np.log(relatives)
+            noise = self._noise(moves)
+            if np.isfinite(noise):
+                return noise, moves
         return None
-    codes, texts = table.grid.texts(column)
-    rows = np.flatnonzero(np.array([bool(_FIGURE.search(text)) for text in texts])[codes])
-    return (int(rows[0]), texts[codes[rows[0]]]) if 0 < len(rows) <= len(codes) / 4 else None
 
+    def _lasting_excess(self, noise: float, moves: Floats) -> Floats:
+        """By how much other log returns exceed the prices' own, on the rows of events."""
+        own = self._moves + self._corrections
+        excess = np.nan_to_num(moves - own, posinf=0, neginf=0)
+        differs = (np.abs(excess) > max(6 * noise, _SMALLEST)) & (self._corrections == 0)
+        undone = (
+            differs & (np.abs(own) > max(4 * self._usual, _LARGE / 2)) & (np.abs(moves / own) < 0.4)
+        )
+        # A second quote of the same price differs one way and then back. Dividends only add.
+        small = differs & ~undone
+        adds = excess[small].sum() > np.abs(excess[small]).sum() / 2
+        return np.where(undone | (small & adds & (excess > 0)), excess, 0)
 
-def _meanings(
-    prices: Floats, other: Floats, price: str, name: str
-) -> Iterator[tuple[Floats, bool, str]]:
-    """For each thing the other column may be: the relatives, whether it is a factor, a remedy."""
-    now, raw, value = prices[1:], prices[1:] / prices[:-1], other[1:]
-    step = value / other[:-1]
-    returns = "add a column called return that holds {} - 1, and give --values returns".format
-    yield step, False, f"give --price-column {name!r}"
-    yield 1 + value / 100, False, f"give --price-column {name!r} --values percent"
-    yield 1 + value, False, f"give --price-column {name!r} --values returns"
-    yield now / value, False, returns(f"{price} / {name}")
-    yield now / (now - value), False, returns(f"{price} / ({price} - {name})")
-    yield raw * step, True, f"add a column called Adj Close that holds {price} * {name}"
-    yield raw / step, True, f"add a column called Adj Close that holds {price} / {name}"
-    ratio = np.where(value > 0, value, 1)
-    for power, verb in ((1, "divide"), (-1, "multiply")):
-        yield raw * ratio**power, True, f"{verb} the prices before each split by its {name}"
+    def _apply_returns(self, name: str, noise: float, moves: Floats, said_unadjusted: bool) -> None:
+        excess = self._lasting_excess(noise, moves)
+        events = excess != 0
+        if not events.any():
+            return
+        # After a row that the file lacks, the previous close differs although nothing happened.
+        steps = np.busday_count(_before(self._days), self._days)
+        usual_step = max(1, np.median(steps[self._follows]))
+        doubtful = (
+            steps[events].min() > 1.5 * usual_step or steps[events].max() > _LONG_GAP * usual_step
+        )
+        if doubtful and not said_unadjusted:
+            raise self._cannot_tell(name, int(np.where(events, steps, 0).argmax()))
+        self._apply(name, excess)
 
+    def _refuse_second_price(self, name: str, numbers: Floats) -> None:
+        moves = np.log(numbers / _before(numbers))
+        noise = self._noise(moves)
+        hints = self._table.grid.hints
+        if not np.isfinite(noise) or self._selection.stated:
+            return
+        excess = self._lasting_excess(noise, moves)
+        if np.abs(excess).max() > 4 * _SMALLEST:
+            raise InputError(
+                f"{self._event(int(np.abs(excess).argmax()))} moves otherwise according to the "
+                f"column {name}, as if that were adjusted for splits or dividends. To use it, give "
+                f"{as_typed('--price-column', name)}. To keep the prices, write "
+                f"{hints.adding(adjusted='yes')}."
+            )
 
-def _largest(
-    prices: Floats, other: Floats, follows: NDArray[np.bool_], price: str, name: str
-) -> tuple[int, float, float, str] | None:
-    """The row, both log returns and the remedy, where the other column disagrees most."""
-    raw = np.where(follows, np.log(prices[1:] / prices[:-1]), np.nan)
-    if follows.sum() < 3:
+    def _kind(self, name: str, numbers: Floats) -> _Kind | None:
+        """What a column of events holds, by its name or else by its numbers."""
+        if _DIVIDEND.match(name):
+            return _Kind.DIVIDEND
+        filled = np.nan_to_num(numbers) != 0
+        marked = filled & (numbers != 1)
+        if not marked.any() or (numbers < 0).any():
+            return None
+        repeated = marked & self._follows & (numbers == _before(numbers))
+        if repeated.sum() > marked.sum() / 2:
+            return _Kind.FACTOR
+        if _SPLIT.search(name) or _FACTOR.match(name):
+            return _Kind.RATIO if marked.mean() <= 0.5 else _Kind.FACTOR
+        return self._unnamed_events(numbers, marked) if marked.mean() <= 0.25 else None
+
+    def _unnamed_events(self, numbers: Floats, marked: Mask) -> _Kind | None:
+        """What a column that is empty on most rows holds, if it could be splits or dividends."""
+        sizes = np.abs(np.log(numbers[marked]))
+        if self._shown(sizes, self._moves[marked]).mean() > 0.5:
+            return _Kind.RATIO
+        yields = numbers[marked] / self._prices[marked]
+        if (numbers[marked] % 1).any() and (yields < _LARGEST_DIVIDEND).all():
+            return _Kind.DIVIDEND
         return None
-    usual, cases = np.nanmedian(np.abs(raw)), []
-    for meaning, (relatives, factor, remedy) in enumerate(_meanings(prices, other, price, name)):
-        top = np.abs(np.log(relatives[:_SAMPLE_ROWS]) - raw[:_SAMPLE_ROWS])
-        top = top[np.isfinite(top)]
-        if len(top) < 3 or (noise := np.quantile(top, 0.75, method="lower")) > usual / 5:
-            continue
-        true = np.log(relatives)
-        excess = np.nan_to_num(true - raw, posinf=0, neginf=0)
-        differs = np.abs(excess) > max(6 * noise, _SMALLEST)
-        undone = differs & (np.abs(raw) > max(4 * usual, _SERIOUS)) & (np.abs(true / raw) < 0.4)
-        # A second quote of the same price differs one way and then back. An adjustment lasts.
-        # It adds to the return, or else the other column is the unadjusted one.
-        lasts = excess[differs].sum() > np.abs(excess[differs]).sum() / 2
-        if undone.any() and (not factor or undone.sum() > (np.abs(excess) > _SERIOUS).sum() / 2):
-            rank, at = 2, int(np.abs(excess * undone).argmax())
-        elif lasts and (not factor or (meaning < 7 and _FACTOR.search(name))):
-            at = int(np.abs(excess).argmax())
-            if factor and not 0 < excess[at] < _SERIOUS:  # Only a dividend is so small a rise.
-                continue
-            rank = 1
-        else:
-            continue
-        cases.append((rank, (at, float(raw[at]), float(true[at]), remedy)))
-    return max(cases, key=lambda case: case[0])[1] if cases else None
+
+    def _shown(self, sizes: Floats, moves: Floats) -> Mask:
+        """Whether each event is large, and the price moves by about as much."""
+        return self._is_large(sizes) & (np.abs(np.abs(moves) - sizes) < sizes / 2)
+
+    def _is_large(self, sizes: Floats) -> Mask:
+        return sizes > np.clip(6 * self._usual, _LARGE, 2 * _LARGE)
+
+    def _apply_splits(
+        self, name: str, kind: _Kind, numbers: Floats
+    ) -> list[tuple[str, _Kind, Floats]]:
+        """Apply the large events that the prices show. Return the small ones of a named column."""
+        ratios = numbers / _before(numbers) if kind is _Kind.FACTOR else numbers
+        logs = np.nan_to_num(np.log(ratios), posinf=0, neginf=0) * self._follows
+        sizes = np.abs(logs)
+        moves = np.nan_to_num(self._moves + self._corrections)
+        shown = self._shown(sizes, moves) & (self._corrections == 0)
+        # Vendors write a split of two for one as 2 or as 0.5, but each keeps to one way.
+        direction = 1 if key(name) == "stocksplits" else np.sign(-(logs * moves)[shown].sum())
+        shown &= direction * logs * moves < 0
+        named = _SPLIT.search(name) or _FACTOR.match(name)
+        if named or shown.sum() > self._is_large(sizes).sum() / 2:
+            self._apply(name, np.where(shown, direction * logs, 0))
+            self._is_split |= shown & bool(kind is _Kind.RATIO or _SPLIT.search(name))
+        if not named or (self._is_large(sizes).any() and not shown.any()):
+            return []  # The prices allow for this column's large events, and so for its small ones.
+        small = ~self._is_large(sizes) & (sizes > _SMALLEST / 10)
+        return [(name, kind, np.where(small, direction * logs if direction else sizes, 0))]
+
+    def _apply_small(self, name: str, kind: _Kind, sizes: Floats, unadjusted: bool) -> None:
+        """Apply events that the prices cannot confirm, on the rows that no other column settled."""
+        open_rows = self._corrections == 0
+        if kind is _Kind.DIVIDEND:
+            open_rows |= self._is_split
+        sizes = np.where(open_rows & self._follows, sizes, 0)
+        if sizes.any() and not unadjusted:
+            raise self._cannot_tell(name, int(np.abs(sizes).argmax()))
+        if kind is not _Kind.FACTOR:
+            self._is_split |= (sizes != 0) & (kind is _Kind.RATIO)
+        self._apply(name, sizes)
+
+    def _apply(self, name: str, corrections: Floats) -> None:
+        if not corrections.any():
+            return
+        self._corrections += corrections
+        at = int(np.abs(corrections).argmax())
+        text = (
+            f"{self._event(at)} moves by {np.expm1(self._moves[at] + self._corrections[at]):+.1%} "
+            f"according to the column {name}, and not by {np.expm1(self._moves[at]):+.1%}. That "
+            f"column's splits or dividends were applied ({np.count_nonzero(corrections):,})."
+        )
+        notify("prices-adjusted", "caution", text)
+
+    def _event(self, at: int) -> str:
+        where = self._table.grid.where(self._rows[at])
+        return f"{where}: on {self._days[at]}, {self._selection.assets[self._owners[at]]}"
+
+    def _cannot_tell(self, name: str, at: int) -> InputError:
+        hints = self._table.grid.hints
+        return InputError(
+            f"{self._event(at)} has a dividend or a split according to the column {name}, and "
+            f"nothing shows whether the prices allow for it. To apply it, write "
+            f"{hints.adding(adjusted='no')}. If they do, or it is no such thing, write "
+            f"{hints.adding(adjusted='yes')}."
+        )
+
+
+def _before(values: np.ndarray) -> np.ndarray:
+    """Each row's previous value. The first row has its own."""
+    return np.concatenate([values[:1], values[:-1]])

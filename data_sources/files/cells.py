@@ -2,29 +2,35 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mtportfolio.errors import InputError
-from mtportfolio.notices import Notice
+from mtportfolio.data_sources.files.hints import Hints
+from mtportfolio.errors import InputError, as_typed
 
 Positions = NDArray[np.integer[Any]]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
 _PROTECTED = re.compile(r"""=?"(.*)"|'([=+@\d-].*)""")
 
 
 def clean(cell: object) -> str:
     """A cell as text, without padding, invisible marks or a spreadsheet's protective quotes."""
-    text = "" if cell is None or cell != cell else str(cell)
+    if cell is None or cell is pd.NA or cell != cell:
+        return ""
+    text = str(cell)
     if not (text.isascii() and text.isprintable()):
         text = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).split())
     text = text.strip()
-    if text.startswith(('"', "'", "=")) and (match := _PROTECTED.fullmatch(text)):
+    match = _PROTECTED.fullmatch(text)
+    if match:
         return (match[1] or match[2] or "").strip()
     return text
 
@@ -40,8 +46,10 @@ class CellGrid:
         lines: Each row's number in the source.
         delimiter: What separates the cells, for a text file.
         header: The rows of column names, for a source that keeps them apart from its data.
-        notices: What was assumed in opening the source.
         encoding: What a text file was decoded from, if not UTF-8.
+        hints: What the user said about the columns.
+        from_python: Whether the source is a DataFrame, and no file.
+        has_date_index: Whether the first column is a frame's index of dates.
     """
 
     place: str
@@ -50,8 +58,10 @@ class CellGrid:
     lines: Positions
     delimiter: str = ""
     header: list[list[str]] | None = None
-    notices: tuple[Notice, ...] = ()
     encoding: str | None = None
+    hints: Hints = field(default_factory=Hints)
+    from_python: bool = False
+    has_date_index: bool = False
 
     def __len__(self) -> int:
         return len(self.stored)
@@ -66,15 +76,25 @@ class CellGrid:
             return self.columns[j].slice(self.stored[0], len(self))
         return self.columns[j].take(self.stored)
 
+    def with_column(self, j: int, cells: list[str]) -> "CellGrid":
+        """The grid with other cells in one column."""
+        columns = [self.column(k) for k in range(len(self.columns))]
+        columns[j] = pa.chunked_array([cells], pa.string())
+        return replace(self, columns=columns, stored=np.arange(len(cells)))
+
     def texts(self, j: int) -> tuple[Positions, list[str]]:
-        """A column's distinct cells as clean text, after each row's position among them."""
+        """Each row's code, and the column's distinct cells as clean text, which the codes index."""
         encoded = pc.dictionary_encode(self.column(j), null_encoding="encode").combine_chunks()
         return encoded.indices.to_numpy(), [clean(cell) for cell in encoded.dictionary.to_pylist()]
 
-    def filled(self, j: int) -> NDArray[np.bool_]:
+    def distinct(self, j: int) -> list[str]:
+        """A column's distinct cells as clean text."""
+        return self.texts(j)[1]
+
+    def filled(self, j: int) -> Mask:
         """Which cells of a column are not blank."""
         cells = self.column(j)
-        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        if holds_numbers(cells):
             return ~np.asarray(pc.is_null(cells, nan_is_null=True))
         lengths = pc.binary_length(pc.utf8_trim_whitespace(cells.cast(pa.string())))
         return np.asarray(lengths.fill_null(0)) > 0
@@ -99,11 +119,17 @@ class CellGrid:
         return f"{self.place}, {self.line(row)}"
 
 
+def holds_numbers(cells: pa.ChunkedArray) -> bool:
+    """Whether a column has a type of number, and is no text."""
+    return bool(pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type))
+
+
 def undecodable(place: str, encoding: str | None) -> InputError:
     """The error for a file that is in another encoding."""
     return InputError(
-        f"{place} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding, such as "
-        "cp1252 (Western Windows), gbk, shift_jis or utf-16, or save it as CSV in UTF-8."
+        f"{place} is not {encoding or 'UTF-8'} text. Name its encoding with "
+        f"{as_typed('--encoding')}, such as cp1252 (Western Windows), gbk, shift_jis or utf-16, or "
+        "save it as CSV in UTF-8."
     )
 
 

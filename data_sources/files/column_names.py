@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
+
+from mtportfolio.errors import unknown
 
 # Within a role, an earlier name is preferred when a table has two.
 _SPELLINGS = {
@@ -32,8 +35,9 @@ _SPELLINGS = {
     "volume": """volume vol pxvolume dlyvol mthvol cshtrd sharestraded volumen wolumen объём 成交量
         出来高 거래량""",
     "traded": """dollarvolume valuetraded tradedvalue moneytraded tradingvalue dlyprcvol
-        quotevolume quoteassetvolume 成交额 成交金额 売買代金 거래대금""",
-    "market value": "marketvalue marketcap mktcap marketcapitalization marketcapitalisation dlycap",
+        volume24h quotevolume quoteassetvolume 成交额 成交金额 売買代金 거래대금""",
+    "market value": """marketvalue marketcap marketcaps mktcap mcap marketcapitalization
+        marketcapitalisation dlycap mthcap""",
     "signal": "signal score",
     "rate": "rate yield exchangerate fxrate",
     "bar": """open high low openprice highprice lowprice pxopen pxhigh pxlow adjopen adjhigh adjlow
@@ -52,6 +56,8 @@ FIELDS = (*VALUES, *EXTRAS)
 CURRENCY_CODES = "USD|EUR|GBP|GBp|GBX|JPY|CHF|CAD|AUD|HKD|CNY|INR|KRW|SEK|NOK|DKK|PLN|BRL|ZAR"
 _UNIT = re.compile(rf"^\d\. |(?<=\S)\s*[(\[](?![Aa]dj).*[)\]]$|[ _](in )?({CURRENCY_CODES})$")
 _ADJUSTED = re.compile(r"(?i)\b(adj|adjusted|bereinigt\w*|ajust\w+)\b")
+_INDICATOR = re.compile(r"(?i)(sma|ema|wma|ma|rsi|moving.?average)[ _(]*\d{1,3}d?\)?|macd")
+_TICKER = re.compile(r"[A-Z\d^][A-Z\d.=_/-]{0,11}|[a-z]{1,2}|[A-Za-z_]+ ?\d+")
 _ADJUSTED_FOR = re.compile(r"(?i)\b(div|dividends?|splits?|for|and)\b")
 
 
@@ -76,12 +82,38 @@ def role(name: str) -> str | None:
     return _ROLES.get(key(name))
 
 
+def is_indicator(name: str) -> bool:
+    """Whether a column is called after a figure that is computed from a price, such as SMA20."""
+    return _INDICATOR.fullmatch(name) is not None
+
+
+def could_be_ticker(name: str) -> bool:
+    """Whether a name is written as tickers and other codes are, and not as a word."""
+    return _TICKER.fullmatch(name) is not None
+
+
+def columns_called(names: Mapping[int, str], heading: str) -> list[int]:
+    """The columns with exactly this heading, or else with it in another case or punctuation."""
+    exact = [j for j, name in names.items() if name == heading]
+    same_letters = [j for j, name in names.items() if name.casefold() == heading.casefold()]
+    same_key = [j for j, name in names.items() if key(name) and key(name) == key(heading)]
+    return exact or same_letters or same_key
+
+
+def column_called(names: Mapping[int, str], heading: str, place: str) -> int:
+    """The column that the user named."""
+    found = columns_called(names, heading)
+    if not found:
+        raise unknown("column", heading, dict.fromkeys(filter(None, names.values())), f"in {place}")
+    return found[0]
+
+
 def spellings(kind: str) -> list[str]:
     """The names that have this role, best first."""
     return _SPELLINGS[kind].split()
 
 
-def with_role(names: dict[int, str], *roles: str) -> list[int]:
+def with_role(names: Mapping[int, str], *roles: str) -> list[int]:
     """The columns that have one of these roles, best first."""
     found = [j for j, name in names.items() if role(name) in roles]
     ranks = {j: _RANKS.get(key(names[j]), len(_KEYS)) for j in found}
@@ -92,15 +124,11 @@ def asset_and_field(name: str) -> tuple[str, str] | None:
     """The parts of a name such as `AAPL.Close`, `Adj Close_AAPL` or `('Close', 'AAPL')`."""
     if role(name):
         return None
-    cuts = [(name[: m.start()], name[m.end() :]) for m in re.finditer(r"[ ._,:|-]+", name)]
-    pairs = [
-        (asset.strip("()' "), field.strip("()' "))
-        for left, right in cuts
-        for asset, field in ((left, right), (right, left))
-    ]
-    known = [
-        pair
-        for pair in pairs
-        if pair[0] and role(pair[1]) in FIELDS and key(pair[0]) not in ("time", "date")
-    ]
-    return max(known, key=lambda pair: len(pair[1]), default=None)
+    pairs = []
+    for cut in re.finditer(r"[ ._,:|-]+", name):
+        left = name[: cut.start()].strip("()' ")
+        right = name[cut.end() :].strip("()' ")
+        for asset, field in ((left, right), (right, left)):
+            if asset and role(field) in FIELDS and key(asset) not in ("time", "date"):
+                pairs.append((asset, field))
+    return max(pairs, key=lambda pair: len(pair[1]), default=None)

@@ -1,7 +1,6 @@
-"""Side tables by date and name: signals, volumes, market values and rates."""
+"""Side tables by date and name: signals, volumes, market values, rates and weights."""
 
 import os
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,31 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mtportfolio.data_sources.files import volume
 from mtportfolio.data_sources.files.cells import CellGrid
-from mtportfolio.data_sources.files.column_names import PRICES
-from mtportfolio.data_sources.files.formats import frame_grid
+from mtportfolio.data_sources.files.column_names import PRICES, role, with_role
+from mtportfolio.data_sources.files.dates import UNIX_ZERO, readings
+from mtportfolio.data_sources.files.formats import folder_files, naming, open_table, stem_of
 from mtportfolio.data_sources.files.hints import Hints, split_hints
-from mtportfolio.data_sources.files.layouts import find_layout
-from mtportfolio.data_sources.files.numerals import read_numbers
-from mtportfolio.data_sources.files.pivot import Arrangement, table_mark, when
-from mtportfolio.data_sources.files.read import (
-    FRENCH_MISSING,
-    folder_files,
-    refuse_fractions,
-    stem_of,
-)
-from mtportfolio.data_sources.files.records import naming, open_side
-from mtportfolio.data_sources.files.table import find_table
-from mtportfolio.data_sources.files.volume import money_traded
+from mtportfolio.data_sources.files.layouts import select
+from mtportfolio.data_sources.files.numerals import with_flags_as_numbers
+from mtportfolio.data_sources.files.pivot import Arrangement, when
+from mtportfolio.data_sources.files.read import COMMON_HINTS, refuse_fractions
+from mtportfolio.data_sources.files.selection import Query, Selection
+from mtportfolio.data_sources.files.table import ParsedTable, find_table
 from mtportfolio.data_sources.first_days import first_day_of, redated
 from mtportfolio.errors import InputError
-from mtportfolio.notices import pass_on
 from mtportfolio.options import ReadingOptions
 
 _ROLES = {"volume": ("volume", "traded"), "rate": ("rate", *PRICES)}
-_MULTIPLE = re.compile(
-    r"([(\[]|\bin ).*(\b(000s?|[Tt]housands?|[MmBb]illions?|Tsd|Mio|bps?)\b|[千万億亿])"
-)
+_SCALED = ("volume", "market value")  # These may be written as 1.3M.
 
 
 @dataclass(frozen=True)
@@ -47,6 +39,9 @@ class DatedTable:
         percent: Whether the numbers had percent signs, and are now fractions.
         french: Whether the file is one of Kenneth French's, whose percentages are left as written.
         first_day_of: The period on whose first days the rows are dated, for `check_dating`.
+        layout: How the table sets out its numbers, in words.
+        used: The headings of the columns that were picked from among others.
+        has_bars: Whether the values were picked from beside opens, highs or lows.
     """
 
     values: pd.DataFrame
@@ -54,37 +49,48 @@ class DatedTable:
     percent: bool = False
     french: bool = False
     first_day_of: str | None = None
+    layout: str = ""
+    used: tuple[str, ...] = ()
+    has_bars: bool = False
 
 
 def read_dated(
-    given: Any, value: str, what: str, reading: ReadingOptions, takes: Collection[str] = ()
+    given: Any,
+    value: str,
+    what: str,
+    reading: ReadingOptions,
+    takes: Collection[str] = (),
+    preferred: str | None = None,
 ) -> DatedTable:
     """A side table from a file, a folder or an object.
 
-    `value` says which column to take where there is a choice, and `what` names the table in
-    errors. `takes` has the further hints that the caller acts on, such as `unit`.
+    `value` is the role of the column to take where there is a choice, unless one has the heading
+    `preferred`. `what` names the table in errors. `takes` has the further hints that it may have,
+    such as `unit`. The caller acts on those, except for the unit of a volume.
     """
     with naming(what):
         given, hints = split_hints(given)
-        hints.allow(("value", "date", "asset", "dated", "sheet", *takes))
-        if isinstance(given, pd.Series):
-            given = given.to_frame(value if given.name is None else given.name)
-        if isinstance(given, dict):
-            given = _frame_of(given, value, what)
-        if isinstance(given, pd.DataFrame):
-            return by_date(frame_grid(given, what), value, value, reading, hints)
+        hints.allow((*COMMON_HINTS, *takes))
         if not isinstance(given, Path):
-            kind = type(given).__name__
-            raise InputError(f"{what} must be a file, a folder or a DataFrame, not a {kind}.")
+            grid = open_table(_as_frame(given, value, what), hints, what, None)
+            return _by_date(grid, value, value, reading, preferred)
         paths = folder_files(given)[0] if os.path.isdir(given) else [given]
-        tables = [by_date(open_side(p, reading), stem_of(p), value, reading, hints) for p in paths]
-        if len(tables) == 1:
-            return tables[0]
-        return replace(tables[0], values=_joined([one.values for one in tables], paths))
+        tables = []
+        for path in paths:
+            grid = open_table(path, hints, what, reading.encoding)
+            tables.append(_by_date(grid, stem_of(path), value, reading, preferred))
+        return _joined(tables, paths)
 
 
-def _frame_of(given: dict[Any, Any], value: str, what: str) -> pd.DataFrame:
-    """A dict of numbers by date, or of such dicts by name."""
+def _as_frame(given: Any, value: str, what: str) -> pd.DataFrame:
+    """A DataFrame from a Series, from a dict of numbers by date, or from such dicts by name."""
+    if isinstance(given, pd.DataFrame):
+        return given
+    if isinstance(given, pd.Series):
+        return given.to_frame(value if given.name is None else given.name)
+    if not isinstance(given, dict):
+        kind = type(given).__name__
+        raise InputError(f"{what} must be a file, a folder or a DataFrame, not a {kind}.")
     if not any(isinstance(part, dict | pd.Series | list) for part in given.values()):
         given = {value: given}
     try:
@@ -93,52 +99,138 @@ def _frame_of(given: dict[Any, Any], value: str, what: str) -> pd.DataFrame:
         raise InputError(f"{what} is not a table ({error}). Give a DataFrame.") from None
 
 
-def by_date(
-    grid: CellGrid, stem: str, value: str, reading: ReadingOptions, hints: Hints
+def _by_date(
+    grid: CellGrid, stem: str, value: str, reading: ReadingOptions, preferred: str | None
 ) -> DatedTable:
     """The numbers in a grid, whose only column is called `stem` if it has no name of its own."""
+    hints = grid.hints
+    if value == "signal":
+        grid = with_flags_as_numbers(grid)
     table = find_table(grid, reading.date_order, certain=True)
-    layout = find_layout(table, stem, _ROLES.get(value, (value,)), hints.get("value"))
-    if value == "rate" and hints.get("value") and layout.owners is None:
-        layout = replace(layout, assets=[table.header.names[layout.columns[0]]])
-    mark, values = table_mark(table, layout, reading.decimal), Arrangement(table, layout)
-    for name in (table.header.names[j] for j in layout.columns if value in _ROLES):
-        if _MULTIPLE.search(name):
-            raise InputError(
-                f"{grid.place}: the column {name} has a unit of its own. Convert it: volume is in "
-                "whole money, and interest is in percent. Then take the unit out of its name."
-            )
-    percent = False
-    for position, j in enumerate(layout.columns):
-        scaled = value in ("volume", "market value")
-        numbers = read_numbers(table.grid, j, table.header.names[j], mark, scaled=scaled)
-        column, percent = numbers.values, percent or numbers.percent
-        if table.in_percent:
-            column = np.where(np.isin(column, FRENCH_MISSING), np.nan, column)
-        values.put(position, column / 100 if numbers.percent else column)
-    traded = money_traded(table, layout, mark) if value == "volume" else None
-    frame = values.frame() if traded is None else traded
-    for row, at in np.argwhere(np.isinf(frame.to_numpy()))[:1]:
-        raise InputError(
-            f"{grid.place}: the {value} of {frame.columns[at]} {when(frame.index, row)} is "
-            "infinite. Correct it, or leave the cell empty."
-        )
-    if table.in_percent and value == "rate" and frame.shape[1] > 1 and not percent:
-        refuse_fractions(frame, grid.place, "If they are fractions, multiply them by 100.")
-    pass_on([*table.notices, *layout.notices])
+    query = Query(table, _ROLES.get(value, (value,)), stem, hints.get("value"), preferred)
+    _refuse_second_dates(query)
+    layout, selection = select(query)
+    headings = [table.header.names[j] for j in selection.columns]
+    if value == "rate" and query.stated and selection.owners is None and not role(headings[0]):
+        selection = replace(selection, assets=headings)  # It may show a direction, as EURUSD does.
+    mark = table.mark(selection.columns, reading.decimal)
+    frame, percent = _numbers(table, selection, mark, value)
+    if value == "volume":
+        frame = _as_money(frame, table, selection, mark)
+    if value == "rate":
+        _check_rates(frame, table, headings, percent)
     frame = redated(frame, hints, grid.place)
-    return DatedTable(frame, hints, percent, table.in_percent, first_day_of(frame.index, hints))
+    return DatedTable(
+        values=frame,
+        hints=hints,
+        percent=percent,
+        french=table.french,
+        first_day_of=first_day_of(frame.index, hints, selection.has_bars),
+        layout=layout.description,
+        used=tuple(dict.fromkeys(headings)) if selection.chosen else (),
+        has_bars=selection.has_bars,
+    )
 
 
-def _joined(frames: list[pd.DataFrame], paths: list[Path]) -> pd.DataFrame:
+def _refuse_second_dates(query: Query) -> None:
+    """Refuse to choose between the end of a period and the day on which its figure came out."""
+    table = query.table
+    hints = table.grid.hints
+    if hints.get("date") or "volume" in query.roles:
+        return
+    # In a wide table of numbers, a second column of dates has words or a telling name.
+    suspects = list(query.fields) if query.label is not None else _odd_columns(query)
+    for j in suspects:
+        row = query.other_dates(j)
+        if row is None or table.times is None:
+            continue
+        earlier = table.header.dates or "the first"
+        later = query.fields[j]
+        other = max(filter(None, readings(table.grid.rows(row, row + 1)[0][j])))
+        if (other - UNIX_ZERO).days < table.times[row]:
+            earlier, later = later, earlier
+        raise InputError(
+            f"{table.grid.place} has two columns of dates, {earlier} and {later}. Name the one "
+            "that says when each value was known, since an earlier date would look ahead. For the "
+            f"later one, write {hints.adding(date=later)}."
+        )
+
+
+def _odd_columns(query: Query) -> list[int]:
+    few = 20  # Looking at every column of a wider table would be slow.
+    if len(query.fields) <= few:
+        return list(query.fields)
+    return [*with_role(query.fields, "date"), *query.table.words.intersection(query.fields)]
+
+
+def _numbers(
+    table: ParsedTable, selection: Selection, mark: str, value: str
+) -> tuple[pd.DataFrame, bool]:
+    """The numbers by date and name, and whether any had percent signs."""
+    values = Arrangement(table, selection)
+    percent = False
+    for position, j in enumerate(selection.columns):
+        numbers = selection.numbers(table, j, mark, scaled=value in _SCALED)
+        percent = percent or numbers.percent
+        values.put(position, numbers.values / 100 if numbers.percent else numbers.values)
+    frame = values.frame()
+    infinite = np.argwhere(np.isinf(frame.to_numpy()))
+    if len(infinite):
+        row, column = infinite[0]
+        raise InputError(
+            f"{table.grid.place}: the {value} of {frame.columns[column]} {when(frame.index, row)} "
+            "is infinite. Correct it, or leave the cell empty."
+        )
+    return frame, percent
+
+
+def _as_money(
+    frame: pd.DataFrame, table: ParsedTable, selection: Selection, mark: str
+) -> pd.DataFrame:
+    """A table's volume in money. Without a price beside it, it must be money already."""
+    if selection.chosen and any(with_role(fields, *PRICES) for fields in selection.fields.values()):
+        traded = volume.money_traded(table, selection, mark, priced=False, unit_key="unit")
+        if traded is not None:
+            return traded
+    hints = table.grid.hints
+    unit = hints.choice("unit", volume.MONEY)
+    if unit:
+        return frame * volume.MONEY[unit]
+    _refuse_own_unit(table, [table.header.names[j] for j in selection.columns], "thousands")
+    return frame
+
+
+def _refuse_own_unit(table: ParsedTable, headings: list[str], example: str) -> None:
+    scaled = list(filter(volume.OWN_UNIT.search, headings))
+    if scaled:
+        raise InputError(
+            f"{table.grid.place}: the column {scaled[0]} has a unit of its own. State it, as in "
+            f"{table.grid.hints.adding(unit=example)}, or convert it and take it out of the name."
+        )
+
+
+def _check_rates(
+    frame: pd.DataFrame, table: ParsedTable, headings: list[str], percent: bool
+) -> None:
+    if table.grid.hints.get("unit"):
+        return
+    _refuse_own_unit(table, headings, "bps")
+    if table.french and frame.shape[1] > 1 and not percent:
+        refuse_fractions(frame, table.grid.place, "If they are fractions, multiply them by 100.")
+
+
+def _joined(tables: list[DatedTable], paths: list[Path]) -> DatedTable:
+    if len(tables) == 1:
+        return tables[0]
     places: dict[str, Path] = {}
-    for frame, path in zip(frames, paths, strict=True):
-        if frame.index.name != frames[0].index.name:
+    for table, path in zip(tables, paths, strict=True):
+        if table.values.index.name != tables[0].values.index.name:
             raise InputError(f"Only one of {paths[0]} and {path} has dates. Give both dates.")
-        for name in frame.columns:
+        for name in table.values.columns:
             if places.setdefault(name, path) != path:
                 raise InputError(
                     f"{name} is in both {places[name]} and {path}. Call each file's column after "
                     "its asset."
                 )
-    return pd.concat(frames, axis=1, sort=True)
+    values = pd.concat([table.values for table in tables], axis=1, sort=True)
+    return replace(tables[0], values=values, percent=any(table.percent for table in tables))

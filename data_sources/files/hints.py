@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from mtportfolio.errors import InputError, unknown
+from mtportfolio.util.frames import from_polars
 
 # A heading may hold a comma or an equals sign, as `EURUSD=X` does. A key is in small letters.
 _BEFORE_KEY = re.compile(r",\s*(?=[a-z_]+\s*=)")
@@ -35,6 +36,13 @@ class Hints:
     def get(self, key: str) -> str | None:
         """The text that follows a key, if the key was given."""
         return self.words.get(key)
+
+    def names(self, key: str) -> list[str]:
+        """The names that follow a key, as in `skip=SMB|HML`."""
+        text = self.get(key)
+        if text is None:
+            return []
+        return [name.strip() for name in text.split("|")]
 
     def choice(self, key: str, choices: Collection[str]) -> str | None:
         """The same, for a key that takes one of a few words in small letters."""
@@ -80,10 +88,10 @@ class Hints:
 
 
 def split_hints(given: Any) -> tuple[Any, Hints]:
-    """A table and its hints. A file or a folder becomes a Path, and an object stays as it is."""
+    """A table and its hints. A file or a folder becomes a Path, and a Polars frame a pandas one."""
     if not isinstance(given, str | os.PathLike):
         attributes = getattr(given, "attrs", {})
-        return given, Hints(_words(str(attributes.get("hints", ""))))
+        return from_polars(given), Hints(_words(str(attributes.get("hints", ""))))
     file, text = _cut(os.fspath(given))
     return Path(os.path.expanduser(file)), Hints(_words(text), file)
 

@@ -1,47 +1,51 @@
-"""What an account holds, from a list of positions or a broker's export."""
+"""What an account holds, from a list of positions or a broker's export.
+
+Arithmetic alone never makes a row cash or drops it. A holding can happen to be worth its count, or
+as much as all the others.
+"""
 
 import re
 from collections.abc import Collection
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
-from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from mtportfolio.data_sources.files.cells import CellGrid, excerpt
+from mtportfolio.data_sources.files.cells import CellGrid, Floats, Mask, excerpt
 from mtportfolio.data_sources.files.column_names import CURRENCY_CODES, key
+from mtportfolio.data_sources.files.dates import is_full_date
 from mtportfolio.data_sources.files.find_records import is_total, read_records
+from mtportfolio.data_sources.files.forms import HOLDINGS, SHARES, VAGUE_SHARES
 from mtportfolio.data_sources.files.lots import SECTIONS, check_rows, not_held
 from mtportfolio.data_sources.files.numerals import currency_of, is_number, is_word
-from mtportfolio.data_sources.files.records import ASSET, Records, open_side
+from mtportfolio.data_sources.files.records import PLACEHOLDER, Records, open_records
 from mtportfolio.errors import InputError
-from mtportfolio.notices import Notice
+from mtportfolio.notices import notify
 from mtportfolio.options import ReadingOptions
 
-_SHARES = """shares quantity qty units sharesheld unitsheld numberofshares noofshares totalquantity
-    anzahl stück stückzahl menge bestand aantal antal quantité qté cantidad acciones títulos
-    quantità quantidade ilość количество 数量 持仓数量 保有数量 保有株数 株数 수량"""
-_VAGUE = "position holding holdings"  # These may be money too.
-_WORTH = """cash value marketvalue mktval currentvalue totalvalue positionvalue amount balance wert
-    kurswert waarde montant valeur valor valore importe 市值 評価額"""
-_UNIT = rf"(?i)(?<=\d) ?({'|'.join(_SHARES.split())}|shs?|stk?|pcs|株|股|주)\.?$"
+_UNIT = rf"(?i)(?<=\d) ?({'|'.join(SHARES.split())}|shs?|stk?|pcs|株|股|주)\.?$"
 _NO_COUNT = re.compile(r"(?i)%|000|thousand|million")
 _CASH = re.compile(r"cash(balance|usd|eur|gbp|(and)?cash(investments|equivalents))?")
+_MONEY_FUND = re.compile(r"(?i)money m(ar)?ke?t|\bsweep\b|cash reserves|settlement fund|geldmarkt")
 _SAYS_MONEY = re.compile(
-    r"(?i)\bcash\b|money market|\bsweep\b|liquid(it|ez)\w*|bargeld|guthaben|kontostand|efectivo"
-    r"|verrechnungskonto|esp[eè]ces|现金|現金|預り金"
+    rf"{_MONEY_FUND.pattern}|\bcash\b|li[qk][uv]id(it|ez|a)\w*|bargeld|guthaben|kontostand|efectivo"
+    r"|(verrechnungs|giro)konto|esp[eè]ces|^saldo$|kontant\w*|contanti|käteinen|gotówka|caixa"
+    r"|现金|現金|預り金|예수금"
 )
 _SAYS_TOTAL = re.compile(r"(?i)\b(sub)?total")
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+_AMOUNT = re.compile(r"-?\d+(\.\d+)?")
+_MAX_COLUMNS = 40
+# Differences of logarithms
+_NEAR_LAST_PRICE = 0.2
+_ROUNDING = 0.005
 
 
 def read_holdings(
-    path: str | PathLike[str],
+    given: Any,
     reading: ReadingOptions,
     market: Collection[str] = (),
     prices: pd.Series | None = None,
@@ -49,193 +53,292 @@ def read_holdings(
     """The shares of each asset, summed over its lots, and the amount of cash under "cash".
 
     `market` has the assets' names, one of which may be a word for cash, and `prices` their last
-    prices. The result's `attrs["notices"]` says what was added up or left out.
+    prices.
     """
-    wanted, known = {"asset": ASSET, "shares": f"{_SHARES} {_VAGUE}", "value": _WORTH}, set(market)
-    grid, deduce = open_side(path, reading), partial(_by_arithmetic, prices, reading.decimal)
-    records = read_records(grid, wanted, "asset,shares", names=known, deduce=deduce)
-    records = _with_sections(records, known).without("shares", _UNIT)
-    _require_counts(records, known)
-    # A row that names no asset may have its label under the shares, as totals and balances do.
-    cells = zip(records.cells("asset"), records.cells("shares"), strict=True)
-    counts = np.array([bool(name) or not is_word(cell) for name, cell in cells])
-    notices, amounts = list(records.notices), np.full(len(counts), np.nan)
-    amounts[counts] = records.pick(counts).amounts("shares", reading.decimal) if any(counts) else []
-    values = np.full(len(amounts), np.nan)
-    called = np.array([is_total(row, records.columns["asset"]) for row in records.rows])
-    if (j := records.columns.get("value")) is not None:
-        with nullcontext() if np.isnan(amounts[~called]).any() else suppress(InputError):
-            values[~called] = records.pick(~called).figures(j, reading.decimal)
-        with suppress(InputError):
-            values = records.figures(j, reading.decimal)
-    totals, counted = _totals(records, amounts, values, called, known)
-    for i in np.flatnonzero(totals)[:1].tolist():
-        text = f"{records.grid.where(i)}: {excerpt(records.rows[i])} was taken for a total."
-        notices.append(Notice("rows-left-out", "info", text))
-    read = set(records.grid.lines.tolist())
-    records, amounts, values = records.pick(~totals), amounts[~totals], values[~totals]
-    if not records.rows:
-        raise InputError(f"{path} has only totals. Add a row for each asset: asset,shares.")
-    money = _money(records, amounts, values, counted[~totals], known, notices)
-    assets = np.full(len(amounts), "cash", dtype=object)
-    assets[~money] = records.pick(~money).texts("asset")
-    for name, numbers in (("shares", amounts), ("value", values)):
-        for i in np.flatnonzero(~money & (numbers < 0)).tolist():
-            raise not_held(records, i, records.columns[name])
-    notices += check_rows(records, assets, amounts)
-    records.check("amount", np.where(money & (amounts[money].sum() >= 0), abs(amounts), amounts))
-    rows = pd.Series([*amounts, 0.0], index=[*assets, "cash"])
-    holdings = rows.groupby(level=0, sort=False).sum()
-    holdings.attrs["notices"] = notices + ([] if money.any() else _cash_elsewhere(grid, read))
+    known = set(market)
+    grid = open_records(given, HOLDINGS, "The table of holdings", reading)
+    records = holdings_records(grid, reading, known, prices)
+    lines = set(records.grid.lines.tolist())
+    rows = _Rows(records, known, reading.decimal)
+    rows.drop_totals()
+    money = rows.find_money()
+    holdings = rows.added_up(money)
+    stated = [float(name) for name in grid.hints.names("cash") if _AMOUNT.fullmatch(name)]
+    holdings["cash"] += sum(stated)
+    if not money.any() and not stated:
+        _check_cash_elsewhere(grid, lines)
     return holdings
 
 
-def _require_counts(records: Records, known: set[str]) -> None:
-    """Refuse a column of shares whose heading or cells say that it holds something else."""
-    heading, cells = records.heading("shares"), records.cells("shares")
+def holdings_records(
+    grid: CellGrid, reading: ReadingOptions, known: set[str], prices: pd.Series | None
+) -> Records:
+    """The rows of positions, cash and totals, with plain numbers of shares."""
+    records = read_records(grid, HOLDINGS, known, partial(_by_arithmetic, prices, reading.decimal))
+    records = _with_sections(records, known).without("shares", _UNIT)
+    heading = records.heading("shares")
+    cells = records.cells("shares")
     own = [cell for name, cell in zip(records.cells("asset"), cells, strict=True) if name in known]
     if _NO_COUNT.search(heading) or "%" in "".join(cells) or any(map(currency_of, [heading, *own])):
         raise InputError(
-            f"{records.grid.place}: the column {heading} holds money, percentages or thousands. "
-            "Give plain numbers of shares in a column called shares, and cash as money."
+            f"{grid.place}: the column {heading} holds money, percentages or thousands. Give plain "
+            "numbers of shares in a column called shares, and cash as money."
         )
+    return records
 
 
 def _by_arithmetic(
     prices: pd.Series | None, decimal: str | None, records: Records
 ) -> dict[str, int]:
-    """The columns of shares and values, if shares times a column of prices gives the values.
+    """The columns of shares and of their worth, if shares times a column of prices gives that.
 
     Unless the shares have a known name, the market's `prices` tell the two factors apart.
     """
-    named = "shares" in records.columns and key(records.heading("shares")) not in _VAGUE.split()
-    records = records.without("shares", _UNIT) if named else records
-    figures = {}
-    for j in range(min(len(records.header), 40)):
-        with suppress(InputError):
-            if (numbers := abs(records.figures(j, decimal))).min() > 0:
-                figures[j] = np.log(numbers)
-    last = np.log(
-        (pd.Series() if prices is None else prices).reindex(records.cells("asset")).to_numpy(float)
+    vague = (
+        "shares" not in records.columns or key(records.heading("shares")) in VAGUE_SHARES.split()
     )
+    logs = _logs_of_columns(records if vague else records.without("shares", _UNIT), decimal)
+    last = np.log(pd.Series(prices, dtype=float).reindex(records.cells("asset")).to_numpy())
+    distances = {j: abs(logs[j] - last).mean() for j in logs}
+    named_worth = records.columns.get("worth")
     found = []
-    for shares, price, value in permutations(figures, 3):
-        near = abs(figures[price] - last).mean()
-        fits = shares == records.columns.get("shares") or (
-            not named and near < 0.2 < abs(figures[shares] - last).mean()
-        )
-        if fits and abs(figures[shares] + figures[price] - figures[value]).max() < 0.005:
-            found.append(
-                ((value != records.columns.get("value"), np.nan_to_num(near)), shares, value)
-            )
-    if len({shares for _, shares, _ in found}) != 1:
+    for shares, price, worth in permutations(logs, 3):
+        by_price = vague and distances[price] < _NEAR_LAST_PRICE < distances[shares]
+        fits = by_price or shares == records.columns.get("shares")
+        if fits and abs(logs[shares] + logs[price] - logs[worth]).max() < _ROUNDING:
+            found.append((worth != named_worth, np.nan_to_num(distances[price]), shares, worth))
+    if len({one[2] for one in found}) != 1:
         return {}
-    _, shares, value = min(found)
-    # A column that is named as the value stands if it is of that size: the product may be a cost.
-    rival = figures.get(records.columns.get("value", value), np.inf)
-    stands = abs(rival - figures[shares] - last).mean() < 0.2
-    return {"shares": shares, "value": records.columns.get("value", value) if stands else value}
+    _, _, shares, worth = min(found)
+    # A column that is named as the worth stands if it is of that size: the product may be a cost.
+    if (
+        named_worth in logs
+        and abs(logs[named_worth] - logs[shares] - last).mean() < _NEAR_LAST_PRICE
+    ):
+        worth = named_worth
+    return {"shares": shares, "worth": worth}
+
+
+def _logs_of_columns(records: Records, decimal: str | None) -> dict[int, Floats]:
+    """The logarithms of the columns that have a number other than 0 on every row."""
+    logs = {}
+    for j in range(min(len(records.header), _MAX_COLUMNS)):
+        with suppress(InputError):
+            numbers = abs(records.figures(j, decimal))
+            if numbers.min() > 0:
+                logs[j] = np.log(numbers)
+    return logs
 
 
 def _with_sections(records: Records, known: set[str]) -> Records:
     """Turn titles between the rows, such as `Stocks` or `Short`, into a column of their own."""
-    cells = [[cell for cell in row if cell] for row in records.rows]
-    titles = np.array([len(c) == 1 and c[0] not in known and is_word(c[0]) for c in cells])
-    titles &= [not _SAYS_MONEY.search("".join(c)) or len(records.header) > 2 for c in cells]
-    if not known or not titles.any() or titles[-1]:
+    titles = [_title(row, known) for row in records.rows]
+    if not known or not any(titles) or titles[-1]:
         return records
-    latest = np.maximum.accumulate(np.where(titles, np.arange(len(cells)), -1))
-    rows = [
-        [*row, cells[k][0] if k >= 0 else ""] for row, k in zip(records.rows, latest, strict=True)
-    ]
-    return replace(records, header=[*records.header, SECTIONS], rows=rows).pick(~titles)
+    rows = []
+    section = ""
+    for row, title in zip(records.rows, titles, strict=True):
+        section = title or section
+        rows.append([*row, section])
+    records = replace(records, header=[*records.header, SECTIONS], rows=rows)
+    return records.pick(np.array([not title for title in titles]))
 
 
-def _totals(
-    records: Records, amounts: Floats, values: Floats, called: Mask, known: set[str]
-) -> tuple[Mask, Mask]:
-    """Which rows are worth the sum of others, in any language, and which rows those sum."""
-    totals, counted = np.zeros((2, len(values)), dtype=bool)
-    order, names = np.arange(len(values)), records.cells("asset")
-    for i in [*order[1:], 0]:
-        line = " ".join(records.rows[i])
-        if names[i] in known or not (known or called[i] or np.isnan(amounts[i])):
-            continue
-        says = called[i] or _SAYS_TOTAL.search(line)
-        since = order > max(np.flatnonzero(totals), default=-1)
-        for rows in ((order < i) & since, order != i) if i or not totals.any() else ():
-            rows &= ~totals
-            summed = np.isclose(amounts[i], np.nansum(amounts[rows]))
-            worth = np.isclose(values[i], np.nansum(values[rows]), rtol=1e-4)
-            fits = (worth and (summed or np.isnan(amounts[i]))) or (says and summed)
-            if fits and (says or (rows.sum() > 1 and not _SAYS_MONEY.search(line))):
-                totals[i], counted = True, counted | rows
-                break
-        totals[i] |= called[i]
-    return totals, counted
+def _title(row: list[str], known: set[str]) -> str:
+    """A row's only cell, unless that is an asset, or cash that lacks its amount."""
+    cells = list(filter(None, row))
+    if len(cells) != 1 or cells[0] in known or not is_word(cells[0]):
+        return ""
+    return "" if len(row) == 2 and _SAYS_MONEY.search(cells[0]) else cells[0]
 
 
-def _money(
-    records: Records,
-    amounts: Floats,
-    values: Floats,
-    counted: Mask,
-    known: set[str],
-    notices: list[Notice],
-) -> Mask:
-    """Which rows are money. Their `amounts` become sums of it. A total includes those `counted`."""
-    names, place = records.cells("asset"), records.grid.place
-    called = {name for name in names if _CASH.fullmatch(key(name))}
-    if called and called <= known:
-        raise InputError(
-            f"{place}: {min(called)} could be money, or the asset of that name. Give the money a "
-            "row of its own called cash, even if it is 0."
-        )
-    money = np.array([name in called - known for name in names])
-    of_shares = {
-        cell for row, count in zip(records.rows, amounts, strict=True) if count > 0 for cell in row
-    }
-    for i, row in enumerate(records.rows):
-        if names[i] in known:
-            continue
-        if np.isnan(amounts[i]):
-            says = any(_SAYS_MONEY.search(cell) for cell in set(row) - of_shares)
-            bare = counted[i] and len(set(filter(is_number, row))) == 1
-            likely = not np.isnan(values[i]) and (says or bare)
-        else:
-            rest = re.sub(CURRENCY_CODES, "", names[i]).strip(" ()")
-            unit = names[i] and (not rest or _SAYS_MONEY.fullmatch(rest))
-            likely = bool(known) and (values[i] == amounts[i] or (unit and np.isnan(values[i])))
-        if likely and not money[i]:
-            money[i] = True
-            text = f"{records.grid.where(i)}: {excerpt(row)} was taken for cash."
-            notices.append(Notice("taken-for-cash", "caution", text))
-        # Brokers give cash a quantity of 1, or none, and its amount as the value.
-        others = {cell for cell in row if is_number(cell) and not re.fullmatch(r"1([.,]0*)?", cell)}
-        if money[i] and not np.isnan(values[i]) and not amounts[i] > 1:
-            amounts[i] = values[i]
-        elif others and (np.isnan(amounts[i]) or (money[i] and amounts[i] == 1)):
+class _Rows:
+    """The rows of a table of holdings, with each one's count of shares and its worth, or NaN."""
+
+    def __init__(self, records: Records, known: set[str], decimal: str | None) -> None:
+        self._records = records
+        self._known = known
+        # A row that names no asset may have its label under the shares, as totals and balances do.
+        cells = zip(records.cells("asset"), records.cells("shares"), strict=True)
+        counted = np.array([bool(name) or not is_word(cell) for name, cell in cells])
+        self._counts = np.full(len(counted), np.nan)
+        if counted.any():
+            self._counts[counted] = records.pick(counted).amounts("shares", decimal)
+        self._worths = np.full(len(counted), np.nan)
+        if "worth" in records.columns:
+            self._read_worths(decimal)
+
+    def _read_worths(self, decimal: str | None) -> None:
+        """A worth that cannot be read is an error only where a row has nothing else."""
+        j = self._records.columns["worth"]
+        try:
+            self._worths = self._records.figures(j, decimal)
+        except InputError:
+            rows = range(len(self._counts))
+            needed = np.isnan(self._counts) & ~np.array(list(map(self._is_called_total, rows)))
+            self._worths[needed] = self._records.pick(needed).figures(j, decimal)
+
+    def _name(self, i: int) -> str:
+        return self._records.rows[i][self._records.columns["asset"]]
+
+    def _keep(self, rows: Mask) -> None:
+        self._records = self._records.pick(rows)
+        self._counts = self._counts[rows]
+        self._worths = self._worths[rows]
+
+    def _is_called_total(self, i: int) -> bool:
+        return is_total(self._records.rows[i], self._records.columns["asset"])
+
+    def drop_totals(self) -> None:
+        """Leave out the rows that add up others."""
+        totals = np.zeros(len(self._counts), dtype=bool)
+        for i in [*range(1, len(totals)), 0]:  # A total on top is the sum of the rows below it.
+            if self._name(i) not in self._known:
+                totals[i] = self._is_called_total(i) or self._adds_up_others(i, totals)
+        if totals.all():
+            place = self._records.grid.place
+            raise InputError(f"{place} has only totals. Add a row for each asset: asset,shares.")
+        if totals.any():
+            text = f"{self._records.quoted(int(totals.argmax()))} was taken for a total."
+            notify("rows-left-out", "info", text)
+        self._keep(~totals)
+
+    def _adds_up_others(self, i: int, totals: Mask) -> bool:
+        """Whether a row is a sum, and either speaks of a total or has no shares to be held."""
+        line = " ".join(self._records.rows[i])
+        says_total = _SAYS_TOTAL.search(line)
+        order = np.arange(len(totals))
+        since_last = (order < i) & (order > np.flatnonzero(totals).max(initial=-1))
+        for rows in (since_last, (order != i) & ~totals):
+            if np.isnan(self._counts[i]):
+                sums = np.isclose(self._worths[i], np.nansum(self._worths[rows]), rtol=1e-4)
+                could_be = says_total or (rows.sum() > 1 and not _SAYS_MONEY.search(line))
+            else:
+                sums = np.isclose(self._counts[i], np.nansum(self._counts[rows]))
+                could_be = _SAYS_TOTAL.search(self._name(i) or line)
+            if sums and could_be and not self._is_said_to_be_cash(i):
+                return True
+        return False
+
+    def _is_said_to_be_cash(self, i: int) -> bool:
+        names = self._records.grid.hints.names("cash")
+        return any(name in self._records.rows[i] for name in names if not _AMOUNT.fullmatch(name))
+
+    def find_money(self) -> Mask:
+        """Which rows are money. Their counts become amounts of it."""
+        records = self._records
+        called = {name for name in records.cells("asset") if _CASH.fullmatch(key(name))}
+        if called and called <= self._known and not records.grid.hints.get("cash"):
             raise InputError(
-                f"{records.grid.where(i)}: {excerpt(row)} has no number of shares. If it is money, "
-                f"write cash in the column {records.heading('asset')!r} and its amount in "
-                f"{records.heading('shares')!r}. If it is a total, delete it."
+                f"{records.grid.place}: {min(called)} could be money, or the asset of that name. "
+                "Give the money a row of its own called cash, even if it is 0."
             )
-    signs = (" ".join(filter(is_word, row)) for row in records.pick(money).rows)
-    if len({currency_of(text.upper()) for text in signs} - {None}) > 1:
-        raise InputError(f"{place} has cash in several currencies. Give it in that of the prices.")
-    return money
+        # A word that rows of shares have too, such as the type of account Cash, says nothing.
+        of_shares = {cell for row in records.pick(self._counts > 0).rows for cell in row}
+        money = np.zeros(len(self._counts), dtype=bool)
+        for i in range(len(money)):
+            if self._name(i) in self._known and not self._is_said_to_be_cash(i):
+                continue
+            money[i] = self._name(i) in called or self._is_said_to_be_cash(i)
+            if not money[i] and self._seems_money(i, of_shares):
+                money[i] = True
+                notify("taken-for-cash", "caution", f"{records.quoted(i)} was taken for cash.")
+            self._settle_amount(i, money[i])
+        self._check_money(money)
+        return money
 
+    def _seems_money(self, i: int, of_shares: set[str]) -> bool:
+        row = self._records.rows[i]
+        count = self._counts[i]
+        worth = self._worths[i]
+        if np.isnan(count):
+            return not np.isnan(worth) and any(map(_SAYS_MONEY.search, set(row) - of_shares))
+        name = self._name(i)
+        rest = re.sub(CURRENCY_CODES, "", name).strip(" ()")
+        is_currency = bool(name) and (not rest or _SAYS_MONEY.fullmatch(rest) is not None)
+        if np.isnan(worth):
+            return bool(self._known) and is_currency
+        priced_at_one = abs(worth - count) <= 1
+        return bool(priced_at_one and (is_currency or any(map(_MONEY_FUND.search, row))))
 
-def _cash_elsewhere(grid: CellGrid, read: set[int]) -> list[Notice]:
-    """A notice if a row outside the table, whose lines were `read`, seems to give the cash."""
-    for i, row in enumerate(grid.rows()):
-        line = " ".join(row)
-        numbers = list(filter(is_number, row))
-        says = _SAYS_MONEY.search(line) or (len(numbers) == 1 and currency_of(line))
-        if grid.lines[i] not in read and numbers and says:
+    def _settle_amount(self, i: int, is_money: bool) -> None:
+        """Brokers give cash a quantity of 1, or none, and its amount as the worth."""
+        records = self._records
+        count = self._counts[i]
+        if is_money and not np.isnan(self._worths[i]):
+            if not count > 1 or abs(self._worths[i] - count) <= 1 or self._is_said_to_be_cash(i):
+                self._counts[i] = self._worths[i]
+            return
+        numbers = filter(is_number, records.rows[i])
+        has_amount = any(not re.fullmatch(r"1([.,]0*)?", cell) for cell in numbers)
+        if has_amount and (np.isnan(count) or (is_money and count == 1)):
+            raise self._no_count(i)
+
+    def _no_count(self, i: int) -> InputError:
+        records = self._records
+        label = next(filter(is_word, [self._name(i), *records.rows[i]]), "NAME")
+        remedy = f"write cash in the column {records.heading('asset')!r} and its amount in "
+        remedy += repr(records.heading("shares"))
+        if not np.isnan(self._worths[i]):
+            remedy += f", or write {records.advice('cash', label)}"
+        return InputError(
+            f"{records.quoted(i)} has no number of shares. If it is money, {remedy}. To leave it "
+            f"out, write {records.advice('skip', label)}."
+        )
+
+    def _check_money(self, money: Mask) -> None:
+        records = self._records
+        cells = {cell for row in records.rows for cell in row}
+        for name in records.grid.hints.names("cash"):
+            if name not in cells and not _AMOUNT.fullmatch(name):
+                raise InputError(f"{records.grid.place} has no row {name!r} to take for cash.")
+        signs = (" ".join(filter(is_word, row)) for row in records.pick(money).rows)
+        if len({currency_of(text.upper()) for text in signs} - {None}) > 1:
+            raise InputError(
+                f"{records.grid.place} has cash in several currencies. Convert it to one."
+            )
+
+    def added_up(self, money: Mask) -> pd.Series:
+        """The shares of each asset and the cash."""
+        unnamed = ~money & np.array(
+            [bool(PLACEHOLDER.fullmatch(name)) for name in self._records.cells("asset")]
+        )
+        for i in np.flatnonzero(unnamed).tolist():
+            label = max(filter(is_word, self._records.rows[i]), key=len, default="NAME")
             text = (
-                f"{grid.where(i)}: {excerpt(row)} is outside the table, so the cash was taken to "
-                "be 0. If it is cash, add a row called cash, with the amount as its shares."
+                f"{self._records.quoted(i)} names no asset, and was left alone. If it is money, "
+                f"write {self._records.advice('cash', label)}."
             )
-            return [Notice("cash-left-out", "caution", text)]
-    return []
+            notify("holding-unnamed", "caution", text)
+        self._keep(~unnamed)
+        money = money[~unnamed]
+        records = self._records
+        counts = self._counts
+        for name, numbers in (("shares", counts), ("worth", self._worths)):
+            short = ~money & (numbers < 0)
+            if short.any():
+                raise not_held(records, int(short.argmax()), records.columns[name])
+        assets = np.where(money, "cash", np.array(records.cells("asset"), dtype=object))
+        check_rows(records, assets, counts)
+        overdrawn = counts[money].sum() < 0  # One account's debt may be covered by another's cash.
+        records.check("amount", counts if overdrawn else np.abs(counts))
+        rows = pd.Series([*counts, 0.0], index=[*assets, "cash"])
+        return rows.groupby(level=0, sort=False).sum()
+
+
+def _check_cash_elsewhere(grid: CellGrid, read: set[int]) -> None:
+    """Refuse to leave out cash that is written outside the table, whose lines were `read`."""
+    remedy = f"write {grid.hints.adding(cash='AMOUNT')}, with the amount as a plain number"
+    doubts = []
+    for i, row in enumerate(grid.rows()):
+        amounts = [cell for cell in row if is_number(cell) and re.search("[1-9]", cell)]
+        if grid.lines[i] in read or not amounts or any(map(is_full_date, row)):
+            continue
+        line = " ".join(row)
+        fact = f"{grid.where(i)}: {excerpt(row)} is outside the table"
+        if _SAYS_MONEY.search(line):
+            raise InputError(f"{fact}. To say how much cash there is, even if it is 0, {remedy}.")
+        if len(amounts) == 1 and currency_of(line):
+            doubts.append(f"{fact}, so the cash was taken to be 0. If it is cash, {remedy}.")
+    if doubts:
+        notify("cash-left-out", "caution", doubts[0])

@@ -1,219 +1,185 @@
-"""Which columns of a table hold the numbers wanted, and whose they are."""
+"""The layouts of dated tables. Each has a name, a test for a match and a function that reads it.
+
+To add a layout, write its two functions here and enter them in `LAYOUTS`. The first match wins.
+"""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio.data_sources.files.cells import Positions, excerpt
+from mtportfolio.data_sources.files import crsp, wide
+from mtportfolio.data_sources.files.cells import Floats, excerpt
 from mtportfolio.data_sources.files.column_names import (
     EXTRAS,
     FIELDS,
-    asset_and_field,
+    columns_called,
+    could_be_ticker,
     key,
     role,
     with_role,
 )
-from mtportfolio.data_sources.files.dates import is_bare, is_date, readings
-from mtportfolio.data_sources.files.numerals import is_number
-from mtportfolio.data_sources.files.row_assets import asset_column, row_owners
-from mtportfolio.data_sources.files.structure import bars, changes, sample_of, volumes
-from mtportfolio.data_sources.files.table import ParsedTable
-from mtportfolio.errors import InputError, listing, unknown
-from mtportfolio.notices import Notice
+from mtportfolio.data_sources.files.row_assets import latest_tickers
+from mtportfolio.data_sources.files.selection import Fields, Query, Selection
+from mtportfolio.errors import InputError, as_typed, listing
+from mtportfolio.notices import Severity, notify
 
-_CALENDAR = ("year", "quarter", "month", "weekday", "dayofweek", "dayofyear", "weekofyear")
-_MANY_ROWS = 20
+FRENCH_MISSING = (-99.99, -999)
 
 
-class NoSuchColumnError(InputError):
-    """A table lacks the column that the user named."""
+class Layout(NamedTuple):
+    """One way to set out a dated table. A user can ask for it by name, as in `FILE#layout=wide`."""
+
+    name: str
+    description: str
+    matches: Callable[[Query], bool]
+    read: Callable[[Query], Selection]
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where a table's numbers are.
-
-    Attributes:
-        assets: The assets' names, in the source's order.
-        columns: The column of each asset or, in a long table, the one column of all.
-        owners: For a long table, the position in `assets` of each row's asset.
-        closes: The column of unadjusted closes that goes with a column of adjusted ones.
-        fields: For a column that was picked, the names of all the same asset's columns.
-        chosen: Whether the columns were picked by their names from among others.
-        notices: What was left out.
-    """
-
-    assets: list[str]
-    columns: list[int]
-    owners: Positions | None = None
-    closes: dict[int, int] = field(default_factory=dict)
-    fields: dict[int, dict[int, str]] = field(default_factory=dict)
-    chosen: bool = True
-    notices: tuple[Notice, ...] = ()
+def select(query: Query) -> tuple[Layout, Selection]:
+    """The layout of a table, and the columns that hold what is looked for."""
+    by_name = {layout.name: layout for layout in LAYOUTS}
+    stated = query.table.grid.hints.choice("layout", by_name)
+    if stated:
+        layout = by_name[stated]
+    else:
+        layout = next(layout for layout in LAYOUTS if layout.matches(query))
+    return layout, replace(layout.read(query), stated=bool(query.stated))
 
 
-def find_layout(table: ParsedTable, stem: str, roles: Sequence[str], stated: str | None) -> Layout:
-    """The layout of a table, given the roles wanted, best first, or else one column's name."""
-    names = table.header.names
-    if table.header.assets:
-        return _by_asset_and_field(table, roles, stated)
-    numeric = {j: name for j, name in names.items() if j not in table.words}
-    label = asset_column(table)
-    fields = {j: name for j, name in names.items() if j != label}
-    numeric.pop(-1 if label is None else label, None)
-    owners, assets = (None, [stem]) if label is None else row_owners(table, label)
-    named = label is not None or bool(stated) or _is_one_asset(numeric, roles)
-    column = _choose(table, fields, roles, stated) if named else None
-    if column is None and named and len(numeric) == 1:
-        [column] = numeric
-        column = None if "return" in roles and role(names[column]) in EXTRAS else column
-    derived: dict[int, int] = {}
-    counts: list[int] = []
-    if column is None and "return" in roles:
-        sample = sample_of(table, numeric, owners)
-        derived, found = changes(sample), bars(sample)
-        if len(found) > 1 and label is None:
-            closes = listing(names[bar[3]] for bar in found)
-            raise InputError(
-                f"{table.grid.place} has several opens, highs, lows and closes. Keep only the "
-                f"dates and the closes, which seem to be {closes}, or pick one with --price-column."
-            )
-        if sample and table.times is not None and np.median(np.diff(np.unique(table.times))) < 5:
-            counts = volumes(sample)
-        rest = [j for j in numeric if j not in (*derived, *counts) and role(names[j]) not in EXTRAS]
-        if len(found) == 1 or (derived and len(rest) == 1):
-            column = found[0][3] if found else rest[0]
-            fields = {j: name for j, name in fields.items() if not found or j not in found[0][:3]}
-            others = listing((name for j, name in numeric.items() if j != column), 10)
-            text = (
-                f"{table.grid.place}: the numbers behave as one asset's, with its price in column "
-                f"{names[column]}. These columns were not taken for assets: {others}. "
-                "--price-column picks another."
-            )
-            notice = Notice("price-column-inferred", "caution", text)
-            return Layout(assets, [column], owners, fields={column: fields}, notices=(notice,))
-    if not named:
-        return _wide(table, stem, [*derived, *counts])
+def _by_shape(query: Query) -> Selection:
+    """The columns of a publisher's table, before its conventions are applied."""
+    return next(layout for layout in _SHAPES if layout.matches(query)).read(query)
+
+
+def _keys(fields: Fields) -> set[str]:
+    return set(map(key, fields.values()))
+
+
+def _is_french(query: Query) -> bool:
+    return query.table.french
+
+
+def _read_french(query: Query) -> Selection:
+    def decode(column: int, values: Floats, mark: str) -> Floats:
+        return np.where(np.isin(values, FRENCH_MISSING), np.nan, values)
+
+    return replace(_by_shape(query), unit="percent", decode=decode)
+
+
+def _is_crsp(query: Query) -> bool:
+    is_frame_of_tickers = query.label is None and query.table.grid.from_python
+    return bool(crsp.HEADINGS & _keys(query.table.header.names)) and not is_frame_of_tickers
+
+
+def _read_crsp(query: Query) -> Selection:
+    table = query.table
+    found = _by_shape(replace(query, roles=crsp.with_returns_first(query)))
+    tickers = columns_called(query.fields, "ticker")
+    if found.owners is not None and tickers and columns_called(table.header.names, "permno"):
+        found = replace(found, assets=latest_tickers(table, tickers[0], found.owners, found.assets))
+    decode = partial(crsp.decoded, table) if found.chosen else None
+    return replace(found, letter_codes=True, decode=decode, volume=crsp.volume(query))
+
+
+def _is_tushare(query: Query) -> bool:
+    return {"tscode", "vol", "amount"} <= _keys(query.table.header.names)
+
+
+def _read_tushare(query: Query) -> Selection:
+    """Tushare gives `vol` in lots of 100 shares, and `amount` in thousands of yuan."""
+    amounts = columns_called(query.fields, "amount")
+    return replace(_by_shape(query), volume=(amounts[0], "thousands") if amounts else None)
+
+
+def _has_assets_and_fields(query: Query) -> bool:
+    return bool(query.table.header.assets)
+
+
+def _read_assets_and_fields(query: Query) -> Selection:
+    header = query.table.header
+    owned: dict[str, Fields] = {}
+    for j, name in header.names.items():
+        owned.setdefault(header.assets.get(j, query.stem), {})[j] = name
+    assets: dict[int, str] = {}
+    for asset, fields in owned.items():
+        column = query.by_name(fields)
+        if column is not None:
+            assets[column] = asset
+        elif with_role(fields, *FIELDS):
+            raise query.cannot_tell(list(fields.values()))
+    if not assets:
+        raise query.cannot_tell(list(header.names.values()))
+    columns = sorted(assets)
+    fields_of = {j: owned[assets[j]] for j in columns}
+    return Selection([assets[j] for j in columns], columns, fields=fields_of)
+
+
+def _is_long(query: Query) -> bool:
+    return query.label is not None
+
+
+def _read_long(query: Query) -> Selection:
+    column = query.by_name(query.fields)
     if column is None:
-        raise _no_column(table, fields, roles)
-    unknowns = [
-        name
-        for j, name in numeric.items()
-        if j != column and (role(name) is None or _are_alike(name, names[column]))
-    ]
-    sure = sum(role(name) in FIELDS for name in numeric.values()) > 2
-    notices = _left_out(table, unknowns, sure) if label is None and not stated else ()
-    closes_of = _closes(fields, column)
-    return Layout(assets, [column], owners, closes_of, {column: fields}, notices=notices)
+        column = _only_numbers(query)
+    if column is None:
+        return _read_unnamed_fields(query)
+    owners, assets = query.owners_and_assets
+    return Selection(assets, [column], owners, {column: query.fields})
 
 
-def _are_alike(name: str, other: str) -> bool:
-    """Whether two names differ only in their brackets, as `Price (AAPL)` and `Price (MSFT)` do."""
-    return key(name) == key(other) and role(name) == role(other)
+def _only_numbers(query: Query) -> int | None:
+    """The one column of numbers, whatever it is called, unless that says it holds no prices."""
+    columns = [j for j in query.numeric if query.wants_prices or query.other_dates(j) is None]
+    if len(columns) != 1:
+        return None
+    if query.wants_prices and role(query.numeric[columns[0]]) in EXTRAS:
+        return None
+    return columns[0]
 
 
-def _wide(table: ParsedTable, stem: str, derived: list[int]) -> Layout:
-    """A column for each asset. The `derived` ones behave as no prices do."""
-    names, grid = table.header.names, table.grid
-    if table.dated and len(names) > 1 and not table.header.written:
-        raise InputError(
-            f"{grid.place} has no header. Add a first row that names the columns, such as "
-            "Date,AAPL,MSFT for several assets. For one asset, call its dates Date and its closing "
-            "price Close."
-        )
-    written = set(names.values())
-    ignored = [
-        j for j in names if j in derived or _is_no_asset(table, j) or _is_extra(names[j], written)
-    ]
-    columns = [j for j in names if j not in ignored]
-    for j in ignored:
-        first = grid.pick(slice(1)).texts(j)[1][0]
-        if not table.dated and j in table.words and re.search(r"\d", first):
-            raise InputError(
-                f"{grid.where(0)}, column {names[j]}: {first[:60]!r} is neither a number nor a "
-                "date. Write dates like 2024-01-31, or delete the column."
-            )
-        if table.dated:
-            _check_same_dates(table, j)
-    if not columns:
-        raise InputError(
-            f"{grid.place} has no column of numbers: its first row is {excerpt(grid.rows(0, 1)[0])}"
-            ". It needs a column of prices for each asset."
-        )
-    assets = [names[j] for j in columns]
-    if not table.header.written:
-        assets = [stem + name for name in assets] if len(assets) > 1 else [stem]
-    notices = _left_out(table, [names[j] for j in ignored], sure=not derived)
-    return Layout(assets, columns, chosen=False, notices=notices)
+def _is_plain_frame(query: Query) -> bool:
+    """Whether a DataFrame has only numbers, under names that are not those of a real bar."""
+    if not query.table.grid.from_python or query.table.words or query.stated:
+        return False
+    numeric = query.numeric
+    if len(numeric) == 1 and with_role(numeric, "return", "relative"):
+        return False  # The name says what the numbers are.
+    closes = with_role(numeric, "adjusted", "close")
+    known = with_role(numeric, *FIELDS)
+    is_bar = closes and (
+        len(known) > 2 or (len(known) == 2 and _is_surely_price(numeric[closes[0]]))
+    )
+    return bool(numeric) and not is_bar and not {"open", "high", "low"} <= _keys(numeric)
 
 
-def _left_out(table: ParsedTable, names: list[str], sure: bool = True) -> tuple[Notice, ...]:
-    text = f"{table.grid.place}: these columns were not taken for assets: {listing(names, 10)}."
-    return (Notice("columns-left-out", "info" if sure else "caution", text),) if names else ()
+def _read_every_column(query: Query) -> Selection:
+    return Selection(list(query.numeric.values()), list(query.numeric), chosen=False)
 
 
-def _is_no_asset(table: ParsedTable, j: int) -> bool:
-    """Whether a wide table's column holds text, or whole numbers such as years or volumes."""
-    name = table.header.names[j]
-    if j in table.words:
-        return not any(map(is_number, table.grid.texts(j)[1]))
-    if _counts_rows(table, j):
+def _is_one_asset(query: Query) -> bool:
+    """Whether the columns are named as one asset's fields."""
+    numeric = query.numeric
+    if query.stated or columns_called(numeric, query.preferred or ""):
         return True
-    could_be_ticker = name.isupper() and key(name) not in ("date", "volume", "id", *_CALENDAR)
-    counts = role(name) in ("date", "period", "asset") or key(name) in ("volume", "", *_CALENDAR)
-    if could_be_ticker or not (counts or role(name) in ("volume", "traded", "other")):
+    if "weight" in query.roles or _are_tickers(numeric):
         return False
-    whole = all(t.isdigit() or not is_number(t) for t in table.grid.texts(j)[1])
-    return whole or key(name) == "volume"
-
-
-def _counts_rows(table: ParsedTable, j: int) -> bool:
-    """Whether a column before the dates, or a last one that starts at 0 or 1, goes up in ones."""
-    leads = table.time_column is not None and j < table.time_column
-    if not leads and (j < len(table.grid.columns) - 1 or len(table.grid) < _MANY_ROWS):
-        return False
-    for rows in (slice(_MANY_ROWS), slice(None)):  # The first few rule out most columns quickly.
-        codes, texts = table.grid.pick(rows).texts(j)
-        numbers = np.array([float(t) if re.fullmatch(r"\d+(\.0)?", t) else np.nan for t in texts])
-        if not (np.abs(np.diff(numbers[codes])) == 1).all():
-            return False
-    return bool(leads or numbers.min() <= 1)
-
-
-def _is_extra(name: str, names: set[str]) -> bool:
-    """Whether a column is another's volume, return or the like: `AAPL Volume` beside `AAPL`."""
-    asset, kind = asset_and_field(name) or ("", "")
-    return asset in names and role(kind) in ("return", *EXTRAS) and key(kind) not in ("low", "high")
-
-
-def _check_same_dates(table: ParsedTable, j: int) -> None:
-    """Refuse a second column of dates that differs from the first, as terminals export them."""
-    assert table.times is not None
-    codes, texts = table.grid.texts(j)
-    named = role(table.header.names[j]) == "date"  # Otherwise a plain number may be a volume.
-    if not all(is_date(t) and (not is_bare(t) or (named and len(t) > 4)) for t in texts if t):
-        return
-    days = np.array([readings(text) for text in texts], dtype="datetime64[D]")[codes]
-    differs = ~(days == table.times.astype("datetime64[D]")[:, None]).any(axis=1)
-    differs &= ~np.isnat(days).all(axis=1)
-    if differs.any():
-        raise InputError(
-            f"{table.grid.where(int(differs.argmax()))}: column {j + 1} has another date than the "
-            "row's first. Keep one column of dates, or give each asset a file of its own."
-        )
-
-
-def _is_one_asset(numeric: dict[int, str], roles: Sequence[str]) -> bool:
-    """Whether the columns are an asset's fields. LOW, OPEN and NAV are also tickers."""
-    if "weight" in roles:
-        return False
-    found = [role(name) for name in numeric.values()]
-    known = sum(kind in (*FIELDS, *roles) for kind in found)
-    if known > len(found) / 2 and (known > 2 or set(found) & set(roles)):
+    known = len(with_role(numeric, *FIELDS, *query.roles))
+    if known > len(numeric) / 2 and (known > 2 or with_role(numeric, *query.roles)):
         return True
     return any(map(_is_surely_price, numeric.values()))
+
+
+def _are_tickers(numeric: Fields) -> bool:
+    """Whether LOW or OPEN stands among tickers, with no high and no close to make a bar."""
+    names = list(numeric.values())
+    if not all(map(could_be_ticker, names)) or with_role(numeric, "adjusted", "close"):
+        return False
+    return "HIGH" not in names and ("LOW" in names or "OPEN" in names)
 
 
 def _is_surely_price(name: str) -> bool:
@@ -223,68 +189,111 @@ def _is_surely_price(name: str) -> bool:
     return role(name) == "close" and not re.fullmatch(r"[A-Z]{1,5}|[a-z]{1,4}", name)
 
 
-def _choose(
-    table: ParsedTable, fields: dict[int, str], roles: Sequence[str], stated: str | None
-) -> int | None:
-    """The best column that holds anything."""
-    if stated:
-        found = [j for j, name in fields.items() if name == stated]
-        for part in (stated, *(asset_and_field(stated) or ())[1:]):
-            found = found or [j for j, name in fields.items() if key(name) == key(part)]
-        if not found:
-            names, where = (
-                dict.fromkeys(fields.values()),
-                f"for --price-column in {table.grid.place}",
-            )
-            raise NoSuchColumnError(*unknown("column", stated, names, where).args)
-        return found[0]
-    found = with_role(fields, *roles)
-    for j in found[:-1]:
-        rivals = [k for k in found if k != j and fields[k] == fields[j]]
-        if rivals:
-            raise InputError(
-                f"{table.grid.place}: columns {j + 1} and {rivals[0] + 1} are both called "
-                f"{fields[j]}. Name each column after its asset."
-            )
-        parts = table.grid.pick(slice(100)), table.grid
-        if any(is_number(text) for part in parts for text in part.texts(j)[1]):
-            return j
-    return found[-1] if found else None
+def _read_one_asset(query: Query) -> Selection:
+    found = _read_long(query)
+    [column] = found.columns
+    heading = query.fields[column]
+    if query.table.grid.hints.get("value") and not role(heading) and could_be_ticker(heading):
+        return Selection([heading], [column])  # The other columns are other assets.
+    if not query.stated:
+        unknowns = [name for j, name in query.numeric.items() if j != column and not role(name)]
+        is_bar = len(with_role(query.numeric, *FIELDS)) > 2
+        _say_left_out(query, unknowns, "info" if is_bar else "caution")
+    return found
 
 
-def _no_column(table: ParsedTable, fields: dict[int, str], roles: Sequence[str]) -> InputError:
-    what, remedy = "closing prices or returns", "Name it with --price-column."
-    if "return" not in roles:
-        what, remedy = f"{roles[0]}s", f"Call it {roles[0]}."
-    return InputError(
-        f"{table.grid.place}: cannot tell which column holds the {what}, among "
-        f"{listing(fields.values()) or 'none'}. {remedy}"
+def _has_unnamed_fields(query: Query) -> bool:
+    return bool(query.bars) or query.price_by_behaviour() is not None
+
+
+def _read_unnamed_fields(query: Query) -> Selection:
+    place = query.table.grid.place
+    if len(query.bars) > 1:
+        closes = listing(query.fields[bar.close] for bar in query.bars)
+        raise InputError(
+            f"{place} has several opens, highs, lows and closes. Keep only the dates and the "
+            f"closes, which seem to be {closes}, or pick one with {as_typed('--price-column')}."
+        )
+    column = query.price_by_behaviour()
+    if column is None:
+        raise query.cannot_tell(list((query.numeric or query.fields).values()))
+    others = listing((name for j, name in query.numeric.items() if j != column), 10)
+    text = (
+        f"{place}: the numbers behave as one asset's, with its price in column "
+        f"{query.fields[column]}. These columns were not taken for assets: {others}. "
+        f"{as_typed('--price-column')} picks another."
     )
+    notify("price-column-inferred", "caution", text)
+    rest_of_bar = {j for bar in query.bars for j in (bar.open, bar.high, bar.low)}
+    fields = query.fields | dict.fromkeys(rest_of_bar, "open")
+    owners, assets = query.owners_and_assets
+    return Selection(assets, [column], owners, {column: fields})
 
 
-def _closes(fields: dict[int, str], column: int) -> dict[int, int]:
-    found = with_role(fields, "close") if role(fields[column]) == "adjusted" else []
-    return {column: found[0]} if found else {}
+def _read_wide(query: Query) -> Selection:
+    table = query.table
+    names = table.header.names
+    if table.grid.hints.get("layout") == "wide" and table.header.written:
+        return _read_every_column(query)
+    assets = _names_of_columns(query)
+    ignored = wide.no_assets(query)
+    columns = [j for j in names if j not in ignored]
+    if not columns:
+        raise InputError(
+            f"{table.grid.place} has no column of numbers: its first row is "
+            f"{excerpt(table.grid.rows(0, 1)[0])}. It needs a column for each asset."
+        )
+    guessed = query.changes or query.volumes
+    _say_left_out(query, [names[j] for j in ignored], "caution" if guessed else "info")
+    fields = wide.extra_fields(table)
+    return Selection([assets[j] for j in columns], columns, fields=fields, chosen=False)
 
 
-def _by_asset_and_field(table: ParsedTable, roles: Sequence[str], stated: str | None) -> Layout:
-    owned: dict[str, dict[int, str]] = {}
-    for j, name in table.header.names.items():
-        owned.setdefault(table.header.assets[j], {})[j] = name
-    columns: dict[int, str] = {}
-    closes: dict[int, int] = {}
-    for asset, fields in owned.items():
-        column = _choose(table, fields, roles, stated)
-        if column is None:
-            if any(role(name) in FIELDS for name in fields.values()):
-                raise _no_column(table, {j: f"{n} of {asset}" for j, n in fields.items()}, roles)
-            continue
-        columns[column] = asset
-        closes |= _closes(fields, column)
-    order = sorted(columns)
-    return Layout(
-        [columns[j] for j in order],
-        order,
-        closes=closes,
-        fields={j: owned[columns[j]] for j in order},
-    )
+def _names_of_columns(query: Query) -> Fields:
+    """The headings of a wide table. Without a header, the file's name stands in for them."""
+    table = query.table
+    names = table.header.names
+    if table.header.written:
+        return names
+    if len(names) == 1:
+        return dict.fromkeys(names, query.stem)
+    if table.dated:
+        raise InputError(
+            f"{table.grid.place} has no header. Add a first row that names the columns, such as "
+            "Date,AAPL,MSFT for several assets. For one asset, call its dates Date and its closing "
+            "price Close."
+        )
+    return {j: query.stem + number for j, number in names.items()}
+
+
+def _say_left_out(query: Query, names: list[str], severity: Severity) -> None:
+    if names:
+        place = query.table.grid.place
+        text = f"{place}: these columns were not taken for assets: {listing(names, 10)}."
+        notify("columns-left-out", severity, text)
+
+
+_SHAPES = (
+    Layout(
+        "fields",
+        "wide, with a column for each asset and field",
+        _has_assets_and_fields,
+        _read_assets_and_fields,
+    ),
+    Layout("long", "long, with a row for each date and asset", _is_long, _read_long),
+    Layout("frame", "wide, a DataFrame as it is", _is_plain_frame, _read_every_column),
+    Layout("one", "one asset, with a column for each field", _is_one_asset, _read_one_asset),
+    Layout(
+        "unnamed",
+        "one asset, with fields that are known by their numbers",
+        _has_unnamed_fields,
+        _read_unnamed_fields,
+    ),
+    Layout("wide", "wide, with a column for each asset", lambda query: True, _read_wide),
+)
+LAYOUTS = (
+    Layout("french", "wide, from Kenneth French's library", _is_french, _read_french),
+    Layout("crsp", "long, from CRSP", _is_crsp, _read_crsp),
+    Layout("tushare", "long, from Tushare", _is_tushare, _read_tushare),
+    *_SHAPES,
+)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mtportfolio.data_sources.files.cells import Floats, Mask
 from mtportfolio.data_sources.files.column_names import key, role
 from mtportfolio.data_sources.files.dates import is_date
 from mtportfolio.data_sources.files.numerals import is_number, is_word
 from mtportfolio.data_sources.files.records import Records
 from mtportfolio.errors import InputError, listing
-from mtportfolio.notices import Notice
+from mtportfolio.notices import notify
 
 # Whether a row adds to a position or takes from it
 _SIDE = re.compile(r"side|direction|longshort|buysell|[bl]s|action|trans(action)?(type|code)?")
@@ -20,6 +21,7 @@ _ADDS = re.compile(r"|long|l|buy|b|bot|bought|purchase|1|kauf|achat|compra|acqui
 _TAKES = re.compile(
     r"(is|you|date)?(short|sell|sold|closed)(short|sale|sell|date|q\w*ty|shares|positions?)?|sld"
     r"|sale|(leer)?verkauft?|vent[ae]|vend(a|ita|eur|u|id[ao])|cort[ao]|verkoop|продажа|卖出|매도"
+    r"|myynti|salg|salj|kort|sprzedaz|prodej|satis|空头|空頭|融券"
     r"|(信用|現物|空)?売(り|建|付|却)?"
 )
 _NO = re.compile(r"|0+|n|no|false|na")
@@ -31,45 +33,56 @@ _WHERE = re.compile(
     r"|lot.?(id|no|num|date)|^lot$|term$|holding.?period|口座|账户"
 )
 _DESCRIBES = re.compile(r"(?i)name|descri|sector|industry|bezeichnung|produ")
+# A spreadsheet's numbers for days since 1982, within a year of each other
+_FIRST_SERIAL = 30_000
+_YEAR = 370
 SECTIONS = "of section titles"
 _ONE_ROW = "Give one row for each asset, with the shares held now"
 
 
-def check_rows(
-    records: Records, assets: NDArray[np.object_], shares: NDArray[np.float64]
-) -> list[Notice]:
+def check_rows(records: Records, assets: NDArray[np.object_], shares: Floats) -> None:
     """Refuse sales, short positions and rows that are no lots. Say what was added or ignored."""
-    positions, ignored = records.pick(assets != "cash"), []
+    positions = records.pick(assets != "cash")
     for j in records.unused():
         _refuse_sales(positions, j)
-        heading, cells = records.header[j], _distinct(positions, j)
-        says = _DESCRIBES.search(heading) or role(heading) in ("asset", "currency")
-        if _kind(heading, cells) and not says and not _is_of_lots(heading, cells):
-            ignored.append((len(cells) > 1, f"{heading or j + 1} ({listing(map(repr, cells), 3)})"))
-    notices = _added(records, assets, shares)
+    _check_lots(records, assets, shares)
+    ignored = {j: positions.distinct(j) for j in records.unused() if _is_ignored(positions, j)}
     if ignored:
+        columns = (f"{records.title(j)} ({listing(map(repr, ignored[j]), 3)})" for j in ignored)
         text = (
             f"{records.grid.place}: every row was taken for shares that are held now, whatever "
-            f"these columns say: {listing((text for _, text in ignored), 6)}."
+            f"these columns say: {listing(columns, 6)}."
         )
-        notices.append(Notice("columns-left-out", "caution" if max(ignored)[0] else "info", text))
-    return notices
+        varied = any(len(cells) > 1 for cells in ignored.values())
+        notify("columns-left-out", "caution" if varied else "info", text)
 
 
-def _distinct(records: Records, j: int) -> list[str]:
-    return list(dict.fromkeys(row[j] for row in records.rows))
+def _is_ignored(positions: Records, j: int) -> bool:
+    """Whether a column has labels or dates whose meaning is not known."""
+    heading = positions.header[j]
+    cells = positions.distinct(j)
+    describes = _DESCRIBES.search(heading) or role(heading) in ("asset", "currency")
+    return bool(_kind(heading, cells)) and not describes and not _is_of_lots(heading, cells)
 
 
 def _kind(heading: str, cells: list[str]) -> str | None:
     """Whether cells are `dates` or `labels`, such as words and codes. Amounts are neither."""
     filled = [cell for cell in cells if is_word(cell) or is_number(cell)]
-    if filled and all(map(is_date, filled)):
-        plain = [int(cell) for cell in filled if cell.isdigit() and len(cell) not in (6, 8)]
-        near = len(plain) == len(filled) > 1 and min(plain) > 30_000 and np.ptp(plain) < 370
-        if near or role(heading) in ("date", "period") or not any(map(_is_amount, filled)):
-            return "dates"
-    coded = len(cells) > 1 and set(filled) <= {"-1", "0", "1", "2"} and len(filled) > 1
+    if filled and _are_dates(heading, filled):
+        return "dates"
+    coded = len(filled) > 1 and set(filled) <= {"-1", "0", "1", "2"}
     return "labels" if coded or any(map(is_word, filled)) else None
+
+
+def _are_dates(heading: str, cells: list[str]) -> bool:
+    if not all(map(is_date, cells)):
+        return False
+    if role(heading) in ("date", "period") or not any(map(_is_amount, cells)):
+        return True
+    serials = [int(cell) for cell in cells if cell.isdigit() and len(cell) == 5]
+    return (
+        len(serials) == len(cells) > 1 and min(serials) > _FIRST_SERIAL and np.ptp(serials) < _YEAR
+    )
 
 
 def _is_amount(cell: str) -> bool:
@@ -77,90 +90,122 @@ def _is_amount(cell: str) -> bool:
 
 
 def _is_of_lots(heading: str, cells: list[str]) -> bool:
-    """Whether a column says when or where lots were bought. A row without a date is their sum."""
+    """Whether a column says when or where lots were bought."""
     if _kind(heading, cells) == "dates":
-        return all(cells) and bool(_WHEN.search(heading))
-    return bool(_WHERE.search(heading)) or (
-        heading == SECTIONS and all(map(_WHERE.search, filter(None, cells)))
-    )
+        return bool(_WHEN.search(heading))
+    if heading == SECTIONS:
+        return all(map(_WHERE.search, filter(None, cells)))
+    return bool(_WHERE.search(heading))
 
 
 def _refuse_sales(records: Records, j: int) -> None:
     """Refuse a column that marks some rows as sales or short positions."""
-    heading, cells = records.header[j], [key(row[j]) for row in records.rows]
-    letters = set(cells) in ({"l", "s"}, {"b", "s"})
-    letters |= set(_distinct(records, j)) in ({"+", "-"}, {"1", "-1"})
-    for i, cell in enumerate(cells if not _OPINION.search(heading) else ()):
-        side = letters or _SIDE.fullmatch(key(heading))
-        if (
-            (_TAKES.fullmatch(cell) and role(heading) != "asset")
-            or (side and (records.rows[i][j] in ("-1", "-") or not _ADDS.fullmatch(cell)))
-            or (_TAKES.fullmatch(key(heading)) and not _NO.fullmatch(cell))
-        ):
+    heading = records.header[j]
+    if _OPINION.search(heading):
+        return
+    cells = records.column(j)
+    two_letters = set(map(key, cells)) in ({"l", "s"}, {"b", "s"})
+    two_signs = set(cells) in ({"+", "-"}, {"1", "-1"})
+    gives_sides = two_letters or two_signs or _SIDE.fullmatch(key(heading)) is not None
+    for i, cell in enumerate(cells):
+        if _marks_a_sale(heading, cell, gives_sides):
             raise not_held(records, i, j)
+
+
+def _marks_a_sale(heading: str, cell: str, gives_sides: bool) -> bool:
+    if gives_sides:
+        return cell in ("-1", "-") or not _ADDS.fullmatch(key(cell))
+    if _TAKES.fullmatch(key(heading)):
+        return not _NO.fullmatch(key(cell))
+    return _TAKES.fullmatch(key(cell)) is not None and role(heading) != "asset"
 
 
 def not_held(records: Records, i: int, j: int) -> InputError:
     """The error for a row that a cell marks as a sale or a short position."""
     return InputError(
-        f"{records.grid.where(i)}: the column {records.header[j] or j + 1} says "
+        f"{records.grid.where(i)}: the column {records.title(j)} says "
         f"{records.rows[i][j][:60]!r}, so these shares may not be held. {_ONE_ROW}: purchases less "
         "sales. Short positions are not supported."
     )
 
 
-def _added(
-    records: Records, assets: NDArray[np.object_], shares: NDArray[np.float64]
-) -> list[Notice]:
-    """A notice of the rows that are added up. They are refused if some column tells them apart."""
-    repeated, doubtful = [], []
+def _check_lots(records: Records, assets: NDArray[np.object_], shares: Floats) -> None:
+    """Say which rows are added up. They are refused if some column tells them apart."""
+    repeated = []
+    doubtful = []
     for asset, rows in pd.Series(assets).groupby(assets, sort=False).indices.items():
         if len(rows) == 1:
             continue
         lots = records.pick(np.asarray(rows))
-        totalled = np.isclose(2 * shares[rows].max(), shares[rows].sum()) and shares[rows].any()
+        # Which rows are as large as the others together
+        sums = np.isclose(2 * shares[rows], shares[rows].sum()) & (shares[rows] != 0)
         if len(set(lots.cells("asset"))) == 1:
-            _refuse_unlike(lots, str(asset), bool(totalled))
+            _refuse_unlike(lots, str(asset), sums)
         repeated.append(f"{asset} ({len(rows)} rows, {shares[rows].sum():,.10g})")
-        if totalled:
+        if sums.any():
             doubtful.append(asset)
-    if not repeated:
-        return []
     text = f"{records.grid.place}: rows were added up for {listing(repeated, 5)}."
     if doubtful:
         text += (
             f" One row of {listing(doubtful, 5)} equals the others together. If it is their total "
             "or a copy, delete it."
         )
-    return [Notice("lots-added", "serious" if doubtful else "caution", text)]
+        notify("lots-added", "serious", text)
+    elif repeated:
+        notify("lots-added", "caution", text)
 
 
-def _refuse_unlike(lots: Records, asset: str, totalled: bool) -> None:
-    """Refuse one asset's rows if a column tells them apart. One may be the others' total."""
-    kinds = {
-        j: _kind(lots.header[j], cells)
-        for j in lots.unused()
-        if len(cells := _distinct(lots, j)) > 1 and not _is_of_lots(lots.header[j], cells)
-    }
-    # Debits and credits: each row has an amount in just one of two columns.
-    filled = {j: [bool(re.search("[1-9]", row[j])) for row in lots.rows] for j in kinds}
-    for j, k in combinations([j for j in kinds if not kinds[j] and not all(filled[j])], 2):
-        if any(filled[j]) and all(np.not_equal(filled[j], filled[k])):
-            kinds[j] = "sides"
+def _refuse_unlike(lots: Records, asset: str, sums: Mask) -> None:
+    """Refuse one asset's rows if a column tells them apart."""
+    kinds = {}
+    for j in lots.unused():
+        cells = lots.distinct(j)
+        # A row without a date of purchase that is as large as the others is their summary.
+        is_summary = "" in lots.pick(sums).column(j) and _kind(lots.header[j], cells) == "dates"
+        if len(cells) > 1 and (is_summary or not _is_of_lots(lots.header[j], cells)):
+            kinds[j] = _kind(lots.header[j], cells)
+    kinds |= dict.fromkeys(_debits(lots, [j for j in kinds if not kinds[j]]), "sides")
     for kind in ("sides", "labels", "dates"):
-        for j in (j for j in kinds if kinds[j] == kind):
-            cells, remedy = _distinct(lots, j), f"{_ONE_ROW}: purchases less sales."
-            if totalled and kind != "sides":
-                remedy = f"{_ONE_ROW}. One row may be the total of the others."
-            elif kind == "labels":
-                remedy += " If the column only names accounts or lots that are all held, remove it."
-            if kind == "dates" and all(cells):
-                remedy = (
-                    "If each date lists the whole account, keep only the rows of the latest. If "
-                    "these are the dates on which lots were bought, call the column acquired."
-                )
+        if kind in kinds.values():
+            j = next(j for j in kinds if kinds[j] == kind)
             raise InputError(
-                f"{lots.grid.where(0)}: {asset} has several rows, which the column "
-                f"{lots.header[j] or j + 1} tells apart ({listing(map(repr, cells), 3)}), so they "
-                f"were not added up. {remedy}"
+                f"{lots.grid.where(0)}: {asset} has several rows, which the column {lots.title(j)} "
+                f"tells apart ({listing(map(repr, lots.distinct(j)), 3)}), so they were not added "
+                f"up. {_remedy(lots, j, kind, sums)}"
             )
+
+
+def _debits(lots: Records, amounts: list[int]) -> list[int]:
+    """The first of each two columns of which every row fills just one, as debits and credits do."""
+    filled = {
+        j: np.array([bool(re.search("[1-9]", cell)) for cell in lots.column(j)]) for j in amounts
+    }
+    pairs = combinations(amounts, 2)
+    return [
+        j
+        for j, k in pairs
+        if filled[j].any() and filled[k].any() and (filled[j] != filled[k]).all()
+    ]
+
+
+def _remedy(lots: Records, j: int, kind: str, sums: Mask) -> str:
+    cells = lots.column(j)
+    added = lots.advice("skip", lots.title(j))
+    if kind == "dates" and all(cells):
+        return (
+            "If each date lists the whole account, keep the latest: write "
+            f"{lots.advice('only', 'DATE')}, with the date as it is written. If these are the "
+            f"dates on which lots were bought, call the column acquired, or write {added}."
+        )
+    if kind == "sides":
+        return f"{_ONE_ROW}: purchases less sales."
+    if not sums.any():
+        return (
+            f"{_ONE_ROW}: purchases less sales. If the column only names accounts or lots that are "
+            f"all held, remove it, or write {added}."
+        )
+    summary = cells[int(sums.argmax())]
+    remedy = f"write {lots.advice('only', summary)}" if summary else "delete it"
+    return (
+        f"One row may be the total of the others. If so, {remedy}. If all are held, write {added}."
+    )

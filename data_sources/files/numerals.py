@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from mtportfolio.data_sources.files.cells import CellGrid, clean
+from mtportfolio.data_sources.files.cells import CellGrid, Floats, Mask, clean, holds_numbers
 from mtportfolio.data_sources.files.column_names import CURRENCY_CODES
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, as_typed
 
 MISSING = (
     r"(?i)(|[-–—.?]+|n[./]?a\.?|nan|nat|null|none|nil|nd|n/d|k\.a\.|<na>|\\n|missing"
     r"|#(n/?[avdb].*|[^\d]+[!?]|div/0!))"
 )
 CURRENCY = rf"(?:US|[ACR]|HK|NZ)?\$|[€£¥₹₩₽₺₪]|{CURRENCY_CODES}|zł|kr\.?|Fr\.|円|元|원"
+# A workbook's or Python's number is written with an exponent, which shows that its mark is a point.
 _TRUE_NUMBER = r"[-+]?\d\.\d*e[-+]\d+"
 _PLAIN = {
     ".": r"[-+]?((\d+|[1-9]\d{0,2}(,\d\d\d?)*,\d{3})(\.\d*)?|\.\d+)([eE][-+]?\d+)?",
@@ -28,14 +28,18 @@ _NUMBER = re.compile(
 )
 _SIGNS = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "p": "GBp", "GBX": "GBp", "¥": "JPY"}
 _MULTIPLES = {"[Kk]": 1e3, "M": 1e6, "B": 1e9, "T": 1e12}
+_THOUSANDS_MARK = {".": ",", ",": "."}
+_FLAGS = dict.fromkeys(("true", "yes", "wahr", "vrai"), "1")
+_FLAGS |= dict.fromkeys(("false", "no", "falsch", "faux"), "0")
 _SAMPLE_ROWS = 20_000
+_FLAG_SAMPLE_ROWS = 30
 
 
 @dataclass(frozen=True)
 class Numbers:
     """A column of numbers, with NaN for blanks, and the sign that was written with them."""
 
-    values: NDArray[np.float64]
+    values: Floats
     percent: bool = False
     currency: str | None = None
 
@@ -50,12 +54,8 @@ def is_word(text: str) -> bool:
     return not is_number(text) and re.fullmatch(MISSING, text) is None
 
 
-def _matches(cells: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+def _matches(cells: pa.ChunkedArray, pattern: str) -> Mask:
     return np.asarray(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
-
-
-def _is_typed(cells: pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type))
 
 
 def _bare(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -82,24 +82,27 @@ def decimal_mark(
     """The decimal mark of these columns, from the first that shows it, or else from `others`."""
     if stated:
         return stated
-    doubt: tuple[int, str] | None = None
+    sample = grid.pick(slice(_SAMPLE_ROWS))
+    # Commas between cells leave no doubt about a point.
+    has_mark = ".*,.*" if grid.delimiter == "," else ".*[.,].*"
+    doubts = []
     for j in (*columns, *others):
-        cells = grid.pick(slice(_SAMPLE_ROWS)).column(j)
-        if _is_typed(cells):
+        if holds_numbers(sample.columns[j]):
             continue
-        cells = _bare(cells.cast(pa.string()).fill_null(""))
+        cells = _bare(sample.column(j).cast(pa.string()).fill_null(""))
         written = ~_matches(cells, _TRUE_NUMBER)
-        point, comma = (written & _matches(cells, _PLAIN[mark]) for mark in ".,")
-        points, commas = (point & ~comma).sum(), (comma & ~point).sum()
-        if points or commas:
-            return "." if points >= commas else ","
-        either = point & comma & _matches(cells, ".*,.*" if grid.delimiter == "," else ".*[.,].*")
-        if doubt is None and either.any() and j in columns:
-            doubt = int(either.argmax()), cells[int(either.argmax())].as_py()
-    if doubt:
+        point = written & _matches(cells, _PLAIN["."])
+        comma = written & _matches(cells, _PLAIN[","])
+        if (point != comma).any():
+            return "." if point.sum() >= comma.sum() else ","
+        either = point & _matches(cells, has_mark)
+        if either.any() and j in columns:
+            row = int(either.argmax())
+            doubts.append(f"{grid.where(row)}: the mark in {cells[row].as_py()!r}")
+    if doubts:
         raise InputError(
-            f"{grid.where(doubt[0])}: the mark in {doubt[1]!r} could separate decimals or "
-            "thousands. Give the decimal mark with --decimal . or --decimal ,"
+            f"{doubts[0]} could separate decimals or thousands. Give the decimal mark with "
+            f"{as_typed('--decimal', '.')} or {as_typed('--decimal', ',')}"
         )
     return "."
 
@@ -112,41 +115,82 @@ def read_numbers(
     With `codes`, a capital letter stands for a missing one. With `scaled`, 1.3M is 1,300,000.
     """
     written = grid.column(j)
-    if _is_typed(written):
+    if holds_numbers(written):
         return Numbers(np.asarray(written.cast(pa.float64(), safe=False)))
     written = written.cast(pa.string()).fill_null("")
-    if mark == "." or not pc.any(pc.match_substring(written, ".")).as_py():
-        plain = written if mark == "." else pc.replace_substring(written, ",", ".")
-        try:
-            blank = pc.is_in(plain, pa.array(["", "NA", "#N/A", "null"]))
-            return Numbers(np.asarray(pc.if_else(blank, None, plain).cast(pa.float64())))
-        except pa.ArrowInvalid:
-            pass
-    cells, scale = _bare(written), np.ones(len(written))
-    for letter, size in _MULTIPLES.items() if scaled else ():
-        scale[_matches(cells, rf".*\d ?{letter}")] = size
-        cells = pc.replace_substring_regex(cells, rf"(\d) ?{letter}$", r"\1")
+    plain = _plain_numbers(written, mark)
+    if plain is not None:
+        return Numbers(plain)
+
+    cells = _bare(written)
+    scale = np.ones(len(written))
+    if scaled:
+        for letter, size in _MULTIPLES.items():
+            scale[_matches(cells, rf".*\d ?{letter}")] = size
+            cells = pc.replace_substring_regex(cells, rf"(\d) ?{letter}$", r"\1")
     true = _matches(cells, _TRUE_NUMBER)
     good = true | _matches(cells, _PLAIN[mark])
-    bad = ~good & ~_matches(cells, MISSING + ("|(?-i:[A-Z])" if codes else ""))
-    if bad.any():
-        row = int(bad.argmax())
-        text = clean(written[row].as_py())[:60]
-        grid.check_decoded([text])
-        remedy = "Correct it, or leave the cell empty."
-        if is_number(text):
-            remedy = f"The decimal mark was taken to be {mark!r}. Correct it, or set --decimal."
-        raise InputError(f"{grid.where(row)}, column {name}: {text!r} is not a number. {remedy}")
-    plain = pc.replace_substring(cells, "," if mark == "." else ".", "")
-    plain = pc.if_else(true, cells, pc.replace_substring(plain, ",", "."))
-    values = np.asarray(pc.if_else(good, plain, None).cast(pa.float64())) * scale
-    percent = np.asarray(pc.match_substring(written, "%")) & good
-    if percent.any() and (odd := good & ~percent & (values != 0)).any():
+    missing = _matches(cells, MISSING)
+    if codes:
+        missing = missing | _matches(cells, "[A-Z]")
+    if not (good | missing).all():
+        row = int((good | missing).argmin())
+        raise _no_number(grid, row, name, clean(written[row].as_py())[:60], mark)
+
+    ungrouped = pc.replace_substring(cells, _THOUSANDS_MARK[mark], "")
+    with_points = pc.if_else(true, cells, pc.replace_substring(ungrouped, ",", "."))
+    values = np.asarray(pc.if_else(good, with_points, None).cast(pa.float64())) * scale
+    signed = np.asarray(pc.match_substring(written, "%")) & good
+    unsigned = good & ~signed & (values != 0)
+    if signed.any() and unsigned.any():
         raise InputError(
-            f"{grid.where(int(odd.argmax()))}, column {name}: this number has no percent sign, "
-            f"but the one on {grid.line(int(percent.argmax()))} has. Write them all one way."
+            f"{grid.where(int(unsigned.argmax()))}, column {name}: this number has no percent "
+            f"sign, but the one on {grid.line(int(signed.argmax()))} has. Write them all one way."
         )
-    return Numbers(values, bool(percent.any()), currency_of(written[int(good.argmax())].as_py()))
+    return Numbers(values, bool(signed.any()), currency_of(written[int(good.argmax())].as_py()))
+
+
+def _plain_numbers(written: pa.ChunkedArray, mark: str) -> Floats | None:
+    """The numbers, if Arrow can read them as they stand, which is far quicker."""
+    if mark == ",":
+        if pc.any(pc.match_substring(written, ".")).as_py():
+            return None
+        written = pc.replace_substring(written, ",", ".")
+    blank = pc.is_in(written, pa.array(["", "NA", "#N/A", "null"]))
+    try:
+        return np.asarray(pc.if_else(blank, None, written).cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _no_number(grid: CellGrid, row: int, name: str, text: str, mark: str) -> InputError:
+    grid.check_decoded([text])
+    remedy = "Correct it, or leave the cell empty."
+    if is_number(text):
+        option = as_typed("--decimal")
+        remedy = f"The decimal mark was taken to be {mark!r}. Correct it, or set {option}."
+    return InputError(f"{grid.where(row)}, column {name}: {text!r} is not a number. {remedy}")
+
+
+def with_flags_as_numbers(grid: CellGrid) -> CellGrid:
+    """The grid with 1 and 0 in each column that is mostly true and false, or yes and no."""
+    for j in range(len(grid.columns)):
+        if holds_numbers(grid.columns[j]):
+            continue
+        top = grid.pick(slice(_FLAG_SAMPLE_ROWS)).distinct(j)
+        if not any(text.lower() in _FLAGS for text in top):
+            continue
+        codes, texts = grid.texts(j)
+        filled = grid.filled(j)
+        flags = np.array([text.lower() in _FLAGS for text in texts])[codes]
+        if grid.header is None:
+            flags[filled.argmax()] = False  # The heading may be the ticker TRUE.
+        if 2 * flags.sum() >= filled.sum():
+            numbers = np.array([_FLAGS.get(text.lower(), text) for text in texts])
+            grid = grid.with_column(
+                j, np.where(flags, numbers[codes], np.array(texts)[codes]).tolist()
+            )
+    return grid
 
 
 def currency_of(text: str) -> str | None:

@@ -4,42 +4,38 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from mtportfolio.data_sources.files.layouts import Layout
-from mtportfolio.data_sources.files.numerals import decimal_mark
+from mtportfolio.data_sources.files.cells import Floats
+from mtportfolio.data_sources.files.selection import Selection
 from mtportfolio.data_sources.files.table import ParsedTable
 from mtportfolio.data_sources.limits import check_size
 from mtportfolio.errors import InputError
 
 
-def table_mark(table: ParsedTable, layout: Layout, stated: str | None) -> str:
-    """The table's decimal mark. Columns that are not read can settle it too."""
-    others = [j for j in table.header.names if j not in table.words]
-    return decimal_mark(table.grid, list(dict.fromkeys(layout.columns + others)), stated)
-
-
 class Arrangement:
     """A frame that is filled a column of the table at a time. Rows that repeat must agree."""
 
-    def __init__(self, table: ParsedTable, layout: Layout) -> None:
-        self._grid, self._layout = table.grid, layout
+    def __init__(self, table: ParsedTable, selection: Selection) -> None:
+        self._grid = table.grid
+        self._selection = selection
         times = np.arange(1, len(table.grid) + 1) if table.times is None else table.times
         self._rows, distinct = pd.factorize(times, sort=True)
         self._index: pd.Index = pd.Index(distinct.astype(np.int64), name="period")
         if table.dated:
             days = distinct.astype("datetime64[D]").astype("datetime64[us]")
             self._index = pd.DatetimeIndex(days, name="date")
-        self._assets = {name: k for k, name in enumerate(dict.fromkeys(layout.assets))}
+        self._assets = {name: k for k, name in enumerate(dict.fromkeys(selection.assets))}
         check_size(table.grid.place, len(distinct), len(self._assets))
         self._values = np.full((len(distinct), len(self._assets)), np.nan, order="F")
         self._done: set[str] = set()
 
-    def put(self, position: int, values: NDArray[np.float64]) -> None:
-        """Set down the numbers of the layout's column at this position."""
-        owners, asset = self._layout.owners, self._layout.assets[position]
+    def put(self, position: int, values: Floats) -> None:
+        """Set down the numbers of the selection's column at this position."""
+        owners = self._selection.owners
+        asset = self._selection.assets[position]
         known = ~np.isnan(values)
-        rows, numbers = self._rows[known], values[known]
+        rows = self._rows[known]
+        numbers = values[known]
         columns: Any = self._assets[asset] if owners is None else owners[known]
         if asset in self._done and not np.array_equal(self._values[rows, columns], numbers):
             raise InputError(
@@ -52,18 +48,19 @@ class Arrangement:
         if differs.any():
             raise self._conflict(asset, values, int(np.flatnonzero(known)[differs.argmax()]))
 
-    def _conflict(self, asset: str, values: NDArray[np.float64], first: int) -> InputError:
+    def _conflict(self, asset: str, values: Floats, first: int) -> InputError:
         rivals = (self._rows == self._rows[first]) & (values != values[first]) & ~np.isnan(values)
-        if (owners := self._layout.owners) is not None:
+        owners = self._selection.owners
+        if owners is not None:
             rivals &= owners == owners[first]
-            asset = self._layout.assets[owners[first]]
+            asset = self._selection.assets[owners[first]]
         second = int(rivals.argmax())
         return InputError(
             f"{self._grid.where(first)} and {self._grid.line(second)}: {asset} has two different "
             f"values {when(self._index, self._rows[first])}, {values[first]:.10g} and "
-            f"{values[second]:.10g}. If the rows are of different assets, name them in a column "
-            "called ticker. For intraday data, keep each day's last row. Otherwise delete the "
-            "wrong one."
+            f"{values[second]:.10g}. If the rows are of different assets, name their column: write "
+            f"{self._grid.hints.adding(asset='HEADING')}. For intraday data, keep each day's last "
+            "row. Otherwise delete the wrong one."
         )
 
     def frame(self) -> pd.DataFrame:

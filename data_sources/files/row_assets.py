@@ -1,81 +1,103 @@
 """Whose each row of a long table is."""
 
+from collections import Counter
+
 import numpy as np
+import pandas as pd
 
 from mtportfolio.data_sources.files.cells import Positions
-from mtportfolio.data_sources.files.column_names import VALUES, key, role, with_role
+from mtportfolio.data_sources.files.column_names import VALUES, column_called, key, role, with_role
 from mtportfolio.data_sources.files.numerals import is_number, is_word
 from mtportfolio.data_sources.files.table import ParsedTable
 from mtportfolio.errors import InputError
 
+_SAMPLE_ROWS = 1000
+_SAMPLE_TIMES = 200_000
+_MAX_UNNAMED_COLUMNS = 20  # In a wider table, a column of words is a note.
+_FEW_CODES = 8  # A column of more whole numbers than this may hold an asset's prices.
+
 
 def asset_column(table: ParsedTable) -> int | None:
     """The column that says whose each row is, if the table is long."""
-    names, top = table.header.names, table.grid.pick(slice(1000))
+    names = table.header.names
+    stated = table.grid.hints.get("asset")
+    if stated:
+        return column_called(names, stated, table.grid.place)
     if table.times is None:
         return None
-    times = table.times
-    repeats = len(np.unique(times[:200_000])) <= 0.75 * len(times[:200_000])
-    valued = bool(with_role(names, *VALUES, "weight"))
+    times = table.times[:_SAMPLE_TIMES]
+    repeats = len(np.unique(times)) <= 0.75 * len(times)
     for j in with_role(names, "asset"):
-        if key(names[j]) == "id" and len(table.grid.texts(j)[1]) == len(times):
-            continue  # It numbers the rows.
-        texts = top.texts(j)[1]
-        numbered = key(names[j]) in ("name", "id") and texts[0].isdigit()
-        if numbered and len(table.grid.texts(j)[1]) == 1:
-            continue  # A vendor's own number names the asset less well than the file does.
-        whole = all(text.isdigit() or not is_number(text) for text in texts)
-        several = j in table.words and sum(map(is_word, texts)) > 1
-        if (
-            whole
-            and any(texts)
-            and (repeats or several or (valued and (j in table.words or len(texts) < 9)))
-        ):
+        if not _is_vendors_number(table, j) and _names_assets(table, j, repeats):
             return j
-    if not repeats or len(names) > 20:
+    if not repeats or len(names) > _MAX_UNNAMED_COLUMNS:
         return None
-    kinds = (None, "currency") if with_role(names, "rate") else (None,)
-    free = (j for j in names if role(names[j]) in kinds and any(map(is_word, top.texts(j)[1])))
-    return next(free, None)
+    return _first_with_words(table)
+
+
+def _first_with_words(table: ParsedTable) -> int | None:
+    names = table.header.names
+    top = table.grid.pick(slice(_SAMPLE_ROWS))
+    roles = (None, "currency") if with_role(names, "rate") else (None,)
+    for j, name in names.items():
+        if role(name) in roles and any(map(is_word, top.distinct(j))):
+            return j
+    return None
+
+
+def _is_vendors_number(table: ParsedTable, j: int) -> bool:
+    """Whether a column numbers the rows, or has one number that says less than the file's name."""
+    name = key(table.header.names[j])
+    if name not in ("name", "id"):
+        return False
+    texts = table.grid.distinct(j)
+    if name == "id" and len(texts) == len(table.grid):
+        return True
+    return len(texts) == 1 and texts[0].isdigit()
+
+
+def _names_assets(table: ParsedTable, j: int, dates_repeat: bool) -> bool:
+    texts = table.grid.pick(slice(_SAMPLE_ROWS)).distinct(j)
+    if not any(texts) or any(is_number(text) and not text.isdigit() for text in texts):
+        return False
+    has_values = bool(with_role(table.header.names, *VALUES, "weight"))
+    if j in table.words:
+        return dates_repeat or has_values or sum(map(is_word, texts)) > 1
+    return dates_repeat or (has_values and len(texts) <= _FEW_CODES)
 
 
 def row_owners(table: ParsedTable, label: int) -> tuple[Positions, list[str]]:
-    """Each row's asset, as a position in the list of names."""
+    """Each row's asset, as a position in the list of names, and that list."""
     grid = table.grid
     codes, texts = grid.texts(label)
     grid.check_decoded(texts)
-    seen: dict[str, int] = {}
     positions = np.zeros(len(texts), dtype=np.int32)
+    seen: dict[str, int] = {}
     assets: list[str] = []
     for code in np.flatnonzero(np.bincount(codes, minlength=len(texts))):
         text = texts[code]
-        positions[code] = seen.setdefault(text.casefold().rstrip("."), len(assets))
-        if positions[code] == len(assets):
+        position = seen.setdefault(text.casefold().rstrip("."), len(assets))
+        if position == len(assets):
             assets.append(text)
-        if not text or assets[positions[code]] != text:
-            problem = f"{text!r} is spelt {assets[positions[code]]!r} elsewhere"
+        if not text or assets[position] != text:
+            problem = f"{text!r} is spelt {assets[position]!r} elsewhere"
             raise InputError(
                 f"{grid.where(int((codes == code).argmax()))}, column {table.header.names[label]}: "
                 f"{problem if text else 'the name is missing'}. Give each asset one name."
             )
-    owners = positions[codes]
-    tickers = [j for j, name in table.header.names.items() if key(name) == "ticker"]
-    if key(table.header.names[label]) == "permno" and tickers:
-        assets = _latest_tickers(table, tickers[0], owners, assets)
-    return owners, assets
+        positions[code] = position
+    return positions[codes], assets
 
 
-def _latest_tickers(
-    table: ParsedTable, column: int, owners: Positions, ids: list[str]
-) -> list[str]:
+def latest_tickers(table: ParsedTable, column: int, owners: Positions, ids: list[str]) -> list[str]:
     """Names for securities whose tickers change and are reused: the last, made unique by the id."""
-    assert table.times is not None
     codes, texts = table.grid.texts(column)
-    rows = np.argsort(table.times, kind="stable")
-    rows = rows[np.array([bool(text) for text in texts])[codes[rows]]]
-    last = np.full(len(ids), -1)
-    np.maximum.at(last, owners[rows], np.arange(len(rows)))
-    tickers = [texts[codes[rows[k]]] if k >= 0 else id_ for k, id_ in zip(last, ids, strict=True)]
-    distinct, counts = np.unique(tickers, return_counts=True)
-    shared = set(distinct[counts > 1])
-    return [f"{t}-{id_}" if t in shared else t for t, id_ in zip(tickers, ids, strict=True)]
+    rows = pd.DataFrame({"owner": owners, "time": table.times, "code": codes})
+    rows = rows[np.array(texts, dtype=object).astype(bool)[codes]]
+    last = rows.sort_values("time", kind="stable").groupby("owner")["code"].last()
+    tickers = list(ids)
+    for owner, code in last.items():
+        tickers[owner] = texts[code]
+    counts = Counter(tickers)
+    pairs = zip(tickers, ids, strict=True)
+    return [f"{ticker}-{number}" if counts[ticker] > 1 else ticker for ticker, number in pairs]

@@ -1,7 +1,7 @@
 """Finding the table in a grid: its header, its dates and where it ends."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import Any
 
@@ -9,24 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources import limits
-from mtportfolio.data_sources.files.cells import CellGrid, Positions, excerpt
-from mtportfolio.data_sources.files.column_names import role, with_role
-from mtportfolio.data_sources.files.data_start import (
-    SAMPLE_ROWS,
-    dated_start,
-    has_number,
-    undated_start,
-)
-from mtportfolio.data_sources.files.dates import is_date, read_dates
+from mtportfolio.data_sources.files.cells import CellGrid, Mask, Positions, excerpt
+from mtportfolio.data_sources.files.column_names import column_called, role, with_role
+from mtportfolio.data_sources.files.data_start import SAMPLE_ROWS, Rows, find_start, has_number
+from mtportfolio.data_sources.files.date_column import read_dates
+from mtportfolio.data_sources.files.dates import is_date
 from mtportfolio.data_sources.files.header import Header, read_header
-from mtportfolio.data_sources.files.numerals import MISSING, is_number, is_word
+from mtportfolio.data_sources.files.numerals import MISSING, decimal_mark, is_number, is_word
 from mtportfolio.errors import InputError
-from mtportfolio.notices import Notice
+from mtportfolio.notices import notify
 
 _TOP_ROWS = 100
+_MANY_COLUMNS = 2000  # With more, looking at so many rows would be slow.
 _MAX_EVENT_CELLS = 20_000  # More rows than this share their dates only in a long table.
 _FRENCH = re.compile(r"-99[.,]99|returns.*percent|crsp database|mkt-rf", re.I)
 _FRENCH_TITLE = re.compile(r"weight(ed)? returns", re.I)  # Only above dates that have no heading
+_PERIOD = re.compile(r"-?\d{1,9}")
 
 
 @dataclass(frozen=True)
@@ -36,210 +34,296 @@ class ParsedTable:
     Attributes:
         grid: Those rows alone.
         header: The names of the columns, without the one that holds dates or periods.
-        time_column: Where that one is.
+        words: The columns that hold text, to judge by their first rows.
+        time_column: The column of dates or periods.
         times: Each row's day since 1970 or period number, or None if the rows are not labelled.
         dated: Whether `times` holds days.
-        words: The columns that hold text, to judge by their first rows.
-        in_percent: Whether the text above the table announces returns in percent.
-        notices: What was assumed or left out.
+        french: Whether the text above the table is that of a file of Kenneth French's.
+        events: The rows that were left out for holding a remark such as `0.2 Dividend`, quoted.
     """
 
     grid: CellGrid
     header: Header
-    time_column: int | None
-    times: NDArray[Any] | None
-    dated: bool
     words: set[int]
-    in_percent: bool
-    notices: list[Notice]
+    time_column: int | None = None
+    times: NDArray[Any] | None = None
+    dated: bool = False
+    french: bool = False
+    events: tuple[str, ...] = ()
+
+    def mark(self, columns: list[int], stated: str | None) -> str:
+        """The decimal mark of these columns. The other columns of numbers can settle it too."""
+        others = [j for j in self.header.names if j not in self.words]
+        return decimal_mark(self.grid, list(dict.fromkeys(columns + others)), stated)
+
+    def days_apart(self) -> float:
+        """The usual number of days or periods between rows."""
+        steps = np.diff(np.unique([] if self.times is None else self.times))
+        return float(np.median(steps)) if len(steps) else 1.0
 
 
 def find_table(grid: CellGrid, date_order: str | None, certain: bool = False) -> ParsedTable:
     """The table among a grid's titles, blank rows and footers. `certain` is for `read_dates`."""
     if not len(grid) or not grid.columns:
-        raise InputError(f"{grid.place} has no rows of data. It needs a row for each date.")
+        raise _no_rows(grid)
     known = grid.header or []
-    rows = known + grid.rows(0, SAMPLE_ROWS if known or len(grid.columns) > 2000 else _TOP_ROWS)
-    column, start = dated_start(rows) or (None, len(known) or undated_start(grid, rows))
-    start = len(known) or start
-    sample = [row for row in rows[start : start + SAMPLE_ROWS] if any(row)]
-    if column is not None:
-        sample = [row for row in sample if is_date(row[column])]
-    header = read_header(grid, rows[:start], sample, column)
+    top = SAMPLE_ROWS if known or len(grid.columns) > _MANY_COLUMNS else _TOP_ROWS
+    rows = known + grid.rows(0, top)
+    column, start = find_start(grid, rows)
+    above = rows[:start]
+    sample = _sample(rows[start:], column)
+    header = read_header(grid, above, sample, column)
     grid.check_decoded([*header.names.values(), *header.assets.values()])
-    heading = rows[start - 1][column] if start and column is not None else ""
-    if column is None or all(len(row[column]) <= 4 for row in sample):
-        _refuse_split_dates(grid, sample, header)
-    marks = [_FRENCH] if heading else [_FRENCH, _FRENCH_TITLE]
-    lines = [] if known else [" ".join(row[:20]) for row in rows[:start]]
-    in_percent = any(mark.search(line) for mark in marks for line in lines)
-    body, notices = grid.pick(slice(start - len(known), None)), list(grid.notices)
-    times = None
+    _refuse_split_dates(grid, sample, header, column)
+    table = ParsedTable(
+        grid=grid.pick(slice(start - len(known), None)),
+        header=header,
+        words={j for j in header.names if _mostly_words(sample, j)},
+        french=not known and _is_french(above, column),
+    )
     if column is None:
-        codes, texts = body.texts(0)
-        comments = np.array([text.startswith(("```", "# ")) for text in texts], dtype=bool)
-        body = body.pick((_filled_cells(body) > 0) & ~comments[codes])
-        column = _period_column(body, header, sample)
-        times, dated = None if column is None else _periods(body, column), False
+        table = _with_periods(table, sample)
     else:
-        codes, texts = body.texts(column)
-        if len(texts) > limits.MAX_ROWS:
-            limits.check_size(grid.place, len(texts), 1)
-        keep = np.array([is_date(text) for text in texts])[codes]
-        notices += _other_rows(body, keep, column, rows[:start], in_percent)
-        notices += _event_rows(body, keep, codes, column)
-        body, dated = body.pick(keep), True
-        times, assumed = read_dates(body, codes[keep], texts, date_order, certain)
-        notices += assumed
-    header = header.without(column)
-    notices += _check_widths(body, header, column)
-    words = {j for j in header.names if _mostly_words([row[j] for row in sample])}
-    return ParsedTable(body, header, column, times, dated, words, in_percent, notices)
+        table = _with_dates(table, column, above, date_order, certain)
+    _check_unnamed_columns(table)
+    _check_short_rows(table)
+    return _without_skipped(table)
 
 
-def _refuse_split_dates(grid: CellGrid, sample: list[list[str]], header: Header) -> None:
+def _no_rows(grid: CellGrid) -> InputError:
+    return InputError(f"{grid.place} has no rows of data. It needs a row for each date.")
+
+
+def _sample(rows: Rows, date_column: int | None) -> Rows:
+    if date_column is None:
+        return list(filter(any, rows[:SAMPLE_ROWS]))
+    return [row for row in rows[:SAMPLE_ROWS] if is_date(row[date_column])]
+
+
+def _is_french(above: Rows, date_column: int | None) -> bool:
+    lines = [" ".join(row[:20]) for row in above]
+    if any(map(_FRENCH.search, lines)):
+        return True
+    dates_are_headed = date_column is not None and above and above[-1][date_column]
+    return not dates_are_headed and any(map(_FRENCH_TITLE.search, lines))
+
+
+def _refuse_split_dates(grid: CellGrid, sample: Rows, header: Header, column: int | None) -> None:
     """Refuse a column of years that repeat, beside one that makes months or quarters of them."""
+    if column is not None and any(len(row[column]) > len("2024") for row in sample):
+        return
     columns = list(zip(*(row[:8] for row in sample), strict=True))
     for j, k in permutations(range(len(columns)), 2):
-        years, parts = columns[j], columns[k]
-        if (
-            len(set(years)) < len(set(parts))
-            and all(re.fullmatch(r"(18|19|20)\d\d", year) for year in years)
-            and all(is_date(f"{year}-{part}") for year, part in zip(years, parts, strict=True))
-            and role(header.names.get(k, "")) != "asset"
-        ):
+        if role(header.names.get(k, "")) != "asset" and _make_months(columns[j], columns[k]):
             raise InputError(
                 f"{grid.place} has the year and the month in columns of their own. Join them into "
                 "one column of dates, like 2024-01-31 or 2024-01."
             )
 
 
-def _mostly_words(cells: list[str]) -> bool:
-    others = [cell for cell in cells if not is_number(cell)]
-    return sum(map(is_word, others)) > len(cells) - len(others)
+def _make_months(years: tuple[str, ...], parts: tuple[str, ...]) -> bool:
+    return (
+        len(set(years)) < len(set(parts))
+        and all(re.fullmatch(r"(18|19|20)\d\d", year) for year in years)
+        and all(is_date(f"{year}-{part}") for year, part in zip(years, parts, strict=True))
+    )
 
 
-def _filled_cells(grid: CellGrid) -> NDArray[Any]:
-    counts = np.zeros(len(grid), dtype=np.int32)
-    for j in range(len(grid.columns) if len(grid) else 0):
-        counts += grid.filled(j)
-    return counts
+def _mostly_words(sample: Rows, column: int) -> bool:
+    others = [row[column] for row in sample if not is_number(row[column])]
+    return sum(map(is_word, others)) > len(sample) - len(others)
 
 
-def _other_rows(
-    body: CellGrid, keep: NDArray[np.bool_], column: int, above: list[list[str]], one_table: bool
-) -> list[Notice]:
-    """Account for the rows without a date, and cut `keep` short where a second table starts."""
-    others = np.flatnonzero(~keep)
-    others = others[_filled_cells(body.pick(others)) > 0]
-    last = len(keep) - 1 - int(keep[::-1].argmax())
-    skipped = []
-    for i, row in zip(
-        others.tolist(), body.pick(others).rows() if len(others) else [], strict=True
-    ):
-        cell, numbers = row[column], has_number(row, column)
-        if row in above and not one_table:
-            continue
-        lone = sum(map(bool, row)) == 1 or next(filter(None, row), "").startswith("#")
-        if one_table and i < last and not numbers and not cell[:1].isdigit():
-            keep[i:] = False
-            text = f"{body.where(i)}: only the first table was read, up to {excerpt(row)}."
-            return [Notice("first-table", "info", text)]
-        mistyped = re.match(r"\d+[-/.]|\d{4}", cell) or (numbers and re.search(r"\d", cell))
-        if mistyped or (i < last and not lone) or (numbers and body.header):
+def _filled_rows(grid: CellGrid) -> Mask:
+    filled = np.zeros(len(grid), dtype=bool)
+    if len(grid):
+        for j in range(len(grid.columns)):
+            filled |= grid.filled(j)
+    return filled
+
+
+def _with_dates(
+    table: ParsedTable, column: int, above: Rows, order: str | None, certain: bool
+) -> ParsedTable:
+    grid = table.grid
+    codes, texts = grid.texts(column)
+    limits.check_size(grid.place, len(texts), 1)
+    keep = np.array([is_date(text) for text in texts])[codes]
+    if not keep.any():
+        raise _no_rows(grid)
+    if table.french:
+        keep[_end_of_first_table(grid, keep, column) :] = False
+    else:
+        _check_undated_rows(grid, keep, column, above)
+    events = _event_rows(grid, keep, codes, column)
+    keep[list(events)] = False
+    grid = grid.pick(keep)
+    times = read_dates(grid, codes[keep], texts, order, certain)
+    quoted = tuple(events.values())
+    return replace(table, grid=grid, time_column=column, times=times, dated=True, events=quoted)
+
+
+def _undated_rows(grid: CellGrid, dated: Mask) -> dict[int, list[str]]:
+    """The rows that hold something but no date, by position."""
+    positions = np.flatnonzero(~dated)
+    positions = positions[_filled_rows(grid.pick(positions))]
+    if not len(positions):
+        return {}
+    return dict(zip(positions.tolist(), grid.pick(positions).rows(), strict=True))
+
+
+def _end_of_first_table(grid: CellGrid, dated: Mask, column: int) -> int:
+    """Where the title of a second table stands, as French's files have several."""
+    last = np.flatnonzero(dated)[-1]
+    for i, row in _undated_rows(grid, dated).items():
+        if i < last and not has_number(row, column) and not row[column][:1].isdigit():
+            text = f"{grid.where(i)}: only the first table was read, up to {excerpt(row)}."
+            notify("first-table", "info", text)
+            _check_undated_rows(grid.pick(slice(i)), dated[:i], column, [])
+            return i
+    _check_undated_rows(grid, dated, column, [])
+    return len(dated)
+
+
+def _check_undated_rows(grid: CellGrid, dated: Mask, column: int, above: Rows) -> None:
+    """Refuse a row of data that lacks a sound date, and say which other rows are left out."""
+    last = np.flatnonzero(dated).max(initial=0)
+    rows = {i: row for i, row in _undated_rows(grid, dated).items() if row not in above}
+    for i, row in rows.items():
+        if _is_data(grid, row, column, inside=i < last):
+            cell = row[column]
             problem = f"{cell[:60]!r} is not a date" if cell else "the date is missing"
             raise InputError(
-                f"{body.where(i)}: {problem}. Write it like 2024-01-31 or delete the row, and keep "
+                f"{grid.where(i)}: {problem}. Write it like 2024-01-31 or delete the row, and keep "
                 "one table in a file."
             )
-        skipped.append(f"{body.where(i)}: {excerpt(row)} has no date and was left out")
-    more = f", as were {len(skipped) - 1:,} more such rows" if len(skipped) > 1 else ""
-    return [Notice("rows-left-out", "info", f"{skipped[0]}{more}.")] if skipped else []
+    if rows:
+        first = min(rows)
+        text = f"{grid.where(first)}: {excerpt(rows[first])} has no date and was left out"
+        if len(rows) > 1:
+            text += f", as were {len(rows) - 1:,} more such rows"
+        notify("rows-left-out", "info", f"{text}.")
 
 
-def _event_rows(
-    body: CellGrid, keep: NDArray[np.bool_], codes: Positions, column: int
-) -> list[Notice]:
-    """Take out of `keep` the rows that share a date and hold one remark, such as `0.2 Dividend`."""
-    shared = np.flatnonzero(keep & (np.bincount(codes)[codes] > 1))
-    if not 0 < len(shared) * len(body.columns) <= _MAX_EVENT_CELLS:
-        return []
-    events = []
-    for i, row in zip(shared.tolist(), body.pick(shared).rows(), strict=True):
-        cells = {
-            cell for j, cell in enumerate(row) if j != column and not re.fullmatch(MISSING, cell)
-        }
-        if len(cells) == 1 and is_word(*cells) and re.search(r"\d.* \D|\D .*\d", min(cells)):
-            keep[i] = False
-            events.append(f"{body.where(i)}: {cells.pop()[:60]!r}")
-    text = f"is no price and was left out (rows like it: {len(events):,})."
-    return [Notice("event-rows", "info", f"{event} {text}") for event in events[:1]]
+def _is_data(grid: CellGrid, row: list[str], column: int, inside: bool) -> bool:
+    """Whether a row without a date is data, and no remark, total or footer."""
+    cell = row[column]
+    if re.match(r"\d+[-/.]|\d{4}", cell):
+        return True
+    if has_number(row, column) and (re.search(r"\d", cell) or grid.header):
+        return True
+    filled = list(filter(None, row))
+    return inside and len(filled) > 1 and not filled[0].startswith("#")
 
 
-def _period_column(body: CellGrid, header: Header, sample: list[list[str]]) -> int | None:
-    """The column that numbers the rows of an undated table."""
+def _event_rows(grid: CellGrid, dated: Mask, codes: Positions, column: int) -> dict[int, str]:
+    """The rows that share a date and hold one remark, such as `0.2 Dividend`, each quoted."""
+    shared = np.flatnonzero(dated & (np.bincount(codes)[codes] > 1))
+    if not 0 < len(shared) * len(grid.columns) <= _MAX_EVENT_CELLS:
+        return {}
+    events = {}
+    for i, row in zip(shared.tolist(), grid.pick(shared).rows(), strict=True):
+        cells = [
+            cell for cell in {*row[:column], *row[column + 1 :]} if not re.fullmatch(MISSING, cell)
+        ]
+        if len(cells) == 1 and is_word(cells[0]) and re.search(r"\d.* \D|\D .*\d", cells[0]):
+            events[i] = f"{grid.where(i)}: {cells[0][:60]!r}"
+    if events:
+        text = (
+            f"{events[min(events)]} is no price and was left out (rows like it: {len(events):,})."
+        )
+        notify("event-rows", "info", text)
+    return events
+
+
+def _with_periods(table: ParsedTable, sample: Rows) -> ParsedTable:
+    """A table without dates, with the numbers of its periods if a column has them."""
     if not sample:
-        raise InputError(f"{body.place} has no rows of data. It needs a row for each date.")
-    named = with_role(header.names, "date", "period")
-    named = [j for j in named if header.names[j] not in ("T", "N")]  # these are tickers too
-    for j in named + ([] if 0 in header.names else [0]):
-        cells = [row[j] for row in sample]
-        if all(re.fullmatch(r"-?\d{1,9}", cell) for cell in cells):
-            if role(header.names.get(j, "t")) == "date" and max(map(len, cells)) > 4:
-                raise InputError(f"{body.where(0)}: {cells[0]!r} is not a date like 2024-01-31.")
-            return j
-        if role(header.names.get(j, "")) == "date":
-            row = next((i for i, cell in enumerate(cells) if not is_date(cell)), 0)
+        raise _no_rows(table.grid)
+    codes, texts = table.grid.texts(0)
+    comments = np.array([text.startswith(("```", "# ")) for text in texts], dtype=bool)
+    grid = table.grid.pick(_filled_rows(table.grid) & ~comments[codes])
+    column = _period_column(grid, table.header.names, sample)
+    if column is None:
+        return replace(table, grid=grid)
+    codes, texts = grid.texts(column)
+    for code, text in enumerate(texts):
+        if not _PERIOD.fullmatch(text):
             raise InputError(
-                f"{body.where(row)}, column {header.names[j]}: {cells[row][:60]!r} is not a date. "
-                "Write the dates like 2024-01-31."
+                f"{grid.where(int((codes == code).argmax()))}: {text[:60]!r} is not the number of "
+                "a period. Correct it or delete the row."
             )
+    times = np.array([int(text) for text in texts])[codes]
+    header = table.header.without([column])
+    return replace(table, grid=grid, header=header, time_column=column, times=times)
+
+
+def _period_column(grid: CellGrid, names: dict[int, str], sample: Rows) -> int | None:
+    """The column that numbers the rows of an undated table."""
+    tickers = ("T", "N")
+    candidates = [j for j in with_role(names, "date", "period") if names[j] not in tickers]
+    if 0 not in names:
+        candidates.append(0)
+    for j in candidates:
+        cells = [row[j] for row in sample]
+        whole = all(map(_PERIOD.fullmatch, cells))
+        if role(names.get(j, "")) == "date" and (not whole or max(map(len, cells)) > 4):
+            row = int(np.argmin(list(map(is_date, cells))))
+            raise InputError(
+                f"{grid.where(row)}, column {names[j]}: {cells[row][:60]!r} is not a date. Write "
+                "the dates like 2024-01-31."
+            )
+        if whole:
+            return j
     return None
 
 
-def _periods(body: CellGrid, column: int) -> NDArray[Any]:
-    codes, texts = body.texts(column)
-    for code, text in enumerate(texts):
-        if not re.fullmatch(r"-?\d{1,9}", text):
-            raise InputError(
-                f"{body.where(int((codes == code).argmax()))}: {text[:60]!r} is not the number of "
-                "a period. Correct it or delete the row."
-            )
-    return np.array([int(text) for text in texts])[codes]
-
-
-def _check_widths(body: CellGrid, header: Header, time_column: int | None) -> list[Notice]:
-    """Refuse data under no name, which a stray delimiter causes, and report rows cut short."""
-    for j in set(range(len(body.columns))) - {*header.names, time_column}:
-        filled = body.filled(j)
-        if not filled.any():
+def _check_unnamed_columns(table: ParsedTable) -> None:
+    """Refuse data under no name, which a stray delimiter causes."""
+    grid = table.grid
+    for j in set(range(len(grid.columns))) - {*table.header.names, table.time_column}:
+        filled = grid.filled(j)
+        if not filled.any() or (filled.all() and _is_row_number(grid, j)):
             continue
-        texts = body.texts(j)[1]
-        leads = j < min(header.names, default=0) or j == len(body.columns) - 1
-        counter = leads and filled.all() and all(map(str.isdigit, texts))
-        if counter and (j == 0 or len(texts) == len(body) == int(max(texts, key=int)) + 1):
-            continue
-        if time_column is None or any(map(is_number, texts)):
+        if table.time_column is None or any(map(is_number, grid.distinct(j))):
             row = int(filled.argmax())
             raise InputError(
-                f"{body.where(row)}: column {j + 1} holds {body.rows(row, row + 1)[0][j][:60]!r} "
+                f"{grid.where(row)}: column {j + 1} holds {grid.rows(row, row + 1)[0][j][:60]!r} "
                 "but has no name. Name it, or put quotes round numbers that contain the delimiter."
             )
-    if body.delimiter and header.names:
-        short = np.asarray(body.column(max(header.names)).is_null())
-        if short.any() and body.delimiter == " ":
-            raise InputError(
-                f"{body.where(int(short.argmax()))} has fewer cells than the header, and spaces do "
-                "not show which are empty. Write NA in those, or separate the cells with commas."
-            )
-        if short.any():
-            return [
-                Notice(
-                    "short-rows",
-                    "caution",
-                    f"{body.where(int(short.argmax()))} has fewer cells than the header (rows "
-                    f"like it: {short.sum():,}). The last cells were taken as empty: check that "
-                    "the file is whole.",
-                )
-            ]
-    return []
+
+
+def _is_row_number(grid: CellGrid, column: int) -> bool:
+    texts = grid.distinct(column)
+    if not all(map(str.isdigit, texts)):
+        return False
+    return column == 0 or len(texts) == len(grid) == max(map(int, texts)) + 1
+
+
+def _check_short_rows(table: ParsedTable) -> None:
+    grid = table.grid
+    if not grid.delimiter or not table.header.names:
+        return
+    short = np.asarray(grid.column(max(table.header.names)).is_null())
+    if not short.any():
+        return
+    fault = f"{grid.where(int(short.argmax()))} has fewer cells than the header"
+    if grid.delimiter == " ":
+        raise InputError(
+            f"{fault}, and spaces do not show which are empty. Write NA in those, or separate the "
+            "cells with commas."
+        )
+    text = (
+        f"{fault} (rows like it: {short.sum():,}). The last cells were taken as empty: check that "
+        "the file is whole."
+    )
+    notify("short-rows", "caution", text)
+
+
+def _without_skipped(table: ParsedTable) -> ParsedTable:
+    """The table without the columns that the hint `skip` names."""
+    header = table.header
+    for name in table.grid.hints.names("skip"):
+        columns = [j for j, asset in header.assets.items() if asset == name]
+        header = header.without(columns or [column_called(header.names, name, table.grid.place)])
+    return replace(table, header=header)

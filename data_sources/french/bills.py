@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio.data_sources.checks import spacing
+from mtportfolio.data_sources.align import spacing
 from mtportfolio.data_sources.french.factors import RISK_FREE, factor_returns
 from mtportfolio.data_sources.french.read import read_french
 from mtportfolio.data_sources.schemes import split_scheme

@@ -5,35 +5,23 @@ import re
 import pandas as pd
 
 from mtportfolio.data_sources.panel import Panel
-from mtportfolio.errors import listing
-from mtportfolio.notices import Notice
 
 EXCESS_MARKET = "Mkt-RF"
 RISK_FREE = "RF"
 # French writes percentages, and users often divide them. The market moves by about 1% in a day and
 # 15% in a year, so a mean move above this is in percent.
 _LARGEST_FRACTION = 0.2
-_FACTORS = {"mkt-rf", "smb", "hml", "rmw", "cma", "mom", "wml", "st_rev", "lt_rev"}
+_FACTORS = {"mktrf", "smb", "hml", "rmw", "cma", "mom", "umd", "wml", "strev", "ltrev"}
 
 
 def factors_in(panel: Panel) -> list[str]:
     """The columns that are factors. A stock's ticker, such as CMA, among others is none."""
-    names = list(panel.values.columns)
-    found = [name for name in names if name.lower() in _FACTORS]
-    is_factor_file = panel.kind != "prices" and (EXCESS_MARKET in names or found == names)
-    return found if is_factor_file else []
-
-
-def factor_notices(panel: Panel) -> list[Notice]:
-    """A notice if factors are about to be traded as assets."""
-    if not (factors := factors_in(panel)):
-        return []
-    text = (
-        f"{panel.place}: factors are excess or long-short returns, which cannot be bought and "
-        f"held ({listing(factors)}), so nobody could earn these results. Trade portfolios, such "
-        "as french:@industries, and give a file of factors to --index or --risk-free."
-    )
-    return [Notice("factors", "serious", text)]
+    letters = {name: _letters(name) for name in panel.values.columns}
+    found = [name for name in letters if letters[name] in _FACTORS]
+    others = set(letters.values()) - _FACTORS - {_letters(RISK_FREE)}
+    is_stock = found == ["CMA"]
+    are_factors = "mktrf" in letters.values() or len(found) > 2 or not (others or is_stock)
+    return found if are_factors and panel.kind != "prices" else []
 
 
 def factor_returns(table: pd.DataFrame) -> pd.DataFrame | None:

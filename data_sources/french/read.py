@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from mtportfolio.data_sources.checks import spacing
+from mtportfolio.data_sources.align import spacing
 from mtportfolio.data_sources.french.fetch import fetch_tables
 from mtportfolio.data_sources.french.universes import UNIVERSES, Universe
 from mtportfolio.data_sources.named import NamedPanel

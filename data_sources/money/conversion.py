@@ -190,10 +190,9 @@ def _own_currencies(market: Market, reading: ReadingOptions) -> dict[str, str]:
 def _given_currencies(reading: ReadingOptions) -> dict[str, str]:
     if reading.currencies is None:
         return {}
-    from mtportfolio.data_sources.files.keyed import read_labels
+    from mtportfolio.data_sources.files.keyed import read_currencies
 
-    options = side_options(vars(reading))
-    return read_labels(reading.currencies, "asset", "currency", as_typed("--currencies"), options)
+    return read_currencies(reading.currencies, side_options(vars(reading)))
 
 
 def _check_codes(own: dict[str, str], given: dict[str, str]) -> None:

@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.data_sources import checks
-from mtportfolio.data_sources.align import closing_dates, last_known, not_covered, with_opening
+from mtportfolio.data_sources.align import (
+    closing_dates,
+    last_known,
+    not_covered,
+    spacing,
+    with_opening,
+)
 from mtportfolio.data_sources.first_days import check_dating
 from mtportfolio.data_sources.french.bills import with_exact_bills
 from mtportfolio.data_sources.french.factors import EXCESS_MARKET, RISK_FREE, factor_returns
@@ -58,7 +64,7 @@ def read_index(source: Any, market: Market, reading: ReadingOptions) -> Growth:
         raise not_covered(what, levels.index, closes[too_old.argmax()], market)
     used = levels.loc[closes[0] : closes[-1]].to_frame(f"The index {levels.name}")
     if not panel.trusted and len(used) > 1:
-        pass_on(checks.jumps(from_prices("index", used), set()))
+        checks.jumps(from_prices("index", used))
     if panel.place != YAHOO:  # Its reader knows an index by its type.
         notify_price_index(str(levels.name))
     at_closes *= _exchange_rates(panel, market, reading)
@@ -113,7 +119,7 @@ def _of_other_kind(panel: Panel, market: Market) -> bool:
         return False
     try:
         with collecting() as doubts:
-            pass_on(checks.check_values(panel, stated=False))
+            checks.check_values(panel, stated=False)
     except InputError:
         return True
     if panel.kind == "prices":
@@ -155,8 +161,8 @@ def _unit_advice(panel: Panel) -> str:
 def _check_frequency(levels: pd.Series, closes: pd.DatetimeIndex, what: str) -> None:
     first = max(0, levels.index.searchsorted(closes[0]) - 1)
     last = levels.index.searchsorted(closes[-1])
-    step = checks.spacing(levels.index[first : last + 1])
-    market_step = checks.spacing(closes)
+    step = spacing(levels.index[first : last + 1])
+    market_step = spacing(closes)
     if step >= max(_WEEK, 2 * market_step):
         raise InputError(
             f"{what} is coarser than the market: it has a value every {step:g} days, and the "

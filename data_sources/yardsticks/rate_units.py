@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from mtportfolio.data_sources.checks import spacing
+from mtportfolio.data_sources.align import spacing
 from mtportfolio.data_sources.files.hints import Hints
 from mtportfolio.errors import InputError
 from mtportfolio.market.market import DAYS_A_YEAR

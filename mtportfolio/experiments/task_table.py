@@ -10,7 +10,7 @@ from mtportfolio.data_sources.files.cells import CellGrid, excerpt
 from mtportfolio.data_sources.files.formats import open_grid
 from mtportfolio.data_sources.files.numerals import decimal_mark, is_number, read_numbers
 from mtportfolio.errors import InputError
-from mtportfolio.notices import notify, pass_on
+from mtportfolio.notices import notify
 
 _LAYOUT = "a task column, one or more features and a y column, such as task,x1,x2,y"
 _LARGEST = 1e30  # The squares of larger numbers could overflow in a sum of losses.
@@ -27,7 +27,6 @@ class TaskTable(NamedTuple):
 def _named_rows(path: Path, encoding: str | None) -> tuple[list[str], CellGrid]:
     """The names of the columns, and the rows under them that are not blank."""
     grid = open_grid(path, encoding=encoding)
-    pass_on(grid.notices)
     filled = [grid.filled(j) for j in range(len(grid.columns))]
     grid = grid.pick(np.flatnonzero(np.any(filled, axis=0)))
     if grid.header:

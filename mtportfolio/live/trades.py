@@ -53,7 +53,7 @@ class Account(NamedTuple):
 
 def account_of(scenario: Scenario, holdings: pd.Series) -> tuple[Account, list[Notice]]:
     """The part of the holdings that the strategy trades."""
-    market, notices = scenario.market, list(holdings.attrs.get("notices", ()))
+    market, notices = scenario.market, list[Notice]()
     if market.last_prices is None or market.last_prices.isna().all():
         raise InputError(f"Trades in shares need prices, and {market.name} holds only returns.")
     if CASH in market.assets:

@@ -27,6 +27,7 @@ INDEX = "index"
 FACTOR = "factor:"  # Followed by a factor's name: its return
 FACTOR_PERIODS = "factor periods"  # The number of periods that the return spans
 FACTOR_CASH = "factor cash"  # The return of bills over them, where the table has it
+TRADING = "trading"  # A key of `Market.refusals`
 _HASHED_TOGETHER = 64  # Assets
 
 
@@ -78,6 +79,7 @@ class Market:
         calendar: The exchange_calendars code of the one exchange of all the assets, if known.
         first_day_of: "week", "month", "quarter" or "year" if the rows are dated by the first days
             of such periods, and nothing says which day's close they hold.
+        refusals: Why a use of the market must be refused, under the key `VOLUME` or `TRADING`.
 
     >>> import mtportfolio
     >>> market = mtportfolio.load(pd.DataFrame({"A": [50, 55, 44], "B": [20, 20, 21]}))
@@ -100,6 +102,7 @@ class Market:
     slots: str | None = None
     calendar: str | None = None
     first_day_of: str | None = None
+    refusals: Mapping[str, str] = field(default_factory=dict)
     conversion: Conversion | None = None
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """The options that say how a source is read."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -27,6 +28,9 @@ class ReadingOptions(Options):
     )
     end: str | None = option(
         None, "DATE", "The last row to use, as YYYY-MM-DD.", heading=Heading.COMMON
+    )
+    assets: tuple[str, ...] = option(
+        (), "A,B,C", "Keep only these assets of the source.", heading=Heading.COMMON
     )
     date_order: str | None = option(
         None,
@@ -99,6 +103,7 @@ class ReadingOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "assets", _names(self.assets))
         if self.start and self.end and self.start > self.end:
             raise InputError(
                 f"{as_typed('--start', self.start)} is after {as_typed('--end', self.end)}. Swap "
@@ -132,12 +137,24 @@ def _checked_currency(given: object) -> str | None:
     return code.upper()
 
 
+def _names(given: Iterable[Any]) -> tuple[str, ...]:
+    """The texts in some lists of names, such as a frame's columns."""
+    names: list[str] = []
+    for item in given:
+        if isinstance(item, Iterable) and not isinstance(item, str):
+            names += map(str, item)
+        else:
+            names.append(str(item))
+    return tuple(names)
+
+
 class ReadingKeywords(TypedDict, total=False):
     """The same options, as editors and type checkers see them."""
 
     values: str | None
     start: Any
     end: Any
+    assets: Any
     date_order: str | None
     decimal: str | None
     encoding: str | None

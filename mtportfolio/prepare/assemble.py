@@ -26,6 +26,7 @@ from mtportfolio.prepare.rules import read_rules
 from mtportfolio.strategies.adapters.tables import WeightsStrategy
 from mtportfolio.strategies.multitask.styles import slot_set_of
 from mtportfolio.strategies.registry import choose_all
+from mtportfolio.util.frames import from_polars
 
 
 def prepare(
@@ -52,13 +53,12 @@ def _assemble(
     if live and trading.calendar is None:
         trading = replace(trading, calendar=market.calendar or calendar_of(clock))
     slot_set_of(trading.slots, clock)
-    market, notices = with_side_tables(market, trading, clock)
-    tasks, traded, more = _tasks(market, trading.tasks, clock)
-    notices += more
+    market = with_side_tables(market, trading, clock)
+    tasks, traded, notices = _tasks(market, trading.tasks, clock)
     if traded.periods != market.periods:
         clock = replace(clock_of(traded, trading.periods_per_year), trading_days=clock.trading_days)
     if trading.graph is not None:
-        tasks = _graph(tasks, trading.graph, market, notices)
+        tasks = _graph(tasks, trading.graph, market)
     plain = [spec for spec in trading.add_slot if not isinstance(spec, Mapping)]
     labelled = (choose_all(specs) for specs in trading.add_slot if isinstance(specs, Mapping))
     added = [*choose_all(plain), *chain.from_iterable(labelled)]
@@ -73,7 +73,8 @@ def _assemble(
                 f"{configured.label} cannot be a slot. Give --add-slot a strategy that trades one "
                 "group of assets from the past alone, such as olmar or FILE.py:NAME."
             )
-    rules, more = read_rules(trading, traded, clock, tasks)
+    rules = read_rules(trading, traded, clock, tasks)
+    more: list[Notice] = []
     scenario = Scenario(traded, trading, clock, tasks, tuple(added), next_date, rules)
     if trading.calendar is not None:
         holidays = coming_holidays(trading.calendar, clock, trading.lag, next_date)
@@ -99,7 +100,7 @@ def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, lis
         if not isinstance(given, str | os.PathLike) or not names_a_file(given):
             raise unknown("tasks", given, [*RULES, "a CSV file with columns asset,group"])
         where = f"in {given}"
-        given = read_groups(given, side_reading(market), notices, market.assets)
+        given = read_groups(given, side_reading(market), market.assets)
     ever = market.priced[0] if market.priced[0].all() else market.priced.any(axis=0)
     empty = [market.assets[j] for j in np.flatnonzero(~ever)]
     named = set() if rule else {str(asset) for assets in given.values() for asset in assets}
@@ -127,9 +128,10 @@ def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, lis
     return tasks, market, notices + more
 
 
-def _graph(tasks: Tasks, given: Any, market: Market, notices: list[Notice]) -> Tasks:
+def _graph(tasks: Tasks, given: Any, market: Market) -> Tasks:
+    given = from_polars(given)
     if isinstance(given, str | os.PathLike):
-        return linked(tasks, read_edges(given, side_reading(market), notices), f"in {given}")
+        return linked(tasks, read_edges(given, side_reading(market)), f"in {given}")
     try:
         rows = given[["a", "b", "weight"]].to_numpy() if isinstance(given, pd.DataFrame) else given
         edges = [(str(a), str(b), weight) for a, b, weight in rows]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import pandas as pd
 
 from mtportfolio.errors import InputError, listing, unknown
-from mtportfolio.notices import Notice
+from mtportfolio.notices import notify
 
 
 def folded(name: str) -> str:
@@ -30,7 +30,8 @@ def matched(
 
     A table that has no known name, or that spells one another way, is refused.
     """
-    names, wanted = dict.fromkeys(given), set(known)
+    names = dict.fromkeys(given)
+    wanted = set(known)
     lacking = [name for name in known if name not in names]
     strangers = [name for name in names if name not in wanted]
     spellings = set(map(folded, lacking))
@@ -42,16 +43,17 @@ def matched(
 
 def require_all(
     given: Iterable[str], known: Collection[str], flag: str, noun: str = "asset"
-) -> list[Notice]:
-    """Refuse a table that lacks a known name. Return a notice if it has others too."""
+) -> None:
+    """Refuse a table that lacks a known name, and say if it has others too."""
     lacking, strangers = matched(given, known, flag, noun)
     if lacking:
         hint = f" It has {listing(strangers, 5)}, which the market lacks." if strangers else ""
         raise InputError(f"{flag} has nothing for {listing(lacking, 10)}.{hint} Add each {noun}.")
-    return unused(strangers, flag)
+    say_unused(strangers, flag)
 
 
-def unused(strangers: list[str], flag: str) -> list[Notice]:
-    """A notice of the names in a table that the market lacks, if there are any."""
-    text = f"Names in {flag} that the market lacks were left out: {listing(strangers, 5)}."
-    return [Notice("unused-names", "info", text)] if strangers else []
+def say_unused(strangers: list[str], flag: str) -> None:
+    """Give a notice of the names in a table that the market lacks, if there are any."""
+    if strangers:
+        text = f"Names in {flag} that the market lacks were left out: {listing(strangers, 5)}."
+        notify("unused-names", "info", text)

@@ -5,21 +5,22 @@ from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mtportfolio.data_sources.files.keyed import read_keyed, read_spells
+from mtportfolio.data_sources.files import forms
+from mtportfolio.data_sources.files.keyed import read_keyed
 from mtportfolio.data_sources.load import side_reading
-from mtportfolio.engine.rules import Rules, Spells
-from mtportfolio.errors import InputError, listing, unknown
-from mtportfolio.market.clock import Clock, to_days
+from mtportfolio.engine.rules import Rules
+from mtportfolio.errors import InputError, as_typed, unknown
+from mtportfolio.market.clock import Clock
 from mtportfolio.market.market import Market
 from mtportfolio.market.tasks import Tasks
-from mtportfolio.notices import SURVIVORSHIP, Notice
 from mtportfolio.options import MAX_FEE_BPS, OPTIONS, TradingOptions, check_number
-from mtportfolio.prepare.names import matched, require_all, unused
+from mtportfolio.prepare.membership import read_spells
+from mtportfolio.prepare.names import matched, require_all, say_unused
 
 _SLACK = 1e-9
+_ROUNDED_SUM = 0.011  # Three weights of 33% are whole.
 _SMALLEST_FEE = 0.02  # In basis points. A table whose fees are all below it holds fractions.
 
 
@@ -35,108 +36,72 @@ def _only(values: dict[str, float], names: Collection[str]) -> dict[str, float]:
     return {name: values[name] for name in names if name in values}
 
 
-def _fees(given: Any, market: Market, notices: list[Notice]) -> dict[str, float]:
-    flag = "--asset-fees"
-    table = read_keyed(given, "asset", ("fee_bps",), flag, side_reading(market))
+def _fees(given: Any, market: Market) -> dict[str, float]:
+    flag = as_typed("--asset-fees")
+    table = read_keyed(given, forms.FEES, flag, side_reading(market))
     fees = _within(table["fee_bps"], flag, "fee", MAX_FEE_BPS)
+    picked = market.origin.get("assets")
     lacking, strangers = matched(table.index, market.assets, flag)
-    if lacking and strangers:  # One may be a misspelling of the other.
+    if lacking and strangers and not picked:  # One may be a misspelling of the other.
         raise unknown("asset", strangers[0], lacking, f"in {flag}")
     if 0 < max(fees.values(), default=0) < _SMALLEST_FEE:
         raise InputError(
             f"The largest fee in {flag} is {max(fees.values()):g}, which looks like a fraction. "
             "Give basis points: 10 is 0.1%."
         )
-    notices += table.attrs["notices"] + unused(strangers, flag)
+    say_unused(strangers, flag)
     return _only(fees, market.assets)
 
 
-def _caps(given: Any, market: Market, notices: list[Notice]) -> dict[str, float]:
-    flag = "--max-weight"
+def _caps(given: Any, market: Market) -> dict[str, float]:
+    flag = as_typed("--max-weight")
     if isinstance(given, Real):
         check_number(f"{flag} (0.05 is 5%)", given, 0, 1)
         return dict.fromkeys(market.assets, float(given))
-    table = read_keyed(given, "asset", ("max",), flag, side_reading(market))
-    notices += table.attrs["notices"] + require_all(table.index, market.assets, flag)
+    table = read_keyed(given, forms.ASSET_LIMITS, flag, side_reading(market))
+    require_all(table.index, market.assets, flag)
     return _only(_within(table["max"], flag, "maximum", 1), market.assets)
 
 
 def _group_table(
-    given: Any,
-    columns: tuple[str, ...],
-    flag: str,
-    market: Market,
-    tasks: Tasks,
-    notices: list[Notice],
+    given: Any, form: forms.Form, flag: str, market: Market, tasks: Tasks
 ) -> pd.DataFrame:
-    table = read_keyed(given, "group", columns, flag, side_reading(market))
-    notices += table.attrs["notices"]
-    for name in table.index.difference(list(tasks.groups)):
-        raise unknown("group", name, tasks.groups, f"in {flag}")
+    table = read_keyed(given, form, flag, side_reading(market))
+    strangers = table.index.difference(list(tasks.groups))
+    if len(strangers):
+        raise unknown("group", strangers[0], tasks.groups, f"in {flag}")
     return table
 
 
 def _group_bounds(
-    trading: TradingOptions, market: Market, tasks: Tasks, notices: list[Notice]
+    trading: TradingOptions, market: Market, tasks: Tasks
 ) -> tuple[dict[str, float], dict[str, float]]:
     floors: dict[str, float] = {}
     ceilings: dict[str, float] = {}
     if trading.group_limits is not None:
-        flag = "--group-limits"
-        table = _group_table(trading.group_limits, ("min", "max"), flag, market, tasks, notices)
+        flag = as_typed("--group-limits")
+        table = _group_table(trading.group_limits, forms.GROUP_LIMITS, flag, market, tasks)
         floors = _within(table["min"], flag, "minimum", 1)
         ceilings = _within(table["max"], flag, "maximum", 1)
-    if (most := trading.max_group_weight) is not None:
+    most = trading.max_group_weight
+    if most is not None:
         ceilings = {name: min(most, ceilings.get(name, 1)) for name in tasks.groups}
     return floors, ceilings
 
 
-def _group_shares(
-    given: Any, market: Market, tasks: Tasks, notices: list[Notice]
-) -> dict[str, float] | None:
-    flag = "--group-weights"
+def _group_shares(given: Any, market: Market, tasks: Tasks) -> dict[str, float] | None:
+    flag = as_typed("--group-weights")
     if isinstance(given, str) and given in OPTIONS["group_weights"].words:
         return None
     if isinstance(given, str) and given.isalpha():
         raise unknown("value", given, [*OPTIONS["group_weights"].words, "a file"], f"for {flag}")
-    shares = _within(
-        _group_table(given, ("weight",), flag, market, tasks, notices)["weight"], flag, "weight", 1
-    )
+    table = _group_table(given, forms.GROUP_WEIGHTS, flag, market, tasks)
+    shares = _within(table["weight"], flag, "weight", 1)
     require_all(shares, tasks.groups, flag, "group")
-    if abs((total := sum(shares.values())) - 1) > 0.011:
+    total = sum(shares.values())
+    if abs(total - 1) > _ROUNDED_SUM:
         raise InputError(f"The weights in {flag} sum to {total:.4g}. They must sum to 1.")
     return shares
-
-
-def _spells(given: Any, market: Market, clock: Clock, notices: list[Notice]) -> Spells:
-    flag = "--membership"
-    days = clock.dated(flag, "Give the prices dates.")
-    table = read_spells(given, flag, side_reading(market))
-    notices += table.attrs["notices"]
-    never = np.iinfo(np.int32).max
-    starts = np.where(table["start"].isna(), -never, to_days(table["start"].to_numpy()))
-    ends = np.where(table["end"].isna(), never, to_days(table["end"].to_numpy()))
-    lacking, _ = matched(table["asset"], market.assets, flag)
-    during, known = (starts <= days[-1]) & (ends > days[0]), table["asset"].isin(market.assets)
-    if not (during & known).any():
-        raise InputError(
-            f"No asset of {market.name} is a member on any of its dates. Check those in {flag}."
-        )
-    if unpriced := list(table["asset"][during & ~known].unique()):
-        text = (
-            f"These members have no prices, so the results may still be flattered by survivorship: "
-            f"{listing(unpriced, 8)}."
-        )
-        notices.append(Notice(SURVIVORSHIP, "serious", text))
-    if lacking:
-        text = f"These are never members, so are never held: {listing(lacking, 8)}."
-        notices.append(Notice("never-members", "caution", text))
-    spells: dict[str, list[tuple[int, int]]] = {}
-    for asset, start, end in sorted(
-        zip(table["asset"][known], starts[known], ends[known], strict=True)
-    ):
-        spells.setdefault(asset, []).append((int(start), int(end)))
-    return spells
 
 
 def _refuse_impossible(rules: Rules, tasks: Tasks, assets: list[str], cash: bool) -> None:
@@ -159,11 +124,8 @@ def _refuse_impossible(rules: Rules, tasks: Tasks, assets: list[str], cash: bool
         )
 
 
-def read_rules(
-    trading: TradingOptions, market: Market, clock: Clock, tasks: Tasks
-) -> tuple[Rules, list[Notice]]:
+def read_rules(trading: TradingOptions, market: Market, clock: Clock, tasks: Tasks) -> Rules:
     """The rules that the options state. Limits that no portfolio can meet are refused."""
-    notices: list[Notice] = []
     by_group = trading.group_limits is not None or trading.max_group_weight is not None
     if tasks.turns and (by_group or not trading.drifts):
         raise InputError(
@@ -171,8 +133,8 @@ def read_rules(
             "among. Use other tasks."
         )
     fees, cap, members = trading.asset_fees, trading.max_weight, trading.membership
-    floors, ceilings = _group_bounds(trading, market, tasks, notices)
-    shares = _group_shares(trading.group_weights, market, tasks, notices)
+    floors, ceilings = _group_bounds(trading, market, tasks)
+    shares = _group_shares(trading.group_weights, market, tasks)
     tables = {
         "fees": fees,
         "caps": None if isinstance(cap, Real) else cap,
@@ -182,16 +144,16 @@ def read_rules(
         "spells": members,
     }
     rules = Rules(
-        None if fees is None else _fees(fees, market, notices),
-        {} if cap is None else _caps(cap, market, notices),
+        None if fees is None else _fees(fees, market),
+        {} if cap is None else _caps(cap, market),
         floors,
         ceilings,
         math.inf if trading.max_turnover is None else trading.max_turnover,
         trading.min_trade or 0.0,
         shares,
-        None if members is None else _spells(members, market, clock, notices),
+        None if members is None else read_spells(members, market, clock),
         tuple(name for name, table in tables.items() if table is not None),
     )
     if rules.has_limits:
         _refuse_impossible(rules, tasks, market.assets, trading.cash)
-    return rules, notices
+    return rules

@@ -144,7 +144,8 @@ def test_tables(read, name):
 def test_one_asset_takes_the_files_name(read, header, row, used):
     market = read(single(header, row))
     check(market, ["NA"])
-    assert f"Used the column {used} of" in market.notices[0]
+    assert market.notices[0].code == "column-used"
+    assert used in market.notices[0]
 
 
 def test_price_column_and_unadjusted_last_price(read):

@@ -92,6 +92,7 @@ def test_sources_that_cannot_be_joined():
     ("frame", "values", "remedy"),
     [
         (RELATIVES, None, "relatives"),
+        (RELATIVES[:12], None, "relatives"),
         (RELATIVES - 1, None, "returns"),
         (RELATIVES, "returns", "relatives"),
         (PRICES, "returns", "prices"),
@@ -108,7 +109,7 @@ def test_numbers_of_another_kind_are_refused(frame, values, remedy):
 @pytest.mark.parametrize(
     ("frame", "values", "remedy"),
     [
-        (RELATIVES[:12], None, "relatives"),
+        (RELATIVES[:8], None, "relatives"),
         (RELATIVES, "prices", "relatives"),
         (RELATIVES - 1, "percent", "returns"),
         (RELATIVES.cumprod(), "relatives", "prices"),
@@ -142,23 +143,24 @@ def test_mixed_currencies_and_frequencies(tmp_path):
         load(tmp_path, text)
     assert load(tmp_path, text, currency="local").notices[0].code == "mixed-currencies"
     joined = load_market([PRICES[["A"]], PRICES[["B"]][::20]], ReadingOptions())
-    assert "one frequency" in joined.notices[0]
+    assert joined.notices[0].code == "frequency"
 
 
 def test_a_file_cut_short_gets_a_notice(tmp_path):
-    assert "line 5 has fewer cells" in load(tmp_path, GOOD[:-4]).notices[0]
+    assert load(tmp_path, GOOD[:-4]).notices[0].code == "short-rows"
 
 
 def test_a_mistyped_year_gets_a_notice(tmp_path):
     assert "2042-01-05" in load(tmp_path, GOOD.replace("2024-01-05", "2042-01-05")).notices[0]
 
 
-def test_bars_under_unknown_names_are_one_asset():
+def test_bars_under_unknown_names_are_one_asset(tmp_path):
     bars = pd.DataFrame({"Avaus": PRICES["A"].shift(), "Päätös": PRICES["A"]})
     bars = bars.assign(Ylin=bars.max(axis=1) + 0.1, Alin=bars.min(axis=1) - 0.1)
-    used, inferred = notices(bars)
-    assert "Päätös" in used
-    assert "--price-column" in inferred
+    market = load(tmp_path, bars.to_csv())
+    assert market.relatives["p"].to_numpy() == pytest.approx(RELATIVES["A"][1:])
+    assert [one.code for one in market.notices] == ["column-used", "price-column-inferred"]
+    assert [one.code for one in notices(bars)] == ["fields-as-assets"]
 
 
 @pytest.mark.parametrize("periods", [20, 30, 40])
@@ -236,7 +238,7 @@ def test_a_long_table_with_row_numbers_and_a_ticker_that_is_not_adjusted(tmp_pat
     table["Adj Close"] = table["Close"].where(table["Name"] != "C")
     market = load(tmp_path, table.rename_axis("id").to_csv())
     assert market.relatives.to_numpy() == pytest.approx(RELATIVES[1:].to_numpy())
-    assert "only unadjusted closes are given for C" in " ".join(market.notices)
+    assert "unadjusted-prices" in [one.code for one in market.notices]
 
 
 def test_a_title_alone_does_not_make_percentages(tmp_path):
@@ -255,16 +257,23 @@ def test_log_returns_split_dates_and_interleaved_months_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("frame", "notice"),
+    ("frame", "code"),
     [
-        (PRICES.assign(Total=PRICES.sum(axis=1)), "Total was taken for an asset, but is the sum"),
-        (PRICES.rename(columns={"A": "Price"}), "not taken for assets: B, C"),
-        (PRICES.iloc[[*range(0, 150, 10), *range(150, 200)]], "every 14 days at first"),
-        (PRICES.assign(A=[0.998, 1.005, 998, 1.002] * 50), "--decimal"),
+        (PRICES.assign(Total=PRICES.sum(axis=1)), "total-as-asset"),
+        (PRICES.iloc[[*range(0, 150, 10), *range(150, 200)]], "frequency"),
+        (PRICES.assign(A=[0.998, 1.005, 998, 1.002] * 50), "jump"),
     ],
 )
-def test_more_that_looks_wrong(frame, notice):
-    assert notice in " ".join(notices(frame))
+def test_more_that_looks_wrong(frame, code):
+    assert code in [one.code for one in notices(frame)]
+
+
+def test_a_files_total_is_not_traded(tmp_path):
+    text = PRICES.assign(Total=PRICES.sum(axis=1)).to_csv()
+    with pytest.raises(InputError, match="#skip=Total"):
+        load(tmp_path, text)
+    assert load_market([f"{tmp_path}/p.csv#skip=Total"], ReadingOptions()).assets == list("ABC")
+    assert len(load_market([f"{tmp_path}/p.csv#layout=wide"], ReadingOptions()).assets) == 4
 
 
 def test_what_only_resembles_a_fault_is_read():

@@ -132,9 +132,9 @@ def test_wrong_names(library):
 def test_factors_cannot_be_held_whether_downloaded_or_in_a_file(library, tmp_path):
     factors = library.add("Factors", made_up(["Mkt-RF", "SMB", "HML", "RF"]))
     (path := tmp_path / "factors.csv").write_text(fake_french.as_text(factors), encoding="utf-8")
-    for market in (load("Factors"), load_market([path], ReadingOptions())):
-        assert severities(market)["factors"] == "serious"
-        assert "(Mkt-RF, SMB, HML)" in " ".join(market.notices)
+    for source in ("french:Factors", path):
+        with pytest.raises(InputError, match="Mkt-RF, SMB, HML"):
+            load_market([source], ReadingOptions())
     stocks = load_market([made_up(["CMA", "JPM"])], ReadingOptions(values="percent"))
     assert "factors" not in severities(stocks)
 

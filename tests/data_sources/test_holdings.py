@@ -5,19 +5,21 @@ import pandas as pd
 import pytest
 
 import mtportfolio
-from mtportfolio.data_sources.files.side_tables import read_holdings
+from mtportfolio.data_sources.files.holdings import read_holdings
 from mtportfolio.errors import InputError
+from mtportfolio.notices import collecting
 from mtportfolio.options import ReadingOptions
 
+pytestmark = pytest.mark.filterwarnings("ignore::mtportfolio.notices.DataWarning")
 PRICES = pd.Series({"AB": 5.1, "CD": 2.95})
 STOCKS = {"AB": 12, "CD": 40}
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text):
+    def read(text, words=""):
         (tmp_path / "h.csv").write_text(text.replace("|", "\n"), encoding="utf-8")
-        return read_holdings(tmp_path / "h.csv", ReadingOptions(), PRICES.index, PRICES)
+        return read_holdings(f"{tmp_path}/h.csv#{words}", ReadingOptions(), PRICES.index, PRICES)
 
     return read
 
@@ -29,7 +31,8 @@ EXPORTS = {
     "|Ab SA;AB;12;60,00|Cd SA;CD;40;120,00",
     "a sweep fund": "Symbol,Description,Quantity,Current Value,Type"
     "|XX**,HELD IN MONEY MARKET,,$850,Cash,|AB,Ab,12,$60,Cash,|CD,Cd,40,$120,Cash,||A closing note",
-    "a fund at a price of 1": "Symbol,Shares,Total Value|AB,12,60|CD,40,120|VXX,850,850",
+    "a fund at a price of 1": "Symbol,Name,Shares,Total Value|AB,Ab,12,60|CD,Cd,40,120"
+    "|VXX,Federal Money Market Fund,850,850",
     "no known word": "Nimi;Kurssi;Määrä;Arvo|AB;5,00;12;60,00|CD;3,00;40;120,00"
     "|Käteinen;;;850,00|Yhteensä;;;1030,00",
     "a total of shares too": "Symbol,Quantity,Value|AB,12,60|CD,40,120|Összesen,52,180|cash,850,",
@@ -98,18 +101,61 @@ def test_rows_that_are_not_all_held_are_refused_by_their_column(read, text, colu
 
 
 @pytest.mark.parametrize(
-    ("text", "notice"),
+    ("text", "code"),
     [
-        ("Symbol,Quantity|AB,5|AB,7", "added up for AB (2 rows, 12)"),
-        ("Symbol,Quantity|AB,12|AB,5|AB,7", "equals the others together"),
-        ("Symbol,Suunta,Quantity|AB,Pitkä,12|CD,Lyhyt,40", "Suunta ('Pitkä', 'Lyhyt')"),
-        ("Tilin saldo;850,00 EUR||Symbol;Quantity|AB;12", "the cash was taken to be 0"),
-        ("Cash balance,850||Symbol,Quantity|AB,12", "the cash was taken to be 0"),
-        ("Symbol,Quantity|AB,12||Currency,Balance|USD cash,850", "the cash was taken to be 0"),
+        ("Symbol,Quantity|AB,5|AB,7", "lots-added"),
+        ("Symbol,Suunta,Quantity|AB,Pitkä,12|CD,Lyhyt,40", "columns-left-out"),
+        ("Tilin saldo;850,00 EUR||Symbol;Quantity|AB;12", "cash-left-out"),
+        ("Name,Symbol,Quantity,Value|Ab,AB,12,60|Bills,,850,849.7", "holding-unnamed"),
     ],
 )
-def test_what_could_change_the_answer_gets_a_caution(read, text, notice):
-    assert any(notice in one and one.severity != "info" for one in read(text).attrs["notices"])
+def test_what_could_change_the_answer_gets_a_caution(read, text, code):
+    with collecting() as notices:
+        holdings = read(text)
+    assert (holdings["AB"], holdings["cash"]) == (12, 0)
+    assert (code, "caution") in [(one.code, one.severity) for one in notices]
+
+
+@pytest.mark.parametrize(
+    ("row", "count"),
+    [("PENNY,5000,5000", 5000), ("PENNY,52,180", 52), ("PENNY,9,180", 9), ("PENNY,180,180", 180)],
+)
+@pytest.mark.parametrize("total", ["", "|Total,,360"])
+def test_arithmetic_alone_makes_no_cash_and_no_total(read, row, count, total):
+    holdings = read(f"Symbol,Qty,Value|AB,12,60|CD,40,120|{row}{total}")
+    assert holdings.to_dict() == STOCKS | {"PENNY": count, "cash": 0}
+
+
+def test_lots_are_added_although_one_has_no_date(read):
+    text = "Symbol,Purchase Date,Quantity|AB,,9|AB,2022-02-15,3|CD,2022-03-21,40"
+    assert read(text).to_dict() == STOCKS | {"cash": 0}
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "words"),
+    [
+        ("Cash balance,850||Symbol,Quantity|AB,12|CD,40", "cash=AMOUNT", "cash=850"),
+        ("Symbol,Quantity|AB,12|CD,40||Currency,Balance|USD cash,850", "cash=", "cash=850"),
+        (
+            "Symbol,Qty,Value|AB,12,60|CD,40,120|Zůstatek,,850|Total,,1030",
+            "cash=Zů",
+            "cash=Zůstatek",
+        ),
+        ("Symbol,Qty,Value|AB,12,60|CD,40,120|cash,,850|Loan,,70", "skip=Loan", "skip=Loan"),
+        ("Název,Počet|AB,12|CD,40|cash,850", "#HEADING", "Počet"),
+        ("Symbol,Qty,Row|AB,12,SUM|AB,5,LOT|AB,7,LOT|CD,40,SUM|cash,850,", "only=SUM", "only=SUM"),
+        ("Tili,Symbol,Qty|A,AB,5|B,AB,7|A,CD,40|A,cash,850", "skip=Tili", "skip=Tili"),
+        (
+            "Date,Symbol,Qty|2024-01-31,AB,3|2024-02-29,AB,12|2024-02-29,CD,40|2024-02-29,cash,850",
+            "only=DATE",
+            "only=2024-02-29",
+        ),
+    ],
+)
+def test_the_words_that_an_error_prints_lead_to_the_holdings(read, text, advice, words):
+    with pytest.raises(InputError, match=advice):
+        read(text)
+    assert read(text, words).to_dict() == STOCKS | {"cash": 850}
 
 
 @pytest.mark.parametrize(
@@ -168,14 +214,10 @@ def test_values_are_not_taken_for_shares(read):
         read("Symbol,Position Value|AB,60|CD,120")
 
 
-def test_a_stranger_that_is_worth_as_much_as_the_rest_is_kept(read):
-    assert read("Symbol,Qty,Value|AB,12,60|CD,40,120|EF,9,180")["EF"] == 9
-
-
 def test_orders_pass_on_the_notices(tmp_path):
     (tmp_path / "h.csv").write_text("asset,shares\nAB,5\nAB,7\ncash,100\n")
     days = pd.bdate_range("2024-01-01", periods=5)
     prices = pd.DataFrame(np.outer([1, 1.01, 0.99, 1.02, 1], PRICES), days, PRICES.index)
     orders = mtportfolio.orders(prices, "buy-and-hold", holdings=tmp_path / "h.csv")
     assert orders.trades.loc["AB", "held"] == 12
-    assert any("added up for AB" in notice for notice in orders.summary["notices"])
+    assert "lots-added" in [one["code"] for one in orders.summary["notice_details"]]

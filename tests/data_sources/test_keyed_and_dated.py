@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mtportfolio.data_sources.files import forms
 from mtportfolio.data_sources.files.dated import read_dated
-from mtportfolio.data_sources.files.keyed import read_keyed, read_labels, read_spells
+from mtportfolio.data_sources.files.keyed import read_currencies, read_keyed
+from mtportfolio.data_sources.files.membership import read_membership
 from mtportfolio.data_sources.files.read import read_file
 from mtportfolio.errors import InputError, naming_flags
 from mtportfolio.options import ReadingOptions
@@ -41,7 +43,7 @@ def given(tmp_path):
     ],
 )
 def test_fees_in_any_stated_unit(given, fees):
-    table = read_keyed(given(fees), "asset", ("fee_bps",), "--asset-fees", PLAIN)
+    table = read_keyed(given(fees), forms.FEES, "--asset-fees", PLAIN)
     assert table["fee_bps"].to_dict() == pytest.approx({"NA": 5, "007": 12.5})
 
 
@@ -55,35 +57,35 @@ def test_fees_in_any_stated_unit(given, fees):
     ],
 )
 def test_pairs_of_limits(given, limits):
-    table = read_keyed(given(limits), "group", ("min", "max"), "--group-limits", PLAIN)
+    table = read_keyed(given(limits), forms.GROUP_LIMITS, "--group-limits", PLAIN)
     assert list(table.index) == ["x", "y"]
     np.testing.assert_allclose(table, [[NAN, 0.3], [0.1, NAN]])
 
 
 @pytest.mark.parametrize(
-    ("content", "columns", "message"),
+    ("content", "form", "message"),
     [
-        ("asset,fee\nA,0.001\n", ("fee_bps",), "unit.*fee_bps"),
-        ("asset,fee_bps\nA,$5\n", ("fee_bps",), "unit"),
-        ("asset,max\nA,0.1\nA,0.2\n", ("max",), "line 2 and line 3: A is given twice"),
-        ("asset,max\nA,5%\nB,0.5\n", ("max",), "percent sign"),
-        ("asset,max\nA,#DIV/0!\n", ("max",), "spreadsheet's error"),
-        ("asset,fee_bps (buy),fee_bps (sell)\nA,5,9\n", ("fee_bps",), "Delete the one"),
-        ("asset,min,Obergrenze\nA,0.1,0.6\n", ("min", "max"), "Obergrenze holds the max"),
-        ("asset,min\nA,0.1\n", ("max",), "asset,max"),
-        ({"A": 0.3}, ("min", "max"), "asset, min, max"),
-        ({"A": {"most": 0.3}}, ("min", "max"), "asset, min, max"),
-        ({"A": "lots"}, ("max",), "not a number"),
+        ("asset,fee\nA,0.001\n", forms.FEES, "unit.*fee_bps"),
+        ("asset,fee_bps\nA,$5\n", forms.FEES, "unit"),
+        ("asset,max\nA,0.1\nA,0.2\n", forms.ASSET_LIMITS, "line 2 and line 3: A is given twice"),
+        ("asset,max\nA,5%\nB,0.5\n", forms.ASSET_LIMITS, "percent sign"),
+        ("asset,max\nA,#DIV/0!\n", forms.ASSET_LIMITS, "spreadsheet's error"),
+        ("asset,fee_bps (buy),fee_bps (sell)\nA,5,9\n", forms.FEES, "Delete the one"),
+        ("group,min,Obergrenze\nA,0.1,0.6\n", forms.GROUP_LIMITS, "Obergrenze holds the max"),
+        ("asset,min\nA,0.1\n", forms.ASSET_LIMITS, "asset,max"),
+        ({"A": 0.3}, forms.GROUP_LIMITS, "group, min, max"),
+        ({"A": {"most": 0.3}}, forms.GROUP_LIMITS, "group, min, max"),
+        ({"A": "lots"}, forms.ASSET_LIMITS, "not a number"),
     ],
 )
-def test_refusals_name_the_option(given, content, columns, message):
+def test_refusals_name_the_option(given, content, form, message):
     with naming_flags(), pytest.raises(InputError, match=f"^--flag.*{message}"):
-        read_keyed(given(content), "asset", columns, "--flag", PLAIN)
+        read_keyed(given(content), form, "--flag", PLAIN)
 
 
 @pytest.mark.parametrize("labels", ["Ticker;CCY\nA;GBp\nUSD;EUR\n", {"A": "GBp", "USD": "EUR"}])
 def test_labels(given, labels):
-    found = read_labels(given(labels), "asset", "currency", "--currencies", PLAIN)
+    found = read_currencies(given(labels), PLAIN)
     assert found == {"A": "GBp", "USD": "EUR"}
 
 
@@ -104,7 +106,7 @@ def test_labels(given, labels):
     ],
 )
 def test_spells(given, spells):
-    assert read_spells(given(spells), "--membership", PLAIN).to_csv(index=False).split() == [
+    assert read_membership(given(spells), PLAIN).spells.to_csv(index=False).split() == [
         "asset,start,end",
         "A,2020-02-01,2021-03-15",
         "A,2022-01-03,",
@@ -121,7 +123,7 @@ def test_spells(given, spells):
 )
 def test_faulty_spells(given, text, message):
     with pytest.raises(InputError, match=message):
-        read_spells(given(text), "--membership", PLAIN)
+        read_membership(given(text), PLAIN)
 
 
 DAYS = pd.DatetimeIndex(["2024-01-02", "2024-01-03"], name="date").as_unit("us")

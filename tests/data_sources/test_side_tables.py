@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mtportfolio.data_sources.files.holdings import read_holdings
 from mtportfolio.data_sources.files.side_tables import (
     read_edges,
     read_groups,
-    read_holdings,
     read_weights,
 )
 from mtportfolio.errors import InputError

@@ -107,7 +107,7 @@ def test_refresh_and_offline_reach_the_index_and_a_repeat_downloads_nothing(libr
     revised = made_up(["Mkt-RF", "RF"], DAYS, seed=1)["Mkt-RF"][1:]
     assert wealth(summary, "index") == pytest.approx((1 + revised / 100).prod())
     assert library.requests == []
-    assert "factors" in codes(json.loads(cli("orders", "french:Factors", "-s", "ucrp", "--json")))
+    assert cli("orders", "french:Factors", "-s", "ucrp").exit_code == 2
 
 
 @pytest.mark.parametrize("universe", ["regions-value", "regions-momentum"])

@@ -1,6 +1,5 @@
 """Vendors' files give the right returns, or a remedy that leads to them, in any language."""
 
-import re
 import zipfile
 
 import numpy as np
@@ -151,28 +150,30 @@ def test_price_column_in_a_folder_of_two_vendors(tmp_path):
         mtportfolio.load(tmp_path, price_column="Last")
 
 
-@pytest.mark.parametrize("name", ["pre_close", "ajexdi", "Tekijä", "Split"])
-def test_an_adjustment_beside_the_prices_is_named_with_its_date(load, name):
-    cell = {"pre_close": "{raw_before}", "Split": "{split}"}.get(name, "{factor}")
-    text = text_of(f"date,close,{name}", DAY + ",{raw}," + cell)
-    [notice] = [one for one in load(text).notices if f"{DAYS[EVENT]:%Y-%m-%d}" in one]
-    assert f"the column {name}" in notice
-    if name != "Split":
-        new, formula = re.search(r"column called (.+) that holds (.+?)(,|\.$)", notice).groups()[:2]
-        table = pd.DataFrame([line.split(",") for line in text.split("\n")]).T.set_index(0).T
-        table[new] = table[["close", name]].astype(float).eval(formula)
-        values = "returns" if "--values returns" in notice else None
-        check(load(table.to_csv(index=False), values=values))
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("pre_close", "{raw_before}"),
+        ("pct_chg", "{percent}"),
+        ("ajexdi", "{factor}"),
+        ("Tekijä", "{factor}"),
+        ("Split", "{split}"),
+    ],
+)
+def test_a_split_beside_the_prices_is_applied_once(load, name, cell):
+    market = load(text_of(f"date,close,{name}", DAY + ",{raw}," + cell))
+    check(market)
+    assert market.last_prices["AB"] == QUOTES["raw"].iloc[-1]
+    assert "prices-adjusted" in [one.code for one in market.notices]
+    if name != "pre_close":
+        check(load(text_of(f"date,close,{name}", DAY + ",{close}," + cell)))
 
 
-def test_only_the_adjusted_one_of_two_prices_is_offered(load):
-    header = "Date,Price (first),Price (second)"
-    text = text_of(header, DAY + ",{raw},{close}")
-    assert any("--price-column 'Price (second)'" in one for one in load(text).notices)
+def test_the_user_chooses_between_two_prices(load):
+    text = text_of("Date,Price (first),Price (second)", DAY + ",{raw},{close}")
+    with pytest.raises(InputError, match="--price-column"):
+        load(text)
     check(load(text, price_column="Price (second)"))
-    assert not any(
-        "according" in one for one in load(text_of(header, DAY + ",{close},{raw}")).notices
-    )
 
 
 @pytest.mark.parametrize("month", ["{day.month}", "{day:%b}"])
@@ -181,12 +182,6 @@ def test_years_and_months_apart_are_refused_in_any_language(load, month):
         load(
             text_of("Vuosi,Kk,Pv,AB", "{day.year}," + month + ",{day.day},{close}"), values="prices"
         )
-
-
-def test_a_column_of_true_returns_is_offered(load):
-    text = text_of("date,close,pct_chg", DAY + ",{raw},{percent}")
-    assert any("--price-column 'pct_chg' --values percent" in one for one in load(text).notices)
-    check(load(text, price_column="pct_chg", values="percent"))
 
 
 def test_a_delisting_counts_once_in_crsps_newer_format(load):
@@ -205,15 +200,6 @@ def test_fractions_under_a_header_of_factors(load):
 def test_a_minus_sign_after_the_number(load):
     market = load("Date,AB\n2024-01-02,0.01-\n2024-01-03,0.02\n2024-01-04,(0.03)", values="returns")
     np.testing.assert_allclose(market.relatives["AB"], [0.99, 1.02, 0.97])
-
-
-def test_a_dead_asset_padded_with_its_last_price(load):
-    prices = QUOTES[["close", "other"]].set_axis(DAYS).set_axis(["AB", "CD"], axis=1)
-    prices.iloc[EVENT:, 0] = prices.iloc[EVENT, 0]
-    [notice] = load(prices.to_csv()).notices
-    assert f"AB (19 rows from {DAYS[EVENT + 1]:%Y-%m-%d})" in notice
-    prices.iloc[EVENT + 1 :, 0] = np.nan
-    assert not load(prices.to_csv()).notices
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "utf-16"])
@@ -242,4 +228,4 @@ def test_side_tables_in_a_folder_are_no_prices_and_take_any_letter_case(tmp_path
     tables = {"volume": tmp_path / "volume.csv", "tasks": tmp_path / "groups.csv", "aum": 1e3}
     summary = mtportfolio.backtest(market, "buy-and-hold", **tables).summary
     assert summary["tasks"] == {"x": ["AB", "CD"]}
-    assert any("left out (2): EF, GH" in notice for notice in summary["notices"])
+    assert "unused-names" in [one["code"] for one in summary["notice_details"]]

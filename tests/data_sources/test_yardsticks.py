@@ -285,7 +285,7 @@ def test_yahoos_yield_and_volume(yahoo):
     found, codes = cash_of("yahoo:^IRX", market)
     np.testing.assert_allclose(found**365.25, [1.0556, 1, 0.9995**3, 1.0556], atol=1e-4)
     assert codes == set()
-    volume = read_volume("yahoo:AAPL", market, READING)["AAPL"]
+    volume = read_volume("yahoo:AAPL", market, READING).values["AAPL"]
     np.testing.assert_allclose(volume, 1250 * yahoo.listings["AAPL"].adjusted)
     with pytest.raises(InputError, match="AAPL"):
         cash_of("yahoo:AAPL", market)
@@ -296,6 +296,6 @@ def test_yahoos_yield_and_volume(yahoo):
 def test_volume_from_a_table():
     market = load(walk(DAYS))
     money = 1e6 * walk(DAYS, seed=3)
-    np.testing.assert_allclose(read_volume(money, market, READING), money)
+    np.testing.assert_allclose(read_volume(money, market, READING).values, money)
     with pytest.raises(InputError, match="A on 2020-12-01"):
         read_volume(-money, market, READING)
