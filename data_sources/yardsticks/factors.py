@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio.data_sources.align import closing_dates
-from mtportfolio.data_sources.checks import spacing
+from mtportfolio.data_sources.align import closing_dates, spacing
 from mtportfolio.data_sources.files.dated import DatedTable, read_dated
 from mtportfolio.data_sources.first_days import check_dating
 from mtportfolio.data_sources.french.factors import EXCESS_MARKET, RISK_FREE, usual_name

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mtportfolio.data_sources.align import with_opening
-from mtportfolio.data_sources.checks import spacing
+from mtportfolio.data_sources.align import spacing, with_opening
 from mtportfolio.errors import InputError
 
 Places = NDArray[np.intp]
