@@ -48,6 +48,7 @@ _SPELLINGS = [
     rf"RXI\$US_N\.B\.{_FED_ONE}",  # The Federal Reserve's own files
     rf"RXI_N\.B\.{_FED_PAID}",
     rf"(.*\()?(EXR\.|BBEX3\.)?D\.{_PAID}\.{_ONE}\.[A-Z0-9.]+\)?",  # The ECB and the Bundesbank
+    rf"{_ONE}_?{_PAID}(_D| HISTORICAL DATA)",  # The names of Stooq's and Investing.com's files
     rf"{_PAID}=X",  # Yahoo
     rf"(?P<one>{'|'.join(QUOTED_IN_DOLLARS)})=",  # Reuters
     rf"{_PAID}=",

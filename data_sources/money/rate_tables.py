@@ -90,7 +90,7 @@ def rate_table(values: pd.DataFrame, hints: Hints, base: str) -> RateTable:
             pairs[heading] = per_anchor if directions[code] == "per" else per_anchor.inverse()
     return RateTable(
         quotes=[Quotes(pair, columns[heading]) for heading, pair in pairs.items() if pair],
-        unclear=[heading for heading, pair in pairs.items() if pair is None],
+        unclear=[name for name, pair in pairs.items() if pair is None and len(columns[name])],
         anchor=anchor,
         hints=hints,
     )
@@ -123,14 +123,19 @@ def _directions(
             )
         return anchor, dict.fromkeys(sizes, stated[0])
     if ones:
-        anchor = ones[0]
-    elif base not in sizes:
-        anchor = base
-    elif "EUR" not in sizes and sizes.keys() >= _ECB_COLUMNS:
-        anchor = "EUR"
-    else:
-        return "CODE" if "EUR" in sizes else "EUR", {}
-    return anchor, _shown_directions(sizes, anchor)
+        return ones[0], _shown_directions(sizes, ones[0])
+    could_be_ecb = "USD" in sizes and "EUR" not in sizes
+    if base not in sizes:
+        directions = _shown_directions(sizes, base)
+        # Units for one euro have much the same size as units for one Canadian dollar.
+        if base != "EUR" and could_be_ecb and "per" in directions.values():
+            return base, {}
+        return base, directions
+    if not could_be_ecb:
+        return "CODE", {}
+    if sizes.keys() >= _ECB_COLUMNS:
+        return "EUR", _shown_directions(sizes, "EUR")
+    return "EUR", {}
 
 
 def _shown_directions(sizes: dict[str, float], anchor: str) -> dict[str, Direction]:
@@ -218,7 +223,8 @@ def no_rate(table: RateTable, currency: str, base: str) -> InputError:
         )
     headings = [str(quotes.rates.name) for quotes in table.quotes] + table.unclear
     pair = Pair(one=currency, paid=base)
-    example = table.unclear[0] if table.unclear else "HEADING"
+    nameless = [heading for heading in table.unclear if not lone_code(heading)]
+    example = nameless[0] if len(nameless) == 1 else "HEADING"
     return InputError(
         f"{what} has no rate of {currency} in {base}, only {listing(headings, 10)}. If a column "
         f"gives {base} for one {currency}, write {_naming(pair, example, table.hints)}. If it "

@@ -29,6 +29,8 @@ _BILL_DAYS = {
     **dict.fromkeys(("DTB6", "WTB6MS", "TB6MS"), 182),
     **dict.fromkeys(("DTB1YR", "WTB1YR", "TB1YR"), 364),
 }
+_DISCOUNT = re.compile(r"(?i)bank.discount|discount.basis")  # As the Treasury and the Fed say
+_WEEKS = re.compile(r"(?i)\b([1-9]\d?).weeks?")
 _BILL_YEAR = 360  # Days, by the convention of such quotes
 # The publishers of these series give annual yields in percent, however low they are.
 _PUBLISHED = re.compile(
@@ -53,7 +55,7 @@ def unit_of(rates: pd.Series, hints: Hints, what: str) -> str:
     if stated:
         return stated
     heading = str(rates.name)
-    if heading.upper() in _BILL_DAYS:
+    if heading.upper() in _BILL_DAYS or _DISCOUNT.search(heading):
         return "discount"
     if _PUBLISHED.fullmatch(heading):
         return "percent"
@@ -123,6 +125,13 @@ def annual_growth(rates: pd.Series, unit: str, hints: Hints, what: str) -> pd.Se
     if unit != "discount":
         return np.log1p(percent / 100)
     # A bill is bought below its face value by the quote, for its share of a year, and then rolled.
-    days = _BILL_DAYS.get(str(rates.name).upper(), _USUAL_BILL_DAYS)
+    days = _bill_days(str(rates.name))
     price = 1 - percent / 100 * days / _BILL_YEAR
     return -np.log(price) * DAYS_A_YEAR / days
+
+
+def _bill_days(heading: str) -> int:
+    weeks = _WEEKS.search(heading)
+    if weeks:
+        return 7 * int(weeks[1])
+    return _BILL_DAYS.get(heading.upper(), _USUAL_BILL_DAYS)

@@ -151,6 +151,7 @@ def rate_used(columns, own, base, words=""):
     [
         *("EURUSD", "eur/usd", "EUR_USD", "EURUSD=X", "EURUSD Curncy", "EUR=", "FX:EURUSD"),
         *("USD per EUR", "EUR to USD", "DEXUSEU", "RXI$US_N.B.EU", "FXEURUSD"),
+        *("eurusd_d", "EUR_USD Historical Data"),
         *("US dollar/Euro (EXR.D.USD.EUR.SP00.A)", "BBEX3.D.USD.EUR.BB.AC.000"),
     ],
 )
@@ -196,6 +197,7 @@ def test_a_table_that_shows_its_direction_is_read_and_crossed(columns, own, base
         ({"USD": 1.1}, "EUR", "USD", "per=EUR", 1.1),
         ({"GBP": 1.25}, "GBP", "USD", "in=USD", 1.25),
         ({"EUR": 0.8, "JPY": 125.0}, "EUR", "USD", "per=USD", 1.25),
+        (ECB, "USD", "CAD", "per=CAD", 1 / 1.1),
         ({"Spot": 1.1}, "EUR", "USD", "eurusd=Spot", 1.1),
         ({"Spot": 0.8}, "EUR", "USD", "usdeur=Spot", 1.25),
     ],

@@ -183,7 +183,8 @@ def test_a_yield_is_in_force_from_the_close_of_its_date(tmp_path):
 def test_a_bills_discount_rate_earns_more_than_its_quote(quote, earned):
     market = load(walk(DAYS[:3]))
     quotes = pd.Series(quote, DAYS)
-    for bills in (quotes.rename("^IRX"), quotes.rename("DTB3"), saying("unit=discount", quotes)):
+    named = [quotes.rename(name) for name in ("^IRX", "DTB3", "13 WEEKS BANK DISCOUNT")]
+    for bills in (*named, saying("unit=discount", quotes)):
         assert cash_of(bills, market)[0][0] ** 365.25 == pytest.approx(earned, abs=1e-4)
     plain = saying("unit=percent", quotes.rename("DTB3"))
     assert cash_of(plain, market)[0][0] ** 365.25 == pytest.approx(1 + quote / 100)
