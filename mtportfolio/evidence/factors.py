@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mtportfolio.evidence.significance import lags_for, newey_west
 from mtportfolio.market.market import FACTOR, FACTOR_CASH, FACTOR_PERIODS
 from mtportfolio.notices import Notice, notice_keys, notices_in
 from mtportfolio.storage.data import BacktestData, log_wealth_of
@@ -27,21 +28,12 @@ class _Observations(NamedTuple):
     per_year: float
 
 
-def lags_for(observations: int) -> int:
-    """The usual number of lags for Bartlett's weights (Newey and West, 1994)."""
-    return math.floor(4 * (observations / 100) ** (2 / 9))
-
-
 def _standard_errors(design: Floats, residuals: Floats, lags: int) -> Floats:
     """Each coefficient's error, allowing for uneven and autocorrelated residuals.
 
     statsmodels gives the same with `cov_type="HAC"`, but takes a second to import.
     """
-    scores = design * residuals[:, None]
-    spread = scores.T @ scores
-    for lag in range(1, lags + 1):
-        products = scores[lag:].T @ scores[:-lag]
-        spread += (1 - lag / (lags + 1)) * (products + products.T)
+    spread = newey_west(design * residuals[:, None], lags)
     inverse = np.linalg.inv(design.T @ design)
     return np.sqrt(np.diag(inverse @ spread @ inverse))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel
-from mtportfolio.evidence.significance import MIN_PERIODS
+from mtportfolio.evidence.significance import MIN_PERIODS, lags_for, newey_west
 from mtportfolio.strategies.multitask.ranking import fill_bucket
 
 _LOWEST_THIRD = 0
@@ -88,8 +88,7 @@ def extreme_thirds(table: Sorted, counted: Array) -> tuple[Array, Array]:
 def newey_west_variance(series: Array) -> float:
     """The variance of a series' sum, allowing for serial correlation (Newey and West, 1987).
 
-    The lags are Andrews's (1991) for the series' own autocorrelation, and at least the customary
-    4·(T/100)^(2/9).
+    The lags are Andrews's (1991) for the series' own autocorrelation, and at least the usual.
     """
     periods = len(series)
     centred = series - series.mean()
@@ -98,11 +97,8 @@ def newey_west_variance(series: Array) -> float:
         return 0.0
     rho = min(max(centred[1:] @ centred[:-1] / variance, 0.0), _MAX_AUTOCORRELATION)
     andrews = 1.1447 * (4 * rho**2 / (1 - rho**2) ** 2 * periods) ** (1 / 3)
-    customary = 4 * (periods / 100) ** (2 / 9)
-    lags = min(int(max(andrews, customary)), periods - 1)
-    for lag in range(1, lags + 1):
-        variance += 2 * (1 - lag / (lags + 1)) * float(centred[lag:] @ centred[:-lag])
-    return variance
+    lags = min(max(int(andrews), lags_for(periods)), periods - 1)
+    return float(newey_west(centred[:, None], lags)[0, 0])
 
 
 class Estimate(NamedTuple):

@@ -48,6 +48,20 @@ def intervals(excess: Array, years: float) -> Array:
     return np.asarray(ends.T / years)
 
 
+def lags_for(observations: int) -> int:
+    """The usual number of lags for Bartlett's weights (Newey and West, 1994)."""
+    return math.floor(4 * (observations / 100) ** (2 / 9))
+
+
+def newey_west(scores: Array, lags: int) -> Array:
+    """The covariances of the sums of some centred columns, allowing for serial correlation."""
+    spread = scores.T @ scores
+    for lag in range(1, lags + 1):
+        products = scores[lag:].T @ scores[:-lag]
+        spread += (1 - lag / (lags + 1)) * (products + products.T)
+    return np.asarray(spread)
+
+
 class Moments(NamedTuple):
     """An annual Sharpe ratio, and the shape of the returns behind it."""
 
