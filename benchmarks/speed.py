@@ -20,10 +20,12 @@ from rivals import best_of
 from tables import write_table
 
 import mtportfolio
-from mtportfolio.api import _scenario
+from mtportfolio.account.account import replay
+from mtportfolio.account.history import RecordLevel
+from mtportfolio.account.targets import on_schedule, with_cash
 from mtportfolio.engine.metrics import metrics_of
-from mtportfolio.engine.replay import as_targets, replay
-from mtportfolio.engine.runs import RecordLevel
+from mtportfolio.options import TradingOptions
+from mtportfolio.prepare.assemble import prepare
 
 HERE = Path(__file__).parent
 RIVALS = {
@@ -84,8 +86,8 @@ def main() -> None:
     market = mtportfolio.load("nyse-o")
     prices = np.vstack([np.ones(36), market.relatives]).cumprod(axis=0)
     equal = pd.DataFrame(1 / 36, market.relatives.index, market.assets)
-    scenario = _scenario(market, {})
-    targets = as_targets(equal.to_numpy(), scenario.single_account)
+    scenario = prepare(market, TradingOptions())
+    targets = on_schedule(scenario.view, with_cash(scenario.view, equal.to_numpy()))
 
     def ours(strategies: Any, repeats: int = 30, **options: Any) -> dict[str, float]:
         run = mtportfolio.backtest
@@ -93,9 +95,7 @@ def main() -> None:
 
     def ledger() -> float:
         return math.exp(
-            metrics_of(
-                replay(scenario.single_account, targets, RecordLevel.RETURNS), scenario
-            ).log_wealth
+            metrics_of(replay(scenario.view, targets, RecordLevel.RETURNS), scenario).log_wealth
         )
 
     with tempfile.TemporaryDirectory() as scratch:

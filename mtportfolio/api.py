@@ -14,7 +14,7 @@ from mtportfolio.data_sources.inspection import inspect_sources
 from mtportfolio.data_sources.load import Source, load_market, side_reading, with_reading
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
-from mtportfolio.errors import InputError, unknown
+from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.inspection import Inspection
 from mtportfolio.live import orders as ordering
 from mtportfolio.live.orders import Orders
@@ -40,12 +40,13 @@ from mtportfolio.options import (
 )
 from mtportfolio.options.keywords import RunOptions, listing_options
 from mtportfolio.prepare.assemble import prepare, usual_slots
+from mtportfolio.prepare.lineup import Lineup, line_up
 from mtportfolio.results import Comparison, Result, Sweep
 from mtportfolio.storage import store
 from mtportfolio.storage.config import RunConfig
 from mtportfolio.storage.data import BacktestData, ComparisonData
 from mtportfolio.strategies.adapters.index import with_index
-from mtportfolio.strategies.registry import Spec, Specs, choose_all
+from mtportfolio.strategies.registry import Spec, Specs
 from mtportfolio.studies import compare as comparing
 from mtportfolio.studies import sweep as sweeping
 from mtportfolio.studies.backtest import Backtest
@@ -122,23 +123,40 @@ def inspect(*sources: Source, **options: Unpack[ReadingKeywords]) -> Inspection:
     return Inspection(inspect_sources(sources, ReadingOptions(**options)))
 
 
-def _market(source: Sources, /, **options: Any) -> tuple[Market, TradingOptions]:
+def _market(
+    source: Sources, benchmark: Spec | None, /, **options: Any
+) -> tuple[Market, TradingOptions]:
     _check_names(options, TradingOptions, ReadingOptions)
     given = vars(RunOptions(**options))
     trading = _picked(TradingOptions, given)
     reading = _picked(ReadingOptions, given)
+    # These may be columns of the source that `assets` does not pick.
+    yardsticks = [name for name in (trading.index, benchmark) if isinstance(name, str)]
     if isinstance(source, Market):
-        return with_reading(source, reading), trading
+        return with_reading(source, reading, yardsticks), trading
     sources = list(source) if isinstance(source, list | tuple) else [source]
-    return load_market(sources, reading, trading.wants_sectors), trading
+    return load_market(sources, reading, trading.wants_sectors, yardsticks), trading
 
 
-def _scenario(source: Sources, /, **options: Any) -> Scenario:
-    return prepare(*_market(source, **options))
+def _scenario(
+    source: Sources, strategies: Specs, benchmark: Spec | None, /, **options: Any
+) -> tuple[Scenario, Lineup]:
+    market, trading = _market(source, benchmark, **options)
+    lineup = line_up(market, strategies, benchmark)
+    return prepare(market, trading, lineup), lineup
 
 
-def _configure(specs: Specs, scenario: Scenario) -> list[ConfiguredStrategy]:
-    return choose_all(specs, side_reading(scenario.market))
+def _opening_balance(capital: float | None, options: Mapping[str, Any]) -> float | None:
+    """The value of `initial` in a run that may have a capital, which is an opening balance too."""
+    stated = [options.get(name) for name in ("initial", "aum") if options.get(name) is not None]
+    if capital is None:
+        return options.get("initial")
+    if any(amount != capital for amount in stated):
+        raise InputError(
+            f"{as_typed('--capital')}, {as_typed('--initial')} and {as_typed('--aum')} are all the "
+            "opening balance. Give one of them, or the same amount for each."
+        )
+    return capital
 
 
 def _config(
@@ -158,21 +176,6 @@ def _config(
     }
 
 
-def _benchmark(
-    spec: Spec, strategies: Sequence[ConfiguredStrategy], scenario: Scenario
-) -> ConfiguredStrategy:
-    benchmark = _configure([spec], scenario)[0]
-    if benchmark.text is None and benchmark.label in (
-        configured.label for configured in strategies
-    ):
-        # Two functions or tables can have one name and yet differ.
-        benchmark = replace(benchmark, label=f"{benchmark.label} (benchmark)")
-    for configured in strategies:
-        if configured.label == benchmark.label and (configured.text or "") != benchmark.text:
-            raise InputError(f"The label {configured.label!r} is the benchmark's. Give another.")
-    return benchmark
-
-
 @listing_options(RunOptions)
 def backtest(
     source: Sources = DEFAULT_SOURCE,
@@ -190,9 +193,10 @@ def backtest(
 
     Args:
         source: A `Market`, or anything that `load` reads. A list is joined as one market.
-        strategies: Texts such as "mt-eg:b=3", functions, or DataFrames of weights. Give one, a
-            list, or a dict from labels to them.
-        benchmark: The strategy that edges are measured against.
+        strategies: Texts such as "mt-eg:b=3", functions, classes, DataFrames of weights, or
+            fixed mixes such as {"SPY": 0.6, "AGG": 0.4}. Give one, a list, or a dict from labels to
+            them.
+        benchmark: What edges are measured against: a strategy, one of the labels, or an asset.
         audit: Whether to replay the trades in vectorbt and record the difference.
         capital: Money with which to replay the trades in whole shares.
         fixed_fee, slippage_bps: The further costs of each order in that replay.
@@ -211,13 +215,14 @@ def backtest(
     {'mt-eg': 63.2, 'buy-and-hold': 14.5}
     """
     replay = ReplayOptions(audit, capital, fixed_fee, slippage_bps)
-    scenario = _scenario(source, **options)
-    chosen = _configure(strategies, scenario)
-    against = _benchmark(benchmark, chosen, scenario)
-    config = _config(scenario, chosen, against)
-    result = Result(
-        Backtest(scenario, chosen and with_index(chosen, scenario), against), config, fingerprint
-    )
+    stated_initial = options.get("initial")
+    options["initial"] = _opening_balance(replay.capital, options)
+    scenario, lineup = _scenario(source, strategies, benchmark, **options)
+    assert lineup.benchmark is not None
+    config = _config(scenario, lineup.strategies, lineup.benchmark)
+    config["initial"] = plain(stated_initial)
+    chosen = with_index(lineup.strategies, scenario) if lineup.strategies else []
+    result = Result(Backtest(scenario, chosen, lineup.benchmark), config, fingerprint)
     if replay.audit or replay.capital:
         result._add_audit(replay)
     # A result's own notices take further runs, so they are read only to test a fingerprint.
@@ -243,7 +248,7 @@ def compare(
     Args:
         sources: One source for each market.
         strategies: As `backtest` takes them. By default all that ship and suit the markets.
-        benchmark: The strategy that edges are measured against.
+        benchmark: What edges are measured against: a strategy, one of the labels, or an asset.
         windows: A number of years. Each market is cut into such spans, which start afresh.
         study: False skips the further runs that only the report shows.
         threads: How many cores to use. By default all.
@@ -262,7 +267,7 @@ def compare(
     """
     workers = WorkerOptions(threads, scheduler)
     loaded = [
-        _market(one, **options)
+        _market(one, benchmark, **options)
         for one in (sources if isinstance(sources, list | tuple) else [sources])
     ]
     if not loaded:
@@ -275,14 +280,19 @@ def compare(
         ]
     spans = [[market] for market in markets]
     if windows is not None:
-        check_number("--windows", windows, 0.25, 1000)
+        check_number(as_typed("--windows"), windows, 0.25, 1000)
         if trading.trade_from is not None:
-            raise InputError("--windows starts each span afresh. Leave out --trade-from.")
+            raise InputError(
+                f"{as_typed('--windows')} starts each span afresh. Leave out "
+                f"{as_typed('--trade-from')}."
+            )
         spans = [windows_of(market, windows, trading.periods_per_year) for market in markets]
-    by_market = [[prepare(span, trading) for span in own] for own in spans]
+    lineup = line_up(markets[0], strategies if strategies is not None else [], benchmark)
+    by_market = [[prepare(span, trading, lineup) for span in own] for own in spans]
     scenarios = [scenario for own in by_market for scenario in own]
-    chosen = None if strategies is None else _configure(strategies, scenarios[0])
-    against = _benchmark(benchmark, chosen or [], scenarios[0])
+    chosen = None if strategies is None else lineup.strategies
+    against = lineup.benchmark
+    assert against is not None
     configs = [_config(own[0], chosen, against) for own in by_market]
     # A config has one source for each market, and one way to read them all.
     config = configs[0] | {
@@ -337,8 +347,11 @@ def sweep(
     >>> sweep("djia", "mt-eg", {"b": [0, 1, 10], "speed": [0.1, 1]}).cells[["b", "speed"]].shape
     (6, 2)
     """
-    workers, scenario = WorkerOptions(threads, scheduler), _scenario(source, **options)
-    configured, against = _configure([strategy], scenario)[0], _benchmark(benchmark, [], scenario)
+    workers = WorkerOptions(threads, scheduler)
+    scenario, lineup = _scenario(source, [strategy], benchmark, **options)
+    configured = replace(lineup.strategies[0], is_benchmark=False)
+    against = lineup.benchmark
+    assert against is not None
     cells = grid_of(configured, grid or {})
     config = _config(scenario, [configured], against)
     config |= {"grid": [f"{key}={text}" for key, text in cells.texts.items()], "folds": folds}
@@ -394,7 +407,9 @@ def orders(
         >>> found.trades["trade"].to_dict()
         {'A': 60, 'B': 20}
     """
-    scenario = prepare(*_market(source, **options), iso_date("--date", date), live=True)
+    market, trading = _market(source, None, **options)
+    lineup = line_up(market, [strategy])
+    scenario = prepare(market, trading, lineup, iso_date("--date", date), live=True)
     holdings = from_polars(holdings)
     if isinstance(holdings, str | os.PathLike | pd.DataFrame):
         market = scenario.market
@@ -402,13 +417,13 @@ def orders(
             shares = read_holdings(
                 holdings, side_reading(market), market.assets, market.last_prices
             )
-        scenario = scenario.with_notices(notices)
+        scenario = replace(scenario, notices=(*scenario.notices, *notices))
     else:
         try:
             shares = None if holdings is None else pd.Series(holdings, dtype=float)
         except (TypeError, ValueError):
             raise InputError("The holdings must give each asset a number of shares.") from None
-    configured = _configure([strategy], scenario)[0]
+    configured = lineup.strategies[0]
     found = ordering.orders(scenario, configured, shares, fractional, force)
     warn_of_faults(notices_in(found.summary))
     return found
@@ -437,8 +452,8 @@ def check(
     'passed'
     """
     options.setdefault("lag", 0)
-    scenario = _scenario(source, **options)
-    return checking.check(scenario, lambda: _configure([strategy], scenario)[0])
+    scenario, _ = _scenario(source, [strategy], None, **options)
+    return checking.check(scenario, lambda: line_up(scenario.market, [strategy]).strategies[0])
 
 
 def open_run(folder: str | os.PathLike[str]) -> Result | Comparison | Sweep:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 import numpy as np
 import pandas as pd
 
+from mtportfolio.account.limits import has_limits
 from mtportfolio.checks import audit
 from mtportfolio.engine.metrics import HEADLINE
 from mtportfolio.errors import InputError, as_typed, unknown
@@ -61,8 +62,11 @@ class _Run(Generic[Data]):
     def _data(self, for_report: bool = False) -> Data:
         assert self._made is not None
         summary, later = self._made.summary, list(self._notices)
-        if self._expected is not None and self._expected != _fingerprint(summary):
-            text = "The data differs from that of the run which wrote the config."
+        if self._expected is not None and not _is_unchanged(summary, self._expected):
+            text = (
+                "The data differs from that of the run which wrote the config: the prices, a side "
+                "table, the groups, or a strategy's file."
+            )
             later.append(Notice("data-changed", "serious", text))
         summary |= notice_keys(notices_in(summary) + later)
         if self._config is not None:
@@ -146,9 +150,14 @@ class _Run(Generic[Data]):
         return notebook_html(self._data(for_report=has_capacity))
 
 
-def _fingerprint(summary: Summary) -> Any:
-    """The fingerprint of a run's data, or a list of them for several markets."""
-    return summary["fingerprint"] or [part["fingerprint"] for part in summary["markets"].values()]
+def _fingerprint(summary: Summary, key: str = "fingerprint") -> Any:
+    """The fingerprint of a run's inputs, or a list of them for several markets."""
+    return summary[key] or [part[key] for part in summary["markets"].values()]
+
+
+def _is_unchanged(summary: Summary, expected: object) -> bool:
+    """Whether a stored fingerprint is this run's. It may cover the market's data alone."""
+    return expected in (_fingerprint(summary), _fingerprint(summary, "data_fingerprint"))
 
 
 def _factor_row(fit: FactorFit) -> pd.Series:
@@ -259,6 +268,20 @@ class Result(_Run[BacktestData]):
     def wealth(self) -> pd.DataFrame:
         """Wealth per unit staked, after an opening row of ones, as in `wealth.csv`."""
         return wealth_of(self._column("growth"), self._opening)
+
+    @property
+    def balance(self) -> pd.DataFrame:
+        """The money in the account at the opening and at each close, after that close's flow.
+
+        Raises:
+            InputError: If the run has no opening balance.
+        """
+        balance = self._column("balance")
+        if balance.empty:
+            option = as_typed("--initial", placeholder="MONEY")
+            raise InputError(f"This run has no opening balance. Run it with {option}.")
+        opening = [self._entries[label]["opening_balance"] for label in balance]
+        return pd.DataFrame(np.vstack([opening, balance]), self.wealth.index, balance.columns)
 
     @property
     def sigma(self) -> pd.DataFrame:
@@ -397,7 +420,10 @@ class Result(_Run[BacktestData]):
             InputError: If this result was opened from a folder, which holds no prices.
         """
         replay = ReplayOptions(False, capital, fixed_fee, slippage_bps)
-        return audit.to_vectorbt(self._live().scenario, self._tables_of(strategy), replay)
+        backtest = self._live()
+        tables = self._tables_of(strategy)
+        history = backtest.runs[strategy or next(iter(backtest.runs))]
+        return audit.to_vectorbt(backtest.scenario, tables, history, replay)
 
     def _add_audit(self, replay: ReplayOptions) -> None:
         """Add the audit, and the replay with a capital, to what is shown and saved."""
@@ -406,10 +432,10 @@ class Result(_Run[BacktestData]):
             if backtest.stats[label]["is_index"]:
                 continue
             if replay.audit:
-                printed = backtest.stats[label]["final_wealth"]
-                found = backtest.stats[label]["audit"] = audit.audit(
-                    backtest.scenario, tables, printed
+                found = audit.audit(
+                    backtest.scenario, tables, backtest.runs[label], backtest.stats[label]
                 )
+                backtest.stats[label]["audit"] = found
                 if not found["difference"] <= audit.AGREED:
                     self._notices.append(
                         Notice(
@@ -420,9 +446,13 @@ class Result(_Run[BacktestData]):
                         )
                     )
             if replay.capital is not None:
-                stats, orders[label] = audit.with_capital(backtest.scenario, tables, replay)
+                stats, orders[label] = audit.with_capital(
+                    backtest.scenario, tables, backtest.runs[label], replay
+                )
                 backtest.stats[label]["with_capital"] = stats
-        if replay.audit and (backtest.scenario.trading.aum or backtest.scenario.rules.has_limits):
+        if replay.audit and (
+            backtest.scenario.trading.aum or has_limits(backtest.scenario.trading)
+        ):
             text = (
                 "The audit confirms the shares, cash, fees and impact of these trades. It takes "
                 "each asset's volatility and volume from this run, and does not test the limits."

@@ -10,22 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mtportfolio.account.ledger import dot
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.compiler.lanes import where
-from mtportfolio.engine.arrays import ABSENT, MarketArrays
-from mtportfolio.engine.ledger import dot
-from mtportfolio.engine.loop import LedgerState, simulate
-from mtportfolio.engine.strategy import (
-    Parameter,
-    Strategy,
-    on_one_account,
-)
-from mtportfolio.strategies.common.steps import (
-    FLAT,
-    follow,
-    shift,
-    uniform,
-)
+from mtportfolio.engine.loop import online, plan_online
+from mtportfolio.engine.parameters import Parameter
+from mtportfolio.engine.strategy import Strategy
+from mtportfolio.strategies.common.steps import FLAT, own_target, shift, uniform
+from mtportfolio.view.arrays import ABSENT, MarketArrays
 
 
 class _Anticor(NamedTuple):
@@ -43,8 +35,10 @@ class _Anticor(NamedTuple):
 @inner_kernel
 def _standardise(state: _Anticor, first: int, scores: Array) -> None:
     """Fill `scores` from the periods from `first` on, and leave their mean in `means`."""
-    means, scales = state.means, state.claims
-    means[:], scales[:] = 0.0, 0.0
+    means = state.means
+    scales = state.claims  # Borrowed as work space
+    means[:] = 0.0
+    scales[:] = 0.0
     for k in range(len(scores)):
         logs = state.logs[(first + k) % len(state.logs)]
         for j in range(len(means)):
@@ -63,11 +57,17 @@ def _standardise(state: _Anticor, first: int, scores: Array) -> None:
 
 @inner_kernel
 def _transfer(state: _Anticor, weights: Array, window: int, stop: int, status: Array) -> None:
-    early, late = state.scores[0][:window], state.scores[1][:window]
+    """Move one expert's weights along the claims of the two windows that end before `stop`."""
+    early = state.scores[0][:window]
+    late = state.scores[1][:window]
     _standardise(state, stop - 2 * window, early)
     _standardise(state, stop - window, late)
-    means, drags, claims, moves = state.means, state.drags, state.claims, state.moves
-    drags[:], moves[:] = 0.0, 0.0
+    means = state.means
+    drags = state.drags
+    claims = state.claims
+    moves = state.moves
+    drags[:] = 0.0
+    moves[:] = 0.0
     for k in range(window):
         for j in range(len(weights)):
             drags[j] -= early[k, j] * late[k, j]
@@ -76,16 +76,20 @@ def _transfer(state: _Anticor, weights: Array, window: int, stop: int, status: A
             continue
         claims[:] = 0.0
         for k in range(window):
-            score, row = early[k, i], late[k]
+            score = early[k, i]
+            row = late[k]
             for j in range(len(weights)):
                 claims[j] += score * row[j]
-        total, mean, drag = 0.0, means[i] + FLAT, max(drags[i], 0.0)
+        total = 0.0
+        mean = means[i] + FLAT
+        drag = max(drags[i], 0.0)
         for j in range(len(weights)):
             owed = (claims[j] > FLAT) & (mean >= means[j]) & (status[j] != ABSENT)
             claims[j] = where(owed, claims[j] + drag + max(drags[j], 0.0), 0.0)
             total += claims[j]
         if total > 0:
-            share, weights[i] = weights[i] / total, 0.0
+            share = weights[i] / total
+            weights[i] = 0.0
             for j in range(len(weights)):
                 moves[j] += share * claims[j]
     for j in range(len(weights)):
@@ -94,7 +98,9 @@ def _transfer(state: _Anticor, weights: Array, window: int, stop: int, status: A
 
 @inner_kernel
 def _observe(state: _Anticor, arrays: MarketArrays, s: int, played: Array) -> None:
-    relatives, status, total = arrays.relatives[s], arrays.status[s + 1], 0.0
+    relatives = arrays.relatives[s]
+    status = arrays.status[s + 1]
+    total = 0.0
     relisted = False
     for j in range(len(relatives)):
         state.logs[s % len(state.logs), j] = math.log(relatives[j])
@@ -103,7 +109,8 @@ def _observe(state: _Anticor, arrays: MarketArrays, s: int, played: Array) -> No
     for e in range(len(state.experts)):
         weights = state.experts[e]
         growth = dot(weights, relatives)
-        state.wealth[e] *= growth if growth > 0 else 1.0
+        if growth > 0:
+            state.wealth[e] *= growth
         total += state.wealth[e]
         if s + 1 >= 2 * (e + 2):
             _transfer(state, weights, e + 2, s + 1, status)
@@ -116,21 +123,30 @@ def _observe(state: _Anticor, arrays: MarketArrays, s: int, played: Array) -> No
 
 
 @cached_kernel
-def _loop(state: _Anticor, arrays: MarketArrays, ledger: LedgerState) -> None:
-    simulate(_observe, follow, state, arrays, ledger)
+def _loop(state: _Anticor, arrays: MarketArrays, targets: Array) -> None:
+    plan_online(_observe, own_target, state, arrays, targets)
 
 
 def _start(arrays: MarketArrays, window: int) -> _Anticor:
-    n, experts = len(arrays.columns), np.tile(uniform(arrays), (window - 1, 1))
-    work = np.zeros((2 * window, n)), np.zeros((2, window, n)), *np.zeros((4, n))
-    return _Anticor(uniform(arrays), experts, np.ones(window - 1), *work)
+    n = len(arrays.columns)
+    return _Anticor(
+        target=uniform(arrays),
+        experts=np.tile(uniform(arrays), (window - 1, 1)),
+        wealth=np.ones(window - 1),
+        logs=np.zeros((2 * window, n)),
+        scores=np.zeros((2, window, n)),
+        means=np.zeros(n),
+        drags=np.zeros(n),
+        claims=np.zeros(n),
+        moves=np.zeros(n),
+    )
 
 
 ANTICOR = Strategy(
     "anticor",
     "Moves weight along lagged correlations, from winners to losers",
     "Borodin, El-Yaniv and Gogan (2004)",
-    on_one_account(_start, _loop),
+    online(_start, _loop),
     {"window": Parameter(30, "the longest window", low=2, high=250, whole=True)},
     most_assets=500,
 )

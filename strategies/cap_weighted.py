@@ -6,38 +6,38 @@ So the account trades only when the table shows something that prices do not exp
 
 import numpy as np
 
-from mtportfolio.engine.arrays import ABSENT
-from mtportfolio.engine.replay import replay
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
+from mtportfolio.account.targets import Targets, on_schedule
 from mtportfolio.engine.strategy import Strategy, one_by_one
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.market.market import MARKET_VALUE, price_levels
+from mtportfolio.view.arrays import ABSENT
+from mtportfolio.view.view import MarketView
 
 
-def _has_values(scenario: Scenario) -> bool:
-    return MARKET_VALUE in scenario.market.panels
+def _has_values(view: MarketView) -> bool:
+    return MARKET_VALUE in view.market.panels
 
 
-def _run(scenario: Scenario, level: RecordLevel) -> RunArrays:
-    if not _has_values(scenario):
-        raise InputError("cap-weighted needs a table by date. Give --market-values SOURCE.")
-    arrays, market = scenario.single_account, scenario.market
-    levels = scenario.laid_out(price_levels(market), arrays)[:-1]
-    shares = scenario.laid_out(market.panels[MARKET_VALUE], arrays)[:-1] / levels
-    known = np.maximum(np.arange(scenario.length) - arrays.lag, 0)
-    targets = np.nan_to_num(shares[known] * levels) * (arrays.status[:-1] != ABSENT)
+def _plan(view: MarketView) -> Targets:
+    if not _has_values(view):
+        option = as_typed("--market-values", placeholder="SOURCE")
+        raise InputError(f"cap-weighted needs a table by date. Give {option}.")
+    arrays = view.arrays
+    levels = view.laid_out(price_levels(view.market), arrays)[:-1]
+    shares = view.laid_out(view.market.panels[MARKET_VALUE], arrays)[:-1] / levels
+    known_shares = shares[view.known(np.arange(view.length))]
+    targets = np.nan_to_num(known_shares * levels) * (arrays.status[:-1] != ABSENT)
     targets[:, -1] = 0
-    targets[~targets.any(axis=1), :-1] = 1
-    return replay(arrays, targets / targets.sum(axis=1, keepdims=True), level)
+    targets[~targets.any(axis=1), :-1] = 1  # Equal weights, until the table begins
+    return on_schedule(view, targets / targets.sum(axis=1, keepdims=True))
 
 
 STRATEGIES = [
     Strategy(
         "cap-weighted",
-        "Weights in proportion to the table of --market-values",
+        "Weights in proportion to a table of market values",
         "",
-        one_by_one(_run),
+        one_by_one(_plan),
         applies=_has_values,
     )
 ]

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mtportfolio.account.ledger import dot
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.engine.arrays import ABSENT, MarketArrays
-from mtportfolio.engine.ledger import dot
-from mtportfolio.engine.loop import LedgerState, simulate
-from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
-from mtportfolio.strategies.common.steps import FLAT, follow, shift, uniform
+from mtportfolio.engine.loop import online, plan_online
+from mtportfolio.engine.parameters import Parameter
+from mtportfolio.engine.strategy import Strategy
+from mtportfolio.strategies.common.steps import FLAT, own_target, shift, uniform
+from mtportfolio.view.arrays import ABSENT, MarketArrays
 
 
 class _CWMR(NamedTuple):
@@ -34,53 +35,69 @@ def _largest_root(a: float, b: float, c: float) -> float:
     if discriminant < 0 or (a == 0 and b <= 0):
         return 0.0
     root = math.sqrt(discriminant)
-    return max(0.0, -2 * c / (b + root) if b > 0 else (root - b) / (2 * a))
+    if b > 0:
+        return max(0.0, -2 * c / (b + root))  # The same root, without cancellation
+    return max(0.0, (root - b) / (2 * a))
 
 
 @inner_kernel
 def _observe(state: _CWMR, arrays: MarketArrays, s: int, played: Array) -> None:
-    x, status, variances = arrays.relatives[s], arrays.status[s + 1], state.variances
-    count, raw, weighted = 0.0, 0.0, 0.0
+    x = arrays.relatives[s]
+    status = arrays.status[s + 1]
+    variances = state.variances
+    count = total = weighted = 0.0
     for j in range(len(x)):
         if status[j] != ABSENT:
-            count, raw = count + 1, raw + variances[j]
+            count += 1
+            total += variances[j]
             weighted += variances[j] * x[j]
-    unit, mean = 1 / (count * raw), weighted / raw
-    v, u = 0.0, 0.0
+    unit = 1 / (count * total)  # Turns `variances` into Σ.
+    mean = weighted / total
+
+    # v is xᵀΣx, and u is the same for x less its mean.
+    v = u = 0.0
     for j in range(len(x)):
         if status[j] != ABSENT:
             state.work[j] = unit * variances[j] * (x[j] - mean)
             v += unit * variances[j] * x[j] * x[j]
             u += state.work[j] * (x[j] - mean)
-    slack, phi = state.epsilon - dot(state.target, x), state.phi
+    slack = state.epsilon - dot(state.target, x)
+    phi = state.phi
     step = 0.0
     if u * count > FLAT**2:
         step = _largest_root(2 * phi * v * u, 2 * phi * v * slack + u, slack - phi * v)
     shift(state.target, -step, state.work, status)
-    raw = 0.0
+
+    total = 0.0
     for j in range(len(x)):
         if status[j] != ABSENT:
             variances[j] /= 1 + 2 * step * phi * x[j] * x[j] * unit * variances[j]
-            raw += variances[j]
+            total += variances[j]
     for j in range(len(x)):
-        variances[j] = 1.0 if status[j] == ABSENT else variances[j] * count / raw
+        variances[j] = 1.0 if status[j] == ABSENT else variances[j] * count / total
 
 
 @cached_kernel
-def _loop(state: _CWMR, arrays: MarketArrays, ledger: LedgerState) -> None:
-    simulate(_observe, follow, state, arrays, ledger)
+def _loop(state: _CWMR, arrays: MarketArrays, targets: Array) -> None:
+    plan_online(_observe, own_target, state, arrays, targets)
 
 
 def _start(arrays: MarketArrays, phi: float, epsilon: float) -> _CWMR:
     width = len(arrays.columns)
-    return _CWMR(phi, epsilon, uniform(arrays), np.ones(width), np.zeros(width))
+    return _CWMR(
+        phi=phi,
+        epsilon=epsilon,
+        target=uniform(arrays),
+        variances=np.ones(width),
+        work=np.zeros(width),
+    )
 
 
 CWMR = Strategy(
     "cwmr",
     "Confidence-weighted mean reversion",
     "Li, Hoi, Zhao and Gopalkrishnan (2013)",
-    on_one_account(_start, _loop),
+    online(_start, _loop),
     {
         "phi": Parameter(2.0, "the confidence, in standard deviations"),
         "epsilon": Parameter(0.5, "it moves when the last growth was above this"),

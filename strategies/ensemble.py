@@ -13,19 +13,21 @@ slow start on a market that does reverse.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mtportfolio.compiler.jit import Array, cached_kernel
-from mtportfolio.engine.arrays import MarketArrays
-from mtportfolio.engine.loop import LedgerState, settle
-from mtportfolio.engine.replay import as_targets
-from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import Strategy, defaults, one_by_one, run_all
+from mtportfolio.account.account import on_paper
+from mtportfolio.account.books import Books
+from mtportfolio.account.history import RecordLevel
+from mtportfolio.account.targets import HOLDINGS, with_cash
+from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.engine.loop import online_trader, trade_online
+from mtportfolio.engine.run import run_on
+from mtportfolio.engine.strategy import Strategy, defaults
 from mtportfolio.strategies import mt_eg, olmar, ons, passive, rmr, tco
-from mtportfolio.strategies.common.steps import known_sums
+from mtportfolio.view.arrays import MarketArrays
+from mtportfolio.view.view import MarketView
 
 _PRIOR = 0.9
 _RATE = 4.0
@@ -38,6 +40,8 @@ _MEMBERS = (
     *(defaults(tco.TCO2).varied({"window": window}) for window in (5, 10, 20)),
     defaults(mt_eg.MT_EG),  # The member that shares what it learns across groups
 )
+_DAYS_BETWEEN = {"every": 1, "weekly": 5, "monthly": 21, "quarterly": 63, "yearly": 252}
+_NO_NOISE = 1e-12
 
 
 class _Ensemble(NamedTuple):
@@ -46,53 +50,65 @@ class _Ensemble(NamedTuple):
     wanted: Array  # periods: Hedge's share for that mix
     floor: Array  # periods: the log wealth to stay above, before each
     multiple: float  # Of the cushion, that the members may have
-    target: Array
+    log_wealth: Array  # One element
+    order: Array
+
+
+@inner_kernel
+def _observe(state: _Ensemble, arrays: MarketArrays, s: int) -> None:
+    """Hedge's shares are worked out beforehand."""
+
+
+@inner_kernel
+def _decide(state: _Ensemble, arrays: MarketArrays, t: int, books: Books) -> None:
+    if t > 0:
+        state.log_wealth[0] += math.log(books.log.growth[t - 1])
+    cushion = -math.expm1(state.floor[t] - state.log_wealth[0])
+    share = max(0.0, min(state.wanted[t], state.multiple * cushion))
+    for j in range(len(state.order)):
+        state.order[j] = (1 - share) * state.passive[t, j] + share * state.active[t, j]
 
 
 @cached_kernel
-def _loop(state: _Ensemble, arrays: MarketArrays, ledger: LedgerState) -> None:
-    log_wealth = 0.0
-    for t in range(len(arrays.relatives)):
-        cushion = -math.expm1(state.floor[t] - log_wealth)
-        share = max(0.0, min(state.wanted[t], state.multiple * cushion))
-        for j in range(len(state.target)):
-            state.target[j] = (1 - share) * state.passive[t, j] + share * state.active[t, j]
-        settle(ledger, arrays, t, state.target, arrays.trades[t])
-        log_wealth += math.log(ledger.growth[t])
+def _loop(state: _Ensemble, arrays: MarketArrays, account: Any) -> None:
+    trade_online(_observe, _decide, state, arrays, account)
 
 
-def _multiple(scenario: Scenario) -> float:
+def _multiple(view: MarketView) -> float:
     """Less where trades are further apart, as the members can fall further in between."""
-    when = scenario.trading.rebalance
-    days = {"every": 1, "weekly": 5, "monthly": 21, "quarterly": 63, "yearly": 252}.get(str(when))
-    days = days or int(when) * scenario.clock.trading_days
-    return max(1.0, _MULTIPLE / math.sqrt(max(days, scenario.clock.trading_days)))
+    when = view.trading.rebalance
+    days = when * view.clock.trading_days if isinstance(when, int) else _DAYS_BETWEEN[when]
+    return max(1.0, _MULTIPLE / math.sqrt(max(days, view.clock.trading_days)))
 
 
-def _run(scenario: Scenario, level: RecordLevel) -> RunArrays:
+def _start(view: MarketView) -> _Ensemble:
     from scipy.special import expit, logsumexp, softmax
 
-    arrays = scenario.real_account
+    size = len(view.market.assets)
     strategies = [defaults(passive.BUY_AND_HOLD), *_MEMBERS]
-    strategies += [defaults(ons.ONS)] if len(scenario.market.assets) <= _MAX_FOR_ONS else []
-    held, *members = run_all(scenario.on_paper(), strategies, RecordLevel.WEIGHTS)
+    if size <= _MAX_FOR_ONS:
+        strategies.append(defaults(ons.ONS))
+    held, *members = run_on(on_paper(view).starting_at(0), strategies, RecordLevel.WEIGHTS)
+
     excess = np.log(np.column_stack([member.growth / held.growth for member in members]))
-    noise = np.sqrt(known_sums(np.square(excess).mean(axis=1, keepdims=True), arrays.lag))
-    scores = _RATE * known_sums(excess, arrays.lag) / np.where(noise > 1e-12, noise, np.inf)
+    noise = np.sqrt(view.known_sums(np.square(excess).mean(axis=1, keepdims=True)))
+    scores = _RATE * view.known_sums(excess) / np.where(noise > _NO_NOISE, noise, np.inf)
     odds = logsumexp(scores, axis=1) + math.log((1 - _PRIOR) / len(members) / _PRIOR)
-    active = np.zeros((scenario.length, len(scenario.market.assets)))
+    mix = np.zeros((view.length, size))
     for share, member in zip(softmax(scores, axis=1).T, members, strict=True):
-        active += share[:, None] * member.asset_weights()
-    years = np.maximum(scenario.spans.cumsum() - scenario.spans, _MIN_YEARS)
-    state = _Ensemble(
-        as_targets(held.asset_weights(), arrays),
-        as_targets(active, arrays),
-        expit(odds),
-        known_sums(np.log(held.growth), 0) - _ALLOWANCE * years,
-        _multiple(scenario),
-        np.zeros(len(arrays.columns)),
+        mix += share[:, None] * member.asset_weights(size)
+
+    years = np.maximum(view.spans.cumsum() - view.spans, _MIN_YEARS)
+    held_log_wealth = np.append(0, np.log(held.growth[:-1]).cumsum())
+    return _Ensemble(
+        passive=with_cash(view, held.asset_weights(size)),
+        active=with_cash(view, mix),
+        wanted=expit(odds),
+        floor=held_log_wealth - _ALLOWANCE * years,
+        multiple=_multiple(view),
+        log_wealth=np.zeros(1),
+        order=np.zeros(len(view.arrays.columns)),
     )
-    return run_once(_loop, state, arrays, level)
 
 
 STRATEGIES = [
@@ -100,8 +116,8 @@ STRATEGIES = [
         "ensemble",
         "Buy and hold, joined by reversal strategies and mt-eg as they prove themselves",
         "",
-        one_by_one(_run),
-        sees_fees=True,
-        executes=True,
+        online_trader(_start, _loop, HOLDINGS),
+        reads_costs=True,
+        reads_signals=True,
     )
 ]

@@ -2,35 +2,37 @@
 
 import numpy as np
 
+from mtportfolio.account.targets import Targets, on_schedule
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.arrays import ABSENT
-from mtportfolio.engine.replay import replay
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import Hindsight, one_by_one
 from mtportfolio.learn.best import best_constant
+from mtportfolio.view.arrays import ABSENT
+from mtportfolio.view.view import MarketView
 
 
-def _candidates(scenario: Scenario) -> Array:
-    """The relatives of every column that may be chosen, with 1 while an asset cannot be held."""
-    arrays = scenario.single_account
-    part = np.s_[: scenario.market.periods, : None if scenario.trading.cash else -1]
-    return np.where(arrays.status[part] == ABSENT, 1.0, arrays.relatives[part])
+def _candidates(view: MarketView) -> Array:
+    """The scored relatives of every column that may be chosen, and 1 while it cannot be held."""
+    arrays = view.arrays
+    relatives = np.where(arrays.status[:-1] == ABSENT, 1.0, arrays.relatives)
+    suspensions = view.suspensions
+    relatives[suspensions.resumed, suspensions.columns] = suspensions.moves
+    scored = relatives[view.start : view.market.periods]
+    return scored if view.trading.cash else scored[:, :-1]
 
 
-def _hold(scenario: Scenario, weights: Array, level: RecordLevel) -> RunArrays:
-    target = np.zeros((1, len(scenario.single_account.columns)))
+def _constant(view: MarketView, weights: Array) -> Targets:
+    target = np.zeros((1, len(view.arrays.columns)))
     target[0, : len(weights)] = weights
-    return replay(scenario.single_account, target, level)
+    return on_schedule(view, target)
 
 
-def _bcrp(scenario: Scenario, level: RecordLevel) -> RunArrays:
-    return _hold(scenario, best_constant(_candidates(scenario))[0], level)
+def _bcrp(view: MarketView) -> Targets:
+    return _constant(view, best_constant(_candidates(view))[0])
 
 
-def _best_asset(scenario: Scenario, level: RecordLevel) -> RunArrays:
-    growth = np.log(_candidates(scenario)).sum(axis=0)
-    return _hold(scenario, np.arange(len(growth)) == growth.argmax(), level)
+def _best_asset(view: MarketView) -> Targets:
+    growth = np.log(_candidates(view)).sum(axis=0)
+    return _constant(view, np.arange(len(growth)) == growth.argmax())
 
 
 STRATEGIES = [

@@ -6,28 +6,29 @@ market turns.
 
 import numpy as np
 
+from mtportfolio.account.targets import Targets
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import Parameter, Strategy, one_by_one
+from mtportfolio.engine.parameters import Parameter
+from mtportfolio.engine.strategy import Strategy, one_by_one
 from mtportfolio.errors import InputError
-from mtportfolio.strategies.common.estimated import WINDOW, run_estimated
+from mtportfolio.strategies.common.estimated import WINDOW, Window, estimated_targets
 from mtportfolio.strategies.common.steps import FLAT
+from mtportfolio.view.view import MarketView
 
 
-def _run(
-    scenario: Scenario, level: RecordLevel, days: int, refit: int | str, skip: int, top: float
-) -> RunArrays:
+def _plan(view: MarketView, days: int, refit: int | str, skip: int, top: float) -> Targets:
     if skip >= days:
         raise InputError(f"momentum cannot skip {skip} of {days} days. Give a smaller skip.")
-    skipped = scenario.clock.periods_in(skip, least=0)
+    skipped = view.clock.periods_in(skip, least=0)
 
-    def winners(returns: Array, columns: Array, t: int) -> Array:
-        gains = np.log1p(returns[: max(len(returns) - skipped, 0)]).sum(axis=0)
-        chosen = gains >= np.sort(gains)[-max(1, round(top * len(gains)))] - FLAT
+    def winners(window: Window) -> Array:
+        counted = window.returns[: max(len(window.returns) - skipped, 0)]
+        gains = np.log1p(counted).sum(axis=0)
+        count = max(1, round(top * len(gains)))
+        chosen = gains >= np.sort(gains)[-count] - FLAT
         return np.asarray(chosen / chosen.sum())
 
-    return run_estimated(winners, scenario, level, days, refit)
+    return estimated_targets(winners, view, days, refit)
 
 
 STRATEGIES = [
@@ -35,7 +36,7 @@ STRATEGIES = [
         "momentum",
         "Equal weights in the past year's winners",
         "Jegadeesh and Titman (1993)",
-        one_by_one(_run),
+        one_by_one(_plan),
         {
             **WINDOW,
             "skip": Parameter(21, "the latest trading days to leave out", high=1e6, whole=True),

@@ -7,9 +7,8 @@ decides before any task learns from that period. Sharing helps when the same slo
 and a fixed b that is too large keeps a task from what suits it alone.
 """
 
+from mtportfolio.account.paper import PaperBooks, trade_on_paper
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.engine.arrays import MarketArrays
-from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.learn.update import learn_eg, play_eg
 from mtportfolio.strategies.multitask.family import family, preset
 from mtportfolio.strategies.multitask.portfolio import (
@@ -18,6 +17,7 @@ from mtportfolio.strategies.multitask.portfolio import (
     find_gradient,
     point,
 )
+from mtportfolio.view.arrays import MarketArrays
 
 
 @inner_kernel
@@ -33,8 +33,8 @@ def _decide(state: Multitask, arrays: MarketArrays, t: int, held: Array, out: Ar
 
 
 @cached_kernel
-def _loop(state: Multitask, arrays: MarketArrays, ledger: LedgerState) -> None:
-    simulate(_observe, _decide, state, arrays, ledger)
+def _loop(state: Multitask, arrays: MarketArrays, books: PaperBooks) -> None:
+    trade_on_paper(_observe, _decide, state, arrays, books)
 
 
 MT_EG, IT_EG, ST_EG = family("eg", "exponentiated gradient", _loop)

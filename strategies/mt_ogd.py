@@ -6,9 +6,8 @@ The paper's MT-OGD works in a ball. This form reaches only the comparators with 
 the paper's bound is not its own. Its adaptive rate takes large steps at first, which cost fees.
 """
 
+from mtportfolio.account.paper import PaperBooks, trade_on_paper
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.engine.arrays import MarketArrays
-from mtportfolio.engine.loop import LedgerState, simulate
 from mtportfolio.learn.update import learn_ogd, play_ogd
 from mtportfolio.strategies.multitask.family import family
 from mtportfolio.strategies.multitask.portfolio import (
@@ -17,6 +16,7 @@ from mtportfolio.strategies.multitask.portfolio import (
     find_gradient,
     point,
 )
+from mtportfolio.view.arrays import MarketArrays
 
 
 @inner_kernel
@@ -32,8 +32,8 @@ def _decide(state: Multitask, arrays: MarketArrays, t: int, held: Array, out: Ar
 
 
 @cached_kernel
-def _loop(state: Multitask, arrays: MarketArrays, ledger: LedgerState) -> None:
-    simulate(_observe, _decide, state, arrays, ledger)
+def _loop(state: Multitask, arrays: MarketArrays, books: PaperBooks) -> None:
+    trade_on_paper(_observe, _decide, state, arrays, books)
 
 
 STRATEGIES = family("ogd", "gradient descent", _loop, euclidean=True)

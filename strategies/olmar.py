@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.engine.arrays import MarketArrays
-from mtportfolio.engine.loop import LedgerState, simulate
-from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
-from mtportfolio.strategies.common.steps import follow, reach, uniform
+from mtportfolio.engine.loop import online, plan_online
+from mtportfolio.engine.parameters import Parameter
+from mtportfolio.engine.strategy import Strategy
+from mtportfolio.strategies.common.steps import own_target, reach, uniform
+from mtportfolio.view.arrays import MarketArrays
 
 WINDOW = Parameter(5, "the prices in the average", low=2, high=10_000, whole=True)
 _EPSILON = Parameter(10.0, "the forecast growth that it aims for")
@@ -23,7 +24,8 @@ _EPSILON = Parameter(10.0, "the forecast growth that it aims for")
 
 class _OLMAR(NamedTuple):
     epsilon: float
-    window: int  # 0 for the exponential average
+    exponential: bool
+    window: int
     alpha: float
     target: Array
     forecast: Array
@@ -32,7 +34,7 @@ class _OLMAR(NamedTuple):
 
 @inner_kernel
 def moving_average(arrays: MarketArrays, s: int, window: int, out: Array) -> None:
-    """The mean of the last prices over period s's own; until there are enough, s's relative."""
+    """Write the mean of the last prices, over the last. Until there are enough, s's relative."""
     if s < window:
         for j in range(len(out)):
             out[j] = arrays.relatives[s, j]
@@ -48,7 +50,7 @@ def moving_average(arrays: MarketArrays, s: int, window: int, out: Array) -> Non
 @inner_kernel
 def _observe(state: _OLMAR, arrays: MarketArrays, s: int, played: Array) -> None:
     forecast = state.forecast
-    if state.window == 0:
+    if state.exponential:
         for j in range(len(forecast)):
             forecast[j] = state.alpha + (1 - state.alpha) * forecast[j] / arrays.relatives[s, j]
     elif s == 0:
@@ -59,27 +61,37 @@ def _observe(state: _OLMAR, arrays: MarketArrays, s: int, played: Array) -> None
 
 
 @cached_kernel
-def _loop(state: _OLMAR, arrays: MarketArrays, ledger: LedgerState) -> None:
-    simulate(_observe, follow, state, arrays, ledger)
+def _loop(state: _OLMAR, arrays: MarketArrays, targets: Array) -> None:
+    plan_online(_observe, own_target, state, arrays, targets)
 
 
-def _start(arrays: MarketArrays, epsilon: float, window: int = 0, alpha: float = 0.0) -> _OLMAR:
+def _start(
+    arrays: MarketArrays, epsilon: float, window: int = 1, alpha: float | None = None
+) -> _OLMAR:
     width = len(arrays.columns)
-    return _OLMAR(epsilon, window, alpha, uniform(arrays), np.ones(width), np.zeros(width))
+    return _OLMAR(
+        epsilon=epsilon,
+        exponential=alpha is not None,
+        window=window,
+        alpha=alpha or 0.0,
+        target=uniform(arrays),
+        forecast=np.ones(width),
+        work=np.zeros(width),
+    )
 
 
 OLMAR = Strategy(
     "olmar",
     "Reversion to a moving average",
     "Li and Hoi (2012)",
-    on_one_account(_start, _loop),
+    online(_start, _loop),
     {"epsilon": _EPSILON, "window": WINDOW},
 )
 OLMAR2 = Strategy(
     "olmar2",
     "Reversion to an exponential moving average",
     "Li, Hoi, Sahoo and Liu (2015)",
-    OLMAR.run,
+    OLMAR.rule,
     {"epsilon": _EPSILON, "alpha": Parameter(0.5, "the weight of the last price", high=1)},
 )
 STRATEGIES = [OLMAR, OLMAR2]

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.engine.arrays import MarketArrays
-from mtportfolio.engine.loop import LedgerState, simulate
-from mtportfolio.engine.strategy import Parameter, Strategy, on_one_account
-from mtportfolio.strategies.common.steps import follow, reach, uniform
+from mtportfolio.engine.loop import online, plan_online
+from mtportfolio.engine.parameters import Parameter
+from mtportfolio.engine.strategy import Strategy
+from mtportfolio.strategies.common.steps import own_target, reach, uniform
+from mtportfolio.view.arrays import MarketArrays
 
 
 class _PAMR(NamedTuple):
@@ -24,25 +25,26 @@ class _PAMR(NamedTuple):
 
 @inner_kernel
 def _observe(state: _PAMR, arrays: MarketArrays, s: int, played: Array) -> None:
+    # Keeping ⟨b, x⟩ at or below ε is the same as keeping ⟨b, −x⟩ at or above −ε.
     for j in range(len(state.work)):
         state.work[j] = -arrays.relatives[s, j]
     reach(state.target, state.work, -state.epsilon, arrays.status[s + 1], state.work)
 
 
 @cached_kernel
-def _loop(state: _PAMR, arrays: MarketArrays, ledger: LedgerState) -> None:
-    simulate(_observe, follow, state, arrays, ledger)
+def _loop(state: _PAMR, arrays: MarketArrays, targets: Array) -> None:
+    plan_online(_observe, own_target, state, arrays, targets)
 
 
 def _start(arrays: MarketArrays, epsilon: float) -> _PAMR:
-    return _PAMR(epsilon, uniform(arrays), np.zeros(len(arrays.columns)))
+    return _PAMR(epsilon=epsilon, target=uniform(arrays), work=np.zeros(len(arrays.columns)))
 
 
 PAMR = Strategy(
     "pamr",
     "Passive-aggressive mean reversion",
     "Li, Zhao, Hoi and Gopalkrishnan (2012)",
-    on_one_account(_start, _loop),
+    online(_start, _loop),
     {"epsilon": Parameter(0.5, "it moves when the last growth was above this")},
 )
 STRATEGIES = [PAMR]

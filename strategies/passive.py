@@ -1,66 +1,76 @@
 """Buy and hold, and equal weights."""
 
+import heapq
+
 import numpy as np
 
-from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.engine.arrays import TRADABLE, MarketArrays
-from mtportfolio.engine.loop import LedgerState, simulate
-from mtportfolio.engine.replay import replay
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import (
-    ConfiguredStrategy,
-    Parameter,
-    Strategy,
-    on_one_account,
-    one_by_one,
-)
-from mtportfolio.strategies.common.steps import ignore
+from mtportfolio.account.account import Account
+from mtportfolio.account.targets import HOLDINGS, Targets, on_schedule
+from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.parameters import Choice
+from mtportfolio.engine.strategy import Strategy, Trader, one_by_one
+from mtportfolio.view.arrays import ABSENT, FROZEN, TRADABLE
+from mtportfolio.view.view import MarketView
 
 
-def _assets(arrays: MarketArrays) -> Array:
-    """The ledger renormalises this over whatever is tradable."""
-    return np.asarray(arrays.columns >= 0, float)
+def _listing_periods(view: MarketView) -> list[int]:
+    """The periods before which some asset is newly listed."""
+    if not view.has_gaps:
+        return []
+    absent = view.arrays.status[:-1] == ABSENT
+    listed = (absent[:-1] & ~absent[1:]).any(axis=1)
+    return list((np.flatnonzero(listed) + 1).tolist())
 
 
-@inner_kernel
-def _hold(buys: bool, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
-    """Give each asset that is to be bought 1/n of the money, taken from the rest in proportion."""
-    status, cash = arrays.status[t], len(out) - 1
-    owned, invested = 0, 0.0
-    for j in range(len(out)):
-        out[j] = held[j]
-    for j in range(cash if buys else 0):
-        owned += status[j] == TRADABLE and held[j] > 0
-        invested += held[j] if status[j] == TRADABLE else 0.0
-    out[cash] = 0.0
-    for j in range(cash if buys or t == 0 else 0):
-        out[j] = held[j] if held[j] > 0 else invested / owned if owned else 1.0
+def _with_average_positions(weights: Array, status: Array, new: Array) -> Array:
+    """The weights with an average position in each new asset, which the rest make room for."""
+    positions = weights[(status == TRADABLE) & (weights > 0)]
+    average = positions.mean() if len(positions) else 1.0
+    return np.append(np.where(new, average, weights), 0.0)
 
 
-@cached_kernel
-def _loop(buys: bool, arrays: MarketArrays, ledger: LedgerState) -> None:
-    simulate(ignore, _hold, buys, arrays, ledger)
+def _buy_and_hold(view: MarketView, account: Account, listings: str) -> None:
+    status = view.arrays.status[:, :-1]
+    rebalances = np.flatnonzero(view.scheduled)
+    wanted = status[view.start] != ABSENT
+    to_look_at = [view.start]  # A heap of periods from which there may be something to buy
+    if listings == "buy":
+        to_look_at += [t for t in _listing_periods(view) if t > view.start]
+
+    while to_look_at:
+        upcoming = rebalances[rebalances.searchsorted(heapq.heappop(to_look_at)) :]
+        if len(upcoming) == 0 or upcoming[0] < account.period:
+            continue
+        t = int(upcoming[0])
+        account.advance(t)
+        weights = account.heading_for[:-1]
+        if listings == "buy":
+            wanted = status[t] != ABSENT
+        wanted &= weights == 0
+
+        # What is frozen today is bought at the first rebalance at which it can be.
+        for j in np.flatnonzero(wanted & (status[t] == FROZEN)):
+            thawed = upcoming[status[upcoming, j] == TRADABLE]
+            if len(thawed):
+                heapq.heappush(to_look_at, int(thawed[0]))
+        new = wanted & (status[t] == TRADABLE)
+        if new.any():
+            account.order(_with_average_positions(weights, status[t], new))
 
 
-def _ucrp(scenario: Scenario, level: RecordLevel) -> RunArrays:
-    return replay(scenario.single_account, _assets(scenario.single_account)[None], level)
+def _equal_weights(view: MarketView) -> Targets:
+    return on_schedule(view, view.arrays.is_asset[None].astype(float))
 
 
 BUY_AND_HOLD = Strategy(
     "buy-and-hold",
-    "Equal amounts of what is listed at the start, held",
+    "An equal share of each asset, bought when it is first listed, and held",
     "",
-    on_one_account(lambda arrays, listings: listings == "buy", _loop),
-    {
-        "listings": Parameter(
-            "ignore", "whether it buys later listings", high=-1, words=("ignore", "buy")
-        )
-    },
+    Trader(_buy_and_hold, HOLDINGS),
+    {"listings": Choice("buy", "whether it buys later listings", words=("buy", "ignore"))},
     passive=True,
 )
-FAIR_BENCHMARK = ConfiguredStrategy("buy-and-hold:listings=buy", BUY_AND_HOLD, {"listings": "buy"})
 UCRP = Strategy(
-    "ucrp", "Back to equal weights at every rebalance", "Cover (1991)", one_by_one(_ucrp)
+    "ucrp", "Back to equal weights at every rebalance", "Cover (1991)", one_by_one(_equal_weights)
 )
 STRATEGIES = [BUY_AND_HOLD, UCRP]

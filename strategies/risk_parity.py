@@ -14,7 +14,8 @@ from mtportfolio.engine.strategy import Strategy, one_by_one
 from mtportfolio.strategies.common.estimated import (
     MOST_FOR_COVARIANCE,
     WINDOW,
-    run_estimated,
+    Window,
+    estimated_targets,
     shrunk_correlation,
 )
 
@@ -22,9 +23,9 @@ _MAX_STEPS = 500
 _SOLVED = 1e-10
 
 
-def _weights(returns: Array, columns: Array, t: int) -> Array:
+def _weights(window: Window) -> Array:
     """Damped Newton steps on ½·xᵀCx − Σ_j log x_j, where x_j = w_j·σ_j up to scale."""
-    correlation, volatility = shrunk_correlation(returns)
+    correlation, volatility = shrunk_correlation(window.returns)
     x = np.full(len(volatility), np.sqrt(len(volatility) / correlation.sum()))
     for _ in range(_MAX_STEPS):
         gradient = correlation @ x - 1 / x
@@ -41,7 +42,7 @@ STRATEGIES = [
         "risk-parity",
         "Equal contributions to risk, under a shrunk covariance",
         "Maillard, Roncalli and Teïletche (2010)",
-        one_by_one(partial(run_estimated, _weights)),
+        one_by_one(partial(estimated_targets, _weights)),
         WINDOW,
         most_assets=MOST_FOR_COVARIANCE,
     )

@@ -9,21 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mtportfolio.account.ledger import dot
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
-from mtportfolio.engine.arrays import ABSENT, MarketArrays
-from mtportfolio.engine.ledger import dot
-from mtportfolio.engine.loop import LedgerState, simulate
-from mtportfolio.engine.strategy import (
-    Parameter,
-    Strategy,
-    on_one_account,
-)
-from mtportfolio.strategies.common.steps import (
-    follow,
-    reach,
-    uniform,
-)
+from mtportfolio.engine.loop import online, plan_online
+from mtportfolio.engine.parameters import Parameter
+from mtportfolio.engine.strategy import Strategy
+from mtportfolio.strategies.common.steps import own_target, reach, uniform
 from mtportfolio.strategies.olmar import WINDOW
+from mtportfolio.view.arrays import ABSENT, MarketArrays
 
 _MAX_STEPS = 200
 _TOLERANCE = 1e-9
@@ -45,7 +38,7 @@ def _l1_median(points: Array, median: Array, pull: Array) -> None:
         for k in range(len(points)):
             median[j] += points[k, j] / len(points)
     for _ in range(_MAX_STEPS):
-        closeness, coincident = 0.0, 0.0
+        closeness = coincident = 0.0
         pull[:] = 0.0
         for k in range(len(points)):
             square = 0.0
@@ -70,12 +63,15 @@ def _l1_median(points: Array, median: Array, pull: Array) -> None:
 
 @inner_kernel
 def _observe(state: _RMR, arrays: MarketArrays, s: int, played: Array) -> None:
-    window, forecast = len(state.prices), state.forecast
-    prices, before = state.prices[s % window], state.prices[(s - 1) % window]
+    window = len(state.prices)
+    forecast = state.forecast
+    prices = state.prices[s % window]
+    before = state.prices[(s - 1) % window]
     for j in range(len(prices)):
-        prices[j] = (
-            before[j] * arrays.relatives[s, j] if s and arrays.status[s, j] != ABSENT else 1.0
-        )
+        if s > 0 and arrays.status[s, j] != ABSENT:
+            prices[j] = before[j] * arrays.relatives[s, j]
+        else:
+            prices[j] = 1.0
         forecast[j] = arrays.relatives[s, j]
     if s >= window:
         _l1_median(state.prices, forecast, state.work)
@@ -85,20 +81,26 @@ def _observe(state: _RMR, arrays: MarketArrays, s: int, played: Array) -> None:
 
 
 @cached_kernel
-def _loop(state: _RMR, arrays: MarketArrays, ledger: LedgerState) -> None:
-    simulate(_observe, follow, state, arrays, ledger)
+def _loop(state: _RMR, arrays: MarketArrays, targets: Array) -> None:
+    plan_online(_observe, own_target, state, arrays, targets)
 
 
 def _start(arrays: MarketArrays, epsilon: float, window: int) -> _RMR:
     width = len(arrays.columns)
-    return _RMR(epsilon, uniform(arrays), np.ones((window, width)), np.ones(width), np.ones(width))
+    return _RMR(
+        epsilon=epsilon,
+        target=uniform(arrays),
+        prices=np.ones((window, width)),
+        forecast=np.ones(width),
+        work=np.ones(width),
+    )
 
 
 RMR = Strategy(
     "rmr",
     "Reversion to a robust median of prices",
     "Huang, Zhou, Li, Hoi and Zhou (2013)",
-    on_one_account(_start, _loop),
+    online(_start, _loop),
     {"epsilon": Parameter(5.0, "the forecast growth that it aims for"), "window": WINDOW},
 )
 STRATEGIES = [RMR]

@@ -9,13 +9,14 @@ from itertools import combinations
 
 import numpy as np
 
+from mtportfolio.account.targets import Targets
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.arrays import ABSENT, MarketArrays
-from mtportfolio.engine.replay import replay
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import Parameter, Strategy, one_by_one
+from mtportfolio.engine.loop import chosen
+from mtportfolio.engine.parameters import Parameter
+from mtportfolio.engine.strategy import Strategy, one_by_one
 from mtportfolio.errors import InputError
+from mtportfolio.view.arrays import ABSENT, MarketArrays
+from mtportfolio.view.view import MarketView
 
 _MAX_ENTRIES = 50_000_000
 _BLOCK = 500_000  # Periods × portfolios at a time, so that each weight is fetched once for many
@@ -24,7 +25,9 @@ _BLOCK = 500_000  # Periods × portfolios at a time, so that each weight is fetc
 def _portfolios(arrays: MarketArrays, samples: int, seed: int, grid: int) -> Array:
     """The constant portfolios, one in each column."""
     width = len(arrays.columns)
-    size = width - int(arrays.status[0, -1] == ABSENT)
+    size = width
+    if arrays.status[0, -1] == ABSENT:
+        size -= 1  # Cash may not be chosen.
     count = math.comb(grid + size - 2, size - 1) if grid > 1 else samples
     if count * size > _MAX_ENTRIES:
         raise InputError(
@@ -41,16 +44,20 @@ def _portfolios(arrays: MarketArrays, samples: int, seed: int, grid: int) -> Arr
     return portfolios
 
 
-def _run(scenario: Scenario, level: RecordLevel, samples: int, seed: int, grid: int) -> RunArrays:
-    arrays, periods = scenario.single_account, scenario.market.periods
+def _plan(view: MarketView, samples: int, seed: int, grid: int) -> Targets:
+    arrays = view.arrays
+    periods = view.market.periods
     portfolios = _portfolios(arrays, samples, seed, grid)
-    targets, wealth = np.ones(arrays.relatives.shape), np.ones(portfolios.shape[1])
-    informed = targets[arrays.lag + 1 :]  # Row s is the first target that knows period s.
+    targets = np.ones(arrays.relatives.shape)
+    wealth = np.ones(portfolios.shape[1])
+    informed = targets[view.first_knowing(1) :]  # Row s is the first target that knows period s.
     step = max(_BLOCK // len(wealth), 1)
     for first in range(0, periods, step):
         rows = np.s_[first : min(first + step, periods)]
         listed = (arrays.status[rows] != ABSENT).astype(float)
-        mass = (listed[:1] if (listed == listed[0]).all() else listed) @ portfolios
+        if (listed == listed[0]).all():
+            listed = listed[:1]  # One row serves for all, which saves a product.
+        mass = listed @ portfolios
         growth = (arrays.relatives[rows] * listed) @ portfolios
         shares = np.divide(growth, mass, out=np.ones_like(growth), where=mass > 0)
         for row in shares:
@@ -58,14 +65,14 @@ def _run(scenario: Scenario, level: RecordLevel, samples: int, seed: int, grid: 
             row /= row.sum()
             wealth = row
         informed[rows] = shares @ portfolios.T
-    return replay(arrays, targets, level)
+    return chosen(view, targets)
 
 
 UP = Strategy(
     "up",
     "Cover's universal portfolio",
     "Cover (1991)",
-    one_by_one(_run),
+    one_by_one(_plan),
     {
         "samples": Parameter(2000, "how many constant portfolios to draw", low=1, whole=True),
         "seed": Parameter(0, "the seed of the draw", whole=True),

@@ -1,90 +1,169 @@
 """Replaying a run in vectorbt, which keeps its own books of shares, cash and fees."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mtportfolio.account.history import History
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.arrays import ABSENT
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import InputError
-from mtportfolio.market.market import MIN_RELATIVE
 from mtportfolio.options import ReplayOptions
 from mtportfolio.storage.data import RunTables, Summary
+from mtportfolio.view.arrays import ABSENT
+from mtportfolio.view.gaps import kept_at_delisting
 
 AGREED = 1e-8  # The largest relative difference that an audit puts down to rounding
 _STAKE = 1e6
 _FIRST_PRICE = 100.0
-_INTEREST = "(cash)"  # vectorbt's cash earns nothing, so cash that does is an asset without fees.
 _UNMOVED = 1e-13
+_WORTHLESS = 1e-300
+_SMALLEST_CUT = 1e-6  # Of the value, so that sizing whole shares ends quickly
+# vectorbt's cash earns nothing, so cash that does is an asset without fees.
+_INTEREST = "(cash)"
+# Nor can money enter or leave. So it is paid for an asset that trades at 1 and is worth nothing.
+_OUTSIDE = "(flows)"
+
+
+class _Trades(NamedTuple):
+    """A run in money and shares, with a row for the close before each period."""
+
+    prices: pd.DataFrame  # With a further row for the last close
+    weights: Array  # Per unit of the value after costs
+    stake: float
+    invested: Array  # The value after costs
+    shares: Array
+    flows: Array  # With a further entry for the last close
 
 
 def _prices(scenario: Scenario) -> pd.DataFrame:
     """Prices at the opening and after each period, which end at the last ones if they are known."""
-    market, arrays = scenario.market, scenario.single_account
-    assets = scenario.assets_of(arrays)
+    market = scenario.market
+    assets = scenario.view.assets
     moves = np.column_stack([market.relatives[assets].fillna(1), scenario.cash[: market.periods]])
-    relatives = np.vstack([np.ones(len(arrays.columns)), moves])
+    relatives = np.vstack([np.ones(len(assets) + 1), moves])
     prices = pd.DataFrame(_FIRST_PRICE * relatives.cumprod(axis=0), columns=[*assets, _INTEREST])
     if market.last_prices is not None:
         prices *= (market.last_prices / prices.iloc[-1]).reindex(prices.columns).fillna(1)
     # An asset that is given up is sold less the haircut, and nobody holds it until prices return.
-    absent = arrays.quoted[: market.periods + 1, :-1] == ABSENT
-    prices[assets] *= np.where(absent, max(1 - scenario.trading.delist_haircut, MIN_RELATIVE), 1)
+    absent = scenario.arrays.quoted[: market.periods + 1, :-1] == ABSENT
+    prices[assets] *= np.where(absent, kept_at_delisting(scenario.trading.delist_haircut), 1)
     if scenario.clock.days is not None:
         prices.index = pd.DatetimeIndex(scenario.clock.days.astype("datetime64[D]")).as_unit("ns")
-    return prices[[*market.assets, *([_INTEREST] if (scenario.cash != 1).any() else [])]]
+    earns_interest = (scenario.cash != 1).any()
+    return prices[[*market.assets, _INTEREST] if earns_interest else market.assets]
 
 
-def _wealth(tables: RunTables) -> Array:
-    return np.exp(np.log(tables.periods["growth"].to_numpy()).cumsum())
+def _trades(scenario: Scenario, tables: RunTables, history: History) -> _Trades:
+    if tables.weights.columns.empty:
+        raise InputError("An index has no trades to replay. Name a strategy.")
+    periods = scenario.market.periods
+    prices = _prices(scenario)
+    weights = tables.weights.to_numpy()
+    if _INTEREST in prices:
+        weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])
+
+    stake = scenario.trading.opening_balance
+    if stake is None or history.money is None:
+        stake = _STAKE
+        logs = np.log(tables.periods["growth"].to_numpy())
+        invested = stake * np.exp(logs.cumsum() - logs) * (1 - tables.periods["cost"].to_numpy())
+        flows = np.zeros(periods + 1)
+    else:
+        invested = history.money.invested[:periods]
+        flows = history.money.flows[: periods + 1]
+    if not np.isfinite(invested).all() or not np.isfinite(prices.to_numpy()).all():
+        raise InputError("Wealth or a price is too large to replay in shares. Use a shorter span.")
+    shares = invested[:, None] * weights / prices.to_numpy()[:-1]
+    return _Trades(prices, weights, stake, invested, shares, flows)
 
 
-def _rates(scenario: Scenario, traded: Array) -> Array:
-    """What each order pays for each unit of its value, given that value per unit staked.
+def _settlements(scenario: Scenario, history: History) -> list[tuple[int, int, int]]:
+    """Each settled sale's asset, the row before the sale, and the row of its settlement."""
+    if history.settlements is None:
+        return []
+    found = []
+    quoted = scenario.arrays.quoted[:, np.argsort(scenario.arrays.columns[:-1])]
+    for period, asset in zip(history.settlements.periods, history.settlements.assets, strict=True):
+        last_held = np.flatnonzero(quoted[: period + 1, asset] != ABSENT)[-1]
+        found.append((int(asset), int(last_held), int(period) + 1))
+    return found
+
+
+def _outside_money(scenario: Scenario, history: History, trades: _Trades) -> Array:
+    """The money that arrives at each close. Settlements are worked out again, from the shares."""
+    prices = trades.prices.to_numpy()
+    money = trades.flows.copy()
+    for asset, last_held, row in _settlements(scenario, history):
+        if trades.invested[last_held:row].all():  # An account that was emptied owes nothing more.
+            move = prices[row, asset] - prices[last_held + 1, asset]
+            money[row] += trades.shares[last_held, asset] * move
+    return money
+
+
+def _rates(scenario: Scenario, trades: _Trades, bought: Array) -> Array:
+    """What each order pays for each unit of its value.
 
     Impact is worked out here from the orders themselves, and not taken from the ledger.
     """
-    trading, assets = scenario.trading, scenario.market.assets
-    rates = np.zeros((1 if trading.aum is None else len(traded) + 1, traded.shape[1]))
+    trading = scenario.trading
+    assets = scenario.market.assets
+    rates = np.zeros(bought.shape)
     rates[:, : len(assets)] = scenario.rules.fees_of(assets, trading.fee_bps) / 10_000
     if trading.aum is not None:
-        money = np.abs(traded[:, : len(assets)]) * trading.aum
-        impact = trading.impact * scenario.liquidity.illiquidity[:-1] * np.sqrt(money)
-        rates[:-1, : len(assets)] += impact
+        money = np.abs(bought * trades.prices.to_numpy())[:, : len(assets)]
+        money *= trading.aum / trades.stake
+        rates[:, : len(assets)] += trading.impact * scenario.liquidity.illiquidity * np.sqrt(money)
     return rates
 
 
-def to_vectorbt(scenario: Scenario, tables: RunTables, replay: ReplayOptions) -> Any:
-    """The run as a `vectorbt.Portfolio`. Its row t trades at the close before our period t."""
+def _orders(trades: _Trades, history: History) -> Array:
+    """The shares bought at each close, or NaN. At the last, only a final withdrawal trades."""
+    last = trades.shares[-1:]
+    if history.money is not None and history.money.invested[len(trades.shares)] == 0:
+        last = np.zeros_like(last)
+    held = np.vstack([trades.shares, last])
+    bought = np.diff(held, axis=0, prepend=0)
+    return np.where(np.abs(bought) > _UNMOVED * np.maximum(held, held - bought), bought, np.nan)
+
+
+def _portfolio(
+    scenario: Scenario,
+    prices: pd.DataFrame,
+    sizes: Array,
+    rates: Array,
+    outside: Array,
+    stake: float,
+    replay: ReplayOptions,
+    size_type: str = "amount",
+) -> Any:
     import vectorbt
 
-    if tables.weights.columns.empty:
-        raise InputError("An index has no trades to replay. Name a strategy.")
-    prices = _prices(scenario)
-    weights, wealth = tables.weights.to_numpy(), _wealth(tables)
-    if not np.isfinite(wealth).all() or not np.isfinite(prices.to_numpy()).all():
-        raise InputError("Wealth or a price is too large to replay in shares. Use a shorter span.")
-    if _INTEREST in prices:
-        weights = np.column_stack([weights, np.maximum(1 - weights.sum(axis=1), 0)])
-    weights = weights * (1 - tables.periods["cost"].to_numpy())[:, None]
-    shares = np.append(1, wealth[:-1])[:, None] * _STAKE * weights / prices.to_numpy()[:-1]
-    bought = np.diff(shares, axis=0, prepend=0)
-    moved = np.abs(bought) > _UNMOVED * np.maximum(shares, shares - bought)
-    sizes = np.where(moved, bought if replay.capital is None else weights, np.nan)
-    charged = (prices.columns != _INTEREST)[None]
+    charged = prices.columns != _INTEREST
+    order_prices = prices
+    direction = np.full(prices.shape[1], vectorbt.portfolio.enums.Direction.LongOnly)
+    if outside.any():
+        order_prices = prices.assign(**{_OUTSIDE: 1.0})
+        prices = prices.assign(**{_OUTSIDE: _WORTHLESS})
+        sizes = np.column_stack([sizes, np.where(outside == 0, np.nan, -outside)])
+        rates = np.column_stack([rates, np.zeros(len(rates))])
+        charged = np.append(charged, False)
+        direction = np.append(direction, vectorbt.portfolio.enums.Direction.Both)
+    is_whole = charged & (replay.capital is not None)
     return vectorbt.Portfolio.from_orders(
         prices,
-        np.vstack([sizes, np.full(sizes.shape[1], np.nan)]),
-        size_type="amount" if replay.capital is None else "targetpercent",
-        direction="longonly",
-        fees=_rates(scenario, bought * prices.to_numpy()[:-1] / _STAKE),
-        fixed_fees=float(replay.fixed_fee) * charged,
-        slippage=replay.slippage_bps / 10_000 * charged,
+        sizes,
+        size_type=size_type,
+        direction=direction[None],
+        price=order_prices.to_numpy(),
+        val_price=prices.to_numpy(),
+        fees=rates,
+        fixed_fees=float(replay.fixed_fee) * charged[None],
+        slippage=replay.slippage_bps / 10_000 * charged[None],
         min_size=1e-300,
-        size_granularity=np.where(charged & (replay.capital is not None), 1.0, np.nan),
-        init_cash=float(replay.capital or _STAKE),
+        size_granularity=np.where(is_whole, 1.0, np.nan)[None],
+        init_cash=max(float(stake), _WORTHLESS),
         cash_sharing=True,
         group_by=True,
         call_seq="auto",
@@ -93,40 +172,109 @@ def to_vectorbt(scenario: Scenario, tables: RunTables, replay: ReplayOptions) ->
     )
 
 
-def audit(scenario: Scenario, tables: RunTables, printed: float) -> Summary:
-    """vectorbt's final wealth, and its largest relative difference from ours.
+def _whole_shares(
+    trades: _Trades, traded: Array, rates: Array, outside: Array, replay: ReplayOptions
+) -> tuple[Array, Array]:
+    """Orders in whole shares for an account that money enters and leaves, and what really moved.
 
-    That covers every period, and the final wealth that is `printed`.
+    vectorbt cannot size orders around such money, so each is rounded down from what is left after
+    that money and the costs.
     """
-    theirs = to_vectorbt(scenario, tables, ReplayOptions()).value().to_numpy()
+    prices = trades.prices.to_numpy()
+    charged = np.asarray(trades.prices.columns != _INTEREST)
+    rates = (1 + rates) * (1 + replay.slippage_bps / 10_000 * charged) - 1
+    fixed = replay.fixed_fee * charged
+    held = np.zeros(prices.shape[1])
+    cash = trades.stake
+    sizes = np.full(prices.shape, np.nan)
+    moved = np.zeros(len(prices))
+    for t, price in enumerate(prices):
+        weights = trades.weights[min(t, len(trades.weights) - 1)]
+        liquid = cash + (held * price * (1 - rates[t]) - fixed * (held > 0)) @ traded[t]
+        moved[t] = max(outside[t], -max(liquid, 0.0))
+        cash += moved[t]
+        value = cash + held @ price
+        while traded[t].any():
+            wanted = weights * max(value, 0.0) / price
+            orders = np.where(traded[t], np.where(charged, np.floor(wanted), wanted) - held, 0.0)
+            spent = orders @ price + np.abs(orders * price) @ rates[t] + fixed @ (orders != 0)
+            if spent <= cash or value <= 0:
+                sizes[t] = np.where(orders != 0, orders, np.nan)
+                held += orders
+                cash -= spent
+                break
+            value -= max(spent - cash, _SMALLEST_CUT * value)
+    return sizes, moved
+
+
+def to_vectorbt(
+    scenario: Scenario, tables: RunTables, history: History, replay: ReplayOptions
+) -> Any:
+    """The run as a `vectorbt.Portfolio`. Its row t trades at the close before our period t."""
+    trades = _trades(scenario, tables, history)
+    bought = _orders(trades, history)
+    rates = _rates(scenario, trades, np.nan_to_num(bought))
+    outside = _outside_money(scenario, history, trades)
+    if replay.capital is None:
+        return _portfolio(scenario, trades.prices, bought, rates, outside, trades.stake, replay)
+
+    if not outside.any():
+        weights = trades.weights * (1 - tables.periods["cost"].to_numpy())[:, None]
+        sizes = np.where(np.isnan(bought), np.nan, np.vstack([weights, weights[-1]]))
+        return _portfolio(
+            scenario, trades.prices, sizes, rates, outside, replay.capital, replay, "targetpercent"
+        )
+    if history.money is None:
+        outside *= replay.capital / trades.stake
+    trades = trades._replace(stake=replay.capital)
+    sizes, outside = _whole_shares(trades, ~np.isnan(bought), rates, outside, replay)
+    return _portfolio(scenario, trades.prices, sizes, rates, outside, replay.capital, replay)
+
+
+def audit(scenario: Scenario, tables: RunTables, history: History, printed: Summary) -> Summary:
+    """vectorbt's result, and its largest relative difference from ours.
+
+    That covers every period, and the final figure that is `printed`. With flows it is the balance.
+    """
+    trades = _trades(scenario, tables, history)
+    theirs = to_vectorbt(scenario, tables, history, ReplayOptions()).value().to_numpy()
     # Its value at a close is after that close's fees, which we charge to the next period.
-    kept = 1 - np.append(tables.periods["cost"], 0)
-    ours = _STAKE * np.append(1, _wealth(tables)) * kept
-    theirs, ours = np.append(theirs, theirs[-1]), np.append(ours, _STAKE * printed)
-    return {"final_wealth": theirs[-1] / _STAKE, "difference": np.abs(theirs / ours - 1).max()}
+    if history.money is None:
+        found = {"final_wealth": theirs[-1] / trades.stake}
+        last = trades.stake * tables.periods["growth"].prod()
+        ours = np.append(trades.invested, [last, trades.stake * printed["final_wealth"]])
+    else:
+        found = {"final_wealth": None, "final_balance": theirs[-1]}
+        last = tables.periods["balance"].iloc[-1]
+        ours = np.append(trades.invested, [last, printed["final_balance"]])
+    # An empty account is compared at the size that it once had.
+    scale = np.where(ours > 0, ours, ours.max())
+    return found | {"difference": (np.abs(np.append(theirs, theirs[-1]) - ours) / scale).max()}
 
 
 def with_capital(
-    scenario: Scenario, tables: RunTables, replay: ReplayOptions
+    scenario: Scenario, tables: RunTables, history: History, replay: ReplayOptions
 ) -> tuple[Summary, pd.DataFrame]:
     """The run in whole shares with the replay's costs, and its orders."""
-    portfolio = to_vectorbt(scenario, tables, replay)
-    records, wrapper = portfolio.orders.values, portfolio.wrapper
+    assert replay.capital is not None
+    portfolio = to_vectorbt(scenario, tables, history, replay)
+    records = portfolio.orders.values
     orders = pd.DataFrame(
         {
-            "date": wrapper.index[records["idx"]],
-            "asset": wrapper.columns[records["col"]],
+            "date": portfolio.wrapper.index[records["idx"]],
+            "asset": portfolio.wrapper.columns[records["col"]],
             "shares": np.where(records["side"] == 0, records["size"], -records["size"]),
             "price": records["price"],
             "fee": records["fees"],
         }
     )
-    orders = orders[orders["asset"] != _INTEREST]
+    orders = orders[~orders["asset"].isin([_INTEREST, _OUTSIDE])]
     value = float(portfolio.value().iloc[-1])
     stats = {
         "capital": replay.capital,
         "final_value": value,
-        "final_wealth": value / float(replay.capital or _STAKE),
+        # With flows, the value over the capital is no measure of growth.
+        "final_wealth": value / replay.capital if history.money is None else None,
         "orders": len(orders),
         "fees": orders["fee"].sum(),
     }

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mtportfolio.account.history import RecordLevel
 from mtportfolio.checks.lookahead import STANDARD_ERRORS, agreement, surprises
 from mtportfolio.checks.table_timing import dated_early, remedy
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.runs import RecordLevel
+from mtportfolio.engine.run import run_all
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
+from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, StrategyError
 from mtportfolio.strategies.adapters.tables import WeightsStrategy, ignores_lag
 from mtportfolio.util.progress import progress
@@ -31,15 +32,17 @@ Verdict = tuple[str, str]
 
 def _weights(scenario: Scenario, configured: ConfiguredStrategy) -> Array:
     """What it holds, with users' functions asked afresh."""
-    raw = run_all(replace(scenario, answers={}), [configured], RecordLevel.WEIGHTS)[0]
-    return raw.asset_weights()[: scenario.market.periods]
-
-
-def _with(scenario: Scenario, relatives: Array, priced: Array | None = None) -> Scenario:
     market = scenario.market
+    afresh = scenario.with_view(replace(scenario.view, answers={}))
+    history = run_all(afresh, [configured], RecordLevel.WEIGHTS)[0]
+    return history.asset_weights(len(market.assets))[: market.periods]
+
+
+def _with_returns(scenario: Scenario, relatives: Array, priced: Array) -> Scenario:
+    market = scenario.view.market
     frame = pd.DataFrame(relatives, market.relatives.index, market.relatives.columns)
-    priced = market.priced if priced is None else priced
-    return replace(scenario, market=replace(market, relatives=frame, priced=priced))
+    market = replace(market, relatives=frame, priced=priced)
+    return scenario.with_view(replace(scenario.view, market=market))
 
 
 def _spells(
@@ -54,7 +57,8 @@ def _spells(
 
 def _scrambled(scenario: Scenario, first: int) -> Scenario:
     """The scenario with made-up returns and side tables from period `first` on."""
-    market, random = scenario.market, np.random.default_rng(first)
+    market = scenario.view.market
+    random = np.random.default_rng(first)
 
     def altered(values: Array, row: int, made_up: Callable[[Array], Array]) -> Array:
         return np.concatenate([values[:row], made_up(values[row:])])
@@ -75,8 +79,9 @@ def _scrambled(scenario: Scenario, first: int) -> Scenario:
         today = int(scenario.days[first])
         spells = {asset: _spells(own, today, random) for asset, own in rules.spells.items()}
         rules = replace(rules, spells=spells)
-    other = replace(scenario, market=replace(market, panels=panels, series=series), rules=rules)
-    return _with(other, altered(market.relatives.to_numpy(), first, returns))
+    view = replace(scenario.view, market=replace(market, panels=panels, series=series), rules=rules)
+    relatives = altered(market.relatives.to_numpy(), first, returns)
+    return _with_returns(scenario.with_view(view), relatives, market.priced)
 
 
 def _first_difference(one: Array, other: Array) -> int | None:
@@ -85,7 +90,8 @@ def _first_difference(one: Array, other: Array) -> int | None:
 
 
 def _repeatable(scenario: Scenario, configured: ConfiguredStrategy, weights: Array) -> Verdict:
-    if (t := _first_difference(weights, _weights(scenario, configured))) is not None:
+    t = _first_difference(weights, _weights(scenario, configured))
+    if t is not None:
         return (
             FAILED,
             f"A second run held other weights for {scenario.when(t)}. Seed any randomness.",
@@ -97,13 +103,12 @@ def _look_ahead(scenario: Scenario, configured: ConfiguredStrategy, weights: Arr
     if isinstance(configured.strategy, WeightsStrategy):
         return SKIPPED, "A table cannot be made again from other data."
     periods = scenario.market.periods
-    shares = _CUTS if configured.strategy.source == b"" else _CUTS_OF_CODE
+    shares = _CUTS if configured.strategy.origin == "shipped" else _CUTS_OF_CODE
     cuts = sorted({min(int(share * periods), periods - 1) for share in shares})
     for cut in cuts:
-        other = _scrambled(scenario, cut)
-        other.single_account.trades[cut + 1 :] = False  # Later weights are not compared.
-        changed = _weights(other, configured)
-        if (t := _first_difference(weights[: cut + 1], changed[: cut + 1])) is not None:
+        changed = _weights(_scrambled(scenario, cut), configured)
+        t = _first_difference(weights[: cut + 1], changed[: cut + 1])
+        if t is not None:
             return FAILED, (
                 f"Changing the data from {scenario.when(cut)} on moved the weights for "
                 f"{scenario.when(t)}."
@@ -114,18 +119,21 @@ def _look_ahead(scenario: Scenario, configured: ConfiguredStrategy, weights: Arr
 def _foresight(scenario: Scenario, configured: ConfiguredStrategy, weights: Array) -> Verdict:
     """Shown only noise, an honest strategy cannot time the real returns."""
     relatives = scenario.market.relatives.to_numpy()
-    if isinstance(table := configured.strategy, WeightsStrategy):
-        if dated_early(configured, scenario):
+    strategy = configured.strategy
+    if isinstance(strategy, WeightsStrategy):
+        if dated_early(configured, scenario.view):
             return FAILED, (
                 "It foresees the returns of the periods in which its rows are held. Unless it has "
                 "a very strong signal from outside these prices, the rows are dated too early. "
-                + remedy(scenario)
+                + remedy(scenario.trading)
             )
-        rows = len(table.traded(scenario).periods)
+        rows = len(strategy.table.traded(scenario.view).periods)
         text = "It showed no sign of foreseeing the returns of the periods in which it is held."
         if rows < _FEW_ROWS:
             text += f" But a leak can go unseen in as few rows as {rows}."
-        return PASSED, f"{text} {remedy(scenario)}" if ignores_lag(table, scenario) else text
+        if ignores_lag(strategy, scenario.trading):
+            text += f" {remedy(scenario.trading)}"
+        return PASSED, text
     blind = _weights(_scrambled(scenario, 0), configured)
     # Each period's bet is its weights less their usual level.
     _, score = agreement(blind - blind.mean(axis=0), surprises(relatives, blind))
@@ -138,16 +146,20 @@ def _foresight(scenario: Scenario, configured: ConfiguredStrategy, weights: Arra
 
 
 def _gaps(scenario: Scenario, configured: ConfiguredStrategy, weights: Array) -> Verdict:
-    market, (periods, size) = scenario.market, weights.shape
-    fifth, priced = periods // 5, market.priced.copy()
+    market = scenario.market
+    periods, size = weights.shape
+    fifth = periods // 5
+    priced = market.priced.copy()
     priced[:fifth, 0] = False  # A late listing
     priced[2 * fifth : 2 * fifth + 2, 1 % size] = False  # A halt
-    priced[3 * fifth :, 2 % size] &= size < 3  # A delisting
+    if size > 2:
+        priced[3 * fifth :, 2] = False  # A delisting
     group = market.relatives.columns.get_indexer(list(scenario.tasks.groups.values())[-1])
     priced[4 * fifth : 4 * fifth + 3, group] = False
     prices = np.vstack([np.ones(size), market.relatives.fillna(1).to_numpy()]).cumprod(axis=0)
     known = pd.DataFrame(np.where(priced, prices, np.nan))
-    _weights(_with(scenario, (known / known.ffill().shift()).to_numpy()[1:], priced), configured)
+    relatives = (known / known.ffill().shift()).to_numpy()[1:]
+    _weights(_with_returns(scenario, relatives, priced), configured)
     return PASSED, "It coped with a late listing, a halt, a delisting and a group without prices."
 
 
@@ -159,13 +171,13 @@ def check(scenario: Scenario, choose: Callable[[], ConfiguredStrategy]) -> pd.Da
     configured = choose()
     if configured.is_index:
         raise InputError("An index has no weights to check. Name a strategy.")
-    if scenario.whole is not None:  # What it learns before the first trade must be honest too.
-        scenario = replace(scenario.whole, start=0)
+    # What it learns before the first trade must be honest too.
+    scenario = scenario.with_view(scenario.view.starting_at(0))
     periods = scenario.market.periods
     if periods < _MIN_PERIODS:
         raise InputError(f"Too few rows: a check needs {_MIN_PERIODS} periods, not {periods}.")
     if periods > _MAX_PERIODS and not isinstance(configured.strategy, WeightsStrategy):
-        scenario = scenario.window(0, _MAX_PERIODS)
+        scenario = scenario.with_view(scenario.view.window(0, _MAX_PERIODS))
     tests: dict[str, Callable[[Scenario, ConfiguredStrategy, Array], Verdict]] = {
         "repeatable": _repeatable,
         "look-ahead": _look_ahead,
@@ -177,7 +189,8 @@ def check(scenario: Scenario, choose: Callable[[], ConfiguredStrategy]) -> pd.Da
         weights = _weights(scenario, configured)
         verdicts["valid weights"] = PASSED, f"All {len(weights):,} periods' weights could be held."
     except StrategyError as error:
-        verdicts["valid weights"], tests = (FAILED, str(error)), {}
+        verdicts["valid weights"] = FAILED, str(error)
+        tests = {}
     with progress("Checking", len(tests)) as advance:
         for name, test in tests.items():
             try:

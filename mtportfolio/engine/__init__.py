@@ -1,1 +1,1 @@
-"""The compiled core: one ledger step and one loop, which know no particular strategy."""
+"""Running strategies on accounts. The engine knows no particular strategy."""

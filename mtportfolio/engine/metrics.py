@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mtportfolio.account.history import History
 from mtportfolio.compiler.jit import Array, cached_kernel
-from mtportfolio.engine.runs import RunArrays
 from mtportfolio.engine.scenario import Scenario
 
 _STILL = 1e-12  # A deviation this small is rounding, so the Sharpe ratio is undefined.
@@ -29,60 +29,84 @@ class Metrics(NamedTuple):
 HEADLINE = ("final_wealth", "cagr", *Metrics._fields[:6])
 
 
+class _Moments(NamedTuple):
+    mean_excess: float
+    squares: float  # The sum of the squared deviations of the returns themselves
+    second: float  # The sums of the powers of the excess returns' deviations
+    third: float
+    fourth: float
+
+
 @cached_kernel
-def _scan(
-    growth: Array, turnover: Array, cost: Array, cash: Array, stops: Array, folds: Array
-) -> tuple[float, ...]:
-    periods = stops[len(stops) - 1]
-    total, excess, traded, paid = 0.0, 0.0, 0.0, 0.0
-    wealth, level, lowest, start = 1.0, 1.0, 1.0, 0  # The opening stake is the first peak.
+def _moments(growth: Array, cash: Array, periods: int) -> tuple[float, ...]:
+    mean = mean_excess = 0.0
+    for t in range(periods):
+        mean += growth[t] - 1
+        mean_excess += growth[t] - cash[t]
+    mean /= periods
+    mean_excess /= periods
+
+    squares = second = third = fourth = 0.0
+    for t in range(periods):
+        deviation = growth[t] - cash[t] - mean_excess
+        square = deviation * deviation
+        squares += (growth[t] - 1 - mean) ** 2
+        second += square
+        third += square * deviation
+        fourth += square * square
+    return mean_excess, squares, second, third, fourth
+
+
+@cached_kernel
+def _path(
+    growth: Array, turnover: Array, cost: Array, stops: Array, folds: Array
+) -> tuple[float, float, float]:
+    """Write each fold's log growth. Return the largest drawdown, the turnover and the costs."""
+    traded = paid = 0.0
+    wealth = 1.0
+    of_peak = lowest = 1.0  # The opening stake is the first peak.
+    start = 0
     for fold in range(len(stops)):
-        product, folds[fold] = 1.0, 0.0
+        product = 1.0
+        folds[fold] = 0.0
         for t in range(start, stops[fold]):
-            total += growth[t] - 1
-            excess += growth[t] - cash[t]
             traded += turnover[t]
-            paid += cost[t] * wealth if cost[t] > 0 else 0.0
+            if cost[t] > 0:
+                paid += cost[t] * wealth
             wealth *= growth[t]
-            level = min(level * growth[t], 1.0)
-            lowest = min(lowest, level)
+            of_peak = min(of_peak * growth[t], 1.0)
+            lowest = min(lowest, of_peak)
             product *= growth[t]
             if not 1e-100 < product < 1e100:
                 folds[fold] += math.log(product)
                 product = 1.0
         folds[fold] += math.log(product)
         start = stops[fold]
-    mean, excess = total / periods, excess / periods
-    plain, second, third, fourth = 0.0, 0.0, 0.0, 0.0
-    for t in range(periods):
-        deviation = growth[t] - cash[t] - excess
-        square = deviation * deviation
-        plain += (growth[t] - 1 - mean) ** 2
-        second += square
-        third += square * deviation
-        fourth += square * square
-    return excess, plain, second, third, fourth, lowest, traded, paid
+    return 1 - lowest, traded, paid
 
 
-def metrics_of(raw: RunArrays, scenario: Scenario, stops: Array | None = None) -> Metrics:
+def metrics_of(history: History, scenario: Scenario, stops: Array | None = None) -> Metrics:
     """The metrics over the market's periods. `stops` are the periods before which folds end."""
-    periods, clock = scenario.market.periods, scenario.clock
-    stops = np.array([periods]) if stops is None else stops
+    periods = scenario.market.periods
+    clock = scenario.clock
+    if stops is None:
+        stops = np.array([periods])
     folds = np.empty(len(stops))
-    excess, plain, second, third, fourth, lowest, traded, paid = _scan(
-        raw.growth, raw.turnover, raw.cost, scenario.cash, stops, folds
-    )
-    deviation = math.sqrt(second / (periods - 1))
-    variance = second / periods if deviation > _STILL else math.nan
+    drawdown, traded, paid = _path(history.growth, history.turnover, history.cost, stops, folds)
+    moments = _Moments(*_moments(history.growth, scenario.cash, periods))
+    deviation = math.sqrt(moments.second / (periods - 1))
+    variance = moments.second / periods
+    if deviation <= _STILL:
+        deviation = variance = math.nan
     return Metrics(
         log_wealth=math.fsum(folds.tolist()),
-        volatility=math.sqrt(plain / (periods - 1) * clock.periods_per_year),
-        sharpe=excess / deviation * math.sqrt(clock.periods_per_year) if variance > 0 else math.nan,
-        max_drawdown=1 - lowest,
+        volatility=math.sqrt(moments.squares / (periods - 1) * clock.periods_per_year),
+        sharpe=moments.mean_excess / deviation * math.sqrt(clock.periods_per_year),
+        max_drawdown=drawdown,
         turnover=traded / clock.years,
         fees_paid=paid,
-        skewness=third / periods / variance**1.5,
-        kurtosis=fourth / periods / variance**2,
+        skewness=moments.third / periods / variance**1.5,
+        kurtosis=moments.fourth / periods / variance**2,
         folds=folds,
     )
 

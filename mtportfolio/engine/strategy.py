@@ -1,107 +1,96 @@
-"""What a strategy is, and how strategies are run."""
+"""What a strategy is: a rule that turns the known past into targets, and a name for it.
+
+A rule has one of two forms. Most are a `Planner`, which gives its targets for all periods at once.
+One that needs the account's holdings is a `Trader`, which gives them an order at a time.
+"""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
-import numpy as np
-
-from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.replay import follow
-from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.errors import InputError, StrategyError, listing
-
-Params = Mapping[str, Any]  # A value for each of a strategy's parameters.
+from mtportfolio.account.history import History, RecordLevel
+from mtportfolio.account.targets import Targets
+from mtportfolio.engine.parameters import Parameter, Params
+from mtportfolio.view.view import MarketView
 
 
-@dataclass(frozen=True)
-class Parameter:
-    """A number from `low` to `high`, or one of some words. With `high` below `low`, only a word."""
+@dataclass(frozen=True, eq=False)
+class Planner:
+    """A rule that does not look at the account.
 
-    default: float | str
-    about: str
-    low: float = 0
-    high: float = math.inf
-    whole: bool = False
-    words: tuple[str, ...] = ()
+    Attributes:
+        plan: Gives the targets for each set of parameters in turn.
+        on_paper: A shortcut for a learner that keeps paper accounts anyway. It is tried where the
+            real account is plain, and gives their histories, or None if they would differ from it.
+    """
 
-    def read(self, value: object, name: str) -> float | str:
-        """The checked value, from text or a number."""
-        if value in self.words:
-            return str(value)
-        try:
-            number = float(str(value))
-        except ValueError:
-            number = math.nan
-        if number == math.inf and "inf" in self.words:
-            return "inf"
-        if self.low <= number <= min(self.high, 1e100) and (number.is_integer() or not self.whole):
-            return int(number) if self.whole else number
-        top = (
-            "up"
-            if self.high == math.inf and not number > 1e100
-            else f"to {min(self.high, 1e100):g}"
-        )
-        choices = [*self.words, f"a {'whole ' if self.whole else ''}number from {self.low:g} {top}"]
-        choices = choices if self.low <= self.high else list(self.words)
-        raise InputError(f"{name} cannot be {value!r}. Choose from: {listing(choices)}.")
+    plan: Callable[[MarketView, Sequence[Params], RecordLevel], Iterable[Targets]]
+    on_paper: Callable[[MarketView, Sequence[Params], RecordLevel], list[History] | None] | None = (
+        None
+    )
 
 
-class FreeParameter(Parameter):
-    """A keyword argument of a user's strategy, which has no stated range."""
+@dataclass(frozen=True, eq=False)
+class Trader:
+    """A rule that is given the account, as `trade(view, account, **params)`.
 
-    def read(self, value: object, name: str) -> Any:
-        if isinstance(value, float) and value.is_integer() and isinstance(self.default, int):
-            return int(value)  # An evenly spaced grid is made of floats.
-        for kind in (int, float):
-            with suppress(ValueError):
-                return kind(str(value))
-        return {"true": True, "false": False}.get(str(value).lower(), value)
+    Attributes:
+        kind: That of its targets.
+        sees_weights: Whether it reads the account's earlier weights, so that they must be recorded.
+    """
+
+    trade: Callable[..., None]
+    kind: int
+    sees_weights: bool = False
 
 
-Runner = Callable[[Scenario, Sequence[Params], RecordLevel], list[RunArrays]]
+def one_by_one(plan: Callable[..., Targets]) -> Planner:
+    """The planner that calls `plan(view, **params)` for one set of parameters after another."""
+
+    def plan_each(view: MarketView, cells: Sequence[Params], _: RecordLevel) -> Iterable[Targets]:
+        return (plan(view, **params) for params in cells)
+
+    return Planner(plan_each)
 
 
 @dataclass(frozen=True)
 class Strategy:
-    """A rule that uses only the past.
+    """A rule that uses only the past, with its name and its parameters.
 
     Attributes:
-        run: Runs some cells on a scenario. Cells of strategies with the same `run` go together.
+        rule: Strategies that have the same rule are run together.
         fixed: Parameters that the name settles.
         any_parameter: What any other key is read as, if it takes keys of the user's choice.
-        sees_fees: Whether its decisions depend on the costs.
-        sees_holdings: Whether it is a user's code that is given the current holdings.
-        executes: Whether `run` trades `Scenario.real_account` itself. Otherwise it trades on paper,
-            and under a mandate the real account follows its weights.
-        passive: Whether it is a benchmark that limits do not bind, and that has nothing to learn
-            from the periods before the stake is invested.
-        applies: Whether it can run on a scenario with its default parameters.
-        regret_bound: Whether MT-EG's bound on regret can hold for it.
-        multitask: Whether it has an account for each group and learns over slots.
+        reads_costs: Whether its targets depend on the costs.
+        passive: Whether it is a yardstick that the limits do not bind.
+        multitask: Whether it has tasks that learn over slots.
+        applies: Whether it can run on a view with its default parameters.
+        names: Whether the user has named an asset in it, given its parameters.
+        reads_signals: Whether it uses the signals.
+        reads_volume: Whether it is given the money traded.
         most_assets: The largest market that it can run in reasonable time.
-        source: A user's code, or None if it is a live object that cannot be recognised again.
+        origin: Whether it ships, or is the user's own from a file or from Python.
+        source: What a user's strategy was made from, if that can be recognised again.
     """
 
     name: str
     about: str
     paper: str
-    run: Runner
+    rule: Planner | Trader
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     fixed: Params = field(default_factory=dict)
     any_parameter: Parameter | None = None
-    sees_fees: bool = False
-    sees_holdings: bool = False
-    executes: bool = False
+    reads_costs: bool = False
     passive: bool = False
-    applies: Callable[[Scenario], bool] | None = None
     multitask: bool = False
-    regret_bound: bool = False
+    applies: Callable[[MarketView], bool] | None = None
+    names: Callable[[str, Params], bool] | None = None
+    reads_signals: bool = False
+    reads_volume: bool = False
     most_assets: float = math.inf
-    source: bytes | None = b""
+    origin: Literal["shipped", "file", "python"] = "shipped"
+    source: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -115,18 +104,39 @@ class Hindsight(Strategy):
 class Index(Strategy):
     """A series of returns that stands beside the strategies. It has no weights and no costs."""
 
-    executes: bool = True
     passive: bool = True
 
 
 @dataclass(frozen=True)
+class Overlay:
+    """A change to the targets of every strategy but the benchmark.
+
+    Attributes:
+        option: The option that turns it on.
+        order: Overlays with a lower number are applied first.
+        apply: Called as `apply(view, setting, periods, weights)`, with a row of `weights` on the
+            view's assets for each of the periods. It returns lower weights, and the rest is cash.
+    """
+
+    option: str
+    order: int
+    apply: Callable[..., Any]
+
+
+@dataclass(frozen=True)
 class ConfiguredStrategy:
-    """A strategy with values for its parameters, under the label that the user typed."""
+    """A strategy with values for its parameters, under the label that the user typed.
+
+    Attributes:
+        text: What names it on the command line, if anything does.
+        is_benchmark: Whether edges are measured against it, so that overlays leave it alone.
+    """
 
     label: str
     strategy: Strategy
     params: Params
-    text: str | None = None  # What names it on the command line, if anything does
+    text: str | None = None
+    is_benchmark: bool = False
 
     @property
     def hindsight(self) -> bool:
@@ -138,87 +148,21 @@ class ConfiguredStrategy:
         """Whether it is only a series of returns."""
         return isinstance(self.strategy, Index)
 
+    def names(self, asset: str) -> bool:
+        """Whether the user has named this asset in it."""
+        return self.strategy.names is not None and self.strategy.names(asset, self.params)
+
     def varied(self, values: Params) -> "ConfiguredStrategy":
         """The same strategy with those of these values that are its parameters."""
         params = {key: values.get(key, value) for key, value in self.params.items()}
-        return ConfiguredStrategy(self.label, self.strategy, params)
+        return ConfiguredStrategy(self.label, self.strategy, params, None, self.is_benchmark)
+
+    def as_benchmark(self) -> "ConfiguredStrategy":
+        """The same strategy, marked as the benchmark."""
+        return replace(self, is_benchmark=True)
 
 
 def defaults(strategy: Strategy) -> ConfiguredStrategy:
     """A strategy with its default parameters."""
     params = {name: parameter.default for name, parameter in strategy.parameters.items()}
     return ConfiguredStrategy(strategy.name, strategy, {**params, **strategy.fixed})
-
-
-def one_by_one(run: Callable[..., RunArrays]) -> Runner:
-    """The runner that calls `run(scenario, level, **params)` for one cell after another."""
-    return lambda scenario, param_sets, level: [
-        run(scenario, level, **params) for params in param_sets
-    ]
-
-
-def on_one_account(
-    start: Callable[..., Any], loop: Callable[..., None], executes: bool = False
-) -> Runner:
-    """The runner of a strategy that knows no tasks. `start(arrays, **params)` makes its state."""
-
-    def run(scenario: Scenario, level: RecordLevel, **params: Any) -> RunArrays:
-        arrays = scenario.real_account if executes else scenario.single_account
-        return run_once(loop, start(arrays, **params), arrays, level)
-
-    return one_by_one(run)
-
-
-def _stage(scenario: Scenario, strategy: Strategy) -> Scenario:
-    """The scenario that a strategy runs on."""
-    return scenario.unlimited if strategy.passive else scenario.whole or scenario
-
-
-def _scored(raw: RunArrays, stage: Scenario) -> RunArrays:
-    return raw.since(stage.start) if stage.start else raw
-
-
-def refollow(
-    scenario: Scenario, strategy: Strategy, weights: Array, level: RecordLevel
-) -> RunArrays:
-    """A strategy's run under a mandate, from the weights that it has `followed` before."""
-    stage = _stage(scenario, strategy)
-    raw = follow(stage, weights, level)
-    raw.followed = weights if level and not strategy.sees_fees else None
-    return _scored(raw, stage)
-
-
-def _run_batch(
-    scenario: Scenario, strategy: Strategy, param_sets: Sequence[Params], level: RecordLevel
-) -> list[RunArrays]:
-    stage = _stage(scenario, strategy)
-    if strategy.executes or not stage.has_mandate:
-        return [_scored(raw, stage) for raw in strategy.run(stage, param_sets, level)]
-    papers = strategy.run(stage, param_sets, RecordLevel.WEIGHTS)
-    return [refollow(scenario, strategy, paper.asset_weights(), level) for paper in papers]
-
-
-def run_all(
-    scenario: Scenario, strategies: Sequence[ConfiguredStrategy], level: RecordLevel
-) -> list[RunArrays]:
-    """Run strategies, together where they can share work, and check what comes back."""
-    batches: dict[Runner, list[int]] = {}
-    for position, configured in enumerate(strategies):
-        if len(scenario.market.assets) > configured.strategy.most_assets:
-            raise InputError(
-                f"{configured.label} takes at most {configured.strategy.most_assets:,} assets, and "
-                f"{scenario.market.name} has {len(scenario.market.assets):,}. Use fewer assets."
-            )
-        batches.setdefault(configured.strategy.run, []).append(position)
-    runs: dict[int, RunArrays] = {}
-    for positions in batches.values():
-        param_sets = [strategies[position].params for position in positions]
-        found = _run_batch(scenario, strategies[positions[0]].strategy, param_sets, level)
-        runs.update(zip(positions, found, strict=True))
-    for position, raw in runs.items():
-        # A weight that is not a number spoils the account for good, so the last period tells.
-        if not 0 < raw.growth[-1] < math.inf:
-            when = scenario.when(int(np.isfinite(raw.growth).argmin()))
-            label = strategies[position].label
-            raise StrategyError(f"{label} gave weights that are not numbers for {when}.")
-    return [runs[position] for position in range(len(strategies))]

@@ -38,8 +38,6 @@ def add_evidence(data: BacktestData, metrics: dict[str, Metrics]) -> None:
     """Add each strategy's edge, its interval and its deflated Sharpe ratios to the summary."""
     summary = data.summary
     _add_edges(data, "benchmark", "edge")
-    if "fair_benchmark" in data.context:
-        _add_edges(data, "fair_benchmark", "fair_edge")
     entries, size = summary["strategies"], (summary["periods"], summary["periods_per_year"])
     tried = [label for label, entry in entries.items() if is_contender(entry)]
     rivals = [label for label in tried if label != summary["benchmark"]]
@@ -68,7 +66,7 @@ def sharing_pairs(
         (one, end)
         for one in learners
         for end in learners
-        if one.strategy.run is end.strategy.run
+        if one.strategy.rule is end.strategy.rule
         and one.params["b"] not in _ENDS
         and end.params["b"] in _ENDS
     ]

@@ -4,51 +4,38 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mtportfolio.account.events import BREACH, REBALANCE, STRANDED
+from mtportfolio.account.history import History
+from mtportfolio.account.limits import limits_set
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine import constraints
-from mtportfolio.engine.runs import RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import listing
 from mtportfolio.notices import Notice
 from mtportfolio.storage.data import Summary
 
-_LIMITS = {
-    "max_weight": constraints.CAP,
-    "group_limits": constraints.GROUP,
-    "max_turnover": constraints.BUDGET,
-    "min_trade": constraints.BAND,
-    "max_participation": constraints.PARTICIPATION,
-}
 
-
-def mandate_stats(raw: RunArrays, scenario: Scenario, passive: bool) -> Summary:
+def mandate_stats(history: History, scenario: Scenario, passive: bool) -> Summary:
     """The keys `impact_paid` and `limits`, each where it applies."""
-    periods, trading, rules = scenario.market.periods, scenario.trading, scenario.rules
+    periods = scenario.market.periods
     stats: Summary = {}
-    if trading.aum is not None:
-        impact = np.zeros(periods) if raw.impact is None else raw.impact[:periods]
-        logs = np.log(raw.growth[:periods])
+    if scenario.trading.aum is not None:
+        impact = np.zeros(periods) if history.impact is None else history.impact[:periods]
+        logs = np.log(history.growth[:periods])
         with np.errstate(over="ignore"):
             stats["impact_paid"] = impact[impact > 0] @ np.exp(logs.cumsum() - logs)[impact > 0]
-    stated = [
-        rules.caps,
-        rules.floors or rules.ceilings,
-        trading.max_turnover is not None,
-        rules.band,
-    ]
-    applies = [*(bool(one) and not passive for one in stated), trading.max_participation]
-    if raw.events is not None and any(applies):
-        events = raw.events[:periods]
+
+    limits = [limit for limit in limits_set(scenario.trading) if limit.binds_passive or not passive]
+    if limits and history.events is not None and history.impact is not None:
+        events = history.events[:periods]
 
         def count(bit: int) -> int:
             return int(np.count_nonzero(events & bit))
 
-        bits = zip(_LIMITS.items(), applies, strict=True)
         stats["limits"] = {
-            "rebalances": count(constraints.REBALANCE),
-            "bound": {name: count(bit) for (name, bit), is_set in bits if is_set},
-            "left_in_cash": count(constraints.STRANDED),
-            "breaches": count(constraints.BREACH),
+            "rebalances": count(REBALANCE),
+            "bound": {limit.key: count(limit.event) for limit in limits},
+            "left_in_cash": count(STRANDED),
+            "breaches": count(BREACH),
         }
     return stats
 
@@ -70,19 +57,19 @@ def limit_notices(entries: dict[str, Summary]) -> list[Notice]:
     if breached := counts("breaches"):
         text = (
             "A limit was breached, because a position was frozen, a trade was too large for one "
-            "day, or a target held nothing in a group with a minimum. Periods in which one was: "
+            "day, or a group with a minimum had nothing to buy. Periods in which one was: "
             f"{breached}."
         )
         notices.append(Notice("breach", "caution", text))
     return notices
 
 
-def _by_group(raw: RunArrays, scenario: Scenario) -> tuple[Array, Array]:
+def _by_group(raw: History, scenario: Scenario) -> tuple[Array, Array]:
     """Each period's weight in each group, with cash last, and what that weight grew to."""
     assert raw.weights is not None
     periods, groups = scenario.market.periods, scenario.tasks.groups.values()
     home = {asset: g for g, assets in enumerate(groups) for asset in assets}
-    homes = np.array([*map(home.__getitem__, scenario.market.assets), len(groups)])
+    homes = np.array([home.get(asset, len(groups)) for asset in (*scenario.market.assets, "")])
     homes = homes[raw.arrays.columns]
     order = homes.argsort(kind="stable")
     starts = homes[order].searchsorted(np.arange(len(groups) + 1))
@@ -94,9 +81,7 @@ def _by_group(raw: RunArrays, scenario: Scenario) -> tuple[Array, Array]:
     return held, grown
 
 
-def edge_splits(
-    runs: Sequence[RunArrays], benchmark: RunArrays, scenario: Scenario
-) -> list[Summary]:
+def edge_splits(runs: Sequence[History], benchmark: History, scenario: Scenario) -> list[Summary]:
     """Each run's edge in two parts that sum to it, as in Brinson's attribution.
 
     `edge_between` is the growth over the same portfolios of each group, held at the benchmark's
@@ -107,7 +92,7 @@ def edge_splits(
         return [{} for _ in runs]
     theirs, their_grown = _by_group(benchmark, scenario)
 
-    def split(raw: RunArrays) -> Summary:
+    def split(raw: History) -> Summary:
         own, own_grown = (theirs, their_grown) if raw is benchmark else _by_group(raw, scenario)
         # In a group that the strategy does not hold, it is given the benchmark's portfolio.
         neutral = np.divide(own_grown * theirs, own, out=their_grown.copy(), where=own > 0)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.arrays import TRADABLE
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.evidence.signal_statistics import (
     Products,
@@ -19,6 +18,8 @@ from mtportfolio.evidence.signal_statistics import (
 from mtportfolio.market.clock import Clock
 from mtportfolio.market.market import SIGNAL, signal_names
 from mtportfolio.storage.summaries import SignalEntry, Verdict
+from mtportfolio.strategies.multitask.accounts import group_accounts
+from mtportfolio.view.arrays import TRADABLE
 
 _FALSE_ALARMS = 0.05  # The chance that any one of several useless signals is said to work
 _HORIZON_DAYS = (1, 5, 21, 63, 126, 252)
@@ -50,7 +51,7 @@ def _growth_over(relatives: Array, horizon: int) -> Sorted:
 
 def _groups(scenario: Scenario, horizons: list[int]) -> list[_Group]:
     """The groups within which assets are compared. Tasks that take turns have only one."""
-    arrays = scenario.group_accounts
+    arrays = group_accounts(scenario.view).periods(scenario.first)
     periods = scenario.market.periods
     names = ["all"] if scenario.tasks.turns else list(scenario.tasks.groups)
     groups = []
@@ -73,10 +74,9 @@ def _groups(scenario: Scenario, horizons: list[int]) -> list[_Group]:
 
 def _known_values(scenario: Scenario, name: str) -> Array:
     """The signal on which each period's weights can rest, as the lag allows."""
-    history = scenario.whole or scenario
-    panel = history.market.panels[SIGNAL + name]
+    panel = scenario.view.market.panels[SIGNAL + name]
     blank = np.full((scenario.trading.lag, panel.shape[1]), np.nan)
-    return np.vstack([blank, panel])[history.start :][: scenario.market.periods]
+    return np.vstack([blank, panel])[scenario.first :][: scenario.market.periods]
 
 
 class _GroupFigures(NamedTuple):

@@ -5,19 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from mtportfolio.account.history import History
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.arrays import ABSENT
 from mtportfolio.engine.metrics import HEADLINE, grown, headline, metrics_of
-from mtportfolio.engine.runs import LearnerHistory, RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
+from mtportfolio.evidence.balance import balance_of, balance_stats
 from mtportfolio.evidence.mandate import mandate_stats
 from mtportfolio.learn.matrix import b_of
 from mtportfolio.notices import Notice, notice_keys
 from mtportfolio.options import plain
 from mtportfolio.storage.data import FORMAT, RunTables, Summary
 from mtportfolio.strategies.adapters.tables import ignores_lag
+from mtportfolio.strategies.multitask.accounts import group_accounts
+from mtportfolio.strategies.multitask.details import Learning, account_growth_of, learning_of
 from mtportfolio.version import VERSION
+from mtportfolio.view.arrays import ABSENT
 
 
 def has_accounts(configured: ConfiguredStrategy, scenario: Scenario) -> bool:
@@ -27,7 +30,8 @@ def has_accounts(configured: ConfiguredStrategy, scenario: Scenario) -> bool:
 
 def _hold_growth(scenario: Scenario) -> Array:
     """Each learning task's log growth from holding equal amounts of its first assets."""
-    arrays, periods = scenario.group_accounts, scenario.market.periods
+    arrays = group_accounts(scenario.view).periods(scenario.first)
+    periods = scenario.market.periods
     first = (arrays.status[0] != ABSENT) & (arrays.columns >= 0)
     starts = arrays.account_starts[:-1]
     with np.errstate(all="ignore"):
@@ -39,87 +43,114 @@ def _hold_growth(scenario: Scenario) -> Array:
     return np.asarray(logs.sum(axis=0)[np.diff(arrays.account_starts) > 2])
 
 
-def _slot_tables(history: LearnerHistory, scenario: Scenario) -> tuple[pd.DataFrame, pd.DataFrame]:
-    rows = scenario.market.relatives.index[:: history.stride]
-    named = zip(scenario.tasks.learning, history.slots, strict=True)
+def _slot_tables(learning: Learning, scenario: Scenario) -> tuple[pd.DataFrame, pd.DataFrame]:
+    rows = scenario.market.relatives.index[:: learning.stride]
+    named = zip(scenario.tasks.learning, learning.slots, strict=True)
     pairs = [(task, slot) for task, slots in named for slot in slots]
     columns = pd.MultiIndex.from_tuples(pairs, names=["task", "slot"])
-    values = history.weights[: len(rows)].reshape(len(rows), -1)
-    hold = _hold_growth(scenario) if history.hold is None else history.growth[:, history.hold]
+    values = learning.weights[: len(rows)].reshape(len(rows), -1)
+    hold = _hold_growth(scenario) if learning.hold is None else learning.growth[:, learning.hold]
     table = {
         "mean_weight": values.mean(axis=0),
         "last_weight": values[-1],
-        "growth_over_hold": (history.growth - hold[:, None]).ravel() / scenario.clock.years,
+        "growth_over_hold": (learning.growth - hold[:, None]).ravel() / scenario.clock.years,
     }
     return pd.DataFrame(values, rows, columns, copy=False), pd.DataFrame(table, columns)
 
 
 def tables_of(
-    configured: ConfiguredStrategy, raw: RunArrays, scenario: Scenario, move: bool = False
+    configured: ConfiguredStrategy, history: History, scenario: Scenario, move: bool = False
 ) -> RunTables:
     """The tables of a run that was recorded with its weights. An index has none.
 
     With `move` the run gives its weights up, so that they are never in memory twice.
     """
-    periods, index = scenario.market.periods, scenario.market.relatives.index
-    assets = scenario.market.relatives.columns[: 0 if configured.is_index else None]
-    weights = np.empty((scenario.length, 0)) if configured.is_index else raw.asset_weights(move)
-    series = {"growth": raw.growth, "turnover": raw.turnover, "cost": raw.cost}
-    if scenario.trading.aum is not None and raw.impact is not None:
-        series["impact"] = raw.impact
+    periods = scenario.market.periods
+    index = scenario.market.relatives.index
+    assets = scenario.market.relatives.columns
+    if configured.is_index:
+        assets = assets[:0]
+        weights = np.empty((scenario.length, 0))
+    else:
+        weights = history.asset_weights(len(assets), move)
+
+    series = {"growth": history.growth, "turnover": history.turnover, "cost": history.cost}
+    if scenario.trading.aum is not None and history.impact is not None:
+        series["impact"] = history.impact
+    balance = balance_of(history, scenario)
+    if balance is not None:
+        series["balance"] = balance.balances[1:]
+        series["flow"] = balance.flows[1:]
     task_growth = None
-    if has_accounts(configured, scenario) and raw.account_growth is not None:
-        task_growth = pd.DataFrame(raw.account_growth[:periods], index, list(scenario.tasks.groups))
-    if raw.history is not None:
-        series["sigma"] = raw.history.sigma
+    account_growth = account_growth_of(history)
+    if has_accounts(configured, scenario) and account_growth is not None:
+        task_growth = pd.DataFrame(account_growth[:periods], index, list(scenario.tasks.groups))
+    slot_weights = slot_table = None
+    learning = learning_of(history)
+    if learning is not None:
+        series["sigma"] = learning.sigma
+        slot_weights, slot_table = _slot_tables(learning, scenario)
     return RunTables(
-        pd.DataFrame({name: values[:periods] for name, values in series.items()}, index),
-        pd.DataFrame(weights[:periods], index, assets, copy=False),
-        pd.DataFrame(weights[-1:], scenario.labels[-1:], assets),
-        task_growth,
-        *(() if raw.history is None else _slot_tables(raw.history, scenario)),
+        periods=pd.DataFrame({name: values[:periods] for name, values in series.items()}, index),
+        weights=pd.DataFrame(weights[:periods], index, assets, copy=False),
+        next_weights=pd.DataFrame(weights[-1:], scenario.labels[-1:], assets),
+        task_growth=task_growth,
+        slot_weights=slot_weights,
+        slot_table=slot_table,
     )
 
 
-def stats_of(configured: ConfiguredStrategy, raw: RunArrays, scenario: Scenario) -> Summary:
+def _largest_group(history: History, scenario: Scenario) -> Summary | None:
+    """The group with the largest share of the final wealth."""
+    if scenario.tasks.turns or history.weights is None:
+        return None
+    arrays = history.arrays
+    last = scenario.market.periods - 1
+    closing = history.weights[last] * arrays.relatives[last]
+    if len(arrays.account_starts) > 2:
+        shares = np.add.reduceat(closing, arrays.account_starts[:-1])
+    else:
+        assets = scenario.view.assets_of(arrays)
+        shares = by_group(scenario, dict(zip(assets, closing[:-1], strict=True)))
+    if shares.max() == 0:
+        return None
+    name = list(scenario.tasks.groups)[shares.argmax()]
+    return {"name": name, "share": shares.max() / closing.sum()}
+
+
+def stats_of(configured: ConfiguredStrategy, history: History, scenario: Scenario) -> Summary:
     """A strategy's entry in `summary.json`, as far as its own run tells."""
-    periods, tasks, arrays = scenario.market.periods, scenario.tasks, raw.arrays
-    stats: Summary = {
-        **dict(
-            zip(HEADLINE, headline(metrics_of(raw, scenario), scenario.clock.years), strict=True)
-        ),
+    periods = scenario.market.periods
+    strategy = configured.strategy
+    figures = headline(metrics_of(history, scenario), scenario.clock.years)
+    stats: Summary = dict(zip(HEADLINE, figures, strict=True))
+    stats |= balance_stats(history, scenario, stats["cagr"])
+    stats |= {
         "task_wealth": None,
-        "largest_group": None,
+        "largest_group": _largest_group(history, scenario),
         "sigma": None,
         "b": None,
+        "fair_edge": None,
         "hindsight": configured.hindsight,
         "is_index": configured.is_index,
-        "lagged": not ignores_lag(configured.strategy, scenario),
-        "multitask": configured.strategy.multitask,
-        "strategy": configured.strategy.name,
+        "lagged": not ignores_lag(strategy, scenario.trading),
+        "multitask": strategy.multitask,
+        "strategy": strategy.name,
+        "about": strategy.about if strategy.origin == "shipped" else "",
         "parameters": {
             key: value if isinstance(value, str | int | float) else repr(value)
             for key, value in configured.params.items()
         },
     }
-    if has_accounts(configured, scenario) and raw.account_growth is not None:
-        logs = np.log(raw.account_growth[:periods]).sum(axis=0)
-        stats["task_wealth"] = dict(zip(tasks.groups, map(grown, logs), strict=True))
-    if not tasks.turns and raw.weights is not None:
-        closing = raw.weights[periods - 1] * arrays.relatives[periods - 1]
-        if len(arrays.account_starts) > 2:
-            shares = np.add.reduceat(closing, arrays.account_starts[:-1])
-        else:
-            shares = by_group(
-                scenario, dict(zip(scenario.assets_of(arrays), closing, strict=False))
-            )
-        name = list(tasks.groups)[shares.argmax()]
-        if (share := shares.max() / closing.sum()) > 0:
-            stats["largest_group"] = {"name": name, "share": share}
-    if raw.history is not None:
-        sigma = float(raw.history.sigma[periods - 1])
+    account_growth = account_growth_of(history)
+    if has_accounts(configured, scenario) and account_growth is not None:
+        logs = np.log(account_growth[:periods]).sum(axis=0)
+        stats["task_wealth"] = dict(zip(scenario.tasks.groups, map(grown, logs), strict=True))
+    learning = learning_of(history)
+    if learning is not None:
+        sigma = float(learning.sigma[periods - 1])
         stats |= {"sigma": sigma, "b": b_of(sigma)}
-    return stats | mandate_stats(raw, scenario, configured.strategy.passive)
+    return stats | mandate_stats(history, scenario, strategy.passive)
 
 
 def by_group(scenario: Scenario, amounts: dict[str, float]) -> Array:
@@ -140,6 +171,7 @@ def run_header(
         "version": VERSION,
         "market": market.name,
         "fingerprint": scenario.fingerprint,
+        "data_fingerprint": scenario.data_fingerprint,
         "periods": market.periods,
         "opening": _day(market.opening),
         "start": None if dates is None else _day(dates[0]),
@@ -152,6 +184,7 @@ def run_header(
         "options": plain(vars(scenario.trading)),
         "benchmark": benchmark and benchmark.label,
         "benchmark_hindsight": benchmark and benchmark.hindsight,
+        "fair_benchmark": None,
         **notice_keys([*market.notices, *notices]),
     }
 

@@ -1,17 +1,18 @@
 """The weights to trade into next, and whether a rebalance is due."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from mtportfolio.engine.arrays import ABSENT
-from mtportfolio.engine.runs import RecordLevel, RunArrays
+from mtportfolio.account.history import History, RecordLevel
+from mtportfolio.account.limits import limits_set
+from mtportfolio.engine.run import run_all, view_for
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
+from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, as_typed, listing
 from mtportfolio.evidence.summary import has_accounts, run_header
 from mtportfolio.live.trades import Account, account_of, plan
@@ -21,6 +22,7 @@ from mtportfolio.storage.folder import write_csv
 from mtportfolio.strategies.adapters.tables import WeightsStrategy, ignores_lag
 from mtportfolio.studies.cautions import notices_of
 from mtportfolio.util.disk import replacing
+from mtportfolio.view.arrays import ABSENT
 
 _FAR = 0.1  # Of an account
 _HEADER = (
@@ -127,18 +129,23 @@ def orders(
         raise InputError(f"{configured.label} {reason}, so it has no orders. Name another.")
     if holdings is None and (fractional or force):
         raise InputError("--fractional and --force are about trades. Give --holdings too.")
-    raw, due = _run(scenario, configured), _is_due(scenario, configured)
-    weights = pd.Series(raw.asset_weights()[-1], scenario.market.assets, name=configured.label)
+    raw = run_all(scenario, [configured], RecordLevel.WEIGHTS)[0]
+    due = _is_due(scenario, configured, raw)
+    weights = pd.Series(
+        raw.asset_weights(len(scenario.market.assets))[-1],
+        scenario.market.assets,
+        name=configured.label,
+    )
     notices = [*notices_of([configured], scenario), *_timing_notices(scenario)]
     trades, more, account = None, {}, None
     if holdings is not None:
         notices += _unit_notices(scenario)
         account, found = account_of(scenario, holdings)
-        stage = scenario.unlimited if configured.strategy.passive else scenario
+        stage = scenario.with_view(view_for(scenario.view, configured))
         trading = due or force or account.is_new or _regroups(stage, configured, account)
         planned = plan(stage, raw, account, trading, fractional)
         notices += found + planned.notices + _drift_notices(scenario, configured, account)
-        if trading and (stage.rules.has_limits or stage.trading.max_participation):
+        if trading and limits_set(stage.trading):
             weights = planned.weights.rename(configured.label)
         if not trading:
             notices += _astray_notices(account, weights)
@@ -157,39 +164,29 @@ def orders(
         "trade_at": scenario.when(scenario.length - 2),
         "for": scenario.when(scenario.length - 1),
         "due": due,
-        "lagged": not ignores_lag(configured.strategy, scenario),
+        "lagged": not ignores_lag(configured.strategy, scenario.trading),
         "weights": weights.to_dict(),
         "cash_weight": round(max(0.0, 1 - weights.sum()), 12),
     }
     return Orders(weights, trades, jsonable(summary | more))
 
 
-def _run(scenario: Scenario, configured: ConfiguredStrategy) -> RunArrays:
-    if configured.strategy.passive and scenario.start:
-        # It begins too late to have a market of its own, so let nothing happen until then.
-        market, first = scenario.market, min(scenario.start, scenario.market.periods)
-        relatives, priced = market.relatives.copy(), market.priced.copy()
-        relatives.iloc[:first], priced[:first] = 1.0, priced[first]
-        scenario = replace(scenario, market=replace(market, relatives=relatives, priced=priced))
-    return run_all(scenario, [configured], RecordLevel.WEIGHTS)[0]
-
-
-def _is_due(scenario: Scenario, configured: ConfiguredStrategy) -> bool:
+def _is_due(scenario: Scenario, configured: ConfiguredStrategy, history: History) -> bool:
     """Whether the schedule allows a trade, and a table of weights has a new row for it."""
-    whole, strategy = scenario.whole or scenario, configured.strategy
-    if isinstance(strategy, WeightsStrategy) and whole.start < whole.length - 1:
-        return bool(strategy.traded(whole).periods[-1] == whole.length - 1)
-    return bool(scenario.single_account.trades[-1])
+    view = scenario.view
+    if isinstance(configured.strategy, WeightsStrategy) and view.start < view.length - 1:
+        return history.ordered
+    return bool(view.scheduled[-1])
 
 
 def _regroups(scenario: Scenario, configured: ConfiguredStrategy, account: Account) -> bool:
     """Whether a holding leaves the membership, and the backtest keeps its money in its group."""
-    if scenario.rules.has_limits or scenario.trading.max_participation:
+    if limits_set(scenario.trading):
         return False
-    arrays = scenario.single_account
+    arrays = scenario.arrays
     leaving = (arrays.status[-2, :-1] == ABSENT) & (arrays.status[-3, :-1] != ABSENT)
     leaving &= arrays.quoted[-2, :-1] != ABSENT
-    held = account.shares[scenario.assets_of(arrays)].to_numpy() > 0
+    held = account.shares[scenario.view.assets].to_numpy() > 0
     return has_accounts(configured, scenario) and bool((leaving & held).any())
 
 
@@ -237,8 +234,13 @@ def _drift_notices(
 
 def _holidays_matter(scenario: Scenario) -> bool:
     """Whether the dates decide the trades, and the past year has holidays that nothing names."""
-    trading, days = scenario.trading, (scenario.whole or scenario).clock.days
-    if days is None or trading.calendar or scenario.next_date or scenario.clock.trading_days > 1:
+    trading, days = scenario.trading, scenario.view.clock.days
+    if (
+        days is None
+        or trading.calendar
+        or scenario.view.next_date
+        or scenario.clock.trading_days > 1
+    ):
         return False
     dated = scenario.tasks.turns or trading.rebalance != "every"
     recent = days[-260:].astype("datetime64[D]")
@@ -250,7 +252,7 @@ def _timing_notices(scenario: Scenario) -> list[Notice]:
     market, notices = scenario.market, []
     if market.dates is not None:
         last = market.dates[-1].date()
-        shut = np.array(scenario.holidays, "datetime64[D]")
+        shut = np.array(scenario.view.holidays, "datetime64[D]")
         if np.busday_count(last, date.today(), holidays=shut) > scenario.clock.trading_days + 1:
             age = (date.today() - last).days
             text = f"The last price is stale: it is of {last}, {age:,} days ago."

@@ -5,26 +5,29 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mtportfolio.account import account as books
+from mtportfolio.account import events as event
+from mtportfolio.account.books import SLACK
+from mtportfolio.account.history import History, RecordLevel
+from mtportfolio.account.limits import Limits
+from mtportfolio.account.targets import HOLDINGS
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine import constraints
-from mtportfolio.engine.arrays import FROZEN, TRADABLE, Costs, MarketArrays
-from mtportfolio.engine.replay import trade_from
-from mtportfolio.engine.runs import RunArrays
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.notices import Notice
 from mtportfolio.prepare.names import folded
+from mtportfolio.view.arrays import FROZEN, TRADABLE, Costs, MarketArrays
 
 CASH = "cash"
 _DECIMALS = 8  # Of a fractional share, as of a bitcoin
 _NO_TRADE = 1e-9  # Of the account
 _COARSE = 0.01  # Of the account: rounding that is worth a notice
 _BOUND = {
-    constraints.CAP: "--max-weight",
-    constraints.GROUP: "the limits on groups",
-    constraints.BUDGET: "--max-turnover",
-    constraints.BAND: "--min-trade",
-    constraints.PARTICIPATION: "--max-participation",
+    event.MAX_WEIGHT: "--max-weight",
+    event.GROUP_LIMITS: "the limits on groups",
+    event.MAX_TURNOVER: "--max-turnover",
+    event.MIN_TRADE: "--min-trade",
+    event.MAX_PARTICIPATION: "--max-participation",
 }
 
 
@@ -91,20 +94,20 @@ def _require_prices(account: Account, amounts: pd.Series) -> None:
         )
 
 
-def _years_since_trading(scenario: Scenario, raw: RunArrays) -> float:
+def _years_since_trading(scenario: Scenario, raw: History) -> float:
     """What the turnover budget has had to build up, taking the backtest's trades for the user's."""
     if raw.events is None:
         return 0.0
-    traded = (raw.events & constraints.REBALANCE > 0) & (raw.turnover > constraints.SLACK)
+    traded = (raw.events & event.REBALANCE > 0) & (raw.turnover > SLACK)
     last = np.flatnonzero(traded[:-1]).max(initial=0)
     return float(scenario.spans[last - len(traded) : -1].sum())
 
 
-def _target(raw: RunArrays, weights: Array, held: Array, status: Array) -> Array:
+def _target(raw: History, weights: Array, held: Array, status: Array, limited: bool) -> Array:
     """The target before any limit. What the account lacks of a frozen asset waits in cash."""
     frozen = status == FROZEN
     target = np.where(
-        status == TRADABLE, weights if raw.last_target is None else raw.last_target, 0
+        status == TRADABLE, weights if raw.standing is None or not limited else raw.standing, 0
     )
     target *= (1 - weights[frozen].sum()) / max(target.sum(), 1e-300)
     target[-1] += max(0.0, (weights - held)[frozen].sum())
@@ -119,32 +122,40 @@ class Plan(NamedTuple):
     notices: list[Notice]
 
 
-def plan(scenario: Scenario, raw: RunArrays, account: Account, due: bool, fractional: bool) -> Plan:
+def plan(scenario: Scenario, raw: History, account: Account, due: bool, fractional: bool) -> Plan:
     """Put the real account in the place of the backtest's, for its last period."""
-    arrays, market, value = scenario.real_account, scenario.market, account.value
-    names = scenario.assets_of(arrays)
-    wanted = pd.Series(raw.asset_weights()[-1], market.assets)
+    ours = books.Account(scenario.view, HOLDINGS, RecordLevel.RETURNS)
+    arrays, market, value = ours.arrays, scenario.market, account.value
+    names = scenario.view.assets
+    wanted = pd.Series(raw.asset_weights(len(names))[-1], market.assets)
     _require_prices(account, wanted)
     shares, prices = account.shares[names].to_numpy(), account.prices[names].to_numpy()
     priced = market.priced[-1, arrays.columns[:-1]] & (prices > 0)
     status = np.append(np.where(priced, arrays.status[-2, :-1], FROZEN), TRADABLE).astype(np.int8)
     held = np.append(account.weights[names], account.cash / value)
-    target = _target(raw, np.append(wanted[names], max(0.0, 1 - wanted.sum())), held, status)
-    wealth = value / (scenario.trading.aum or value)
+    target = _target(
+        raw,
+        np.append(wanted[names], max(0.0, 1 - wanted.sum())),
+        held,
+        status,
+        ours.limits is not None and raw.ordered,
+    )
     years = None if account.is_new else _years_since_trading(scenario, raw)
-    step = trade_from(arrays, held, target if due else None, status, wealth, years)
+    forced = arrays.status[-2, :-1] != TRADABLE
+    arrays.status[-2] = status
+    step = ours.trial(scenario.view.length - 1, held, target if due else None, value, years)
     assert step.weights is not None
     after, left = step.weights[0, :-1], value * (1 - step.cost[0])
     change = after * left - shares * prices
     moving = priced & (np.abs(change) > _NO_TRADE * value)
     ideal = np.divide(change, prices, out=np.zeros_like(change), where=moving)
     ideal = np.where(moving & (after == 0), -shares, ideal)
-    costs = _costs_in_money(arrays, wealth, value)
+    costs = _costs_in_money(arrays)
     if fractional:
         trade = np.floor(np.round(ideal * 10**_DECIMALS, 2)) / 10**_DECIMALS
         trade = np.where(after == 0, ideal, np.maximum(trade, -shares))
     else:
-        low, high = _range(arrays, shares, prices, moving, left, value / wealth)
+        low, high = _range(ours.limits, shares, prices, moving, left, forced)
         trade = _affordable(ideal, low, high, prices, account.cash, costs).astype(np.int64)
     table = {"price": prices, "held": shares, "trade": trade, "value": trade * prices}
     table |= {"fee": _fees(trade * prices, costs), "after": shares + trade}
@@ -163,23 +174,23 @@ def _limit_notices(events: int) -> list[Notice]:
     notices = []
     if bound := [name for bit, name in _BOUND.items() if events & bit]:
         notices.append(Notice("limited", "info", f"The trades were limited by {listing(bound)}."))
-    if events & constraints.STRANDED:
+    if events & event.STRANDED:
         text = "The limits leave money in cash, as the target has too few assets to take it."
         notices.append(Notice("left-in-cash", "caution", text))
-    if events & constraints.BREACH:
+    if events & event.BREACH:
         text = (
             "A limit will be breached after these trades, because a position is frozen, a trade "
-            "is too large for one day, or the target holds nothing in a group with a minimum."
+            "is too large for one day, or a group with a minimum has nothing to buy."
         )
         notices.append(Notice("breach", "serious", text))
     return notices
 
 
-def _costs_in_money(arrays: MarketArrays, wealth: float, value: float) -> Costs:
+def _costs_in_money(arrays: MarketArrays) -> Costs:
     """The last period's rates, for trades that are sums of money."""
     if arrays.costs is None:
         return Costs(np.array(arrays.fee), np.zeros(()))
-    return Costs(arrays.costs.fees[:-1], arrays.costs.impact[-1, :-1] * np.sqrt(wealth / value))
+    return Costs(arrays.costs.fees[:-1], arrays.costs.impact[-1, :-1])
 
 
 def _fees(amounts: Array, costs: Costs) -> Array:
@@ -187,17 +198,16 @@ def _fees(amounts: Array, costs: Costs) -> Array:
 
 
 def _range(
-    arrays: MarketArrays, shares: Array, prices: Array, moving: Array, left: float, stake: float
+    limits: Limits | None, shares: Array, prices: Array, moving: Array, left: float, forced: Array
 ) -> tuple[Array, Array]:
     """The trades that rounding may reach: none short, over a cap, or too large for the volume."""
     low, high = np.where(moving, -np.floor(shares), 0), np.where(moving, np.inf, 0)
-    if arrays.mandate is not None:
+    if limits is not None:
         prices = np.where(moving, prices, 1)
-        room = arrays.mandate.limits.caps[:-1] * left / prices - shares
+        room = limits.weights.caps[:-1] * left / prices - shares
         high = np.where(moving, np.floor(room + 1e-9), 0)
-        if len(arrays.mandate.liquidity):
-            most = np.floor(arrays.mandate.liquidity[-1, :-1] * stake / prices + 1e-9)
-            forced = arrays.status[-2, :-1] != TRADABLE
+        if len(limits.largest_trades):
+            most = np.floor(limits.largest_trades[-1, :-1] / prices + 1e-9)
             low, high = np.where(forced, low, np.maximum(low, -most)), np.minimum(high, most)
     return low, np.maximum(high, low)
 

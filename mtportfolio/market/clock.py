@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.market.market import DAYS_A_YEAR, UNDATED_PERIODS_A_YEAR, Market
 
 Days = NDArray[np.int64]  # Days since 1970-01-01, a Thursday.
+_FRIDAY = 4
+_DAYS_TO_SHOW_A_WEEK = 15  # Fewer dates may miss a weekday on which the market is open.
+_DAYS_IN_A_SHORT_MONTH = 18  # Trading days
 
 
 @dataclass(frozen=True)
@@ -78,25 +81,31 @@ def months(days: Days) -> Days:
 def coming_days(clock: Clock, count: int, last: str | None, holidays: Sequence[int] = ()) -> Days:
     """The days on which the next periods should end. `last` fixes the last of them."""
     days = clock.dated("A date for the next period", "Leave it out.")
-    origin, steps = days[-1], np.arange(1, count + 1)
+    origin = days[-1]
+    steps = np.arange(1, count + 1)
     if last is not None:
-        origin, steps = to_days(np.datetime64(last))[()], steps - count
+        origin = to_days(np.datetime64(last))[()]
+        steps -= count
         if origin <= days[-1]:
             latest = days[-1].astype("datetime64[D]")
-            raise InputError(f"--date {last} must be after the last price, which is of {latest}.")
+            raise InputError(
+                f"{as_typed('--date', last)} must be after the last price, which is of {latest}."
+            )
     shut = np.array([day for day in holidays if day != origin], "datetime64[D]")
     if clock.trading_days == 1:
         open_on = np.bincount(weekdays(days[1:][-260:]), minlength=7) > 0
-        open_on[:5] |= len(days) < 15
+        if len(days) < _DAYS_TO_SHOW_A_WEEK:
+            open_on[:5] = True
         open_on[weekdays(origin)] = True
         day = origin.astype("datetime64[D]")
         coming = to_days(np.busday_offset(day, steps, weekmask=open_on.tolist(), holidays=shut))
-    elif clock.trading_days < 18:
+    elif clock.trading_days < _DAYS_IN_A_SHORT_MONTH:
         coming = origin + steps * 7 * round(clock.trading_days / 5)
     else:
         after = months(np.asarray(origin)) + steps * round(clock.trading_days / 21) + 1
         coming = np.where(steps == 0, origin, to_days(after.astype("datetime64[M]")) - 1)
-    if clock.trading_days >= 18 or weekdays(origin) == 4:  # It ends on the last day that is open.
+    if clock.trading_days >= _DAYS_IN_A_SHORT_MONTH or weekdays(origin) == _FRIDAY:
+        # A month or a week ends on its last day that is open.
         ends = coming.astype("datetime64[D]")
         coming = to_days(np.busday_offset(ends, 0, "backward", "1111111", shut))
     return np.maximum(coming, days[-1])
@@ -110,8 +119,8 @@ def schedule(rebalance: str | int, periods: int, ends: Days | None) -> NDArray[n
         return np.arange(periods) % min(rebalance, periods) == 0
     if ends is None:
         raise InputError(
-            f"--rebalance {rebalance} needs dates, and this data has none. Give a number of "
-            "periods, such as 5 for a week or 21 for a month."
+            f"{as_typed('--rebalance', rebalance)} needs dates, and this data has none. Give a "
+            "number of periods, such as 5 for a week or 21 for a month."
         )
     if rebalance == "weekly":
         blocks = ends - weekdays(ends)

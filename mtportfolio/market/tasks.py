@@ -7,10 +7,10 @@ from difflib import get_close_matches
 import numpy as np
 from numpy.typing import NDArray
 
-from mtportfolio.errors import InputError, listing, unknown
+from mtportfolio.errors import InputError, as_typed, listing, unknown
 from mtportfolio.market.clock import Clock, Days, months, weekdays
 from mtportfolio.market.market import Market
-from mtportfolio.notices import Notice
+from mtportfolio.notices import notify
 from mtportfolio.options import check_number
 
 RULES = ("sectors", "split[:N]", "clusters:N[:WINDOW]", "one", "weekday", "month")
@@ -47,7 +47,8 @@ class Tasks:
         """The task whose turn each period is."""
         days = weekdays(ends) if self.turns == "weekday" else months(ends) % 12
         if days.max() >= len(self.groups):
-            raise InputError("--date falls on a weekend, when this market does not trade.")
+            option = as_typed("--date")
+            raise InputError(f"{option} falls on a weekend, when this market does not trade.")
         return days
 
 
@@ -62,49 +63,60 @@ def is_arbitrary(tasks: object) -> bool:
     return isinstance(tasks, str) and tasks.partition(":")[0] == "split"
 
 
-def by_rule(rule: str, market: Market, clock: Clock) -> tuple[Tasks, Market, list[Notice]]:
-    """The tasks that a rule gives, the part of the market left to trade, and notices."""
+def by_rule(rule: str, market: Market, clock: Clock) -> tuple[Tasks, int]:
+    """The tasks that a rule gives, and the number of periods that were spent on finding them."""
     name, *arguments = rule.split(":")
     assets = sorted(market.assets)
     if name == "sectors":
-        groups, notices = _sectors(market)
-        return Tasks(groups), market, notices
+        return Tasks(_sectors(market)), 0
     if name == "one":
-        return Tasks({"all": assets}), market, []
+        return Tasks({"all": assets}), 0
     if name in ("weekday", "month"):
-        days = clock.dated(f"--tasks {name}", "Use split, clusters:N, one or a groups file.")
-        week = _WEEKDAYS if (weekdays(days[1:]) > 4).any() else _WEEKDAYS[:5]
-        names = week if name == "weekday" else _MONTHS
-        notice = Notice(
-            "turns",
-            "caution",
-            "The tasks take turns on one account. Each change of task costs fees that the "
-            "learner cannot see.",
-        )
-        return Tasks(dict.fromkeys(names, assets), name), market, [notice]
+        return _turns(name, assets, clock), 0
+
     numbers = [int(text) if text.isdecimal() else text for text in arguments]
-    if len(numbers) not in ((0, 1) if name == "split" else (1, 2)):
-        raise unknown("tasks", rule, RULES)
-    usual = max(round(len(assets) / 6), 2 if len(assets) >= 4 else 1)
-    count = numbers[0] if numbers else usual
-    check_number(f"N in --tasks {rule}", count, 1, len(assets), whole=True)
-    if name == "split":
+    if name == "split" and len(numbers) <= 1:
+        count = numbers[0] if numbers else _usual_count(len(assets))
+        check_number(f"N in {as_typed('--tasks', rule)}", count, 1, len(assets), whole=True)
         parts = np.array_split(np.array(assets, dtype=object), int(count))
-        return Tasks(_numbered("group", parts)), market, []
-    window = numbers[1] if len(numbers) > 1 else clock.periods_in(_CLUSTER_DAYS, least=20)
-    check_number(f"WINDOW in --tasks {rule}", window, 3, whole=True)
-    return _clusters(market, int(count), int(window))
+        return Tasks(_numbered("group", parts)), 0
+    if name == "clusters" and len(numbers) in (1, 2):
+        window = numbers[1] if len(numbers) == 2 else clock.periods_in(_CLUSTER_DAYS, least=20)
+        check_number(f"N in {as_typed('--tasks', rule)}", numbers[0], 1, len(assets), whole=True)
+        check_number(f"WINDOW in {as_typed('--tasks', rule)}", window, 3, whole=True)
+        return _clusters(market, int(numbers[0]), int(window)), int(window)
+    raise unknown("tasks", rule, RULES)
+
+
+def _usual_count(assets: int) -> int:
+    """About six assets to a group, and two groups as soon as each can have two assets."""
+    least = 2 if assets >= 4 else 1
+    return max(round(assets / 6), least)
+
+
+def _turns(rule: str, assets: list[str], clock: Clock) -> Tasks:
+    days = clock.dated(as_typed("--tasks", rule), "Use split, clusters:N, one or a groups file.")
+    names: tuple[str, ...] = _MONTHS
+    if rule == "weekday":
+        trades_at_weekends = (weekdays(days[1:]) > 4).any()
+        names = _WEEKDAYS if trades_at_weekends else _WEEKDAYS[:5]
+    text = (
+        "The tasks take turns on one account. Each change of task costs fees that the learner "
+        "cannot see."
+    )
+    notify("turns", "caution", text)
+    return Tasks(dict.fromkeys(names, assets), rule)
 
 
 def _numbered(prefix: str, parts: Sequence[Iterable[str]]) -> Groups:
     return {f"{prefix}-{number}": list(part) for number, part in enumerate(parts, 1)}
 
 
-def _sectors(market: Market) -> tuple[Groups, list[Notice]]:
+def _sectors(market: Market) -> Groups:
     if market.sectors is None:
         raise InputError(
-            f"{market.name} has no sectors. Give --tasks a CSV file with columns asset,group, or "
-            f"one of: {listing(RULES[1:])}."
+            f"{market.name} has no sectors. Give {as_typed('--tasks')} a CSV file with columns "
+            f"asset,group, or one of: {listing(RULES[1:])}."
         )
     present = set(market.assets)
     groups: Groups = {}
@@ -114,53 +126,47 @@ def _sectors(market: Market) -> tuple[Groups, list[Notice]]:
     alone = sorted(assets[0] for assets in groups.values() if len(assets) == 1)
     groups = {name: groups[name] for name in sorted(groups) if len(groups[name]) > 1}
     if not alone:
-        return groups, []
-    joins = len(alone) == 1 and groups
-    home = min(groups, key=lambda name: len(groups[name])) if joins else "other"
+        return groups
+
+    home = "other"
+    if len(alone) == 1 and groups:
+        home = min(groups, key=lambda name: len(groups[name]))
     groups.setdefault(home, []).extend(alone)
-    return groups, [
-        Notice(
-            "pooled",
-            "info",
-            f"Assets alone in their sector were put in {home!r}: {listing(alone)}.",
-        )
-    ]
+    notify(
+        "pooled", "info", f"Assets alone in their sector were put in {home!r}: {listing(alone)}."
+    )
+    return groups
 
 
-def _clusters(market: Market, count: int, window: int) -> tuple[Tasks, Market, list[Notice]]:
+def _clusters(market: Market, count: int, window: int) -> Tasks:
     from scipy.cluster.hierarchy import fcluster, linkage
 
     if market.periods < window + 2:
         raise InputError(
-            f"Too few rows: --tasks clusters spends the first {window} periods on correlations, "
-            f"and the data has {market.periods}. Shorten that with clusters:{count}:WINDOW."
+            f"Too few rows: clusters spend the first {window} periods on correlations, and the "
+            f"data has {market.periods}. Shorten that with clusters:{count}:WINDOW."
         )
     assets = sorted(market.assets)
     returns = np.log(market.relatives[assets].iloc[:window])
     # Ward's method on standardised returns, whose squared distance is 2·(1 − correlation).
     centred = (returns - returns.mean()).fillna(0).to_numpy().T
     points = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
-    labels = (
-        fcluster(linkage(points, "ward"), count, "maxclust") if count > 1 else [1] * len(assets)
-    )
+    labels = np.ones(len(assets), int)
+    if count > 1:
+        labels = fcluster(linkage(points, "ward"), count, "maxclust")
     parts: dict[int, list[str]] = {}
     for asset, label in zip(assets, labels, strict=True):
         parts.setdefault(label, []).append(asset)
-    notice = Notice(
-        "clusters",
-        "info",
-        f"The first {window} periods formed {len(parts)} clusters, and every strategy starts "
-        "after them.",
+    text = (
+        f"The first {window} periods formed {len(parts)} clusters, and every strategy starts after "
+        "them."
     )
-    tasks = Tasks(_numbered("cluster", list(parts.values())))
-    return tasks, market.slice(window), [notice]
+    notify("clusters", "info", text)
+    return Tasks(_numbered("cluster", list(parts.values())))
 
 
-def from_groups(
-    groups: Mapping[str, Sequence[str]], market: Market, where: str
-) -> tuple[Tasks, list[Notice]]:
-    """A user's own groups. Every asset must be in exactly one, and other names are left out."""
-    known = set(market.assets)
+def _homes(groups: Mapping[str, Sequence[str]], where: str) -> dict[str, str]:
+    """Each asset's group."""
     homes: dict[str, str] = {}
     for name, assets in groups.items():
         if isinstance(assets, str) or len(assets) == 0:
@@ -172,22 +178,33 @@ def from_groups(
                     "in one group."
                 )
             homes[asset] = name
+    return homes
+
+
+def from_groups(groups: Mapping[str, Sequence[str]], market: Market, where: str) -> Tasks:
+    """A user's own groups. Every asset must be in exactly one, and other names are left out."""
+    known = set(market.assets)
+    homes = _homes(groups, where)
     strangers = [asset for asset in homes if asset not in known]
-    if left_out := [asset for asset in market.assets if asset not in homes]:
-        for asset in strangers:
-            if get_close_matches(asset.casefold(), [name.casefold() for name in left_out], 1):
-                raise unknown("asset", asset, left_out, where)
+    left_out = [asset for asset in market.assets if asset not in homes]
+    if left_out:
+        folded = [name.casefold() for name in left_out]
+        misspelt = (name for name in strangers if get_close_matches(name.casefold(), folded, 1))
+        first_misspelt = next(misspelt, None)
+        if first_misspelt is not None:
+            raise unknown("asset", first_misspelt, left_out, where)
         raise InputError(
             f"These assets are in no group {where}: {listing(left_out)}. Put each in a new group "
             f"or in one of: {listing(groups)}."
         )
+    if strangers:
+        text = (
+            f"Assets {where} that the market lacks were left out ({len(strangers):,}): "
+            f"{listing(strangers, 5)}."
+        )
+        notify("unused-names", "caution", text)
     kept = {str(name): [a for a in map(str, own) if a in known] for name, own in groups.items()}
-    text = (
-        f"Assets {where} that the market lacks were left out ({len(strangers):,}): "
-        f"{listing(strangers, 5)}."
-    )
-    notices = [Notice("unused-names", "caution", text)] if strangers else []
-    return Tasks({name: assets for name, assets in kept.items() if assets}), notices
+    return Tasks({name: assets for name, assets in kept.items() if assets})
 
 
 def linked(tasks: Tasks, edges: Iterable[tuple[str, str, float]], where: str) -> Tasks:
@@ -199,7 +216,8 @@ def linked(tasks: Tasks, edges: Iterable[tuple[str, str, float]], where: str) ->
             if name not in position:
                 raise unknown("task", name, position, where)
         check_number(f"The weight of the edge {a}–{b} {where}", weight, 0)
-        i, k = position[a], position[b]
+        i = position[a]
+        k = position[b]
         if i == k or weights[i, k] not in (0, weight):
             fault = "joins a task to itself" if i == k else "is given twice with different weights"
             raise InputError(f"The edge {a}–{b} {where} {fault}. Remove that row.")

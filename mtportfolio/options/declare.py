@@ -18,7 +18,7 @@ from typing import Any, Literal, get_args, get_origin
 from mtportfolio.errors import FLAGS, Flag, InputError, as_typed, unknown
 
 FROM_PYTHON = "<given from Python>"  # Stands for a value that a file cannot hold.
-PathKind = Literal["file", "source", "named source", "source or name", "strategy"]
+PathKind = Literal["file", "source", "named source", "source or name", "strategy", "flows"]
 
 
 class Heading(Enum):

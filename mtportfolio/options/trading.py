@@ -6,13 +6,25 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypedDict
 
-from mtportfolio.errors import InputError, unknown
+from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.options.declare import Heading, Options, option
 
 MAX_FEE_BPS = 2000
 MAX_LAG = 1000
 MAX_AUM = 1e15
 SCHEDULES = ("every", "weekly", "monthly", "quarterly", "yearly")
+
+
+def checked_schedule(when: object, flag: str) -> str | int:
+    """One of `SCHEDULES`, or a number of periods."""
+    text = str(when)
+    if text.isdecimal() and int(text) > 0:
+        return int(text)
+    if text not in SCHEDULES:
+        raise unknown(
+            "schedule", when, [*SCHEDULES, "a number of periods"], f"for {as_typed(flag)}"
+        )
+    return text
 
 
 @dataclass(frozen=True)
@@ -150,7 +162,7 @@ class TradingOptions(Options):
     volume: Any = option(
         None,
         "SOURCE",
-        "With --aum, the money traded in each asset on each date. By default the source's own.",
+        "The money traded in each asset on each date. By default the source's own.",
         heading=Heading.COSTS,
         path="source",
         label="Volume",
@@ -211,12 +223,60 @@ class TradingOptions(Options):
     min_trade: float | None = option(
         None,
         "FRACTION",
-        "Skip trades that are smaller than this share of the portfolio.",
+        "Skip trades smaller than this share of the portfolio, unless a larger one needs them.",
         heading=Heading.LIMITS,
         high=1,
         example="0.001 is 0.1%",
         label="Minimum trade",
         form="%",
+    )
+    band: float | None = option(
+        None,
+        "FRACTION",
+        "Rebalance only once some weight is further than this from its target.",
+        heading=Heading.LIMITS,
+        high=1,
+        example="0.05 is 5 points",
+        label="Rebalancing band",
+        form="%",
+    )
+    trend: int | None = option(
+        None,
+        "DAYS",
+        "Hold cash in place of an asset whose price is below its mean over so many trading days.",
+        heading=Heading.OVERLAYS,
+        low=2,
+        high=1e6,
+        label="Trend filter, in days",
+    )
+    target_volatility: float | None = option(
+        None,
+        "FRACTION",
+        "Hold enough cash to keep a target's recent annual volatility down to this.",
+        heading=Heading.OVERLAYS,
+        low=1e-6,
+        high=2,
+        example="0.1 is 10% a year",
+        label="Target volatility",
+        form="%",
+    )
+    initial: float | None = option(
+        None,
+        "MONEY",
+        "The opening balance, so that results are given in money too.",
+        heading=Heading.MONEY,
+        high=MAX_AUM,
+        label="Opening balance",
+        form=",.0f",
+    )
+    flows: Any = option(
+        None,
+        "AMOUNT/SCHEDULE|FILE",
+        "Deposits or withdrawals, such as 500/monthly or -40000/yearly, or a file with columns "
+        "date,amount.",
+        heading=Heading.MONEY,
+        path="flows",
+        label="Deposits and withdrawals",
     )
     group_weights: Any = option(
         "drift",
@@ -277,12 +337,12 @@ class TradingOptions(Options):
         label="Market values",
     )
     weights_dated: str = option(
-        "held",
+        "decided",
         "RULE",
-        "Whether a table's row is held during the period that ends on its date, or is decided at "
-        "that date's close and traded after the lag.",
+        "Whether a table's row is decided at its date's close and traded after the lag, or is held "
+        "during the period that ends on its date.",
         heading=Heading.STRATEGIES,
-        choices=("held", "decided"),
+        choices=("decided", "held"),
         label="Rows of weights are dated when",
     )
     calendar: str | None = option(
@@ -298,33 +358,53 @@ class TradingOptions(Options):
         if isinstance(self.max_weight, str | Integral):
             with suppress(ValueError):
                 object.__setattr__(self, "max_weight", float(self.max_weight))
-        if self.aum is None and (
-            self.volume is not None or self.max_participation or self.impact != 1
-        ):
+        object.__setattr__(self, "rebalance", checked_schedule(self.rebalance, "--rebalance"))
+        if self.aum is None and (self.max_participation or self.impact != 1):
             raise InputError(
-                "--volume, --impact and --max-participation need a size. Give --aum MONEY."
+                f"{as_typed('--impact')} and {as_typed('--max-participation')} need a size. Give "
+                f"{as_typed('--aum', placeholder='MONEY')}."
             )
         if self.risk_free is not None and self.cash_rate:
-            raise InputError("--cash-rate and --risk-free both say what cash earns. Give one.")
-        when = str(self.rebalance)
-        if when.isdecimal() and int(when) > 0:
-            object.__setattr__(self, "rebalance", int(when))
-        elif when not in SCHEDULES:
-            choices = [*SCHEDULES, "a number of periods"]
-            raise unknown("schedule", self.rebalance, choices, "for --rebalance")
+            raise InputError(
+                f"{as_typed('--cash-rate')} and {as_typed('--risk-free')} both say what cash "
+                "earns. Give one."
+            )
+        if None not in (self.aum, self.initial) and self.aum != self.initial:
+            raise InputError(
+                f"{as_typed('--initial')} and {as_typed('--aum')} are both the opening balance. "
+                "Give one."
+            )
+        if self.initial == 0 and self.flows is None:
+            raise InputError(f"An opening balance of 0 needs deposits. Give {as_typed('--flows')}.")
 
     def named_signals(self) -> dict[str, Any]:
         """Each signal's source, by its name."""
         pairs: list[tuple[Any, Any]] = []
         for item in self.signals:
-            name, equals, source = item.partition("=") if isinstance(item, str) else ("", "", "")
-            if not isinstance(item, Mapping) and not (name and equals and source):
-                raise InputError("Each --signal needs a name: NAME=SOURCE, or from Python a dict.")
-            pairs += item.items() if isinstance(item, Mapping) else [(name.strip(), source)]
+            if isinstance(item, Mapping):
+                pairs += item.items()
+                continue
+            name, _, source = item.partition("=") if isinstance(item, str) else ("", "", "")
+            if not (name and source):
+                option = as_typed("--signal")
+                raise InputError(
+                    f"Each of {option} needs a name: NAME=SOURCE, or in Python a dict."
+                )
+            pairs.append((name.strip(), source))
         named = {str(name): source for name, source in pairs}
         if len(named) < len(pairs) or "" in named:
-            raise InputError("Each --signal needs a name of its own.")
+            raise InputError(f"Each of {as_typed('--signal')} needs a name of its own.")
         return named
+
+    @property
+    def opening_balance(self) -> float | None:
+        """The money that is invested at the start, if the run is counted in money."""
+        return self.initial if self.aum is None else self.aum
+
+    @property
+    def minds_volume(self) -> bool:
+        """Whether trades pay for their share of the volume, or are limited by it."""
+        return self.aum is not None and (self.impact > 0 or self.max_participation is not None)
 
     @property
     def drifts(self) -> bool:
@@ -364,6 +444,11 @@ class TradingKeywords(TypedDict, total=False):
     max_group_weight: float | None
     max_turnover: float | None
     min_trade: float | None
+    band: float | None
+    trend: int | None
+    target_volatility: float | None
+    initial: float | None
+    flows: Any
     group_weights: Any
     membership: Any
     index: Any

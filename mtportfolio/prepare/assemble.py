@@ -1,87 +1,142 @@
 """Putting a scenario together: its tasks, slots, side tables, rules and first day."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from mtportfolio.data_sources.files.hints import names_a_file
-from mtportfolio.data_sources.files.side_tables import read_edges, read_groups
-from mtportfolio.data_sources.load import side_reading
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.errors import InputError, listing, unknown
-from mtportfolio.market.clock import Clock, clock_of, to_days
+from mtportfolio.data_sources.picking import picked_names
+from mtportfolio.engine.scenario import MIN_SCORED, Scenario
+from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Index
+from mtportfolio.errors import InputError, as_typed
+from mtportfolio.market.clock import clock_of, to_days
 from mtportfolio.market.market import Market
-from mtportfolio.market.tasks import RULES, Tasks, by_rule, from_groups, is_rule, linked
-from mtportfolio.notices import Notice, collecting
+from mtportfolio.notices import collecting, notify, pass_on
 from mtportfolio.options import TradingOptions
-from mtportfolio.prepare.cautions import scenario_notices
+from mtportfolio.prepare.cautions import notify_of_scenario
+from mtportfolio.prepare.fingerprints import input_digests
+from mtportfolio.prepare.flows import flows_of
+from mtportfolio.prepare.groups import tasks_of
 from mtportfolio.prepare.holidays import calendar_of, coming_holidays
+from mtportfolio.prepare.lineup import Lineup
 from mtportfolio.prepare.panels import with_side_tables
 from mtportfolio.prepare.rules import read_rules
 from mtportfolio.strategies.adapters.tables import WeightsStrategy
 from mtportfolio.strategies.multitask.styles import slot_set_of
-from mtportfolio.strategies.registry import choose_all
-from mtportfolio.util.frames import from_polars
+from mtportfolio.strategies.registry import choose_all, overlays
+from mtportfolio.view.liquidity import MIN_DAYS
+from mtportfolio.view.view import MarketView
 
 
 def prepare(
-    market: Market, trading: TradingOptions, next_date: str | None = None, live: bool = False
+    market: Market,
+    trading: TradingOptions,
+    lineup: Lineup | None = None,
+    next_date: str | None = None,
+    live: bool = False,
 ) -> Scenario:
-    """The scenario for a run. Its market carries the notices, and its options are resolved.
+    """The scenario in which these strategies run, with its options resolved and its notices.
 
     A `live` one is for orders. It keeps the source's calendar, and may start after the last price.
     """
+    lineup = lineup or Lineup()
     with collecting() as notices:
-        scenario = _assemble(market, trading, next_date, live)
-    return scenario.with_notices(notices)
+        pass_on(lineup.notices)
+        view = _view(market, _resolved(trading, market), lineup, next_date, live)
+        scenario = Scenario(view, overlays(), input_digests(view, lineup.everyone))
+        notify_of_scenario(scenario)
+    return replace(scenario, notices=tuple(notices))
 
 
-def _assemble(
-    market: Market, trading: TradingOptions, next_date: str | None, live: bool
-) -> Scenario:
-    if trading.tasks is None or trading.slots is None:
-        given = (
-            ("sectors" if market.sectors else "split") if trading.tasks is None else trading.tasks
-        )
-        trading = replace(trading, tasks=given, slots=trading.slots or usual_slots(market))
+def with_options(scenario: Scenario, options: Mapping[str, Any]) -> Scenario:
+    """The scenario with other options, whose limits are checked as the first ones were."""
+    view = scenario.view.with_terms(**options)
+    if options.keys() & {"max_weight", "max_group_weight"}:
+        with collecting():  # The scenario has these notices already.
+            rules = read_rules(view.trading, view.market, view.clock, view.tasks)
+        view = view.with_terms(rules)
+    return scenario.with_view(view)
+
+
+def _resolved(trading: TradingOptions, market: Market) -> TradingOptions:
+    """The options, with the tasks and the slots that the market has unless others are named."""
+    tasks = trading.tasks
+    if tasks is None:
+        tasks = "sectors" if market.sectors else "split"
+    return replace(trading, tasks=tasks, slots=trading.slots or usual_slots(market))
+
+
+def _view(
+    market: Market, trading: TradingOptions, lineup: Lineup, next_date: str | None, live: bool
+) -> MarketView:
     clock = clock_of(market, trading.periods_per_year)
     if live and trading.calendar is None:
         trading = replace(trading, calendar=market.calendar or calendar_of(clock))
     slot_set_of(trading.slots, clock)
-    market = with_side_tables(market, trading, clock)
-    tasks, traded, notices = _tasks(market, trading.tasks, clock)
+    added = _added_slots(trading)
+    everyone = [*lineup.everyone, *added]
+    reserved = _reserved(market, trading, lineup)
+    reads_volume = any(one.strategy.reads_volume for one in everyone)
+    market = with_side_tables(market, trading, clock, reserved, reads_volume)
+
+    tasks, traded = tasks_of(market, trading, clock, reserved)
     if traded.periods != market.periods:
         clock = replace(clock_of(traded, trading.periods_per_year), trading_days=clock.trading_days)
-    if trading.graph is not None:
-        tasks = _graph(tasks, trading.graph, market)
-    plain = [spec for spec in trading.add_slot if not isinstance(spec, Mapping)]
-    labelled = (choose_all(specs) for specs in trading.add_slot if isinstance(specs, Mapping))
-    added = [*choose_all(plain), *chain.from_iterable(labelled)]
-    for configured in added:
-        if (
-            configured.hindsight
-            or configured.is_index
-            or configured.strategy.multitask
-            or isinstance(configured.strategy, WeightsStrategy)
-        ):
-            raise InputError(
-                f"{configured.label} cannot be a slot. Give --add-slot a strategy that trades one "
-                "group of assets from the past alone, such as olmar or FILE.py:NAME."
-            )
     rules = read_rules(trading, traded, clock, tasks)
-    more: list[Notice] = []
-    scenario = Scenario(traded, trading, clock, tasks, tuple(added), next_date, rules)
+    holidays: tuple[int, ...] = ()
     if trading.calendar is not None:
         holidays = coming_holidays(trading.calendar, clock, trading.lag, next_date)
-        scenario = replace(scenario, holidays=holidays)
-    if trading.trade_from is not None:
-        scenario = _trading_from(scenario, trading.trade_from, live)
-    return scenario.with_notices([*notices, *more, *scenario_notices(scenario)])
+
+    view = MarketView(
+        market=traded,
+        trading=trading,
+        clock=clock,
+        tasks=tasks,
+        rules=rules,
+        reserved=reserved,
+        added=added,
+        next_date=next_date,
+        holidays=holidays,
+    )
+    view = view.starting_at(_start(view, live))
+    flows = flows_of(view)
+    return view if flows is None else replace(view, flows=flows)
+
+
+def _reserved(market: Market, trading: TradingOptions, lineup: Lineup) -> tuple[str, ...]:
+    """The columns that only a strategy which names them may trade.
+
+    Those are the index, if any strategy names it, and a benchmark that `assets` did not pick.
+    """
+    reserved = []
+    index = trading.index
+    is_column = isinstance(index, str) and index in market.assets
+    if is_column and any(one.names(index) for one in lineup.everyone):
+        reserved.append(index)
+    picks = market.origin.get("assets")
+    benchmark = lineup.benchmark
+    if picks and benchmark is not None and benchmark.names(benchmark.label):
+        is_picked = benchmark.label in picked_names(picks, market.assets, ())
+        if not is_picked and benchmark.label not in reserved:
+            reserved.append(benchmark.label)
+    return tuple(reserved)
+
+
+def _added_slots(trading: TradingOptions) -> tuple[ConfiguredStrategy, ...]:
+    added = choose_all([spec for spec in trading.add_slot if not isinstance(spec, Mapping)])
+    for specs in trading.add_slot:
+        if isinstance(specs, Mapping):
+            added += choose_all(specs)
+    for configured in added:
+        strategy = configured.strategy
+        if strategy.multitask or isinstance(strategy, Hindsight | Index | WeightsStrategy):
+            raise InputError(
+                f"{configured.label} cannot be a slot. Give {as_typed('--add-slot')} a strategy "
+                "that trades one group of assets from the past alone, such as olmar or "
+                "FILE.py:NAME."
+            )
+    return tuple(added)
 
 
 def usual_slots(market: Market) -> str:
@@ -89,69 +144,48 @@ def usual_slots(market: Market) -> str:
     return market.slots or "styles"
 
 
-def _tasks(market: Market, given: Any, clock: Clock) -> tuple[Tasks, Market, list[Notice]]:
-    if isinstance(given, pd.Series):
-        given = {
-            name: list(assets) for name, assets in given.groupby(given, sort=False).groups.items()
-        }
-    rule = isinstance(given, str) and is_rule(given)
-    where, notices = "in the tasks", list[Notice]()
-    if not rule and not isinstance(given, Mapping):
-        if not isinstance(given, str | os.PathLike) or not names_a_file(given):
-            raise unknown("tasks", given, [*RULES, "a CSV file with columns asset,group"])
-        where = f"in {given}"
-        given = read_groups(given, side_reading(market), market.assets)
-    ever = market.priced[0] if market.priced[0].all() else market.priced.any(axis=0)
-    empty = [market.assets[j] for j in np.flatnonzero(~ever)]
-    named = set() if rule else {str(asset) for assets in given.values() for asset in assets}
-    if dropped := [asset for asset in empty if asset not in named]:
-        market = market.slice(assets=[asset for asset in market.assets if asset not in dropped])
-        notices.append(
-            Notice(
-                "no-prices",
-                "caution",
-                f"Dropped, as they have no price at all: {listing(dropped)}.",
-            )
-        )
-    if kept := [asset for asset in empty if asset in named]:
-        notices.append(
-            Notice(
-                "no-prices",
-                "caution",
-                f"These are in a group but have no price, so are never held: {listing(kept)}.",
-            )
-        )
-    if not rule:
-        tasks, more = from_groups(given, market, where)
-        return tasks, market, notices + more
-    tasks, market, more = by_rule(given, market, clock)
-    return tasks, market, notices + more
+def _start(view: MarketView, live: bool) -> int:
+    """The period before which the stake is invested."""
+    asked = 0
+    if view.trading.trade_from is not None:
+        asked = _period_from(view, view.trading.trade_from, live)
+    if not view.trading.minds_volume:
+        return asked
 
-
-def _graph(tasks: Tasks, given: Any, market: Market) -> Tasks:
-    given = from_polars(given)
-    if isinstance(given, str | os.PathLike):
-        return linked(tasks, read_edges(given, side_reading(market)), f"in {given}")
-    try:
-        rows = given[["a", "b", "weight"]].to_numpy() if isinstance(given, pd.DataFrame) else given
-        edges = [(str(a), str(b), weight) for a, b, weight in rows]
-    except (KeyError, TypeError, ValueError):
-        raise InputError("A graph must be a file, or rows of (a, b, weight).") from None
-    return linked(tasks, edges, "in the graph")
-
-
-def _trading_from(scenario: Scenario, date: str, live: bool) -> Scenario:
-    """The scenario that invests at the close of this date, or else at the next close."""
-    days, day = scenario.clock.dated("--trade-from", "Leave it out."), to_days(np.datetime64(date))
-    if (first := int(days.searchsorted(day))) <= len(days) - 3:
-        return scenario.trading_from(first) if first else scenario
-    if not live:
-        latest = days[-3].astype("datetime64[D]")
-        raise InputError(f"--trade-from {date} leaves under two returns. Give {latest} or earlier.")
-    assert scenario.days is not None
-    if (first := int(scenario.days.searchsorted(day))) >= scenario.length:
+    # A purchase before liquidity can be estimated would pay no impact.
+    estimated = np.flatnonzero(view.liquidity.known)
+    latest = view.market.periods if live else view.market.periods - MIN_SCORED
+    if len(estimated) == 0 or estimated[0] > latest:
         raise InputError(
-            f"These orders are for the close of {scenario.when(scenario.length - 2)}, which is "
-            f"before --trade-from {date}. Give that day, or wait for later prices."
+            f"{as_typed('--aum')} needs {MIN_DAYS} trading days of prices and volume before the "
+            f"first purchase, and {MIN_SCORED} periods after it. {view.market.name} is too short."
         )
-    return replace(scenario, start=first)
+    first = int(estimated[0])
+    if first > asked:
+        text = (
+            f"Impact needs {MIN_DAYS} trading days of history, so every strategy starts after the "
+            f"first {first:,} periods."
+        )
+        notify("liquidity-start", "info", text)
+    return max(asked, first)
+
+
+def _period_from(view: MarketView, date: str, live: bool) -> int:
+    """The period that begins at the close of this date, or else at the next close."""
+    option = as_typed("--trade-from", date)
+    days = view.clock.dated(as_typed("--trade-from"), "Leave it out.")
+    day = to_days(np.datetime64(date))
+    latest = view.market.periods - MIN_SCORED
+    if day <= days[latest]:
+        return int(days.searchsorted(day))
+    if not live:
+        last_day = days[latest].astype("datetime64[D]")
+        raise InputError(f"{option} leaves under two returns. Give {last_day} or earlier.")
+    assert view.days is not None
+    first = int(view.days.searchsorted(day))
+    if first >= view.length:
+        raise InputError(
+            f"These orders are for the close of {view.when(view.length - 2)}, which is before "
+            f"{option}. Give that day, or wait for later prices."
+        )
+    return first

@@ -1,6 +1,6 @@
 """Lining up the dated side tables with a market: signals, volume, market values and yardsticks."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,6 @@ from mtportfolio.data_sources.first_days import check_dating
 from mtportfolio.data_sources.load import is_named_source, side_reading
 from mtportfolio.data_sources.money.units import whole_unit
 from mtportfolio.data_sources.volume import read_volume
-from mtportfolio.engine.liquidity import MIN_DAYS
 from mtportfolio.errors import InputError, as_typed, listing, unknown
 from mtportfolio.market.clock import Clock, to_days
 from mtportfolio.market.market import (
@@ -33,6 +32,7 @@ from mtportfolio.market.market import (
 from mtportfolio.notices import Notice, collecting, notify, pass_on
 from mtportfolio.options import TABLE_FILE, TradingOptions
 from mtportfolio.prepare.names import folded, matched, require_all, respelt, say_unused
+from mtportfolio.view.liquidity import MIN_DAYS
 
 _MONTH = 23  # The most trading days before a first value at a month's end
 
@@ -192,6 +192,20 @@ def _volume(given: Any, market: Market, clock: Clock) -> Array:
     return volume
 
 
+def _volume_for_strategy(given: Any, market: Market, clock: Clock) -> Array:
+    """The volume for a user's strategy, which may have gaps that impact could not."""
+    if given is not None:
+        return _given_volume(given, market, clock)
+    if VOLUME in market.refusals:
+        raise InputError(market.refusals[VOLUME])
+    if VOLUME not in market.panels:
+        raise InputError(
+            f"A strategy has the argument `volume`, and {market.name} has none. Give "
+            f"{as_typed('--volume', placeholder='SOURCE')}."
+        )
+    return market.panels[VOLUME]
+
+
 def _market_values(trading: TradingOptions, market: Market, clock: Clock) -> Array:
     flag = as_typed("--market-values")
     table = read_dated(trading.market_values, "market value", flag, side_reading(market))
@@ -237,8 +251,10 @@ def _check_first_values(late: int, trading: TradingOptions, clock: Clock, flag: 
     notify("market-values-late", "caution", text)
 
 
-def without_index(market: Market, index: Any) -> tuple[Market, Array | None]:
-    """If the index is one of the market's columns: the rest of them, and its growth."""
+def without_index(
+    market: Market, index: Any, reserved: Collection[str]
+) -> tuple[Market, Array | None]:
+    """The market without the column that is the index, unless that is reserved, and its growth."""
     if not isinstance(index, str):
         return market, None
     if index not in market.assets:
@@ -256,6 +272,8 @@ def without_index(market: Market, index: Any) -> tuple[Market, Array | None]:
     if not (rest := [asset for asset in market.assets if asset != index]):
         raise InputError(f"{index} is the index, and the market has nothing else to trade.")
     growth, traded = market.relatives[index].fillna(1).to_numpy(), market.slice(assets=rest)
+    if index in reserved:
+        return market, growth
     own = {asset: code for asset, code in market.currencies.items() if asset != index}
     return replace(traded, currencies=own), growth
 
@@ -280,17 +298,30 @@ def _yardsticks(market: Market, trading: TradingOptions, column: Array | None) -
     return series
 
 
-def with_side_tables(market: Market, trading: TradingOptions, clock: Clock) -> Market:
+def with_side_tables(
+    market: Market,
+    trading: TradingOptions,
+    clock: Clock,
+    reserved: Collection[str] = (),
+    reads_volume: bool = False,
+) -> Market:
     """The market with the side tables that the options use, and no others."""
     if TRADING in market.refusals:
         raise InputError(market.refusals[TRADING])
-    market, index = without_index(market, trading.index)
+    market, index = without_index(market, trading.index, reserved)
     panels = {
         SIGNAL + name: _signal(name, given, market, clock)
         for name, given in trading.named_signals().items()
     }
     if trading.aum is not None:
         panels[VOLUME] = _volume(trading.volume, market, clock)
+    elif reads_volume:
+        panels[VOLUME] = _volume_for_strategy(trading.volume, market, clock)
+    elif trading.volume is not None:
+        raise InputError(
+            f"Nothing uses {as_typed('--volume')}. Give {as_typed('--aum', placeholder='MONEY')}, "
+            "or a strategy of your own with the argument `volume`."
+        )
     if trading.market_values is not None:
         panels[MARKET_VALUE] = _market_values(trading, market, clock)
     series = _yardsticks(market, trading, index)

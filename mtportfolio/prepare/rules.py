@@ -1,6 +1,5 @@
 """Reading and checking a mandate's fees, limits, shares of money and membership."""
 
-import math
 from collections.abc import Collection
 from numbers import Real
 from typing import Any
@@ -10,7 +9,6 @@ import pandas as pd
 from mtportfolio.data_sources.files import forms
 from mtportfolio.data_sources.files.keyed import read_keyed
 from mtportfolio.data_sources.load import side_reading
-from mtportfolio.engine.rules import Rules
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.market.clock import Clock
 from mtportfolio.market.market import Market
@@ -18,6 +16,7 @@ from mtportfolio.market.tasks import Tasks
 from mtportfolio.options import MAX_FEE_BPS, OPTIONS, TradingOptions, check_number
 from mtportfolio.prepare.membership import read_spells
 from mtportfolio.prepare.names import matched, require_all, say_unused
+from mtportfolio.view.rules import Rules
 
 _SLACK = 1e-9
 _ROUNDED_SUM = 0.011  # Three weights of 33% are whole.
@@ -148,12 +147,10 @@ def read_rules(trading: TradingOptions, market: Market, clock: Clock, tasks: Tas
         {} if cap is None else _caps(cap, market),
         floors,
         ceilings,
-        math.inf if trading.max_turnover is None else trading.max_turnover,
-        trading.min_trade or 0.0,
         shares,
         None if members is None else read_spells(members, market, clock),
         tuple(name for name, table in tables.items() if table is not None),
     )
-    if rules.has_limits:
+    if rules.caps or rules.floors or rules.ceilings:
         _refuse_impossible(rules, tasks, market.assets, trading.cash)
     return rules

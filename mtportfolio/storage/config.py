@@ -17,6 +17,7 @@ from mtportfolio.options import (
     flag,
     plain,
 )
+from mtportfolio.options.flows import is_regular
 from mtportfolio.version import VERSION
 
 FORMAT = 1
@@ -74,6 +75,9 @@ def read(path: Path, valid: Iterable[str]) -> RunConfig:
             raise unknown("option", key, known, f"in {path}")
         if FROM_PYTHON in str(value):
             raise InputError(f"{key} in {path} was given from Python. Name a file there instead.")
+    if config.get("version") == "0.1.0":
+        # That release wrote the config, and held each row of a table on its date by default.
+        config.setdefault("weights_dated", "held")
     base = path.parent / str(config.get("base", ""))
     if base.resolve() == Path.cwd().resolve():
         return config
@@ -109,6 +113,8 @@ def _rebased(kind: str, text: Any, base: Path) -> Any:
         moved = rebase_source(text, base)
         return moved if names_a_file(moved) or TABLE_FILE.fullmatch(text) else text
     if kind == "file" and re.fullmatch(r"[\d.eE+-]+", text):  # A number in place of a file
+        return text
+    if kind == "flows" and is_regular(text):
         return text
     if kind == "source":
         return rebase_source(text, base)

@@ -21,6 +21,7 @@ def upgraded(summary: Summary) -> Summary:
     if summary["kind"] == "experiment":
         return summary
     defaults = {name: plain(about.default) for name, about in declared(TradingOptions).items()}
+    defaults["weights_dated"] = "held"  # The only timing before there was a choice
     summary = summary | {"options": defaults | summary["options"]}
     if "notice_details" not in summary:
         summary |= notice_keys(map(_typed, summary["notices"]))

@@ -4,15 +4,17 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mtportfolio.engine.arrays import ABSENT
+from mtportfolio.account.history import History, RecordLevel
+from mtportfolio.account.limits import has_limits
+from mtportfolio.checks.table_timing import if_decided
 from mtportfolio.engine.metrics import Metrics, grown, metrics_of
-from mtportfolio.engine.runs import RecordLevel, RunArrays
+from mtportfolio.engine.run import run_all
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
+from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError
+from mtportfolio.evidence.contributions import contributions
 from mtportfolio.evidence.edges import add_evidence, sharing_gaps, sharing_pairs
 from mtportfolio.evidence.factors import add_factor_fits
 from mtportfolio.evidence.mandate import edge_splits, limit_notices
@@ -29,15 +31,14 @@ from mtportfolio.storage.data import (
     jsonable,
     slot_means,
 )
+from mtportfolio.strategies.adapters.tables import ignores_lag
 from mtportfolio.strategies.multitask.styles import signal_slots
-from mtportfolio.strategies.passive import BUY_AND_HOLD, FAIR_BENCHMARK
-from mtportfolio.studies.cautions import is_large, notices_of
+from mtportfolio.studies.cautions import account_notices, is_large, notices_of
 from mtportfolio.studies.sensitivity import Sensitivity
 from mtportfolio.studies.sharing import concentration, sharing
 from mtportfolio.util.parallel import run_together
 
 _THREADS = 4  # Each further run that is under way may hold a copy of the market.
-_MUCH = 0.2  # Of the listed assets, on average, that buy and hold may miss and still be fair
 
 
 class Backtest:
@@ -48,61 +49,66 @@ class Backtest:
         scenario: Scenario,
         strategies: Sequence[ConfiguredStrategy],
         benchmark: ConfiguredStrategy,
-        runs: Sequence[RunArrays] | None = None,
+        runs: Sequence[History] | None = None,
         threads: int = _THREADS,
     ) -> None:
         if not strategies:
             raise InputError("No strategy was given. `mtportfolio list` shows them.")
-        self.scenario, self.strategies, self.benchmark = scenario, list(strategies), benchmark
+        self.scenario = scenario
+        self.strategies = list(strategies)
+        self.benchmark = benchmark
         self.large = is_large(scenario)
         # Users' code stays in the caller's thread, to which a connection may be tied.
-        shipped = all(c.strategy.source == b"" for c in (*strategies, benchmark, *scenario.added))
-        self.threads = threads if shipped else 1
+        everyone = (*strategies, benchmark, *scenario.view.added)
+        self.threads = threads if all(one.strategy.origin == "shipped" for one in everyone) else 1
+
         runs = runs or run_all(scenario, strategies, RecordLevel.WEIGHTS)
-        self.runs = {one.label: raw for one, raw in zip(strategies, runs, strict=True)}
-        self.stats = {c.label: stats_of(c, self.runs[c.label], scenario) for c in strategies}
+        self.runs = {one.label: history for one, history in zip(strategies, runs, strict=True)}
+        self.stats = {
+            one.label: stats_of(one, self.runs[one.label], scenario) for one in strategies
+        }
 
     @cached_property
     def run_tables(self) -> dict[str, RunTables]:
         """Each strategy's labelled tables."""
         run_tables = {}
-        for configured, raw in zip(self.strategies, self.runs.values(), strict=True):
+        for configured in self.strategies:
+            label = configured.label
             if self.large:
-                self.stats[configured.label] |= concentration(raw, self.scenario)
-            run_tables[configured.label] = tables_of(configured, raw, self.scenario, self.large)
+                self.stats[label] |= concentration(self.runs[label], self.scenario)
+            run_tables[label] = tables_of(configured, self.runs[label], self.scenario, self.large)
         return run_tables
+
+    def contributions(self, label: str) -> pd.DataFrame:
+        """What each asset earned and cost a strategy, which must not be the index."""
+        weights = self.run_tables[label].weights.to_numpy()
+        return contributions(self.runs[label], weights, self.scenario)
 
     @cached_property
     def sensitivity(self) -> Sensitivity:
         """The runs on other terms."""
-        runs, level = dict(self.runs), RecordLevel.RETURNS if self.large else RecordLevel.WEIGHTS
+        runs = dict(self.runs)
         if self.benchmark.label not in runs:
+            level = RecordLevel.RETURNS if self.large else RecordLevel.WEIGHTS
             runs[self.benchmark.label] = run_all(self.scenario, [self.benchmark], level)[0]
         return Sensitivity(self.scenario, self.benchmark, runs)
 
     @cached_property
     def context(self) -> pd.DataFrame:
-        """The growth of the benchmark and of cash, and of the index and a fair benchmark if any."""
-        scenario, market = self.scenario, self.scenario.market
+        """The growth of the benchmark and of cash, and of the index if there is one."""
+        market = self.scenario.market
         growth = {
-            "benchmark": self.sensitivity.runs[self.benchmark.label].growth,
-            "cash": scenario.cash,
+            "benchmark": self.sensitivity.runs[self.benchmark.label].growth[: market.periods],
+            "cash": self.scenario.cash[: market.periods],
         }
-        if (
-            self.benchmark.strategy is BUY_AND_HOLD
-            and self.benchmark.params != FAIR_BENCHMARK.params
-            and missed_share(scenario) > _MUCH
-        ):
-            growth["fair_benchmark"] = run_all(scenario, [FAIR_BENCHMARK], RecordLevel.RETURNS)[
-                0
-            ].growth
-        table = pd.DataFrame(growth)[: market.periods].set_axis(market.relatives.index)
-        return table.assign(index=market.series[INDEX]) if INDEX in market.series else table
+        if INDEX in market.series:
+            growth["index"] = market.series[INDEX]
+        return pd.DataFrame(growth, market.relatives.index)
 
     @property
     def metrics(self) -> dict[str, Metrics]:
         """Each strategy's metrics, with the moments that the evidence needs."""
-        return {label: metrics_of(raw, self.scenario) for label, raw in self.runs.items()}
+        return {label: metrics_of(history, self.scenario) for label, history in self.runs.items()}
 
     def _add(self, entries: Sequence[Summary]) -> None:
         for stats, more in zip(self.stats.values(), entries, strict=True):
@@ -114,7 +120,8 @@ class Backtest:
 
     def add_yardsticks(self) -> None:
         """Add alpha, beta and the rest."""
-        periods, per_year = self.scenario.market.periods, self.scenario.clock.periods_per_year
+        periods = self.scenario.market.periods
+        per_year = self.scenario.clock.periods_per_year
         market = self.context["index" if "index" in self.context else "benchmark"].to_numpy()
         cash = self.scenario.cash[:periods]
         for label, stats in self.stats.items():
@@ -125,52 +132,75 @@ class Backtest:
         outcomes = self.sensitivity.outcomes(self.strategies, lag=0)
         self._add([{"no_lag_wealth": outcome["final_wealth"]} for outcome in outcomes])
 
+    def add_other_timing(self) -> None:
+        """For each table that is held on its dates, add its result if it was decided on them."""
+        scenario = self.scenario
+        for configured in self.strategies:
+            if ignores_lag(configured.strategy, scenario.trading):
+                self.stats[configured.label]["other_timing"] = if_decided(configured, scenario)
+
     def add_costs(self, strategies: Sequence[ConfiguredStrategy]) -> None:
         """Add what trading takes from these strategies, and their result at the other lag."""
-        sensitivity, trading = self.sensitivity, self.scenario.trading
-        lag, bound = int(trading.lag == 0), [one for one in strategies if not one.strategy.passive]
-        rivals = [c for c in strategies if c.label != self.benchmark.label and not c.is_index]
+        sensitivity = self.sensitivity
+        trading = self.scenario.trading
+        other_lag = 1 if trading.lag == 0 else 0
         searches = {"break_even_fee_bps": sensitivity.break_even}
-        searches |= {} if trading.aum is None else {"capacity": sensitivity.capacity}
-        jobs = {(c.label, key): partial(find, c) for key, find in searches.items() for c in rivals}
+        if trading.aum is not None:
+            searches["capacity"] = sensitivity.capacity
+        jobs = {
+            (one.label, key): partial(search, one)
+            for key, search in searches.items()
+            for one in strategies
+            if one.label != self.benchmark.label and not one.is_index
+        }
+        at_other_lag = partial(sensitivity.outcomes, self.strategies, lag=other_lag)
         *crossings, _ = self._together(
-            "Finding where the edge ends",
-            [*jobs.values(), partial(sensitivity.outcomes, self.strategies, lag=lag)],
+            "Finding where the edge ends", [*jobs.values(), at_other_lag]
         )
         found = dict(zip(jobs, crossings, strict=True))
-        for one, other in zip(strategies, sensitivity.outcomes(strategies, lag=lag), strict=True):
-            self.stats[one.label]["other_lag"] = other
+
+        outcomes = sensitivity.outcomes(strategies, lag=other_lag)
+        for one, outcome in zip(strategies, outcomes, strict=True):
+            self.stats[one.label]["other_lag"] = outcome
             self.stats[one.label] |= {key: found.get((one.label, key)) for key in searches}
-        if self.scenario.rules.has_limits:
-            free = sensitivity.log_wealth(bound, sensitivity.own._replace(limited=False))
-            for configured, log in zip(bound, free, strict=True):
-                stats = self.stats[configured.label]
-                cost = (log - stats["log_wealth"]) / self.scenario.clock.years
-                stats["limits"] |= {"wealth_without": grown(log), "cost": cost}
+        if has_limits(trading):
+            self._add_cost_of_limits([one for one in strategies if not one.strategy.passive])
+
+    def _add_cost_of_limits(self, strategies: Sequence[ConfiguredStrategy]) -> None:
+        free = self.sensitivity.log_wealth(strategies, self.sensitivity.own._replace(limited=False))
+        for configured, log_wealth in zip(strategies, free, strict=True):
+            stats = self.stats[configured.label]
+            cost = (log_wealth - stats["log_wealth"]) / self.scenario.clock.years
+            stats["limits"] |= {"wealth_without": grown(log_wealth), "cost": cost}
 
     def add_study(self) -> None:
         """Add what only a report shows."""
-        scenario, sensitivity = self.scenario, self.sensitivity
-        if self.large:
-            # Without a pair of learners in the run, only further runs tell whether sharing helped.
-            untested = len(scenario.tasks.learning) > 1 and not sharing_pairs(self.strategies)
-            shared = sharing(self.strategies, scenario) if untested else {}
-        else:
-            rungs = (rung for ladder in sensitivity.rungs().values() for rung in ladder)
-            jobs = [partial(sensitivity.outcomes, self.strategies, **rung) for rung in rungs]
-            runs, benchmark = list(self.runs.values()), sensitivity.runs[self.benchmark.label]
-            shared, *_, splits = self._together(
-                "Trying other fees, lags and sharing",
-                [
-                    partial(sharing, self.strategies, scenario),
-                    *jobs,
-                    partial(edge_splits, runs, benchmark, scenario),
-                ],
-            )
-            self._add(sensitivity.ladders(self.strategies))
-            self._add([concentration(raw, scenario) for raw in runs])
-            self._add(splits)
+        shared = self._study_large() if self.large else self._study()
         self._add([shared.get(label, {}) for label in self.stats])
+
+    def _study_large(self) -> dict[str, Summary]:
+        """Without a pair of learners in the run, only further runs tell whether sharing helped."""
+        if len(self.scenario.tasks.learning) <= 1 or sharing_pairs(self.strategies):
+            return {}
+        return sharing(self.strategies, self.scenario)
+
+    def _study(self) -> dict[str, Summary]:
+        scenario = self.scenario
+        sensitivity = self.sensitivity
+        runs = list(self.runs.values())
+        jobs: list[Callable[[], Any]] = [partial(sharing, self.strategies, scenario)]
+        for ladder in sensitivity.rungs().values():
+            jobs += [partial(sensitivity.outcomes, self.strategies, **rung) for rung in ladder]
+        jobs.append(partial(edge_splits, runs, sensitivity.runs[self.benchmark.label], scenario))
+        shared, *_, splits = self._together("Trying other fees, lags and sharing", jobs)
+        self._add(sensitivity.ladders(self.strategies))
+        self._add([concentration(history, scenario) for history in runs])
+        self._add(splits)
+        return shared
+
+    def account_notices(self) -> list[Notice]:
+        """What a reader should know about how the accounts fared."""
+        return account_notices(self.runs, self.scenario)
 
     def _leader(self) -> list[ConfiguredStrategy]:
         rivals = [
@@ -188,7 +218,9 @@ class Backtest:
             self.add_costs(self._leader() if self.large else self.strategies)
         self.add_no_lag()
         self.add_yardsticks()
+        self.add_other_timing()
         notices = notices_of([*self.strategies, self.benchmark], self.scenario, for_report)
+        notices += self.account_notices()
         stats = {label: dict(entry) for label, entry in self.stats.items()}
         data = assemble(
             "backtest",
@@ -200,14 +232,6 @@ class Backtest:
         )
         add_evidence(data, self.metrics)
         return BacktestData(jsonable(data.summary), data.run_tables, data.context)
-
-
-def missed_share(scenario: Scenario) -> float:
-    """The mean share of the listed assets that were not listed at the start."""
-    if scenario.market.priced[0].all() and scenario.rules.spells is None:
-        return 0.0
-    listed = scenario.single_account.status[: scenario.market.periods, :-1] != ABSENT
-    return float(((listed & ~listed[0]).sum(axis=1) / np.maximum(listed.sum(axis=1), 1)).mean())
 
 
 def assemble(
@@ -223,8 +247,9 @@ def assemble(
     summary = run_header(scenario, kind, benchmark, [*notices, *limit_notices(entries)])
     data = BacktestData(summary | {"strategies": entries}, parts.run_tables, parts.context)
     add_factor_fits(data, scenario.market.series)
-    shares = len(scenario.tasks.learning) > 1
-    data.summary["sharing"] = sharing_gaps(data, strategies) if shares else []
+    data.summary["sharing"] = []
+    if len(scenario.tasks.learning) > 1:
+        data.summary["sharing"] = sharing_gaps(data, strategies)
     if signal_names(scenario.market):
         data.summary["signals"] = signal_entries(scenario)
     signals = signal_slots(signal_names(scenario.market), 1.0, scenario.clock, hold=False).slots
@@ -232,10 +257,4 @@ def assemble(
         if signals and tables.slot_table is not None:
             means = slot_means(tables.slot_table)
             entries[label]["signal_slots"] = {slot.name: means[slot.name] for slot in signals}
-    if "fair_benchmark" in data.context:
-        data.summary["fair_benchmark"] = {
-            "label": FAIR_BENCHMARK.label,
-            "final_wealth": grown(np.log(data.context["fair_benchmark"]).sum()),
-            "missed": missed_share(scenario),
-        }
     return data

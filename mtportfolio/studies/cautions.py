@@ -1,39 +1,26 @@
 """What a reader should know about the strategies of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from mtportfolio.account.events import REBALANCE, WAITING
+from mtportfolio.account.history import History
 from mtportfolio.checks.lookahead import foreseeing_signals
-from mtportfolio.checks.table_timing import table_notices
+from mtportfolio.checks.table_timing import notify_of_table
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
-from mtportfolio.errors import listing
+from mtportfolio.errors import as_typed, listing
 from mtportfolio.market.market import signal_names
-from mtportfolio.notices import SIGNAL_LOOK_AHEAD, Notice
-from mtportfolio.prepare.cautions import task_notices
+from mtportfolio.notices import SIGNAL_LOOK_AHEAD, Notice, collecting, notify
+from mtportfolio.prepare.cautions import notify_of_tasks
 from mtportfolio.strategies.adapters.tables import WeightsStrategy
+from mtportfolio.view.arrays import ABSENT
 
 MAX_REPORT_SIZE = 8_000_000  # Periods × assets
 
 
 def is_large(scenario: Scenario) -> bool:
     """Whether a report should leave out the sections that need many further runs."""
-    return (scenario.whole or scenario).market.relatives.size > MAX_REPORT_SIZE
-
-
-def _multitask_notices(scenario: Scenario, wanted: bool) -> list[Notice]:
-    if not wanted:
-        unused = ["--signal"] if signal_names(scenario.market) else []
-        unused += [] if scenario.trading.drifts else ["--group-weights"]
-        text = f"Only multitask strategies use {' and '.join(unused)}, and this run has none."
-        return [Notice("unused-option", "caution", text)] if unused else []
-    notices = task_notices(scenario)
-    if early := foreseeing_signals(scenario):
-        text = (
-            f"These signals foresee returns better than any honest one does: {listing(early)}. "
-            "They are probably dated too early, which is look-ahead."
-        )
-        notices.append(Notice(SIGNAL_LOOK_AHEAD, "serious", text))
-    return notices
+    return bool(scenario.view.market.relatives.size > MAX_REPORT_SIZE)
 
 
 def notices_of(
@@ -41,26 +28,81 @@ def notices_of(
 ) -> list[Notice]:
     """The notices about these strategies, and about their report if `for_report`."""
     strategies = list({configured.label: configured for configured in strategies}.values())
-    notices = _multitask_notices(scenario, any(one.strategy.multitask for one in strategies))
-    if hindsight := [configured.label for configured in strategies if configured.hindsight]:
+    with collecting() as notices:
+        is_multitask = any(one.strategy.multitask for one in strategies)
+        if is_multitask:
+            notify_of_tasks(scenario)
+        elif not scenario.trading.drifts:
+            text = f"Only multitask strategies use {as_typed('--group-weights')}, and none is run."
+            notify("unused-option", "caution", text)
+        _notify_of_signals(strategies, scenario)
+        _notify_of_strategies(strategies, scenario)
+        if for_report and is_large(scenario):
+            text = (
+                f"With over {MAX_REPORT_SIZE:,} periods × assets, the report makes only the "
+                "further runs that its verdict needs. It has no charts over fees and lags, and "
+                "only the leader's break-even fee. `mtportfolio sweep` makes the other runs."
+            )
+            notify("large", "info", text)
+    return notices
+
+
+def _notify_of_signals(strategies: Sequence[ConfiguredStrategy], scenario: Scenario) -> None:
+    if not signal_names(scenario.market):
+        return
+    if not any(one.strategy.reads_signals for one in strategies):
+        notify("unused-option", "caution", f"No strategy in this run uses {as_typed('--signal')}.")
+    early = foreseeing_signals(scenario)
+    if early:
+        text = (
+            f"These signals foresee returns better than any honest one does: {listing(early)}. "
+            "They are probably dated too early, which is look-ahead."
+        )
+        notify(SIGNAL_LOOK_AHEAD, "serious", text)
+
+
+def _notify_of_strategies(strategies: Sequence[ConfiguredStrategy], scenario: Scenario) -> None:
+    hindsight = [configured.label for configured in strategies if configured.hindsight]
+    if hindsight:
         text = f"Chosen with hindsight, so nobody could have held it: {listing(hindsight)}."
-        notices.append(Notice("hindsight", "caution", text))
+        notify("hindsight", "caution", text)
     for configured in strategies:
         if isinstance(configured.strategy, WeightsStrategy):
-            notices += table_notices(configured, scenario)
-    holders = [one.label for one in (*strategies, *scenario.added) if one.strategy.sees_holdings]
-    if holders and scenario.trading.lag:
-        text = (
-            f"`held` is current at any lag, so it shows {listing(holders)} returns that the lag "
-            "hides. Trading on them would be look-ahead."
-        )
-        notices.append(Notice("held-sees-more", "serious", text))
-    if for_report and is_large(scenario):
-        text = (
-            f"With over {MAX_REPORT_SIZE:,} periods × assets, the report makes only the further "
-            "runs that its verdict needs. It has no charts over fees and lags, and only the "
-            "leader's break-even fee. "
-            "`mtportfolio sweep` makes the other runs."
-        )
-        notices.append(Notice("large", "info", text))
+            notify_of_table(configured, scenario)
+
+    listed_at_start = scenario.arrays.status[0, :-1] != ABSENT
+    if listed_at_start.all():
+        return
+    ever_listed = (scenario.arrays.status[:, :-1] != ABSENT).any(axis=0)
+    for configured in strategies:
+        ignores = configured.is_benchmark and configured.params.get("listings") == "ignore"
+        if ignores and ever_listed.sum() > listed_at_start.sum():
+            text = (
+                f"The benchmark has only {listed_at_start.sum():,} of the {ever_listed.sum():,} "
+                "assets, which can flatter other strategies."
+            )
+            notify("partial-benchmark", "serious", text)
+
+
+def account_notices(runs: Mapping[str, History], scenario: Scenario) -> list[Notice]:
+    """The notices of accounts that never bought anything, or kept money waiting."""
+    periods = scenario.market.periods
+    with collecting() as notices:
+        for label, history in runs.items():
+            if history.events is None:
+                continue
+            events = history.events[:periods]
+            if not (events & REBALANCE).any():
+                text = (
+                    f"{label} never gave any weights, so it stayed in cash. An account starts in "
+                    "cash, and what it holds is 0 until then."
+                )
+                notify("never-traded", "serious", text)
+            if (events & WAITING).any():
+                first = scenario.when(int((events & WAITING).argmax()))
+                text = (
+                    f"{label} gives weight to an asset that is not listed, first for {first}. That "
+                    "share waits in cash."
+                )
+                notify("waiting-in-cash", "caution", text)
     return notices

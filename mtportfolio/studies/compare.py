@@ -15,8 +15,9 @@ from mtportfolio.errors import InputError, listing
 from mtportfolio.evidence.edges import add_evidence, excess_of
 from mtportfolio.evidence.significance import MIN_PERIODS, spa_p_value
 from mtportfolio.evidence.yardsticks import YARDSTICKS
-from mtportfolio.notices import Notice, notice_keys, notices_in
+from mtportfolio.notices import Notice, collecting, notice_keys, notices_in, notify
 from mtportfolio.options import WorkerOptions
+from mtportfolio.prepare.lineup import with_benchmark
 from mtportfolio.storage.data import (
     FORMAT,
     BacktestData,
@@ -54,6 +55,7 @@ class _Entry(NamedTuple):
     stats: Summary
     metrics: Metrics
     context: pd.DataFrame
+    notices: list[Notice]
 
 
 def _enter(field: _Field, job: tuple[int, int]) -> _Entry:
@@ -61,11 +63,34 @@ def _enter(field: _Field, job: tuple[int, int]) -> _Entry:
     run = Backtest(field.scenarios[job[0]], [configured], field.benchmark, threads=1)
     run.add_no_lag()
     run.add_yardsticks()
+    run.add_other_timing()
     run.add_costs([configured])
     if field.for_report:
         run.add_study()
     label = configured.label
-    return _Entry(run.run_tables[label], run.stats[label], run.metrics[label], run.context)
+    return _Entry(
+        run.run_tables[label],
+        run.stats[label],
+        run.metrics[label],
+        run.context,
+        run.account_notices(),
+    )
+
+
+def _suitable(scenarios: Sequence[Scenario]) -> list[ConfiguredStrategy]:
+    """The strategies that ship and can run on every one of these markets as they are."""
+    largest = max(len(scenario.market.assets) for scenario in scenarios)
+    ready = []
+    slow = []
+    for name, strategy in shipped().items():
+        if strategy.most_assets < largest:
+            slow.append(name)
+        elif strategy.applies is None or all(strategy.applies(one.view) for one in scenarios):
+            ready.append(name)
+    if slow:
+        text = f"Left out, as too slow for {largest:,} assets: {listing(slow)}."
+        notify("left-out", "caution", text)
+    return choose_all(ready)
 
 
 def compare(
@@ -80,25 +105,18 @@ def compare(
     names = [scenario.market.name for scenario in scenarios]
     if len(set(names)) < len(names):
         raise InputError(f"Each market needs a name of its own, but they are: {listing(names)}.")
-    notices = []
+    notices: list[Notice] = []
     if strategies is None:
-        largest = max(len(scenario.market.assets) for scenario in scenarios)
-        fit = [name for name, strategy in shipped().items() if strategy.most_assets >= largest]
-        ready = [n for n in fit if all(map(shipped()[n].applies or bool, scenarios))]
-        strategies = choose_all(ready)
-        if slow := [name for name in shipped() if name not in fit]:
-            notices.append(
-                Notice(
-                    "left-out",
-                    "caution",
-                    f"Left out, as too slow for {largest:,} assets: {listing(slow)}.",
-                )
-            )
+        with collecting() as notices:
+            strategies = with_benchmark(_suitable(scenarios), benchmark)
     if not strategies:
         raise InputError("No strategy was given. `mtportfolio list` shows them.")
     strategies = with_index(strategies, scenarios[0])
     field = _Field(
-        [replace(scenario) for scenario in scenarios], list(strategies), benchmark, for_report
+        [scenario.without_caches() for scenario in scenarios],
+        list(strategies),
+        benchmark,
+        for_report,
     )
     jobs = [(m, k) for m in range(len(scenarios)) for k in range(len(strategies))]
     entries = {}
@@ -127,6 +145,7 @@ def _backtest(
     scenario: Scenario, field: _Field, entries: list[_Entry], notices: list[Notice]
 ) -> BacktestData:
     notices = notices + notices_of([*field.strategies, field.benchmark], scenario, field.for_report)
+    notices += [notice for entry in entries for notice in entry.notices]
     if scenario.market.periods < MIN_PERIODS:
         notices.append(
             Notice(
@@ -162,7 +181,15 @@ def _overall(backtests: dict[str, BacktestData]) -> Summary:
         own = entry if len(markets) == 1 else dict.fromkeys(entry)
         kept = {
             key: entry[key]
-            for key in ("hindsight", "is_index", "lagged", "multitask", "strategy", "parameters")
+            for key in (
+                "hindsight",
+                "is_index",
+                "lagged",
+                "multitask",
+                "strategy",
+                "about",
+                "parameters",
+            )
         }
         overall[label] = (
             own

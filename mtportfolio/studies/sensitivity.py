@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mtportfolio.account.account import has_mandate, replay
+from mtportfolio.account.history import History, RecordLevel
+from mtportfolio.account.limits import without_limits
 from mtportfolio.engine.metrics import grown
-from mtportfolio.engine.replay import replay
-from mtportfolio.engine.runs import RecordLevel, RunArrays
+from mtportfolio.engine.run import run_all, view_for
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, refollow, run_all
+from mtportfolio.engine.strategy import ConfiguredStrategy, Trader
 from mtportfolio.options import MAX_AUM
 from mtportfolio.storage.data import Summary
 from mtportfolio.studies.cautions import is_large
@@ -20,10 +22,11 @@ LAGS = (0, 1, 2, 5)
 SIZES = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)  # Multiples of the run's own AUM
 _HIGHER_FEES = (100.0, 250.0, 1000.0)
 _MAX_REFINEMENTS = 6
+_CLOSE_ENOUGH = 0.01
 _NO_EDGE = 1e-12
 
 
-class Terms(NamedTuple):
+class Conditions(NamedTuple):
     """What a rerun may change. Assets with fees of their own move by as much as `fee_bps` does."""
 
     fee_bps: float
@@ -38,25 +41,35 @@ def _crossing(edge: Callable[[float], float], own: float, ladder: Sequence[float
     It is 0 if no rung leaves an edge, and None if the highest still does. Each step is a whole run,
     and the edge is nearly linear, so false position (in its Illinois form) beats Brent's method.
     """
-    ahead, near = edge(own) > 0, own
-    rungs = [rung for rung in ladder if rung != near and (rung > near) == ahead]
-    for far in rungs if ahead else reversed(rungs):
-        if (edge(far) > 0) != ahead:
-            break
-        near = far
+    ahead = edge(own) > 0
+    near = own
+    if ahead:
+        rungs = [rung for rung in ladder if rung > own]
     else:
-        return None if ahead else 0.0
-    near_edge, far_edge = edge(near), edge(far)
+        rungs = [rung for rung in reversed(ladder) if rung < own]
+    for far in rungs:
+        if (edge(far) > 0) != ahead:
+            return _root(edge, near, far)
+        near = far
+    return None if ahead else 0.0
+
+
+def _root(edge: Callable[[float], float], near: float, far: float) -> float:
+    """The point between two, at which the edge has opposite signs, where it is about 0."""
+    near_edge = edge(near)
+    far_edge = edge(far)
     guess = near - near_edge * (far - near) / (far_edge - near_edge)
     for _ in range(_MAX_REFINEMENTS):
         found = edge(guess)
         if (found > 0) == (far_edge > 0):
             near_edge /= 2
         else:
-            near, near_edge = far, far_edge
-        far, far_edge = guess, found
+            near = far
+            near_edge = far_edge
+        far = guess
+        far_edge = found
         guess = near - near_edge * (far - near) / (far_edge - near_edge)
-        if abs(guess - far) <= 0.01 * far:
+        if abs(guess - far) <= _CLOSE_ENOUGH * far:
             break
     return guess
 
@@ -65,44 +78,61 @@ class Sensitivity:
     """Runs each strategy at most once on any terms, and remembers its log wealth."""
 
     def __init__(
-        self, scenario: Scenario, benchmark: ConfiguredStrategy, runs: dict[str, RunArrays]
+        self, scenario: Scenario, benchmark: ConfiguredStrategy, runs: dict[str, History]
     ) -> None:
         """`runs` holds each strategy's run on this scenario, the benchmark's too."""
-        self.scenario, self.benchmark, self.runs = scenario, benchmark, runs
-        self.own = Terms(scenario.trading.fee_bps, scenario.trading.lag, scenario.trading.aum)
-        self._known = {(label, self.own): self._log(raw) for label, raw in runs.items()}
+        self.scenario = scenario
+        self.benchmark = benchmark
+        self.runs = runs
+        self.own = Conditions(scenario.trading.fee_bps, scenario.trading.lag, scenario.trading.aum)
+        self._known = {(label, self.own): self._log(history) for label, history in runs.items()}
 
-    def _log(self, raw: RunArrays) -> float:
-        return float(np.log(raw.growth[: self.scenario.market.periods]).sum())
+    def _log(self, history: History) -> float:
+        return float(np.log(history.growth[: self.scenario.market.periods]).sum())
 
-    def _on(self, terms: Terms) -> Scenario:
+    def _on(self, terms: Conditions) -> Scenario:
         rules = self.scenario.rules.with_fees_raised(terms.fee_bps - self.own.fee_bps)
-        other = self.scenario.with_terms(rules, fee_bps=terms.fee_bps, lag=terms.lag, aum=terms.aum)
-        return other if terms.limited else other.unlimited
+        options: dict[str, Any] = {"fee_bps": terms.fee_bps, "lag": terms.lag}
+        if terms.aum != self.own.aum:
+            options |= {"aum": terms.aum, "initial": None}
+        other = self.scenario.with_terms(rules, **options)
+        return other if terms.limited else other.with_view(without_limits(other.view))
 
-    def _repriced(self, configured: ConfiguredStrategy, other: Scenario) -> RunArrays | None:
-        """The same decisions at other costs, if costs do not change them."""
-        raw, strategy = self.runs[configured.label], configured.strategy
-        if other.trading.lag != self.own.lag or strategy.sees_fees:
+    def _repriced(
+        self, configured: ConfiguredStrategy, terms: Conditions, other: Scenario
+    ) -> History | None:
+        """The same targets on an account with other costs, if costs do not change them."""
+        strategy = configured.strategy
+        targets = self.runs[configured.label].targets
+        if (
+            targets is None
+            or strategy.reads_costs
+            or terms.lag != self.own.lag
+            or not terms.limited
+        ):
             return None
-        if raw.followed is not None:
-            return refollow(other, strategy, raw.followed, RecordLevel.RETURNS)
-        if raw.weights is None or (self.scenario.whole or self.scenario).has_mandate:
-            return None
-        arrays = raw.arrays._replace(fee=other.trading.fee_bps / 10_000)
-        return replay(arrays, raw.weights, RecordLevel.RETURNS)
+        if isinstance(strategy.rule, Trader) and (has_mandate(other.view) or other.view.has_gaps):
+            return None  # Costs change what it holds, and so what it orders.
+        history = replay(view_for(other.view, configured), targets, RecordLevel.RETURNS)
+        return history.since(other.first)
 
-    def log_wealth(self, strategies: Sequence[ConfiguredStrategy], terms: Terms) -> list[float]:
+    def log_wealth(
+        self, strategies: Sequence[ConfiguredStrategy], terms: Conditions
+    ) -> list[float]:
         """Each strategy's log wealth on these terms."""
-        if unknown := {c.label: c for c in strategies if (c.label, terms) not in self._known}:
-            other, reruns = self._on(terms), {}
-            for label, configured in unknown.items():
-                if (raw := self._repriced(configured, other)) is None:
-                    reruns[label, terms] = configured
+        missing = {one.label: one for one in strategies if (one.label, terms) not in self._known}
+        if missing:
+            other = self._on(terms)
+            reruns = []
+            for label, configured in missing.items():
+                history = self._repriced(configured, terms, other)
+                if history is None:
+                    reruns.append(configured)
                 else:
-                    self._known[label, terms] = self._log(raw)
-            found = run_all(other, list(reruns.values()), RecordLevel.RETURNS)
-            self._known.update(zip(reruns, map(self._log, found), strict=True))
+                    self._known[label, terms] = self._log(history)
+            histories = run_all(other, reruns, RecordLevel.RETURNS)
+            for configured, history in zip(reruns, histories, strict=True):
+                self._known[configured.label, terms] = self._log(history)
         return [self._known[configured.label, terms] for configured in strategies]
 
     def outcomes(self, strategies: Sequence[ConfiguredStrategy], **changes: Any) -> list[Summary]:
@@ -114,7 +144,8 @@ class Sensitivity:
         *logs, benchmark = self.log_wealth([*strategies, self.benchmark], terms)
         years = self.scenario.clock.years
         stated = {"fee_bps": terms.fee_bps, "lag": terms.lag}
-        stated |= {} if terms.aum is None else {"aum": terms.aum}
+        if terms.aum is not None:
+            stated["aum"] = terms.aum
         return [
             stated | {"final_wealth": grown(log), "edge": (log - benchmark) / years} for log in logs
         ]
@@ -159,4 +190,4 @@ class Sensitivity:
             math.sqrt(self.own.aum or 1),
             list(sizes),
         )
-        return root and root**2
+        return None if root is None else root**2

@@ -4,7 +4,6 @@ import hashlib
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -13,17 +12,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mtportfolio.account.history import RecordLevel
 from mtportfolio.compiler.jit import Array
 from mtportfolio.compiler.lanes import WIDTH
 from mtportfolio.engine.metrics import HEADLINE, headline, metrics_of
-from mtportfolio.engine.runs import RecordLevel
+from mtportfolio.engine.run import run_all
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, run_all
-from mtportfolio.errors import InputError
+from mtportfolio.engine.strategy import ConfiguredStrategy
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.notices import Notice
 from mtportfolio.options import WorkerOptions, check_number, plain
+from mtportfolio.prepare.assemble import with_options
 from mtportfolio.storage.data import SweepData
-from mtportfolio.studies.sweep_grid import CONDITIONS, SweepGrid
+from mtportfolio.studies.sweep_grid import SweepGrid
 from mtportfolio.studies.walk_forward import select
 from mtportfolio.util.disk import cache_root, replacing
 from mtportfolio.util.parallel import run_jobs
@@ -31,6 +32,7 @@ from mtportfolio.util.progress import progress
 from mtportfolio.version import VERSION
 
 _MAX_CHUNK = 32 * WIDTH
+_LEAST_CHUNKS = 32  # So that every worker has something to do
 _MAX_FOLDS = 100
 _MAX_PERIODS = 200_000  # Held at once, over all runs of the lanes
 
@@ -45,43 +47,30 @@ class _Plan(NamedTuple):
 def _run_chunk(plan: _Plan, numbers: list[int]) -> Array:
     """A row for each of these cells: its headline figures, then its log growth in each fold."""
     rows = []
-    for conditions, found in groupby(
-        plan.grid.cells(numbers), lambda cell: {key: cell[key] for key in CONDITIONS if key in cell}
-    ):
-        scenario = plan.scenario.with_terms(**conditions)
-        strategies = [plan.configured.varied(cell) for cell in found]
+    for options, cells in groupby(plan.grid.cells(numbers), plan.grid.options_in):
+        scenario = with_options(plan.scenario, options)
+        strategies = [plan.configured.varied(cell) for cell in cells]
         # Multitask cells share their slots. Others go a few at a time, to stay in the CPU's cache.
-        step = WIDTH * (
-            max(1, _MAX_PERIODS // scenario.length) if plan.configured.strategy.multitask else 1
-        )
-        for start in range(0, len(strategies), step):
-            for raw in run_all(scenario, strategies[start : start + step], RecordLevel.RETURNS):
-                metrics = metrics_of(raw, scenario, plan.stops)
+        step = WIDTH
+        if plan.configured.strategy.multitask:
+            step *= max(1, _MAX_PERIODS // scenario.length)
+        for first in range(0, len(strategies), step):
+            for history in run_all(scenario, strategies[first : first + step], RecordLevel.RETURNS):
+                metrics = metrics_of(history, scenario, plan.stops)
                 rows.append([*headline(metrics, scenario.clock.years), *metrics.folds.tolist()])
     return np.array(rows)
 
 
 def _checkpoints(plan: _Plan) -> Path | None:
     """A folder named after all that the results depend on, unless some of that is a live object."""
-    scenario, strategies = plan.scenario, [plan.configured, *plan.scenario.added]
-    if any(configured.strategy.source is None for configured in strategies):
+    scenario = plan.scenario
+    strategies = [plan.configured, *scenario.view.added]
+    if any(configured.strategy.origin == "python" for configured in strategies):
         return None
-    trading = plain(vars(scenario.trading))  # The fingerprint covers its side tables.
-    edges = None if scenario.tasks.graph_weights is None else scenario.tasks.graph_weights.tolist()
     parts = (
         (VERSION, scenario.fingerprint, scenario.market.opening),
-        (
-            trading,
-            scenario.tasks.groups,
-            scenario.tasks.turns,
-            edges,
-            plan.grid.texts,
-            len(plan.stops),
-        ),
-        [
-            (configured.strategy.name, configured.strategy.source, configured.params)
-            for configured in strategies
-        ],
+        (plain(vars(scenario.trading)), scenario.tasks.groups, plan.grid.texts, len(plan.stops)),
+        [(one.strategy.name, one.strategy.source, one.params) for one in strategies],
     )
     return cache_root() / "sweeps" / hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
@@ -99,29 +88,28 @@ def sweep(
     The function that comes with the result deletes its checkpoints.
     """
     periods = scenario.market.periods
-    check_number("--folds", folds, 2, _MAX_FOLDS, whole=True)
+    check_number(as_typed("--folds"), folds, 2, _MAX_FOLDS, whole=True)
     if configured.hindsight:
         raise InputError(
             f"{configured.label} uses hindsight, so no walk-forward result exists for it."
         )
     if periods < folds * (max(grid.axes.get("lag", [scenario.trading.lag])) + 2):
         raise InputError(
-            f"Too few rows: {periods} periods do not fill {folds} folds. Lower --folds."
+            f"Too few rows: {periods} periods do not fill {folds} folds. Lower "
+            f"{as_typed('--folds')}."
         )
-    plan = _Plan(replace(scenario), configured, grid, np.arange(1, folds + 1) * periods // folds)
+    for options in grid.single_options():
+        with_options(scenario, options)  # A value that cannot be used is refused before any run.
+    stops = np.arange(1, folds + 1) * periods // folds
+    plan = _Plan(scenario.without_caches(), configured, grid, stops)
     table = grid.table()
-    # Cells with the same fee and lag share their arrays and slots, so they run together.
-    order = table.sort_values([key for key in CONDITIONS if key in table], kind="stable").index
-    size = min(_MAX_CHUNK, WIDTH * max(1, len(grid) // (32 * WIDTH)))
-    chunks = [order[start : start + size].tolist() for start in range(0, len(grid), size)]
+    # Cells with the same options share their arrays and slots, so they run together.
+    order = table.sort_values(list(grid.options), kind="stable").index
+    size = min(_MAX_CHUNK, WIDTH * max(1, len(grid) // (_LEAST_CHUNKS * WIDTH)))
+    chunks = [order[first : first + size].tolist() for first in range(0, len(grid), size)]
     values = np.empty((len(grid), len(HEADLINE) + folds))
-    folder, waiting = _checkpoints(plan), []
-    for chunk in chunks:
-        with suppress(OSError, ValueError, EOFError):  # What is missing or damaged is run again.
-            if folder:
-                values[chunk] = np.load(folder / f"{chunk[0]}.npy")
-                continue
-        waiting.append(chunk)
+    folder = _checkpoints(plan)
+    waiting = [chunk for chunk in chunks if not _take_up(folder, chunk, values)]
     resumed = len(grid) - sum(map(len, waiting))
     with progress("Sweeping", len(grid)) as advance:
 
@@ -141,6 +129,17 @@ def sweep(
     notices = [Notice("resumed", "info", text)] if resumed else []
     data = select(scenario, configured, grid, cells, plan.stops, benchmark, notices)
     return data, partial(_discard, folder)
+
+
+def _take_up(folder: Path | None, chunk: list[int], values: Array) -> bool:
+    """Read a chunk's rows from its checkpoint. Return False if that is missing or damaged."""
+    if folder is None:
+        return False
+    try:
+        values[chunk] = np.load(folder / f"{chunk[0]}.npy")
+    except (OSError, ValueError, EOFError):
+        return False
+    return True
 
 
 def _discard(folder: Path | None) -> None:

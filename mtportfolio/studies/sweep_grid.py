@@ -1,7 +1,7 @@
 """The grid of a sweep."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.engine.metrics import HEADLINE
-from mtportfolio.engine.strategy import ConfiguredStrategy, Parameter, defaults
-from mtportfolio.errors import InputError, listing, unknown
-from mtportfolio.options import MAX_FEE_BPS, MAX_LAG
+from mtportfolio.engine.parameters import Parameter
+from mtportfolio.engine.strategy import ConfiguredStrategy, defaults
+from mtportfolio.errors import InputError, as_typed, listing, unknown
+from mtportfolio.options import Heading, TradingOptions, declared
+from mtportfolio.options.trading import checked_schedule
 
 MAX_CELLS = 2_000_000
-# What a trader cannot choose. A grid may vary them, but no selection is made among them.
-CONDITIONS = {
-    "fee_bps": Parameter(0, "", high=MAX_FEE_BPS),
-    "lag": Parameter(0, "", high=MAX_LAG, whole=True),
-}
+# The options that a trader cannot choose. A grid may vary them, but selects nothing among them.
+CONDITIONS = ("fee_bps", "lag")
+OFF = "none"  # The value that leaves a limit or an overlay out
 _MULTITASK = {"b": "0,0.3,1,3,10,30,inf", "eta": "0.1,0.3,1,3,10"}
 
 Axes = Mapping[str, str | Iterable[Any]] | Sequence[str]
@@ -30,6 +30,16 @@ class SweepGrid:
 
     axes: dict[str, list[Any]]
     texts: dict[str, str]
+    options: tuple[str, ...] = ()  # The keys that are options of the run, and not parameters
+
+    def options_in(self, cell: Mapping[str, Any]) -> dict[str, Any]:
+        """The options of the run that a cell sets."""
+        return {key: None if cell[key] == OFF else cell[key] for key in self.options}
+
+    def single_options(self) -> list[dict[str, Any]]:
+        """Each value of each option that a trader chooses, alone."""
+        keys = [key for key in self.options if key not in CONDITIONS]
+        return [{key: value} for key in keys for value in self.axes[key] if value != OFF]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -58,70 +68,111 @@ class SweepGrid:
         return pd.DataFrame(columns)
 
 
-def _axes_from(options: Iterable[str]) -> dict[str, str]:
-    """The axes that `--grid` options give."""
+class _Schedule(Parameter):
+    def read(self, value: object, name: str) -> str | int:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)  # An evenly spaced grid is made of floats.
+        return checked_schedule(value, "--grid")
+
+
+def _option_parameters() -> dict[str, Parameter]:
+    """The options that a grid may vary: the conditions, the schedule, the limits, the overlays."""
+    parameters: dict[str, Parameter] = {"rebalance": _Schedule("every", "")}
+    for name, about in declared(TradingOptions).items():
+        whole = about.kind is int
+        if name in CONDITIONS:
+            parameters[name] = Parameter(0, "", about.low, about.high, whole)
+        elif name == "max_weight":
+            parameters[name] = Parameter(OFF, "", high=1, words=(OFF,))
+        elif about.heading in (Heading.LIMITS, Heading.OVERLAYS) and about.kind in (int, float):
+            parameters[name] = Parameter(OFF, "", about.low, about.high, whole, words=(OFF,))
+    return parameters
+
+
+def _axes_from(texts: Iterable[str]) -> dict[str, str]:
+    """The axes that texts such as eta=0.1,1 give."""
     axes: dict[str, str] = {}
-    for text in options:
+    for text in texts:
         key, equals, values = text.partition("=")
         if not equals or key.strip() in axes:
             raise InputError(
-                f"--grid {text} must be key=v1,v2,... or key=LOW:HIGH:COUNT, once for each key."
+                f"{as_typed('--grid', text)} must be key=v1,v2,... or key=LOW:HIGH:COUNT, once for "
+                "each key."
             )
         axes[key.strip()] = values
     return axes
 
 
+def _items(key: str, given: Any) -> list[Any]:
+    """One axis's values, before they are checked against its parameter."""
+    if isinstance(given, str):
+        return _spread(key, given)
+    items = list(given) if isinstance(given, Iterable) else [given]
+    if not all(item is None or np.isscalar(item) for item in items):
+        raise InputError(f"The values of {key} in the grid must be numbers or words.")
+    return items
+
+
 def grid_of(configured: ConfiguredStrategy, axes: Axes) -> SweepGrid:
     """The checked grid. With no axes a multitask strategy gets one over b and η, if not set."""
     strategy = configured.strategy
-    known = {**strategy.parameters, **CONDITIONS}
+    options = _option_parameters()
+    known = {**options, **strategy.parameters, **{key: options[key] for key in CONDITIONS}}
+    usual = defaults(strategy).params
+    taken = {key for key in strategy.parameters if configured.params[key] is not usual[key]}
     if isinstance(axes, list | tuple) and all(isinstance(text, str) for text in axes):
         axes = _axes_from(axes)
     if not isinstance(axes, Mapping):
         raise InputError("A grid maps each key to its values, like {'eta': [0.1, 1]}.")
-    usual = defaults(strategy).params
-    taken = {key for key in strategy.parameters if configured.params[key] is not usual[key]}
     if not axes and strategy.multitask:
         axes = {key: text for key, text in _MULTITASK.items() if key in known.keys() - taken}
     if not axes:
-        raise InputError(f"Give --grid KEY=VALUES, with a key from: {listing(known)}.")
+        example = as_typed("--grid", placeholder="KEY=VALUES")
+        raise InputError(f"Give {example}, with a key from: {listing(known)}.")
+
     values: dict[str, list[Any]] = {}
     texts = {}
     for typed, given in axes.items():
         key = typed.replace("-", "_")
         if key not in known:
             raise unknown("parameter", typed, known, f"in the grid for {strategy.name}")
-        if key in taken or key in values:
-            raise InputError(f"{key} is given twice. Give it once, to -s or to --grid.")
-        if key in HEADLINE or key.startswith("fold_"):
-            raise InputError(f"{key} is also a column of a sweep's results. Rename the parameter.")
-        given = given if isinstance(given, Iterable) else [given]
-        items = _spread(typed, given) if isinstance(given, str) else list(given)
-        if not all(item is None or np.isscalar(item) for item in items):
-            raise InputError(f"The values of {typed} in the grid must be numbers or words.")
+        _check_key(key, taken | values.keys())
+        items = _items(typed, given)
         if not items or len(items) * math.prod(map(len, values.values())) > MAX_CELLS:
             raise InputError(f"A grid has 1 to {MAX_CELLS:,} cells. Change the values of {typed}.")
-        name = f"{typed} in the grid"
-        values[key] = list(dict.fromkeys(known[key].read(item, name) for item in items))
+        if OFF in known[key].words:
+            items = [OFF if item is None else item for item in items]
+        checked = (known[key].read(item, f"{typed} in the grid") for item in items)
+        values[key] = list(dict.fromkeys(checked))
         texts[key] = given if isinstance(given, str) else ",".join(map(str, values[key]))
-    return SweepGrid(values, texts)
+    return SweepGrid(values, texts, tuple(key for key in values if known[key] is options.get(key)))
+
+
+def _check_key(key: str, taken: Collection[str]) -> None:
+    if key in taken:
+        raise InputError(f"{key} is given twice. Give it once, to the strategy or to the grid.")
+    if key in HEADLINE or key.startswith("fold_"):
+        raise InputError(f"{key} is also a column of a sweep's results. Rename the parameter.")
 
 
 def _spread(key: str, text: str) -> list[Any]:
+    """The values of a list, or of LOW:HIGH:COUNT with an optional :log."""
     if ":" not in text:
         return [item.strip() for item in text.split(",")]
+    refusal = InputError(
+        f"{as_typed('--grid', f'{key}={text}')} must be LOW:HIGH:COUNT, or LOW:HIGH:COUNT:log with "
+        f"LOW above 0, and a COUNT from 1 to {MAX_CELLS:,}."
+    )
     try:
-        low, high, count, *scale = text.split(":")
-        ends = float(low), float(high)
-        if not 1 <= int(count) <= MAX_CELLS or not np.isfinite(ends).all():
-            raise ValueError
-        if not scale:
-            return list(np.linspace(*ends, int(count)).tolist())
-        if scale != ["log"] or min(ends) <= 0:
-            raise ValueError
-        return [float(f"{value:.14g}") for value in np.geomspace(*ends, int(count))]  # 4, not 3.99…
+        low, high, number, *scale = text.split(":")
+        ends = (float(low), float(high))
+        count = int(number)
     except ValueError:
-        raise InputError(
-            f"--grid {key}={text} must be LOW:HIGH:COUNT, or LOW:HIGH:COUNT:log with LOW above 0, "
-            f"and a COUNT from 1 to {MAX_CELLS:,}."
-        ) from None
+        raise refusal from None
+    if not 1 <= count <= MAX_CELLS or not np.isfinite(ends).all():
+        raise refusal
+    if not scale:
+        return list(np.linspace(*ends, count).tolist())
+    if scale != ["log"] or min(ends) <= 0:
+        raise refusal
+    return [float(f"{value:.14g}") for value in np.geomspace(*ends, count)]  # 4, and not 3.99…

@@ -1,20 +1,24 @@
 """Choosing among a sweep's cells on the past alone, and paying for each switch."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from mtportfolio.account.account import replay
+from mtportfolio.account.history import History, RecordLevel
+from mtportfolio.account.targets import HOLDINGS, at_periods, with_cash
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.metrics import HEADLINE, metrics_of
-from mtportfolio.engine.replay import follow
-from mtportfolio.engine.runs import RecordLevel
+from mtportfolio.engine.run import run_all, view_for
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Strategy, run_all
+from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Strategy
 from mtportfolio.evidence.edges import active_moments, add_evidence
 from mtportfolio.evidence.significance import deflated_sharpe
 from mtportfolio.evidence.summary import run_header
-from mtportfolio.notices import Notice
+from mtportfolio.notices import Notice, collecting, notify
+from mtportfolio.prepare.assemble import with_options
 from mtportfolio.storage.data import BacktestData, SweepData, jsonable
 from mtportfolio.strategies.adapters.index import with_index
 from mtportfolio.studies.backtest import Backtest, assemble
@@ -25,6 +29,76 @@ WALK_FORWARD = "walk-forward"
 BEST = "best cell (hindsight)"
 
 
+def _at_own_conditions(
+    scenario: Scenario, grid: SweepGrid, cells: pd.DataFrame
+) -> tuple[Scenario, pd.DataFrame]:
+    """The scenario at one fee and one lag of the grid, and the cells that have them."""
+    eligible = cells
+    for key in CONDITIONS:
+        if key in grid.axes:
+            value = getattr(scenario.trading, key)
+            if value not in grid.axes[key]:
+                value = max(grid.axes[key])
+            scenario = scenario.with_terms(**{key: value})
+            eligible = eligible[eligible[key] == value]
+    if len(eligible) < len(cells):
+        text = (
+            f"A trader cannot choose the fee or the lag, so selection is among the "
+            f"{len(eligible):,} cells at {scenario.trading.fee_bps:g} bp and lag "
+            f"{scenario.trading.lag}."
+        )
+        notify("conditions", "info", text)
+    return scenario, eligible
+
+
+def _copying(window: Scenario, spells: Iterable[tuple[int, History]], first: int) -> History:
+    """One account that copies each run from its period on, and trades whenever that run did.
+
+    The runs and their periods begin at the view's period `first`.
+    """
+    view = window.view
+    weights = np.zeros((view.length, len(view.market.assets)))
+    ordered = np.zeros(view.length, bool)
+    for since, history in spells:
+        weights[first + since :] = history.asset_weights(len(view.market.assets))[since:]
+        ordered[first + since :] = history.turnover[since:] > 0
+        ordered[first + since] = True
+    targets = at_periods(with_cash(view, weights), ordered, HOLDINGS)
+    return replay(view, targets, RecordLevel.WEIGHTS).since(window.first)
+
+
+def _selection_terms(window: Scenario, configured: ConfiguredStrategy, grid: SweepGrid) -> Scenario:
+    """The terms of an account that copies cells. It leaves to them the limits that they vary."""
+    varied = [key for key in grid.options if key not in (*CONDITIONS, "rebalance")]
+    window = with_options(window, dict.fromkeys([*varied, "band"]))
+    return window.with_view(view_for(window.view, configured))
+
+
+def _window_runs(
+    scenario: Scenario,
+    configured: ConfiguredStrategy,
+    grid: SweepGrid,
+    chosen: Sequence[tuple[int, int]],
+    best: int,
+) -> tuple[History, History, History]:
+    """The selection and the best cell from the first switch on, and that cell's whole run.
+
+    `chosen` has the first period and the number of each cell that is selected.
+    """
+
+    def run_cell(number: int) -> History:
+        cell = grid.cells([number])[0]
+        own = with_options(scenario, grid.options_in(cell))
+        return run_all(own, [configured.varied(cell)], RecordLevel.WEIGHTS)[0]
+
+    start = chosen[0][0]
+    window = _selection_terms(scenario.trading_from(start), configured, grid)
+    spells = ((since, run_cell(number)) for since, number in chosen)
+    whole = run_cell(best)
+    selection = _copying(window, spells, scenario.first)
+    return selection, _copying(window, [(start, whole)], scenario.first), whole
+
+
 def select(
     scenario: Scenario,
     configured: ConfiguredStrategy,
@@ -32,78 +106,54 @@ def select(
     cells: pd.DataFrame,
     stops: Array,
     benchmark: ConfiguredStrategy,
-    notices: list[Notice],
+    earlier: list[Notice],
 ) -> SweepData:
     """Hold in each fold the cell that grew most in the folds before it."""
-    eligible = cells
-    for key in CONDITIONS.keys() & grid.axes.keys():
-        own = getattr(scenario.trading, key)
-        scenario = scenario.with_terms(
-            **{key: own if own in grid.axes[key] else max(grid.axes[key])}
-        )
-        eligible = eligible[eligible[key] == getattr(scenario.trading, key)]
-    trading = scenario.trading
-    if len(eligible) < len(cells):
-        notices = [
-            *notices,
-            Notice(
-                "conditions",
-                "info",
-                f"A trader cannot choose the fee or the lag, so selection is among the "
-                f"{len(eligible):,} cells at {trading.fee_bps:g} bp and lag {trading.lag}.",
-            ),
-        ]
+    with collecting() as notices:
+        scenario, eligible = _at_own_conditions(scenario, grid, cells)
     totals = eligible[[f"fold_{k + 1}" for k in range(len(stops))]].to_numpy().cumsum(axis=1)
     *chosen, best = eligible.index[totals.argmax(axis=0)]
     # A fold's last return is known only once the lag has passed.
-    switches = stops[:-1] + trading.lag
-    stitched = np.zeros((scenario.length, len(scenario.market.assets)))
-    for number, first in [*zip(chosen, switches, strict=True), (best, scenario.length)]:
-        raw = run_all(scenario, [configured.varied(grid.cells([number])[0])], RecordLevel.WEIGHTS)[
-            0
-        ]
-        weights = raw.asset_weights()
-        stitched[first:] = weights[first:]
+    switches = scenario.view.first_knowing(stops[:-1]).tolist()
+    spells = list(zip(switches, chosen, strict=True))
+    *runs, best_run = _window_runs(scenario, configured, grid, spells, best)
 
-    start = int(switches[0])
-    window = scenario.trading_from(start)
-    market, clock = window.market, window.clock
-    run = configured.strategy.run
+    window = scenario.trading_from(switches[0])
+    market = window.market
+    clock = window.clock
+    name = configured.strategy.name
+    rule = configured.strategy.rule
+    against = replace(benchmark, strategy=replace(benchmark.strategy, multitask=False))
     labelled = [
-        ConfiguredStrategy(WALK_FORWARD, Strategy(configured.strategy.name, "", "", run), {}),
-        ConfiguredStrategy(
-            BEST, Hindsight(configured.strategy.name, "", "", run), grid.cells([best])[0]
-        ),
-        replace(benchmark, strategy=replace(benchmark.strategy, multitask=False)),
+        ConfiguredStrategy(WALK_FORWARD, Strategy(name, "", "", rule), {}),
+        ConfiguredStrategy(BEST, Hindsight(name, "", "", rule), grid.cells([best])[0]),
+        against,
     ]
-    runs = [follow(window, rows[start:], RecordLevel.WEIGHTS) for rows in (stitched, weights)]
-    if benchmark.strategy.passive:
-        runs += run_all(window, [benchmark], RecordLevel.WEIGHTS)
-    else:  # Like the cells, it has learnt from the first fold, and one account follows it.
-        held = run_all(scenario, [benchmark], RecordLevel.WEIGHTS)[0].asset_weights()
-        runs.append(follow(window, held[start:], RecordLevel.WEIGHTS))
     labelled = with_index(labelled, window)
-    runs += run_all(window, labelled[len(runs) :], RecordLevel.WEIGHTS)
-    backtest = Backtest(window, labelled, labelled[2], runs)
+    # Like the cells, a benchmark that learns has seen the first fold.
+    others = run_all(window, labelled[len(runs) :], RecordLevel.WEIGHTS)
+    runs += [replace(history, details=None) for history in others]
+    backtest = Backtest(window, labelled, against, runs)
     backtest.add_yardsticks()
-    notices = notices + notices_of([configured, benchmark], scenario)
+    notices = earlier + notices + notices_of([configured, benchmark], scenario)
     parts = BacktestData({"strategies": backtest.stats}, backtest.run_tables, backtest.context)
     data = assemble("sweep", window, labelled, benchmark, notices, parts)
     summary = data.summary
     add_evidence(data, backtest.metrics)
 
-    trials, per_year = eligible["sharpe"].to_numpy(), clock.periods_per_year
+    trials = eligible["sharpe"].to_numpy()
+    per_year = clock.periods_per_year
     active = active_moments(data)
     for label in (WALK_FORWARD, BEST):
         deflated = deflated_sharpe(backtest.metrics[label], trials, market.periods, per_year)
         # The cells' own ratios against the benchmark are not kept, so luck's spread stands in.
-        against = deflated_sharpe(active[label], len(trials), market.periods, per_year)
+        over_benchmark = deflated_sharpe(active[label], len(trials), market.periods, per_year)
         backtest.stats[label] |= {
             "deflated_sharpe": deflated,
-            "deflated_sharpe_vs_benchmark": against,
+            "deflated_sharpe_vs_benchmark": over_benchmark,
         }
     whole = run_header(scenario, "sweep", benchmark, [])
-    deflated = deflated_sharpe(metrics_of(raw, scenario), trials, whole["periods"], per_year)
+    deflated = deflated_sharpe(metrics_of(best_run, scenario), trials, whole["periods"], per_year)
     summary |= {
         "swept": {key: whole[key] for key in ("periods", "start", "end", "years")},
         "fingerprint": whole["fingerprint"],

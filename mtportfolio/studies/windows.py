@@ -5,7 +5,7 @@ from itertools import count, pairwise, takewhile
 
 import pandas as pd
 
-from mtportfolio.errors import InputError
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.market.clock import clock_of
 from mtportfolio.market.market import Market
 from mtportfolio.notices import Notice
@@ -16,7 +16,8 @@ _HOLIDAYS = pd.Timedelta(days=7)  # By which the earliest span may fall short
 
 def _starts(market: Market, years: float, periods_per_year: float | None) -> list[int]:
     """The first period of each whole span, counting back from the end."""
-    clock, dates = clock_of(market, periods_per_year), market.dates
+    clock = clock_of(market, periods_per_year)
+    dates = market.dates
     if dates is None or clock.days is None:
         size = max(1, round(years * clock.periods_per_year))
         return list(range(market.periods - size, -1, -size))
@@ -31,15 +32,18 @@ def windows_of(market: Market, years: float, periods_per_year: float | None) -> 
     cuts = [*reversed(_starts(market, years, periods_per_year) or [0]), market.periods]
     if len(cuts) - 1 > MAX_WINDOWS or min(b - a for a, b in pairwise(cuts)) < 2:
         raise InputError(
-            f"--windows {years:g} cuts {market.name} into {len(cuts) - 1:,} spans. There may be at "
-            f"most {MAX_WINDOWS}, of two periods or more. Give more years."
+            f"{as_typed('--windows', years)} cuts {market.name} into {len(cuts) - 1:,} spans. "
+            f"There may be at most {MAX_WINDOWS}, of two periods or more. Give more years."
         )
-    text = f"The first {cuts[0]:,} periods of {market.name} do not fill a span, and are left out."
-    notices = (*market.notices, *([Notice("remainder", "info", text)] if cuts[0] else []))
+    notices = market.notices
+    if cuts[0] > 0:
+        text = f"The first {cuts[0]:,} periods of {market.name} fill no span, and are left out."
+        notices = (*notices, Notice("remainder", "info", text))
     spans = []
     for first, stop in pairwise(cuts):
         part = market.slice(first, stop)
-        index = part.relatives.index
-        low, high = index[[0, -1]] if part.dates is None else index[[0, -1]].strftime("%Y-%m")
-        spans.append(replace(part, name=f"{market.name} {low} to {high}", notices=notices))
+        ends = part.relatives.index[[0, -1]]
+        if part.dates is not None:
+            ends = ends.strftime("%Y-%m")
+        spans.append(replace(part, name=f"{market.name} {ends[0]} to {ends[1]}", notices=notices))
     return spans

@@ -2,24 +2,14 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from mtportfolio.engine.runs import RecordLevel, RunArrays
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy, Index, one_by_one
-from mtportfolio.errors import InputError
+from mtportfolio.engine.strategy import ConfiguredStrategy, Index
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.market.market import INDEX
+from mtportfolio.strategies.passive import UCRP
 
-
-def _run(scenario: Scenario, level: RecordLevel) -> RunArrays:
-    if INDEX not in scenario.market.series:
-        raise InputError("The row `index` needs a series. Give --index SOURCE.")
-    growth, nothing = np.ones(scenario.length), np.zeros(scenario.length)
-    growth[: scenario.market.periods] = scenario.market.series[INDEX]
-    return RunArrays(scenario.single_account, growth, nothing, nothing)
-
-
-THE_INDEX = Index(INDEX, "The series that --index names", "", one_by_one(_run))
+# The engine gives it an account whose only asset is the series, so any weights would do.
+THE_INDEX = Index(INDEX, "The series that the run is measured against", "", UCRP.rule)
 
 
 def with_index(
@@ -29,5 +19,7 @@ def with_index(
     if INDEX not in scenario.market.series or any(one.is_index for one in strategies):
         return list(strategies)
     if any(one.label == INDEX for one in strategies):
-        raise InputError(f"The label {INDEX!r} is that of --index. Give the strategy another.")
+        raise InputError(
+            f"The label {INDEX!r} is that of {as_typed('--index')}. Give the strategy another."
+        )
     return [*strategies, ConfiguredStrategy(INDEX, THE_INDEX, {}, INDEX)]

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import Enum
 from functools import partial
 from typing import Any
@@ -9,13 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mtportfolio.account.targets import Targets
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import FreeParameter, Parameter, Strategy, one_by_one
+from mtportfolio.engine.parameters import Choice, FreeParameter, Parameter, Params
+from mtportfolio.engine.strategy import Strategy, one_by_one
 from mtportfolio.errors import InputError, StrategyError, unknown
-from mtportfolio.strategies.adapters.tables import targets_of
-from mtportfolio.strategies.common.estimated import WINDOW, run_estimated
+from mtportfolio.strategies.adapters.weights import checked_weights
+from mtportfolio.strategies.common.estimated import WINDOW, Window, estimated_targets
+from mtportfolio.view.view import MarketView
 
 _SOLVER_NOISE = 1e-6
 
@@ -28,57 +30,68 @@ def is_optimiser(value: object) -> bool:
 def _parameter(default: Any) -> Parameter:
     if isinstance(default, Enum):
         words = tuple(name.lower() for name in type(default).__members__)
-        return Parameter(default.name.lower(), "", high=-1, words=words)
+        return Choice(default.name.lower(), "", words=words)
     return FreeParameter(default, "")
 
 
-def _run(
+def _settings(optimiser: Any, usual: Mapping[str, Parameter], params: Params) -> dict[str, Any]:
+    """The settings that the parameters change, in skfolio's own types."""
+    own = optimiser.get_params(deep=False)
+    settings = {}
+    for key, value in params.items():
+        if value is usual[key].default:
+            continue
+        settings[key] = type(own[key])[value.upper()] if isinstance(own[key], Enum) else value
+    return settings
+
+
+def _plan(
     label: str,
     optimiser: Any,
     usual: Mapping[str, Parameter],
-    scenario: Scenario,
-    level: RecordLevel,
+    view: MarketView,
     /,
     days: int,
     refit: int | str,
     **params: Any,
-) -> RunArrays:
+) -> Targets:
     from sklearn.base import clone
 
-    own = optimiser.get_params(deep=False)
-    changed = {
-        key: type(own[key])[value.upper()] if isinstance(own[key], Enum) else value
-        for key, value in params.items()
-        if value is not usual[key].default
-    }
-    arrays, labels = scenario.single_account, scenario.labels
-    assets = np.array(scenario.assets_of(arrays), object)
+    settings = _settings(optimiser, usual, params)
+    # Its transaction costs, turnover limit and fallback are all measured from the previous weights.
+    takes_previous = "previous_weights" in optimiser.get_params(deep=False)
+    assets = np.array(view.assets, object)
 
-    def fitted(returns: Array, columns: Array, t: int) -> Array:
-        known = t - arrays.lag
-        table = pd.DataFrame(returns, labels[known - len(returns) : known], assets[columns])
+    def fitted(window: Window) -> Array:
+        known = view.known(window.period)
+        when = view.when(window.period)
+        dates = view.labels[known - len(window.returns) : known]
+        returns = pd.DataFrame(window.returns, dates, assets[window.columns])
         weights = np.zeros((1, len(assets)))
         try:
-            found = clone(optimiser).set_params(**changed).fit(table).weights_
-            weights[0, arrays.columns[columns]] = np.asarray(found, float)
+            model = clone(optimiser).set_params(**settings)
+            if takes_previous:
+                model.set_params(previous_weights=window.previous)
+            found = np.asarray(model.fit(returns).weights_, float)
+            weights[0, view.arrays.columns[window.columns]] = found
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
-            raise StrategyError(f"{label} failed for {scenario.when(t)}: {cause}") from error
+            raise StrategyError(f"{label} failed for {when}: {cause}") from error
         weights[np.abs(weights) < _SOLVER_NOISE] = 0
-        return targets_of(weights, scenario, label, lambda _: scenario.when(t))[0, columns]
+        return checked_weights(weights, view, label, lambda _: when)[0, window.columns]
 
-    return run_estimated(fitted, scenario, level, days, refit)
+    return estimated_targets(fitted, view, days, refit)
 
 
-def from_optimiser(label: str, optimiser: Any, source: bytes | None = None) -> Strategy:
+def from_optimiser(label: str, optimiser: Any) -> Strategy:
     """An optimiser, whose own settings that are plain values become parameters."""
     usual = {
         key: _parameter(value)
         for key, value in optimiser.get_params(deep=False).items()
         if isinstance(value, Enum | str | int | float | None)
     }
-    run = one_by_one(partial(_run, label, optimiser, usual))
-    return Strategy(label, "An optimiser of skfolio", "", run, usual | WINDOW, source=source)
+    rule = one_by_one(partial(_plan, label, optimiser, usual))
+    return Strategy(label, "An optimiser of skfolio", "", rule, usual | WINDOW, origin="python")
 
 
 def from_skfolio(name: str) -> Strategy:
@@ -100,4 +113,5 @@ def from_skfolio(name: str) -> Strategy:
         optimiser = kinds[name]()
     except TypeError:
         raise InputError(f"{name} needs arguments. Make it in a file: FILE.py:NAME.") from None
-    return from_optimiser(f"skfolio:{name}", optimiser, __version__.encode())
+    strategy = from_optimiser(f"skfolio:{name}", optimiser)
+    return replace(strategy, source=__version__.encode())

@@ -1,38 +1,29 @@
 """Users' own strategies, in plain Python. `docs/own-strategies.md` gives the contract."""
 
-import copy
 import hashlib
 import inspect
-import pickle
-import sys
 import threading
-import traceback
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from mtportfolio.account.account import Account
+from mtportfolio.account.targets import NO_ORDER, STATED, Targets
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.arrays import MarketArrays
-from mtportfolio.engine.loop import simulate
-from mtportfolio.engine.runs import RecordLevel, RunArrays, run_once
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import FreeParameter, Parameter, Strategy, one_by_one
-from mtportfolio.errors import InputError, StrategyError, listing, unknown
+from mtportfolio.engine.parameters import FreeParameter, Parameter
+from mtportfolio.engine.strategy import Planner, Strategy, Trader, one_by_one
+from mtportfolio.errors import InputError, StrategyError, listing
+from mtportfolio.strategies.adapters.copies import FromFile, FromPython, is_online
+from mtportfolio.strategies.adapters.player import Player, data_arguments
 from mtportfolio.strategies.adapters.skfolio import from_optimiser, is_optimiser
-from mtportfolio.strategies.adapters.tables import targets_of
 from mtportfolio.util.progress import progress
+from mtportfolio.view.view import MarketView
 
 _ONE_AT_A_TIME = threading.RLock()  # Users' code may share a random generator, or any other state.
 _MAX_REMEMBERED = 16_000_000  # Weights
-
-_Target = Callable[[int, int, Array], Array | None]
 
 
 class _Answers(NamedTuple):
@@ -43,252 +34,195 @@ class _Answers(NamedTuple):
     params: Mapping[str, Any]  # Kept, so that no other value takes the identity of one of them
 
 
-def _cause(error: BaseException, file: str) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    places = [
-        f" ({frame.filename}, line {frame.lineno})" for frame in frames if frame.filename == file
-    ]
-    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"
+def _ask_when_due(view: MarketView, label: str, ask: Callable[[int], bool]) -> None:
+    """Ask at every close until the first answer, and at each rebalance from then on.
 
-
-@dataclass(frozen=True)
-class _File:
-    """A strategy in a file. Each run executes the file afresh, so no run sees another's state."""
-
-    path: Path
-    source: bytes
-    name: str
-    folder: str  # Where its own imports are, also for a worker that was started elsewhere
-
-    def __call__(self) -> Any:
-        module = ModuleType("_mtportfolio_own")
-        module.__file__ = str(self.path)
-        sys.modules[module.__name__] = module
-        if self.folder not in sys.path:
-            sys.path.append(self.folder)
-        try:
-            exec(compile(self.source, self.path, "exec"), vars(module))
-        except (Exception, SystemExit) as error:
-            cause = _cause(error, str(self.path))
-            raise StrategyError(f"{self.path} could not be loaded: {cause}") from error
-        if is_optimiser(optimiser := vars(module).get(self.name)):
-            return optimiser
-        found = {name: value for name, value in vars(module).items() if callable(value)}
-        if self.name not in found:
-            own = (name for name, value in found.items() if value.__module__ == module.__name__)
-            raise unknown("strategy", self.name, own, f"in {self.path}")
-        return found[self.name]
-
-
-class _Live:
-    """A strategy given from Python.
-
-    What a function remembers of one run is the future to the next. So once it has changed, or its
-    closure or globals have, runs get a copy of it as it was at first.
+    `ask` is given the period, and returns whether there was an answer.
     """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.runs, self.changed = function, 0, False
-        self.untouched = self._state()
-
-    def _state(self) -> bytes | None:
-        import cloudpickle
-
-        with suppress(Exception):  # What cannot be copied, such as a connection, is shared.
-            return cloudpickle.dumps(self.function)
-        return None
-
-    def __call__(self) -> Any:
-        self.runs += 1
-        if self.runs <= 2:  # One that a whole run has not changed keeps no state.
-            self.changed |= self._state() != self.untouched
-        if self.changed and self.untouched:
-            return pickle.loads(self.untouched)
-        return copy.deepcopy(self.function)
+    first = view.first_knowing(1)
+    has_answered = False
+    with progress(f"Calling {label}", int(view.scheduled[first:].sum())) as advance:
+        for t, is_scheduled in enumerate(view.scheduled[first:].tolist(), first):
+            if is_scheduled or not has_answered:
+                has_answered |= ask(t)
+            if is_scheduled:
+                advance(1)
 
 
-class _Player:
-    """Shows a function the past, and turns its answers into targets."""
-
-    def __init__(
-        self, label: str, function: Callable[..., Any], params: dict[str, Any], scenario: Scenario
-    ) -> None:
-        self.label, self.function, self.params, self.scenario = label, function, params, scenario
-        self.wants_held = "held" in inspect.signature(function).parameters
-        self.assets = pd.Index(scenario.market.assets, object)  # Arrow's strings are slower.
-        self.positions = {name: j for j, name in enumerate(scenario.market.assets)}
-        self.columns = scenario.single_account.columns[:-1]
-        # Rows are written only once they are known, so no view of this array leads to the future.
-        self.buffer = np.full(scenario.market.relatives.shape, np.nan)
-        self.past = pd.DataFrame(
-            self.buffer, scenario.market.relatives.index, self.assets, copy=False
-        )
-        self.seen = 0
-
-    def target(self, t: int, seen: int, held: Array) -> Array | None:
-        """Period t's target, from the first `seen` periods, or None to hold still."""
-        relatives = self.scenario.market.relatives.to_numpy()
-        self.buffer[self.seen : seen], self.seen = relatives[self.seen : seen] - 1, seen
-        if (answer := self._ask(t, held)) is None:
-            return None
-        weights = self._weights(answer, t)
-        if weights.shape != self.assets.shape:
-            raise StrategyError(
-                f"{self.label} did not give one number for each of the {len(self.assets)} assets "
-                f"for {self.scenario.when(t)}. Return a Series, a dict, an array or None."
-            )
-        scenario = self.scenario
-        return targets_of(weights[None], scenario, self.label, lambda _: scenario.when(t))[0]
-
-    def _weights(self, answer: Any, t: int) -> Array:
-        """An answer's numbers in the market's order. An asset that is named twice gets the sum."""
-        names = None
-        if isinstance(answer, Mapping):
-            names, answer = list(answer), list(answer.values())
-        elif isinstance(answer, pd.Series):
-            names = answer.index.tolist()
-        if strangers := [name for name in names or () if name not in self.positions]:
-            where = f"in the weights of {self.label} for {self.scenario.when(t)}"
-            raise StrategyError(str(unknown("asset", strangers[0], self.assets, where)))
-        try:
-            weights = np.asarray(answer, dtype=float)
-            if names is None:
-                return weights
-            positions = np.array([self.positions[name] for name in names], int)
-            return np.bincount(positions, weights, len(self.assets)).astype(float)
-        except (TypeError, ValueError, OverflowError):
-            return np.empty(0)
-
-    def _ask(self, t: int, held: Array) -> Any:
-        arguments = dict(self.params)
-        if self.wants_held:
-            weights = np.empty(len(self.assets))
-            weights[self.columns] = held[:-1]
-            arguments["held"] = pd.Series(weights, self.assets)
-        try:
-            return self.function(self.past.iloc[: self.seen], **arguments)
-        except (Exception, SystemExit) as error:
-            code = getattr(self.function, "__code__", None) or getattr(
-                type(self.function).__call__, "__code__", None
-            )
-            cause = _cause(error, code.co_filename if code else "")
-            raise StrategyError(
-                f"{self.label} failed for {self.scenario.when(t)}: {cause}"
-            ) from error
-
-
-def _play(target: _Target, arrays: MarketArrays, level: RecordLevel) -> RunArrays:
-    def decide(state: None, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
-        if arrays.trades[t]:
-            found = target(t, t - arrays.lag, held) if t > arrays.lag else None
-            out[:] = found if found is not None else held if t else arrays.columns >= 0
-
-    loop = partial(simulate.py_func, lambda *_: None, decide)  # type: ignore[attr-defined]
-    return run_once(loop, None, arrays, level)
-
-
-def _calls(scenario: Scenario, params: Mapping[str, Any]) -> tuple[Any, ...]:
-    """All that a function without `held` is given in a run. Fees and limits are no part of it."""
-    relatives, arrays = scenario.market.relatives, scenario.single_account
-    digest = hashlib.sha256(np.ascontiguousarray(relatives.to_numpy()).data)
-    digest.update(relatives.index.to_numpy().tobytes() + arrays.trades[arrays.lag + 1 :].tobytes())
-    values = (
-        (key, repr(value) if isinstance(value, str | int | float) else id(value))
-        for key, value in params.items()
+def _calls_digest(view: MarketView) -> bytes:
+    """A digest of all that a function without `held` is given. Fees and limits are no part."""
+    market = view.market
+    digest = hashlib.sha256(np.ascontiguousarray(market.relatives.to_numpy()).data)
+    digest.update(market.relatives.index.to_numpy().tobytes())
+    digest.update(view.scheduled[view.first_knowing(1) :].tobytes())
+    for name in sorted(market.panels):
+        digest.update(np.ascontiguousarray(market.panels[name]).data)
+    digest.update(
+        repr((market.assets, view.reserved, view.tasks.groups, view.trading.cash)).encode()
     )
-    return digest.digest(), tuple(scenario.market.assets), scenario.trading.cash, *values
+    return digest.digest()
 
 
-def _remember(answers: dict[Any, Any], calls: tuple[Any, ...], found: _Answers) -> None:
+def _identity(value: object) -> object:
+    return repr(value) if isinstance(value, str | int | float) else id(value)
+
+
+def _remember(answers: dict[Any, Any], calls: object, found: _Answers) -> None:
+    """Keep these answers, and drop the oldest while there are too many."""
     answers[calls] = found
     while len(answers) > 1 and sum(one.size for one in answers.values()) > _MAX_REMEMBERED:
         del answers[next(iter(answers))]
 
 
-def _run(
-    label: str,
-    fresh: Callable[[], Any],
-    usual: Mapping[str, Parameter],
-    scenario: Scenario,
-    level: RecordLevel,
-    /,
-    **params: Any,
-) -> RunArrays:
-    # A fresh copy has defaults of its own, which it may know by their identity.
-    params = {key: value for key, value in params.items() if value is not usual[key].default}
-    with _ONE_AT_A_TIME:
-        calls = fresh, *_calls(scenario, params)
-        if known := scenario.answers.get(calls):
-            return _play(lambda t, seen, held: known.targets[seen], scenario.single_account, level)
-        function, answers = fresh(), _Answers({}, scenario.market.relatives.size, params)
-        if inspect.isclass(function):
-            try:
-                function, params = function(**params), {}
-            except (Exception, SystemExit) as error:
-                raise StrategyError(f"{label} could not be made: {error!r}") from error
-        if not callable(function):
-            raise StrategyError(f"{label} needs a method __call__(self, returns).")
-        player = _Player(label, function, params, scenario)
-        arrays = scenario.real_account if player.wants_held else scenario.single_account
-        with progress(f"Calling {label}", int(arrays.trades[arrays.lag + 1 :].sum())) as advance:
+@dataclass(frozen=True, eq=False)
+class _UserCode:
+    """A user's function, class or object, in both forms of rule."""
 
-            def target(t: int, seen: int, held: Array) -> Array | None:
-                answers.targets[seen] = player.target(t, seen, held)
-                advance(1)
-                return answers.targets[seen]
+    label: str
+    fresh: FromFile | FromPython
+    parameters: Mapping[str, Parameter]
 
-            raw = _play(target, arrays, level)
-        if not player.wants_held:
-            _remember(scenario.answers, calls, answers)
-        return raw
+    def plan(self, view: MarketView, /, **params: Any) -> Targets:
+        """The targets of a function that does not ask what is held."""
+        with _ONE_AT_A_TIME:
+            answers = self._answers(view, self._given(params))
+        weights = [np.zeros(len(view.arrays.columns))]  # So that there is a row without any answer
+        rows = np.full(view.length, NO_ORDER)
+        for known, target in answers.items():
+            if target is not None:
+                rows[view.first_knowing(known)] = len(weights)
+                weights.append(target)
+        return Targets(np.array(weights), rows, STATED)
+
+    def trade(self, view: MarketView, account: Account, /, **params: Any) -> None:
+        """Give an account the orders of a strategy that is shown its holdings."""
+
+        def ask(t: int) -> bool:
+            account.advance(t)
+            target = player.target(t, account.known_holdings())
+            if target is not None:
+                account.order(target)
+            return target is not None
+
+        with _ONE_AT_A_TIME:
+            player = self._player(view, self._given(params))
+            _ask_when_due(view, self.label, ask)
+            player.observe_until(view.market.periods)
+
+    def names(self, asset: str, params: Mapping[str, Any]) -> bool:
+        """Whether its code or its parameters name this asset."""
+        if any(isinstance(value, str) and value == asset for value in params.values()):
+            return True
+        with _ONE_AT_A_TIME:
+            return self.fresh.mentions(asset)
+
+    def _given(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """The parameters that the user has set. A fresh copy has defaults of its own."""
+        usual = {key: parameter.default for key, parameter in self.parameters.items()}
+        return {key: value for key, value in params.items() if value is not usual[key]}
+
+    def _answers(self, view: MarketView, params: dict[str, Any]) -> dict[int, Array | None]:
+        values = [(key, _identity(value)) for key, value in params.items()]
+        calls = (self.fresh, _calls_digest(view), *values)
+        if calls not in view.answers:
+            player = self._player(view, params)
+            targets: dict[int, Array | None] = {}
+
+            def ask(t: int) -> bool:
+                target = player.target(t, None)
+                targets[int(view.known(t))] = target
+                return target is not None
+
+            _ask_when_due(view, self.label, ask)
+            _remember(view.answers, calls, _Answers(targets, view.market.relatives.size, params))
+        return view.answers[calls].targets
+
+    def _player(self, view: MarketView, params: dict[str, Any]) -> Player:
+        thing = self.fresh()
+        if not inspect.isclass(thing):
+            return Player(self.label, thing, params, view)
+        try:
+            made = thing(**params)
+        except (Exception, SystemExit) as error:
+            raise StrategyError(f"{self.label} could not be made: {error!r}") from error
+        if not (callable(made) or is_online(made)):
+            raise StrategyError(
+                f"{self.label} needs the methods observe(returns) and decide(held), or else "
+                "__call__(returns)."
+            )
+        return Player(self.label, made, {}, view)
 
 
-def _strategy(
-    label: str, function: Callable[..., Any], fresh: Callable[[], Any], source: bytes | None
-) -> Strategy:
+def _own_arguments(thing: Any) -> Iterator[inspect.Parameter]:
+    """The arguments that are parameters: all of a class's, and those of a function's own."""
+    if inspect.isclass(thing):
+        arguments = list(inspect.signature(thing).parameters.values())
+    elif is_online(thing):
+        arguments = []
+    else:
+        arguments = list(inspect.signature(thing).parameters.values())[1:]
+        asked = data_arguments(thing)
+        arguments = [argument for argument in arguments if argument.name not in asked]
+    starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    return (argument for argument in arguments if argument.kind not in starred)
+
+
+def _asked_for(thing: Any) -> set[str]:
+    """The data that a strategy is given, besides the returns."""
+    if is_online(thing):
+        return data_arguments(thing.decide) | {"held"}
+    return data_arguments(thing.__call__ if inspect.isclass(thing) else thing)
+
+
+def _strategy(label: str, thing: Any, fresh: FromFile | FromPython) -> Strategy:
     try:
-        arguments = list(inspect.signature(function).parameters.values())
+        arguments = list(_own_arguments(thing))
     except ValueError:
         raise InputError(f"{label} is built in. Wrap it in a function of `returns`.") from None
-    parameters = {
-        argument.name: FreeParameter(argument.default, "")
-        for argument in arguments[not inspect.isclass(function) :]
-        if argument.name != "held"
-        and argument.kind not in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
-    }
-    if bare := [a.name for a in arguments if a.name in parameters and a.default is a.empty]:
+    bare = [argument.name for argument in arguments if argument.default is argument.empty]
+    if bare:
         raise InputError(
-            f"{label} is given only `returns` and `held`. Give a default to: {listing(bare)}."
+            f"{label} can be given only returns, held, signals, volume and groups. Give a default "
+            f"to: {listing(bare)}."
         )
-    run = one_by_one(partial(_run, label, fresh, parameters))
-    called = function.__call__ if inspect.isclass(function) else function
-    held = "held" in inspect.signature(called).parameters
-    return Strategy(
+    parameters = {argument.name: FreeParameter(argument.default, "") for argument in arguments}
+    code = _UserCode(label, fresh, parameters)
+    asked = _asked_for(thing)
+    rule: Planner | Trader = one_by_one(code.plan)
+    if "held" in asked:
+        rule = Trader(code.trade, STATED, sees_weights=True)
+    strategy = Strategy(
         label,
         "Your own strategy",
         "",
-        run,
+        rule,
         parameters,
-        sees_holdings=held,
-        executes=held,
-        source=source,
+        names=code.names,
+        reads_signals="signals" in asked,
+        reads_volume="volume" in asked,
+        origin="python",
     )
+    if isinstance(fresh, FromFile):
+        return replace(strategy, origin="file", source=fresh.source)
+    return strategy
 
 
 def from_file(path: str, name: str) -> Strategy:
-    """The function, class or optimiser with this name in a Python file."""
+    """The function, class, object or optimiser with this name in a Python file."""
     file = Path(path).expanduser()
     try:
         source = file.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    fresh = _File(file, source, name, str(file.parent.absolute()))
+    fresh = FromFile(file, source, name, str(file.parent.absolute()))
+    label = f"{path}:{name}"
     with _ONE_AT_A_TIME:
-        if is_optimiser(found := fresh()):
-            return from_optimiser(f"{path}:{name}", found, source)
-        return _strategy(f"{path}:{name}", found, fresh, source)
+        thing = fresh()
+        if is_optimiser(thing):
+            return replace(from_optimiser(label, thing), origin="file", source=source)
+        return _strategy(label, thing, fresh)
 
 
-def from_callable(label: str, function: Callable[..., Any]) -> Strategy:
+def from_python(label: str, thing: Any) -> Strategy:
     """A function, a class or an object."""
-    return _strategy(label, function, _Live(function), None)
+    return _strategy(label, thing, FromPython(thing))

@@ -1,17 +1,17 @@
 """Strategies that estimate their target from a trailing window of returns."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
+from mtportfolio.account.targets import NO_ORDER, Targets
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.arrays import ABSENT
-from mtportfolio.engine.replay import replay
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import Parameter
+from mtportfolio.engine.parameters import Parameter
 from mtportfolio.market.clock import months
 from mtportfolio.strategies.common.stale import moves_of, repeated, seldom_priced
+from mtportfolio.view.arrays import ABSENT
+from mtportfolio.view.view import MarketView
 
 WINDOW = {
     "days": Parameter(252, "the trading days to look back", low=5, high=1e6, whole=True),
@@ -28,53 +28,89 @@ MOST_FOR_COVARIANCE = 1000  # Assets
 _FIRST_DAYS = 63  # Before the first estimate
 _COVERED = 0.9  # Of the periods that the best covered asset has in the window
 _RIDGE = 1e-8  # Keeps the covariance invertible when two assets are the same
-
-# From simple returns, the columns of `single_account` that they are of, and the period to be held
-Estimator = Callable[[Array, Array, int], Array]
+_CONSTANT = 1e-10  # Returns that span less than this have no risk to measure.
 
 
-def _blocks(scenario: Scenario, refit: int | str) -> Array:
+class Window(NamedTuple):
+    """What an estimate is made from.
+
+    Attributes:
+        returns: The known simple returns of the assets that may be held.
+        columns: Those assets' columns in the view.
+        period: The period for which the estimate is first held.
+        previous: Their weights after the last rebalance, drifted by the returns that are known.
+    """
+
+    returns: Array
+    columns: Array
+    period: int
+    previous: Array
+
+
+def _blocks(view: MarketView, refit: int | str) -> Array:
     """For each period, the number of the stretch of time that shares an estimate."""
-    if refit == "monthly" and scenario.days is not None:
-        return months(scenario.days[1:])
-    span = scenario.clock.periods_in(21 if refit == "monthly" else int(refit))
-    return np.arange(scenario.length) // span
+    if refit == "monthly" and view.days is not None:
+        return months(view.days[1:])
+    days = 21 if refit == "monthly" else int(refit)
+    return np.arange(view.length) // view.clock.periods_in(days)
 
 
-def run_estimated(
-    estimate: Estimator, scenario: Scenario, level: RecordLevel, days: int, refit: int | str
-) -> RunArrays:
+def _drifted(view: MarketView, target: Array, ordered: int, known: int) -> Array:
+    """A target for period `ordered` as weights, once `known` periods have passed."""
+    arrays = view.arrays
+    weights = target * (arrays.status[ordered] != ABSENT)
+    weights = weights * arrays.relatives[ordered:known].prod(axis=0)
+    return np.asarray(weights / max(weights.sum(), _CONSTANT))
+
+
+def estimated_targets(
+    estimate: Callable[[Window], Array], view: MarketView, days: int, refit: int | str
+) -> Targets:
     """Estimate at the first rebalance of each block, or sooner if all that it chose is gone.
 
     Only assets with prices that moved throughout the window are held. Until there is a window, or
     if no asset has one, the weights are equal.
     """
-    arrays, clock = scenario.single_account, scenario.clock
-    lookback = clock.periods_in(days, least=3)
-    least = min(clock.periods_in(_FIRST_DAYS, least=6), lookback)
-    relatives, listed = arrays.relatives[:, :-1], arrays.status[:, :-1] != ABSENT
+    arrays = view.arrays
+    lookback = view.clock.periods_in(days, least=3)
+    least = min(view.clock.periods_in(_FIRST_DAYS, least=6), lookback)
+    relatives = arrays.relatives[:, :-1]
+    listed = arrays.status[:, :-1] != ABSENT
     moves = moves_of(relatives)
-    live = (arrays.quoted[:-1, :-1] != ABSENT) & ~repeated(moves, clock)
-    blocks, targets, last = _blocks(scenario, refit), np.zeros_like(arrays.relatives), None
-    for t in np.flatnonzero(arrays.trades).tolist():
-        known = t - arrays.lag
-        if known < least:
-            targets[t, :-1] = 1
-            continue
-        same = last is not None and blocks[t] == blocks[last] and t != scenario.start
-        if same and targets[last, :-1] @ listed[t] > 0:
-            targets[t] = targets[last]
-            continue
-        rows, last = np.s_[max(known - lookback, 0) : known], t
-        covered, moved = live[rows].sum(axis=0), moves[rows].sum(axis=0)
+    live = (arrays.quoted[:-1, :-1] != ABSENT) & ~repeated(moves, view.clock)
+    blocks = _blocks(view, refit)
+
+    def new_target(t: int, known: int, previous: Array) -> Array:
+        window = np.s_[max(known - lookback, 0) : known]
+        covered = live[window].sum(axis=0)
         usable = listed[t] & live[known - 1] & (covered >= _COVERED * covered.max())
-        usable &= ~seldom_priced(moved) & (np.ptp(relatives[rows], axis=0) > 1e-10)
-        if len(columns := np.flatnonzero(usable)) < 2:
-            targets[t, :-1] = usable if usable.any() else 1
-            continue
-        weights = estimate(relatives[rows][:, columns] - 1, columns, t)
-        targets[t, columns], targets[t, -1] = weights, max(1 - weights.sum(), 0)
-    return replay(arrays, targets, level)
+        usable &= ~seldom_priced(moves[window].sum(axis=0))
+        usable &= np.ptp(relatives[window], axis=0) > _CONSTANT
+        columns = np.flatnonzero(usable)
+        target = np.zeros(len(arrays.columns))
+        if len(columns) < 2:
+            target[:-1] = usable if usable.any() else 1
+            return target
+        returns = relatives[window][:, columns] - 1
+        target[columns] = estimate(Window(returns, columns, t, previous[columns]))
+        if view.trading.cash:
+            target[-1] = max(1 - target.sum(), 0)
+        return target
+
+    targets = [arrays.is_asset.astype(float)]
+    rows = np.full(view.length, NO_ORDER)
+    block = None
+    last_rebalance = 0
+    rebalances = np.flatnonzero(view.scheduled)
+    for t, known in zip(rebalances.tolist(), view.known(rebalances).tolist(), strict=True):
+        is_current = blocks[t] == block and t != view.start and targets[-1][:-1] @ listed[t] > 0
+        if known >= least and not is_current:
+            previous = _drifted(view, targets[-1], last_rebalance, known)
+            targets.append(new_target(t, known, previous))
+            block = blocks[t]
+        rows[t] = len(targets) - 1
+        last_rebalance = t
+    return Targets(np.array(targets), rows)
 
 
 def shrunk_correlation(returns: Array) -> tuple[Array, Array]:

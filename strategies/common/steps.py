@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from mtportfolio.account.ledger import dot
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.compiler.lanes import Real, fma, where
-from mtportfolio.engine.arrays import ABSENT, MarketArrays
-from mtportfolio.engine.ledger import dot
 from mtportfolio.learn.simplex import project
+from mtportfolio.view.arrays import ABSENT, MarketArrays, copy_row
 
 FLAT = 1e-12  # Returns this close together differ by rounding alone.
 
@@ -20,15 +20,9 @@ def uniform(arrays: MarketArrays) -> Array:
 
 
 @inner_kernel
-def ignore(state: Any, arrays: MarketArrays, s: int, played: Array) -> None:
-    """The `observe` of a strategy that learns nothing."""
-
-
-@inner_kernel
-def follow(state: Any, arrays: MarketArrays, t: int, held: Array, out: Array) -> None:
-    """The `decide` of a strategy that keeps its own `target`."""
-    for j in range(len(out)):
-        out[j] = state.target[j]
+def own_target(state: Any, arrays: MarketArrays, t: int, out: Array) -> None:
+    """The `decide` of a strategy that keeps a `target` in its state."""
+    copy_row(state.target, out)
 
 
 @inner_kernel
@@ -38,7 +32,7 @@ def add_gradient(played: Array, relatives: Array, status: Array, totals: Array) 
     That is the gradient of the log loss, plus a constant that keeps sums small. What is not listed
     is taken to earn the portfolio's own return, so it keeps its standing.
     """
-    growth, mass = 0.0, 0.0
+    growth = mass = 0.0
     for j in range(len(totals)):
         if status[j] != ABSENT:
             growth = fma(played[j], relatives[j], growth)
@@ -52,12 +46,13 @@ def add_gradient(played: Array, relatives: Array, status: Array, totals: Array) 
 
 @inner_kernel
 def centre(values: Array, status: Array, out: Array) -> float:
-    """out = the values less their mean over what is listed, and 0 elsewhere. Return ‖out‖²."""
-    total, count = 0.0, 0.0
+    """Write the values less their mean over what is listed, and 0 elsewhere. Return ‖out‖²."""
+    total = count = 0.0
     for j in range(len(out)):
         total += where(status[j] == ABSENT, 0.0, values[j])
         count += where(status[j] == ABSENT, 0.0, 1.0)
-    mean, square = total / count, 0.0
+    mean = total / count
+    square = 0.0
     for j in range(len(out)):
         out[j] = where(status[j] == ABSENT, 0.0, values[j] - mean)
         square += out[j] * out[j]
@@ -66,12 +61,12 @@ def centre(values: Array, status: Array, out: Array) -> float:
 
 @inner_kernel
 def shift(target: Array, size: float, direction: Array, status: Array) -> None:
-    """target = Π(target + size·direction), on the simplex of what is listed."""
-    listed = 0
+    """Move the target by size·direction, and project it onto the simplex of what is listed."""
+    any_listed = False
     for j in range(len(target)):
         target[j] = where(status[j] == ABSENT, -np.inf, target[j] + size * direction[j])
-        listed += status[j] != ABSENT
-    if listed:
+        any_listed |= status[j] != ABSENT
+    if any_listed:
         project(target)
     else:
         for j in range(len(target)):
@@ -83,11 +78,5 @@ def reach(target: Array, forecast: Array, epsilon: float, status: Array, work: A
     """The passive-aggressive step: the least move that makes ⟨target, forecast⟩ ≥ ε, projected."""
     shortfall = max(0.0, epsilon - dot(target, forecast))
     square = centre(forecast, status, work)
-    shift(target, shortfall / square if square > FLAT**2 else 0.0, work, status)
-
-
-def known_sums(values: Array, lag: int) -> Array:
-    """Sums down the rows, over the periods that are known before each."""
-    sums = np.zeros_like(values)
-    sums[lag + 1 :] = values[: -lag - 1].cumsum(axis=0)
-    return sums
+    size = shortfall / square if square > FLAT**2 else 0.0
+    shift(target, size, work, status)

@@ -6,9 +6,8 @@ import numpy as np
 
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.compiler.lanes import WIDTH, floats, zeros
-from mtportfolio.engine.arrays import MarketArrays
-from mtportfolio.engine.scenario import Scenario
 from mtportfolio.market.market import SIGNAL
+from mtportfolio.strategies.multitask.accounts import group_accounts
 from mtportfolio.strategies.multitask.ranking import (
     TIE,
     RollingSums,
@@ -20,6 +19,8 @@ from mtportfolio.strategies.multitask.ranking import (
     sort,
 )
 from mtportfolio.strategies.multitask.styles import SlotSet
+from mtportfolio.view.arrays import MarketArrays, last_released
+from mtportfolio.view.view import MarketView
 
 
 class Ranker(NamedTuple):
@@ -40,14 +41,16 @@ class Ranker(NamedTuple):
     sources: Array  # sorted slots: the place of each in such a row
 
 
-def new_ranker(scenario: Scenario, slot_set: SlotSet) -> Ranker:
-    """The ranker of some slots, on a scenario's group accounts."""
-    arrays, wanted = scenario.group_accounts, slot_set.scores
+def new_ranker(view: MarketView, slot_set: SlotSet) -> Ranker:
+    """The ranker of some slots, on a view's group accounts."""
+    arrays, wanted = group_accounts(view), slot_set.scores
     width, blocks = len(arrays.columns), -(-len(wanted) // WIDTH)
-    panels = [scenario.market.panels[SIGNAL + score.signal] for score in wanted if score.signal]
-    signals = np.full((len(panels), scenario.length, width), np.inf)
+    panels = [view.market.panels[SIGNAL + score.signal] for score in wanted if score.signal]
+    signals = np.full((len(panels), view.length, width), np.inf)
     for lagged, panel in zip(signals, panels, strict=True):
-        lagged[arrays.lag :] = np.where(np.isnan(panel), np.inf, panel).take(arrays.columns, axis=1)
+        lagged[view.first_knowing(0) :] = np.where(np.isnan(panel), np.inf, panel).take(
+            arrays.columns, axis=1
+        )
     lookbacks = np.array([score.lookback for score in wanted], np.int64)
     rules = zeros((2, blocks), True)
     floats(rules)[1] = -1  # Nothing ties in a spare lane.
@@ -80,8 +83,9 @@ def new_ranker(scenario: Scenario, slot_set: SlotSet) -> Ranker:
 
 @inner_kernel
 def _score(ranker: Ranker, arrays: MarketArrays, t: int) -> None:
-    if t > arrays.lag:
-        remember(ranker.sums, arrays, t - 1 - arrays.lag)
+    released = last_released(arrays, t)
+    if released >= 0:
+        remember(ranker.sums, arrays, released)
     for m in range(len(ranker.lookbacks)):
         out = ranker.score_floats[m // WIDTH, :, m % WIDTH]
         signal = m - len(ranker.lookbacks) + len(ranker.signals)

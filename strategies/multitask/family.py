@@ -1,20 +1,22 @@
 """The multitask strategies' parameters, and running many values of them together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
+from mtportfolio.account.history import History, RecordLevel
+from mtportfolio.account.targets import Targets
 from mtportfolio.compiler.lanes import WIDTH
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import Parameter, Params, Strategy
+from mtportfolio.engine.parameters import Parameter, Params
+from mtportfolio.engine.strategy import Planner, Strategy
 from mtportfolio.learn.coupling import sigma_of
 from mtportfolio.learn.update import AUTOMATIC
-from mtportfolio.strategies.multitask.groups import is_pooled, pooled
+from mtportfolio.strategies.multitask.details import LearnerRun, details_since
+from mtportfolio.strategies.multitask.groups import moves_money, targets_of
 from mtportfolio.strategies.multitask.mixtures import SIGMAS, SPEEDS, over_sigmas, over_speeds
 from mtportfolio.strategies.multitask.offer import slots_for
 from mtportfolio.strategies.multitask.portfolio import Setting, run_lanes
+from mtportfolio.view.view import MarketView
 
 _PAPER = "Cesa-Bianchi, Laforgue, Paudice and Pontil (2022)"
 _PARAMETERS = {
@@ -41,54 +43,69 @@ def _settings(params: Params) -> list[Setting]:
     return [Setting(sigma, eta, speed, *rest) for speed in speeds for sigma in sigmas]
 
 
-def _combined(
-    scenario: Scenario, params: Params, papers: Iterator[RunArrays], level: RecordLevel
-) -> RunArrays:
-    """One strategy's run, from the next of the paper accounts."""
-    inner = max(level, RecordLevel.WEIGHTS)
+def _combined(view: MarketView, params: Params, runs: Iterator[LearnerRun]) -> LearnerRun:
+    """One strategy's run, from the next of the learners' runs."""
 
-    def at_one_speed() -> RunArrays:
+    def at_one_speed() -> LearnerRun:
         if params["b"] == "mixture":
-            return over_sigmas(scenario, list(islice(papers, len(SIGMAS))), inner)
-        return next(papers)
+            return over_sigmas(view, list(islice(runs, len(SIGMAS))))
+        return next(runs)
 
     if params["speed"] == "learned":
-        return over_speeds([at_one_speed() for _ in SPEEDS], inner)
+        return over_speeds(view, [at_one_speed() for _ in SPEEDS])
     return at_one_speed()
 
 
-def _run(
-    loop: Callable[..., None],
-    euclidean: bool,
-    scenario: Scenario,
-    param_sets: Sequence[Params],
-    level: RecordLevel,
-) -> list[RunArrays]:
-    settings = [setting for params in param_sets for setting in _settings(params)]
-    together = is_pooled(scenario)
-    needs_weights = together or len(settings) > len(param_sets)
-    inner = max(level, RecordLevel.WEIGHTS) if needs_weights else level
-    batches = [settings[start : start + WIDTH] for start in range(0, len(settings), WIDTH)]
-    papers = chain.from_iterable(
-        run_lanes(loop, euclidean, scenario, offer, batch, inner)
-        for offer, batch in zip(slots_for(scenario, inner, len(batches)), batches, strict=True)
-    )
-    runs = []
-    for params in param_sets:
-        raw = _combined(scenario, params, papers, level)
-        if together:
-            raw = pooled(scenario, raw, level)
-        elif inner > level:  # So that a sweep holds only one batch's weights at a time
-            raw = RunArrays(raw.arrays, raw.growth, raw.turnover, raw.cost)
-        runs.append(raw)
-    return runs
+@dataclass(frozen=True)
+class _Learner:
+    """A multitask update, with its compiled loop."""
+
+    loop: Callable[..., None]
+    euclidean: bool
+
+    def plan(
+        self, view: MarketView, cells: Sequence[Params], level: RecordLevel
+    ) -> Iterator[Targets]:
+        """Each cell's targets."""
+        runs = self._runs(view, cells, max(level, RecordLevel.WEIGHTS))
+        return (targets_of(view, run) for run in runs)
+
+    def on_paper(
+        self, view: MarketView, cells: Sequence[Params], level: RecordLevel
+    ) -> list[History] | None:
+        """The paper accounts' histories, which are the real ones if no money moves between them."""
+        if moves_money(view):
+            return None
+        histories = []
+        for run in self._runs(view, cells, level):
+            if level == RecordLevel.RETURNS:
+                run.history.weights = None  # So that a sweep holds only one batch's at a time
+            else:
+                run.history.details = details_since(run, 0)
+            histories.append(run.history)
+        return histories
+
+    def _runs(
+        self, view: MarketView, cells: Sequence[Params], level: RecordLevel
+    ) -> Iterator[LearnerRun]:
+        settings = [setting for params in cells for setting in _settings(params)]
+        if len(settings) > len(cells):
+            level = max(level, RecordLevel.WEIGHTS)  # A mixture blends its parts' weights.
+        batches = [settings[first : first + WIDTH] for first in range(0, len(settings), WIDTH)]
+        offers = slots_for(view, level, len(batches))
+        runs = chain.from_iterable(
+            run_lanes(self.loop, self.euclidean, view, offer, batch, level)
+            for offer, batch in zip(offers, batches, strict=True)
+        )
+        return (_combined(view, params, runs) for params in cells)
 
 
 def family(
     short: str, long: str, loop: Callable[..., None], euclidean: bool = False
 ) -> list[Strategy]:
     """A multitask strategy and its two ends, which are the same code at b = 0 and b = ∞."""
-    run = partial(_run, loop, euclidean)
+    learner = _Learner(loop, euclidean)
+    rule = Planner(learner.plan, learner.on_paper)
     members: list[tuple[str, str, Params]] = [
         ("mt", f"Multitask {long}: the tasks learn from each other", {}),
         ("it", f"mt-{short} at b = 0: each task learns alone", {"b": 0.0}),
@@ -99,13 +116,12 @@ def family(
             f"{prefix}-{short}",
             about,
             _PAPER,
-            run,
+            rule,
             {name: one for name, one in _PARAMETERS.items() if name not in fixed},
             fixed,
-            sees_fees=True,
-            executes=True,
+            reads_costs=True,
+            reads_signals=True,
             multitask=True,
-            regret_bound=not euclidean,
         )
         for prefix, about, fixed in members
     ]

@@ -1,28 +1,28 @@
-"""Money between groups: each group's share of one account, which follows their paper accounts."""
+"""Money between groups: each group's share of the targets, which follow their paper accounts."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from mtportfolio.account.targets import HOLDINGS, Targets, at_periods, with_cash
 from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.compiler.lanes import parameter
-from mtportfolio.engine.arrays import ABSENT, TRADABLE, listed_counts
-from mtportfolio.engine.replay import follow
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
 from mtportfolio.learn.update import AUTOMATIC, Learner, Tuning, learn_eg, new_learner, play_eg
 from mtportfolio.strategies.common.steps import add_gradient
+from mtportfolio.strategies.multitask.accounts import group_accounts, settlement_factors
+from mtportfolio.strategies.multitask.details import LearnerRun, details_since
+from mtportfolio.view.arrays import ABSENT, TRADABLE, MarketArrays, listed_counts
+from mtportfolio.view.view import MarketView
 
 
-def is_pooled(scenario: Scenario) -> bool:
-    """Whether money moves between the groups, or a mandate needs them in one account."""
-    if scenario.has_mandate:
-        return True
-    arrays = scenario.group_accounts
+def moves_money(view: MarketView) -> bool:
+    """Whether money ever moves between the groups."""
+    arrays = group_accounts(view)
     if len(arrays.account_starts) == 2:
         return False
-    if not scenario.trading.drifts:
+    if not view.trading.drifts:
         return True
-    whole = scenario.market.priced.all() and scenario.rules.spells is None
-    return not whole and not listed_counts(arrays).all()
+    return view.has_gaps and not listed_counts(arrays).all()
 
 
 @cached_kernel
@@ -52,53 +52,77 @@ def _learn(
                 shares[t, g] = gradient[0, g]
 
 
-def _wanted(scenario: Scenario, paper: RunArrays) -> Array:
-    """The shares that a rebalance restores, among the groups that have something to hold."""
-    counts = listed_counts(paper.arrays)
+def _wanted(view: MarketView, arrays: MarketArrays, account_growth: Array) -> Array:
+    """The shares that a rebalance restores, with a last column for what waits in cash."""
+    counts = listed_counts(arrays)
+    stated = view.rules.group_shares
+    if stated is not None:
+        shares = np.array([stated[name] for name in view.tasks.groups])
+        shares /= shares.sum()
+        return np.column_stack([(counts > 0) * shares, (counts == 0) @ shares])
+
     wanted = counts.astype(float)
-    if (given := scenario.rules.group_shares) is not None:
-        wanted = (counts > 0) * np.array([given[name] for name in scenario.tasks.groups])
-    elif not scenario.trading.drifts and scenario.trading.group_weights == "learned":
+    if view.trading.group_weights == "learned":
         size = counts.shape[1]
         learner = new_learner(1, size, [1.0], [AUTOMATIC], None, lanes=False)
         status = np.where(counts > 0, TRADABLE, ABSENT).astype(np.int8)
-        growth, scale = np.array(paper.account_growth), parameter([1.0], False)
-        _learn(learner, scale, growth, status, paper.arrays.lag, np.zeros((1, size)), wanted)
-    return np.asarray(wanted / np.maximum(wanted.sum(axis=1, keepdims=True), 1e-300))
+        scale = parameter([1.0], False)
+        _learn(learner, scale, account_growth, status, arrays.lag, np.zeros((1, size)), wanted)
+    wanted /= np.maximum(wanted.sum(axis=1, keepdims=True), 1e-300)
+    return np.column_stack([wanted, np.zeros(len(wanted))])
 
 
 @cached_kernel
-def _drift(paper: Array, wanted: Array, trades: Array, restores: Array, shares: Array) -> None:
-    """Let the shares drift as the paper accounts' do, but for the periods that restore them.
+def _drift(changes: Array, wanted: Array, scheduled: Array, restores: Array, shares: Array) -> None:
+    """Let the shares drift by each period's `changes`, but for the periods that restore them.
 
     A group with nothing left gives its money back, and at a rebalance a new one gets its share.
     """
     for t in range(len(shares)):
-        kept, given = 0.0, 0.0
+        kept = given = 0.0
         for g in range(shares.shape[1]):
             if t > 0 and wanted[t, g] > 0 and not restores[t]:
-                shares[t, g] = shares[t - 1, g] * paper[t, g] / paper[t - 1, g]
+                shares[t, g] = shares[t - 1, g] * changes[t - 1, g]
             kept += shares[t, g]
-            given += wanted[t, g] if trades[t] and shares[t, g] == 0 else 0.0
+            if scheduled[t] and shares[t, g] == 0:
+                given += wanted[t, g]
         for g in range(shares.shape[1]):
             if shares[t, g] > 0:
                 shares[t, g] *= (1 - given) / kept
-            elif trades[t]:
+            elif scheduled[t]:
                 shares[t, g] = wanted[t, g]
 
 
-def pooled(scenario: Scenario, paper: RunArrays, level: RecordLevel) -> RunArrays:
-    """One account that holds each group's paper portfolio at its share, and pays for the net."""
-    arrays, weights = paper.arrays, paper.weights
-    assert weights is not None
-    if len(arrays.account_starts) > 2:
-        held = np.add.reduceat(weights, arrays.account_starts[:-1], axis=1)
-        restores = arrays.trades & (not scenario.trading.drifts)
-        restores[scenario.start] = True
-        shares = np.zeros_like(held)
-        _drift(held, _wanted(scenario, paper), arrays.trades, restores, shares)
-        weights *= np.repeat(shares / held, np.diff(arrays.account_starts), axis=1)
-    raw = follow(scenario, paper.asset_weights(), level)
-    if level:
-        raw.account_growth, raw.history = paper.account_growth, paper.history
-    return raw
+def _share_between_groups(view: MarketView, run: LearnerRun, settled: Array) -> None:
+    """Scale each group's paper weights to its share of the money, in place."""
+    paper = run.history
+    arrays = paper.arrays
+    assert paper.weights is not None
+    assert run.account_growth is not None
+    held = np.add.reduceat(paper.weights, arrays.account_starts[:-1], axis=1)
+    # From one trade to the next, each group's share changes as it does on paper. Cash is measured
+    # against the same total.
+    total_change = paper.growth[:-1] * (1 - paper.cost[1:]) / (1 - paper.cost[:-1])
+    changes = np.column_stack([held[1:] / held[:-1] * settled[:-1], view.cash[:-1] / total_change])
+
+    restores = view.scheduled & (not view.trading.drifts)
+    restores[view.start] = True
+    wanted = _wanted(view, arrays, run.account_growth * settled)
+    shares = np.zeros_like(wanted)
+    _drift(changes, wanted, view.scheduled, restores, shares)
+    paper.weights *= np.repeat(shares[:, :-1] / held, np.diff(arrays.account_starts), axis=1)
+
+
+def targets_of(view: MarketView, run: LearnerRun) -> Targets:
+    """Each group's paper portfolio at its share, for one account that pays only for the net trade.
+
+    They are ordered at each rebalance, and whenever a paper account is forced to trade.
+    """
+    assert run.account_growth is not None
+    settled = settlement_factors(view, run)
+    if len(run.history.arrays.account_starts) > 2:
+        _share_between_groups(view, run, settled)
+    weights = with_cash(view, run.history.asset_weights(len(view.market.assets)))
+    targets = at_periods(weights, view.scheduled | (run.history.turnover > 0), HOLDINGS)
+    details = details_since(run._replace(account_growth=run.account_growth * settled), view.start)
+    return replace(targets, details=details)

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from mtportfolio.account.paper import PaperRun, replay_on_paper
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.replay import replay
-from mtportfolio.engine.runs import RecordLevel, RunArrays
-from mtportfolio.engine.scenario import Scenario
-from mtportfolio.strategies.common.steps import known_sums
+from mtportfolio.strategies.multitask.details import LearnerRun
+from mtportfolio.view.view import MarketView
 
 SIGMAS = (0.0, 0.25, 0.5, 0.75, 1.0)  # Among which `b=mixture` divides the stake
 SPEEDS = (0.04, 1.0)  # Between which `speed=learned` shares the money
@@ -27,32 +26,38 @@ def _log_wealth(growth: Sequence[Array | None]) -> Array:
     return np.asarray(logs.cumsum(axis=1) - logs)
 
 
-def _blended(parts: Sequence[RunArrays], shares: Array, level: RecordLevel) -> RunArrays:
+def _blended(parts: Sequence[LearnerRun], shares: Array) -> PaperRun:
     """The accounts that hold these shares of the parts. `shares` has a row for each part."""
-    targets = sum(share[:, None] * part.weights for share, part in zip(shares, parts, strict=True))
-    return replay(parts[0].arrays, np.asarray(targets), level)
+    arrays = parts[0].history.arrays
+    targets = np.zeros(arrays.relatives.shape)
+    for share, part in zip(shares, parts, strict=True):
+        targets += share[:, None] * part.history.weights
+    return replay_on_paper(arrays, targets)
 
 
-def over_sigmas(scenario: Scenario, parts: Sequence[RunArrays], level: RecordLevel) -> RunArrays:
+def over_sigmas(view: MarketView, parts: Sequence[LearnerRun]) -> LearnerRun:
     """Give each σ its part of the stake, and never move it.
 
     Netting their trades can only save fees, so while no money moves between groups, wealth is at
     least the mean of theirs.
     """
-    kept = np.log1p(-np.array([part.cost for part in parts]))
-    shares = _softmax(_log_wealth([part.growth for part in parts]) + kept)
-    raw = _blended(parts, shares, level)
-    if level and (learnt := [part.history for part in parts if part.history]):
-        wealth = _log_wealth([part.account_growth for part in parts])
-        wealth = wealth[:, scenario.start :: learnt[0].stride]
-        if not scenario.tasks.turns:
-            wealth = wealth[..., np.diff(raw.arrays.account_starts) > 2]
-        weights = (_softmax(wealth)[..., None] * [one.weights for one in learnt]).sum(axis=0)
-        raw.history = replace(learnt[0], sigma=np.array(SIGMAS) @ shares, weights=weights)
-    return raw
+    kept = np.log1p(-np.array([part.history.cost for part in parts]))
+    shares = _softmax(_log_wealth([part.history.growth for part in parts]) + kept)
+    blend = _blended(parts, shares)
+    learnt = [part.learning for part in parts if part.learning is not None]
+    if not learnt:
+        return LearnerRun(blend.history, blend.account_growth, None)
+
+    wealth = _log_wealth([part.account_growth for part in parts])
+    wealth = wealth[:, view.start :: learnt[0].stride]
+    if not view.tasks.turns:
+        wealth = wealth[..., np.diff(blend.history.arrays.account_starts) > 2]
+    weights = (_softmax(wealth)[..., None] * [one.weights for one in learnt]).sum(axis=0)
+    learning = replace(learnt[0], sigma=np.array(SIGMAS) @ shares, weights=weights)
+    return LearnerRun(blend.history, blend.account_growth, learning)
 
 
-def over_speeds(parts: Sequence[RunArrays], level: RecordLevel) -> RunArrays:
+def over_speeds(view: MarketView, parts: Sequence[LearnerRun]) -> LearnerRun:
     """Share the money between a slow and a fast account by Hedge on their log growth.
 
     The rate is Hedge's usual one for two experts, √(8·ln 2 / Σ lead²), where `lead` is the fast
@@ -60,10 +65,10 @@ def over_speeds(parts: Sequence[RunArrays], level: RecordLevel) -> RunArrays:
     as it stands out from its own noise.
     """
     slow, fast = parts
-    lead, lag = np.log(fast.growth / slow.growth), slow.arrays.lag
-    noise = np.sqrt(known_sums(lead**2, lag))
-    score = np.sqrt(8 * np.log(2)) * known_sums(lead, lag) / np.where(noise > 1e-12, noise, np.inf)
+    lead = np.log(fast.history.growth / slow.history.growth)
+    noise = np.sqrt(view.known_sums(lead**2))
+    score = np.sqrt(8 * np.log(2)) * view.known_sums(lead) / np.where(noise > 1e-12, noise, np.inf)
     scores = np.array([np.zeros_like(score), score + np.log((1 - _SLOW_PRIOR) / _SLOW_PRIOR)])
-    raw = _blended(parts, _softmax(scores), level)
-    raw.history = slow.history if level else None  # Speed does not change what is learnt.
-    return raw
+    blend = _blended(parts, _softmax(scores))
+    # Speed does not change what is learnt.
+    return LearnerRun(blend.history, blend.account_growth, slow.learning)

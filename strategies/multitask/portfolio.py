@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mtportfolio.account.history import RecordLevel
+from mtportfolio.account.paper import new_paper_books, paper_runs
 from mtportfolio.compiler.jit import Array, inner_kernel, macro_kernel
 from mtportfolio.compiler.lanes import (
     Real,
@@ -20,15 +22,15 @@ from mtportfolio.compiler.lanes import (
     where,
     zeros,
 )
-from mtportfolio.engine.arrays import ABSENT, TRADABLE, MarketArrays
-from mtportfolio.engine.loop import new_ledger
-from mtportfolio.engine.runs import LearnerHistory, RecordLevel, RunArrays, runs_of
-from mtportfolio.engine.scenario import Scenario
 from mtportfolio.learn.update import Learner, Tuning, new_learner
 from mtportfolio.strategies.common.steps import FLAT, add_gradient
+from mtportfolio.strategies.multitask.accounts import group_accounts
+from mtportfolio.strategies.multitask.details import LearnerRun, Learning
 from mtportfolio.strategies.multitask.offer import Offer
 from mtportfolio.strategies.multitask.slots import Slots, close_slots, open_slots
 from mtportfolio.strategies.multitask.styles import per_period
+from mtportfolio.view.arrays import ABSENT, TRADABLE, MarketArrays
+from mtportfolio.view.view import MarketView
 
 _MAX_SLOT_WEIGHTS = 1_000_000
 _MAX_EXPONENT = 100.0  # Of marginal utility after a crash, so that its square is still a number
@@ -159,7 +161,7 @@ def allocate(state: Multitask, arrays: MarketArrays, t: int, held: Array, out: A
             target[j] = total
         if anywhere(inertia[1] > 0.0):
             _slow_down(held[low:high], arrays.status[t][low:high], inertia[1], target)
-    inertia[1] = inertia[0] if arrays.trades[t] else inertia[0] * inertia[1]
+    inertia[1] = inertia[0] if arrays.scheduled[t] else inertia[0] * inertia[1]
     close_slots(slots, arrays, t)
     if len(state.log.weights) and t >= state.log.first:
         _record(state, t)
@@ -182,28 +184,30 @@ def _prior(hold_priors: Array, size: int, hold: int | None) -> Array:
 def run_lanes(
     loop: Callable[..., None],
     euclidean: bool,
-    scenario: Scenario,
+    view: MarketView,
     offer: Offer,
     settings: Sequence[Setting],
     level: RecordLevel,
-) -> list[RunArrays]:
+) -> list[LearnerRun]:
     """Paper-trade a learner in each lane, with an account for each group."""
-    arrays, tasks = scenario.group_accounts, scenario.tasks
+    arrays, tasks = group_accounts(view), view.tasks
     shape = (max(len(tasks.learning), 1), len(offer.names[0]))
-    if tasks.turns and scenario.days is not None:
-        accounts, turns = np.zeros(1, np.int64), tasks.turn_of(scenario.days[1:])
+    if tasks.turns and view.days is not None:
+        accounts, turns = np.zeros(1, np.int64), tasks.turn_of(view.days[1:])
     else:
         learns = np.diff(arrays.account_starts) > 2
-        accounts, turns = np.where(learns, learns.cumsum() - 1, -1), np.zeros(scenario.length, int)
+        accounts, turns = np.where(learns, learns.cumsum() - 1, -1), np.zeros(view.length, int)
     sigmas, etas, speeds, hold_priors, scales, aversions = np.array(settings).T
     learner = new_learner(*shape, list(sigmas), list(etas), tasks.graph_weights, lanes=True)
     prior, inertia = _prior(hold_priors, shape[1], offer.hold), zeros(2, True)
     if euclidean:  # Its memory is the point itself.
         floats(learner.memory)[:] = floats(prior) / floats(prior).sum(axis=0)
-    floats(inertia)[0] = floats(_lanes([1 - per_period(k, scenario.clock) for k in speeds]))[0]
-    recorded, periods = len(settings) if level else 0, scenario.length - scenario.start
+    floats(inertia)[0] = floats(_lanes([1 - per_period(k, view.clock) for k in speeds]))[0]
+    recorded, periods = len(settings) if level else 0, view.length - view.start
     stride = (
-        1 if level == RecordLevel.SLOTS else -(-periods * math.prod(shape) // _MAX_SLOT_WEIGHTS)
+        1
+        if level == RecordLevel.EVERYTHING
+        else -(-periods * math.prod(shape) // _MAX_SLOT_WEIGHTS)
     )
     weights = np.empty((recorded, -(-periods // stride), *shape))
     growth = np.array([np.zeros(shape), np.ones(shape)])
@@ -217,21 +221,24 @@ def run_lanes(
         turns,
         zeros((arrays.lag + 1, *shape), True),
         zeros(shape, True),
-        zeros(scenario.length, True),
-        Log(scenario.start, scenario.market.periods, stride, weights, growth),
+        zeros(view.length, True),
+        Log(view.start, view.market.periods, stride, weights, growth),
     )
-    ledger = new_ledger(arrays, True, recorded)
-    loop(state, arrays, ledger)
-    runs = runs_of(arrays, ledger, len(settings))
-    for k in range(recorded if tasks.learning else 0):
-        runs[k].history = LearnerHistory(
-            offer.names,
-            offer.hold,
-            floats(state.sigma)[:, k],
-            stride,
-            weights[k],
-            offer.slots.returns,
-            growth[0] + np.log(growth[1]),
-            floats(learner.squares)[:, k],
-        )
+    books = new_paper_books(arrays, lanes=True, recorded=recorded)
+    loop(state, arrays, books)
+    runs = []
+    for k, paper in enumerate(paper_runs(arrays, books, len(settings))):
+        learning = None
+        if recorded and tasks.learning:
+            learning = Learning(
+                slots=offer.names,
+                hold=offer.hold,
+                sigma=floats(state.sigma)[:, k],
+                stride=stride,
+                weights=weights[k],
+                returns=offer.slots.returns,
+                growth=growth[0] + np.log(growth[1]),
+                squares=floats(learner.squares)[:, k],
+            )
+        runs.append(LearnerRun(paper.history, paper.account_growth, learning))
     return runs

@@ -10,7 +10,7 @@ import numpy as np
 
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.compiler.lanes import Real, anywhere, maximum, minimum, where
-from mtportfolio.engine.arrays import ABSENT, TRADABLE, MarketArrays
+from mtportfolio.view.arrays import ABSENT, TRADABLE, MarketArrays
 
 TIE = 1e-12
 

@@ -8,11 +8,11 @@ The slots lie side by side in lanes, so one step of the ledger trades many style
 
 from typing import NamedTuple
 
+from mtportfolio.account.ledger import dot, drift, trade
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.compiler.lanes import Real, where
-from mtportfolio.engine.arrays import TRADABLE, MarketArrays
-from mtportfolio.engine.ledger import dot, drift, trade
 from mtportfolio.strategies.multitask.buckets import Ranker, fill_buckets
+from mtportfolio.view.arrays import TRADABLE, MarketArrays
 
 
 class LaneMatrix(NamedTuple):
@@ -77,8 +77,8 @@ def open_slots(slots: Slots, arrays: MarketArrays, t: int) -> None:
             low, high = arrays.account_starts[a], arrays.account_starts[a + 1]
             held, status = slots.weights.blocks[low:high, block], arrays.status[t][low:high]
             speed = slots.speeds.blocks[0, block]
-            goal = slots.goal[low:high] if arrays.trades[t] else held
-            if arrays.trades[t]:
+            goal = slots.goal[low:high] if arrays.scheduled[t] else held
+            if arrays.scheduled[t]:
                 _aim(held, slots.aims.blocks[low:high, block], status, speed, goal)
             cost = trade(held, goal, status, arrays.fee, arrays.costs, t, low, 1.0)[0]
             slots.growth.blocks[a, block] = 1.0 - cost

@@ -6,13 +6,13 @@ import pytest
 from markets import GROUPS, prices
 
 import mtportfolio
+from mtportfolio.account.account import replay
 from mtportfolio.checks.check import check
-from mtportfolio.engine.arrays import ABSENT
-from mtportfolio.engine.replay import replay
 from mtportfolio.engine.strategy import ConfiguredStrategy, Strategy, one_by_one
 from mtportfolio.market.market import CASH, INDEX, MARKET_VALUE, SIGNAL, VOLUME
 from mtportfolio.options import TradingOptions
 from mtportfolio.prepare.assemble import prepare
+from mtportfolio.view.arrays import ABSENT
 
 TABLE, OTHER = prices(120), prices(120, seed=7)
 OPTIONS = {

@@ -5,8 +5,8 @@ Each function works on one account's weights, with its cash last, as floats or l
 
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.compiler.lanes import Real, anywhere, copysign, fma, maximum, minimum, sqrt, where
-from mtportfolio.engine.arrays import ABSENT, FROZEN, TRADABLE, Costs
 from mtportfolio.market.market import MIN_RELATIVE
+from mtportfolio.view.arrays import ABSENT, FROZEN, TRADABLE, Costs
 
 _SOLVED = 1e-17
 _MAX_STEPS = 60
@@ -36,7 +36,8 @@ def trade(
     `target` may be `held`, to hold still.
     """
     cash = len(held) - 1
-    free, leaving = held[cash], 0.0
+    free = held[cash]
+    leaving = 0.0
     wanted = where(status[cash] == TRADABLE, target[cash], 0.0)
     for j in range(cash):
         if status[j] == TRADABLE:
@@ -47,23 +48,27 @@ def trade(
             leaving += held[j]
     invests = wanted > 1e-290
     scale = where(invests, 1.0 / wanted, 0.0)
-    cost, traded, budget, impact = 0.0, 0.0, 0.0, 0.0
+    cost = traded = scaled_value = impact = 0.0
     for _ in range(_MAX_STEPS):
-        budget = (free - cost) * scale
-        traded, slope = leaving, 0.0
+        scaled_value = (free - cost) * scale
+        traded = leaving
+        slope = 0.0
         for j in range(cash):
             if status[j] == TRADABLE:
-                change = fma(target[j], budget, -held[j])
+                change = fma(target[j], scaled_value, -held[j])
                 traded += abs(change)
                 slope += copysign(target[j], change)
-        paid, marginal, tolerance = fee * traded, fee * slope, _SOLVED
+        paid = fee * traded
+        marginal = fee * slope
+        tolerance = _SOLVED
         if costs is not None:
-            fees, rates = costs.fees[first:], costs.impact[min(t, len(costs.impact) - 1)][first:]
-            paid, marginal, impact = 0.0, 0.0, 0.0
+            fees = costs.fees[first:]
+            rates = costs.impact[min(t, len(costs.impact) - 1)][first:]
+            paid = marginal = impact = 0.0
             for j in range(cash):
                 if status[j] != FROZEN:
                     aim = where(status[j] == TRADABLE, target[j], 0.0)
-                    change = fma(aim, budget, -held[j])
+                    change = fma(aim, scaled_value, -held[j])
                     rate = rates[j] * size * sqrt(abs(change))
                     paid += (fees[j] + rate) * abs(change)
                     impact += rate * abs(change)
@@ -79,13 +84,15 @@ def trade(
         if costs is not None:
             cost = minimum(cost, free * (1.0 - MIN_RELATIVE))
     rescale = 1.0 / (1.0 - cost)
-    chosen_cash = where(status[cash] == TRADABLE, target[cash] * budget, 0.0)
-    budget *= rescale
+    chosen_cash = where(status[cash] == TRADABLE, target[cash] * scaled_value, 0.0)
+    scaled_value *= rescale
     for j in range(cash):
         if status[j] == TRADABLE:
-            held[j] = target[j] * budget
+            held[j] = target[j] * scaled_value
+        elif status[j] == FROZEN:
+            held[j] *= rescale
         else:
-            held[j] *= rescale if status[j] == FROZEN else 0.0
+            held[j] = 0.0
     held[cash] = where(invests, chosen_cash, free - cost) * rescale
     return cost, traded, minimum(impact, cost)
 

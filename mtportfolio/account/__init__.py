@@ -1,0 +1,1 @@
+"""The account: its books, its money, its standing target, its limits and its costs."""

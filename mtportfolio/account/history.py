@@ -1,0 +1,111 @@
+"""What is recorded of an account over a run."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mtportfolio.account.targets import Targets
+from mtportfolio.compiler.jit import Array
+from mtportfolio.view.arrays import MarketArrays
+
+
+class RecordLevel(IntEnum):
+    """How much of a run is recorded."""
+
+    RETURNS = 0
+    WEIGHTS = 1  # With the strategy's own details, which it may thin if they are many
+    EVERYTHING = 2
+
+
+class Money(NamedTuple):
+    """An account with flows, in money. Each array has an entry for each period."""
+
+    flows: Array  # What was really paid in at the close before it. A withdrawal is negative.
+    invested: Array  # The balance after that close's flow and costs
+    closing: Array  # The balance at its own close
+
+
+class Settlements(NamedTuple):
+    """What was paid or received when a provisional sale was settled."""
+
+    periods: Array
+    assets: Array  # Positions in the market
+    amounts: Array  # Per unit of the value that the period began with, after its costs
+
+    def since(self, first: int) -> "Settlements":
+        """Those from period `first` on, which becomes period 0."""
+        later = self.periods >= first
+        return Settlements(self.periods[later] - first, self.assets[later], self.amounts[later])
+
+
+@dataclass(slots=True)
+class History:
+    """One run. Its arrays have a row for each period, with the padding.
+
+    Attributes:
+        arrays: The market that it traded, whose columns are those of `weights`.
+        growth: The time-weighted growth of wealth, after costs.
+        turnover: Purchases plus sales at the close before each period, per unit of value.
+        cost: The fees and impact of that trade, per unit of value.
+        weights: What is held during each period, if that was recorded.
+        impact: The part of the cost that was market impact.
+        events: The bits of `account.events`.
+        money: The balance, if there are flows.
+        settlements: Those of suspended assets, if there were any.
+        targets: The orders of the whole view, if they can be replayed at other costs.
+        ordered: Whether the strategy gave an order for the last period.
+        standing: The standing target at the end, if there is one, in the view's columns.
+        details: Whatever else the strategy had to report.
+    """
+
+    arrays: MarketArrays
+    growth: Array
+    turnover: Array
+    cost: Array
+    weights: Array | None = None
+    impact: Array | None = None
+    events: Array | None = None
+    money: Money | None = None
+    settlements: Settlements | None = None
+    targets: Targets | None = None
+    ordered: bool = False
+    standing: Array | None = None
+    details: Any = None
+
+    def asset_weights(self, assets: int, move: bool = False) -> Array:
+        """The weights, with a column for each of the market's assets, of which there are `assets`.
+
+        With `move` they take the place of the run's own, so that they are never in memory twice.
+        """
+        assert self.weights is not None
+        held = np.flatnonzero(self.arrays.is_asset)
+        if len(held) < assets:
+            weights = np.zeros((len(self.weights), assets))
+            weights[:, self.arrays.columns[held]] = self.weights[:, held]
+            return weights
+        columns = held[np.argsort(self.arrays.columns[held])]
+        if not move:
+            return self.weights.take(columns, axis=1)
+        weights = self.weights
+        self.weights = None
+        moved = weights.reshape(-1)[: len(weights) * assets].reshape(len(weights), assets)
+        for t, row in enumerate(weights):
+            moved[t] = row.take(columns)
+        return moved
+
+    def since(self, first: int) -> "History":
+        """The run from period `first` on. The strategy has begun its details there already."""
+        if first == 0:
+            return self
+        later = replace(self, arrays=self.arrays.periods(first))
+        for name in ("growth", "turnover", "cost", "weights", "impact", "events"):
+            rows = getattr(self, name)
+            if rows is not None:
+                setattr(later, name, rows[first:])
+        if self.money is not None:
+            later.money = Money(*(rows[first:] for rows in self.money))
+        if self.settlements is not None:
+            later.settlements = self.settlements.since(first)
+        return later

@@ -1,0 +1,52 @@
+"""The limit on participation: no trade may exceed a share of the asset's daily volume."""
+
+import math
+
+import numpy as np
+
+from mtportfolio.account.books import SLACK
+from mtportfolio.account.events import BREACH, MAX_PARTICIPATION
+from mtportfolio.compiler.jit import Array, inner_kernel
+from mtportfolio.view.arrays import ABSENT, TRADABLE
+from mtportfolio.view.view import MarketView
+
+
+def largest_trades(view: MarketView) -> Array:
+    """The most money that may be traded in each column before each period, or no rows."""
+    share = view.trading.max_participation
+    if share is None:
+        return np.empty((0, len(view.arrays.columns)))
+    return view.laid_out(view.liquidity.volume, view.arrays)[:-1] * share
+
+
+@inner_kernel
+def keep_to_volume(held: Array, status: Array, largest: Array, value: float, goal: Array) -> int:
+    """Cut each trade in `goal` to the largest allowed, and return the events.
+
+    Money that cannot be spent waits in cash, and purchases that cannot be funded shrink.
+    """
+    cash = len(held) - 1
+    events = 0
+    invested = 0.0
+    bought = 0.0
+    for j in range(cash):
+        room = largest[j] / value
+        if status[j] == TRADABLE and abs(goal[j] - held[j]) > room:
+            goal[j] = held[j] + math.copysign(room, goal[j] - held[j])
+            events |= MAX_PARTICIPATION
+        elif status[j] == ABSENT and held[j] > room + SLACK:
+            events |= BREACH  # A forced sale cannot wait.
+        invested += goal[j]
+        bought += max(goal[j] - held[j], 0.0)
+    if not events & MAX_PARTICIPATION:
+        return events
+
+    shortfall = invested - 1
+    if shortfall > 0 and bought > 0:
+        cut = min(shortfall / bought, 1.0)
+        for j in range(cash):
+            goal[j] -= cut * max(goal[j] - held[j], 0.0)
+    if shortfall > bought + SLACK and held[cash] < 0:
+        events |= BREACH  # Nor can a withdrawal.
+    goal[cash] = max(-shortfall, 0.0)
+    return events

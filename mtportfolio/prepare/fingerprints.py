@@ -1,0 +1,43 @@
+"""Digests of the inputs that are not part of the market, so that a run's fingerprint has them."""
+
+import hashlib
+from collections.abc import Sequence
+
+from mtportfolio.data_sources.bundled import SETS
+from mtportfolio.engine.strategy import ConfiguredStrategy
+from mtportfolio.market.tasks import is_rule
+from mtportfolio.strategies.adapters.tables import WeightsStrategy
+from mtportfolio.view.view import MarketView
+
+
+def input_digests(view: MarketView, strategies: Sequence[ConfiguredStrategy]) -> tuple[str, ...]:
+    """Those of the groups, the graph, the flows, and users' tables and files of code."""
+    parts: list[bytes] = []
+    if _has_own_groups(view):
+        parts.append(repr(_groups(view)).encode())
+    if view.tasks.graph_weights is not None:
+        parts.append(view.tasks.graph_weights.tobytes())
+    if view.flows is not None:
+        parts.append(view.flows.tobytes())
+    for configured in (*strategies, *view.added):
+        strategy = configured.strategy
+        if isinstance(strategy, WeightsStrategy):
+            parts.append(strategy.table.digest().encode())
+        elif strategy.origin == "file" and strategy.source is not None:
+            parts += [b"\n".join(strategy.source.splitlines())]
+    return tuple({hashlib.sha256(part).hexdigest() for part in parts})
+
+
+def _has_own_groups(view: MarketView) -> bool:
+    """Whether the groups were read from somewhere, and do not follow from the market and a rule."""
+    tasks = view.trading.tasks
+    if not isinstance(tasks, str) or not is_rule(tasks):
+        return True
+    return tasks == "sectors" and view.market.name not in SETS
+
+
+def _groups(view: MarketView) -> list[tuple[str, list[str]]]:
+    """The groups, whose order counts only where it lines up the slots."""
+    if view.trading.slots == "position":
+        return sorted(view.tasks.groups.items())
+    return sorted((name, sorted(assets)) for name, assets in view.tasks.groups.items())

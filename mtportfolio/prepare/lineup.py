@@ -1,0 +1,72 @@
+"""The strategies of a run and its benchmark, from what the user gave."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from mtportfolio.data_sources.load import side_reading
+from mtportfolio.engine.strategy import ConfiguredStrategy
+from mtportfolio.errors import InputError
+from mtportfolio.market.market import Market
+from mtportfolio.notices import Notice, collecting
+from mtportfolio.strategies.fixed_mix import FIXED_MIX
+from mtportfolio.strategies.registry import Spec, Specs, choose, choose_all, is_strategy_name
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """The strategies, the benchmark if the run has one, and the notices of reading their files."""
+
+    strategies: Sequence[ConfiguredStrategy] = ()
+    benchmark: ConfiguredStrategy | None = None
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def everyone(self) -> list[ConfiguredStrategy]:
+        """The strategies, and then the benchmark unless it is one of them."""
+        if self.benchmark is None or any(one.is_benchmark for one in self.strategies):
+            return list(self.strategies)
+        return [*self.strategies, self.benchmark]
+
+
+def line_up(market: Market, specs: Specs, benchmark: Spec | None = None) -> Lineup:
+    """Choose the strategies. The benchmark may be one of their labels, a strategy or an asset."""
+    with collecting() as notices:
+        strategies = choose_all(specs, side_reading(market))
+        if benchmark is None:
+            return Lineup(strategies, None, tuple(notices))
+        against = _benchmark(benchmark, strategies, market)
+    return Lineup(with_benchmark(strategies, against), against, tuple(notices))
+
+
+def with_benchmark(
+    strategies: Sequence[ConfiguredStrategy], benchmark: ConfiguredStrategy
+) -> list[ConfiguredStrategy]:
+    """The strategies, in which the one that has the benchmark's label is the benchmark itself."""
+    return [benchmark if one.label == benchmark.label else one for one in strategies]
+
+
+def _benchmark(
+    spec: Spec, strategies: Sequence[ConfiguredStrategy], market: Market
+) -> ConfiguredStrategy:
+    labelled = {one.label: one for one in strategies}
+    if isinstance(spec, str) and spec in labelled:
+        _refuse_two_meanings(spec, labelled[spec])
+        return labelled[spec].as_benchmark()
+    if isinstance(spec, str) and spec in market.assets and not is_strategy_name(spec):
+        held = replace(FIXED_MIX, passive=True)
+        return ConfiguredStrategy(spec, held, {spec: 1.0}, spec, is_benchmark=True)
+
+    benchmark = choose(spec, None, side_reading(market))
+    twin = labelled.get(benchmark.label)
+    if twin is not None and (benchmark.text is None or benchmark.text != twin.text):
+        # Two functions or tables can have one name and yet differ.
+        benchmark = replace(benchmark, label=f"{benchmark.label} (benchmark)")
+    return benchmark.as_benchmark()
+
+
+def _refuse_two_meanings(label: str, labelled: ConfiguredStrategy) -> None:
+    if is_strategy_name(label) and labelled.text != label:
+        raise InputError(
+            f"The benchmark {label!r} is both a strategy that ships and the label of another. Give "
+            "that one another label."
+        )

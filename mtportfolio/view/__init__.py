@@ -1,0 +1,1 @@
+"""What strategies see of a market: its arrays, its gaps, its liquidity, and the lag."""

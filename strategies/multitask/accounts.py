@@ -1,0 +1,76 @@
+"""The paper accounts that a multitask learner and its slots trade: one for each group."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from mtportfolio.account.books import SLACK
+from mtportfolio.account.costs import costs_of, has_costs
+from mtportfolio.compiler.jit import Array
+from mtportfolio.strategies.multitask.details import LearnerRun
+from mtportfolio.view.arrays import ABSENT, MarketArrays, listed_counts
+from mtportfolio.view.view import MarketView
+
+_ACCOUNTS: WeakKeyDictionary[MarketView, MarketArrays] = WeakKeyDictionary()
+
+
+def group_accounts(view: MarketView) -> MarketArrays:
+    """An account for each group, or the one account on which tasks take turns, with their costs."""
+    if view not in _ACCOUNTS:
+        _ACCOUNTS[view] = _with_costs(view, view.arrays_for(_assets_by_account(view)))
+    return _ACCOUNTS[view]
+
+
+def _assets_by_account(view: MarketView) -> list[list[str]]:
+    groups = list(view.tasks.groups.values())
+    if view.tasks.turns:
+        return [sorted(groups[0])]
+    if view.trading.slots == "position":
+        return groups
+    # A fixed order makes sums, and so results, the same whatever the order of the columns.
+    return [sorted(assets) for assets in groups]
+
+
+def _with_costs(view: MarketView, arrays: MarketArrays) -> MarketArrays:
+    """Add the costs beyond the flat fee.
+
+    Slots are shared by all learners, so their impact cannot follow any learner's wealth. Each group
+    is taken to run its share of the listed assets of a fund that grows with the market.
+    """
+    if not has_costs(view):
+        return arrays
+    costs = costs_of(view, arrays)
+    if view.trading.aum is not None:
+        counts = listed_counts(arrays)
+        total = np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        listed = (arrays.status[:-1] != ABSENT) & arrays.is_asset
+        growth = 1 + ((arrays.relatives - 1) * listed).sum(axis=1, keepdims=True) / total
+        growth[: view.start] = 1
+        fund = view.trading.aum * growth.cumprod(axis=0) / growth
+        sizes = fund * np.maximum(counts, 1) / total
+        costs.impact[:] *= np.repeat(np.sqrt(sizes), np.diff(arrays.account_starts), axis=1)
+    return arrays._replace(costs=costs)
+
+
+def settlement_factors(view: MarketView, run: LearnerRun) -> Array:
+    """By how much settling provisional sales multiplies each paper account, in each period.
+
+    A settlement is paid in proportion to an account's holdings, so it changes none of its weights.
+    """
+    arrays = run.history.arrays
+    weights = run.history.weights
+    assert weights is not None
+    assert run.account_growth is not None
+    factors = np.ones_like(run.account_growth)
+    suspensions = view.suspensions_in(arrays)
+    for k in np.argsort(suspensions.resumed, kind="stable"):
+        column = suspensions.columns[k]
+        sold = suspensions.sold[k]
+        resumed = suspensions.resumed[k]
+        a = arrays.account_starts.searchsorted(column, side="right") - 1
+        own = np.s_[arrays.account_starts[a] : arrays.account_starts[a + 1]]
+        before_sale = weights[sold - 1] * arrays.relatives[sold - 1]
+        since_sale = run.account_growth[sold : resumed + 1, a] * factors[sold : resumed + 1, a]
+        claim = before_sale[column] / before_sale[own].sum() / since_sale.prod()
+        factors[resumed, a] *= max(1 + claim * (suspensions.moves[k] - 1), SLACK)
+    return factors
