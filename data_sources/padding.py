@@ -10,6 +10,7 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources.align import is_daily, spacing
@@ -55,9 +56,10 @@ def without_padding(panel: Panel, whole: Panel) -> Panel:
         notify(_STALE, "serious", text)
     if not padded:
         return panel
-    values = history.values.copy()
+    numbers = history.values.to_numpy(copy=True)
     for run in padded:
-        values.iloc[run.evident, values.columns.get_loc(run.asset)] = np.nan
+        numbers[run.evident, history.values.columns.get_loc(run.asset)] = np.nan
+    values = pd.DataFrame(numbers, index, history.values.columns, copy=False)
     text = (
         f"{panel.place}: the price stands still for {_described(padded, history)}, as when a dead "
         "or suspended asset is padded with its last price. Each was treated as having no price "
@@ -106,22 +108,21 @@ def _still_stretches(
     """
     edges = np.flatnonzero(np.diff(np.r_[False, moves == 0, False]))
     starts, stops = edges.reshape(-1, 2).T
+    lengths = stops - starts
+    candidates = (lengths >= evident) | ((stops == len(moves)) & (lengths >= doubtful))
     found = []
     usual = np.ones(len(moves), dtype=bool)  # The rows that are no padding
-    longest = 0  # Of the earlier stretches that were no padding
-    for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
-        length = stop - start
-        unlikely = np.inf
-        if length >= doubtful:
-            unlikely = _unlikely_length(moves[:start][usual[:start]])
-        needed = max(evident, 2 * longest, unlikely)
-        if length >= needed:
+    for k in np.flatnonzero(candidates).tolist():
+        start = int(starts[k])
+        stop = int(stops[k])
+        unlikely = _unlikely_length(moves[:start][usual[:start]])
+        longest_so_far = lengths[:k][usual[starts[:k]]].max(initial=0)
+        needed = max(evident, 2 * longest_so_far, unlikely)
+        if lengths[k] >= needed:
             found.append((start, start + ceil(needed) - 1, stop))
             usual[start:stop] = False
-        elif stop == len(moves) and length >= unlikely:
+        elif stop == len(moves) and lengths[k] >= unlikely:
             found.append((start, stop, stop))
-        else:
-            longest = max(longest, length)
     return found
 
 

@@ -98,12 +98,14 @@ def load(*sources: Source, **options: Unpack[ReadingKeywords]) -> Market:
 
 
 @listing_options(ReadingOptions)
-def inspect(*sources: Source, **options: Unpack[ReadingKeywords]) -> Inspection:
+def inspect(*sources: Source, holdings: Any = None, **options: Unpack[_Keywords]) -> Inspection:
     """Show how sources are read, without running anything on them.
 
     Args:
-        sources: Anything that `load` reads.
-        options: The options of reading, such as `values` and `price_column`.
+        sources: Anything that `load` reads, or files of side tables.
+        holdings: A file or a DataFrame of holdings, as `orders` takes.
+        options: The options of reading, such as `values`, and those of a run that name side
+            tables, such as `tasks`, `signals` and `membership`.
 
     Returns:
         Each source's layout and column, each asset's dates, gaps and largest moves, and notices.
@@ -119,8 +121,12 @@ def inspect(*sources: Source, **options: Unpack[ReadingKeywords]) -> Inspection:
         >>> found.assets["missing"].to_dict()
         {'A': 1, 'B': 0}
     """
-    _check_names(options, ReadingOptions)
-    return Inspection(inspect_sources(sources, ReadingOptions(**options)))
+    _check_names(options, ReadingOptions, TradingOptions)
+    given: dict[str, Any] = dict(options)
+    signals = TradingOptions(signals=given.get("signals", ())).named_signals()
+    factors = TradingOptions(factors=given.get("factors", ())).factors
+    tables = given | {"signals": signals, "factors": factors, "holdings": holdings}
+    return Inspection(inspect_sources(sources, _picked(ReadingOptions, given), tables))
 
 
 def _market(

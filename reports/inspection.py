@@ -15,8 +15,12 @@ def _sources(summary: Summary) -> str:
     alike: dict[str, list[str]] = {}
     for one in summary["sources"]:
         text = _KINDS.get(one["values"], one["values"])
-        text += f" from the column {' or '.join(one['columns'])}" if one["columns"] else ""
-        text += f". Layout: {one['layout']}" if one["layout"] else ""
+        if len(one["columns"]) == 1:
+            text += f" from the column {one['columns'][0]}"
+        elif one["columns"]:
+            text += f" from the columns {', '.join(one['columns'])}"
+        if one["layout"]:
+            text += f". Layout: {one['layout']}"
         alike.setdefault(text, []).append(one["source"])
     lines = []
     for text, places in alike.items():
@@ -41,22 +45,27 @@ def _largest(facts: Summary) -> float:
     return max(abs(math.log1p(facts[f"largest_{name}"] or 0)) for name in ("rise", "fall"))
 
 
+def _title(summary: Summary) -> str:
+    span = f"{summary['start']} to {summary['end']}" if summary["start"] else "undated"
+    assets = counted(len(summary["assets"]), "asset")
+    return note(f"{summary['market']}: {assets}, {counted(summary['periods'], 'period')} ({span}).")
+
+
 def format_inspection(summary: Summary) -> list[str]:
     """The paragraphs that `inspect` prints."""
     assets = list(summary["assets"].items())
-    span = f"{summary['start']} to {summary['end']}" if summary["start"] else "undated"
-    title = f"{counted(len(assets), 'asset')}, {counted(summary['periods'], 'period')} ({span})."
+    if not assets:
+        return [_sources(summary)]
     legend = "Missing counts the rows without a value between an asset's first and its last."
-    if volumes := sum(facts["has_volume"] for _, facts in assets):
-        legend += f" Volume was found for {counted(volumes, 'asset')}."
+    with_volume = sum(facts["has_volume"] for _, facts in assets)
+    if with_volume:
+        legend += f" Volume was found for {counted(with_volume, 'asset')}."
     if len(assets) > _MAX_ASSETS:
         assets = sorted(assets, key=lambda item: -_largest(item[1]))[: _MAX_ASSETS // 2]
         legend += f" These are the {len(assets)} assets that moved most. The JSON has them all."
     header = ["Asset", "First", "Last", "Rows", "Missing", "Longest\ngap", "Largest\nrise", "on"]
-    header += ["Largest\nfall", "on", "Last\nprice"]
-    width = len(header) - all(facts["last_price"] is None for _, facts in assets)
-    return [
-        note(f"{summary['market']}: {title}") + "\n" + _sources(summary),
-        table(header[:width], (_row(*item)[:width] for item in assets)),
-        note(legend),
-    ]
+    header += ["Largest\nfall", "on"]
+    if any(facts["last_price"] is not None for _, facts in assets):
+        header.append("Last\nprice")
+    rows = (_row(asset, facts)[: len(header)] for asset, facts in assets)
+    return [f"{_title(summary)}\n{_sources(summary)}", table(header, rows), note(legend)]

@@ -204,8 +204,8 @@ def _refuse_own_unit(table: ParsedTable, headings: list[str], example: str) -> N
     scaled = list(filter(volume.OWN_UNIT.search, headings))
     if scaled:
         raise InputError(
-            f"{table.grid.place}: the column {scaled[0]} has a unit of its own. State it, as in "
-            f"{table.grid.hints.adding(unit=example)}, or convert it and take it out of the name."
+            f"{table.grid.place}: the column {scaled[0]} has a unit of its own. State it. For "
+            f"example, write {table.grid.hints.adding(unit=example)}."
         )
 
 

@@ -186,6 +186,8 @@ def frame_grid(frame: pd.DataFrame, place: str) -> CellGrid:
         for k in range(frame.columns.nlevels)
     ]
     header[-1][: len(levels)] = [clean(level.name) for level in levels]
+    if len(levels) == 2 and not header[-1][1] and levels[0].dtype.kind == "M":
+        header[-1][1] = "asset"  # As `stack` leaves them
     columns = [_arrow(level) for level in levels] + [_arrow(cells) for _, cells in frame.items()]
     stored = np.arange(len(frame), dtype=np.int32)
     dated = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)

@@ -150,7 +150,7 @@ def _is_plain_frame(query: Query) -> bool:
     if len(numeric) == 1 and with_role(numeric, "return", "relative"):
         return False  # The name says what the numbers are.
     closes = with_role(numeric, "adjusted", "close")
-    known = with_role(numeric, *FIELDS)
+    known = set(with_role(numeric, *FIELDS)) - set(with_role(numeric, "level"))
     is_bar = closes and (
         len(known) > 2 or (len(known) == 2 and _is_surely_price(numeric[closes[0]]))
     )

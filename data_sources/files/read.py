@@ -77,7 +77,8 @@ def _read_object(given: Any, hints: Hints, reading: ReadingOptions) -> Panel:
     if isinstance(given, np.ndarray) and given.ndim in (1, 2):
         given = pd.DataFrame(given, copy=False)
     if isinstance(given, pd.Series):
-        given = given.to_frame("asset" if given.name in (None, "") else given.name)
+        unnamed = "asset" if given.index.nlevels == 1 else "value"
+        given = given.to_frame(unnamed if given.name in (None, "") else given.name)
     if not isinstance(given, pd.DataFrame):
         raise InputError(
             "A source must be a name, a path, a DataFrame, a Series or an array of one or two "

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -58,11 +58,13 @@ def _switch(name: str) -> str:
     return f"{flag(name)}/{flag(f'no_{name}')}"
 
 
-def options_of(kind: Any, **defaults: Any) -> Decorator:
-    """A flag for each option of a dataclass in `mtportfolio.options`."""
+def options_of(kind: Any, only: Collection[str] = (), **defaults: Any) -> Decorator:
+    """A flag for each option of a dataclass in `mtportfolio.options`, or for `only` some."""
     types = {int: int, float: float, tuple: click.UNPROCESSED, object: click.UNPROCESSED}
     made = []
     for name, about in declared(kind).items():
+        if only and name not in only:
+            continue
         default = defaults.get(name, about.default)
         made.append(
             click.option(
