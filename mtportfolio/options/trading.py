@@ -384,7 +384,8 @@ class TradingOptions(Options):
             if isinstance(item, Mapping):
                 pairs += item.items()
                 continue
-            name, _, source = item.partition("=") if isinstance(item, str) else ("", "", "")
+            text = item if isinstance(item, str) else ""
+            name, _, source = text.partition("=")
             if not (name and source):
                 option = as_typed("--signal")
                 raise InputError(

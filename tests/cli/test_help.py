@@ -49,6 +49,7 @@ def test_the_command_line_lists_each_option_under_its_heading(name):
     text = CliRunner().invoke(main, [name, "--help"]).output
     sections = dict(re.findall(r"(?m)^(\w.+):\n((?:  .*\n)+)", text))
     assert next(iter(sections)) == Heading.COMMON.value
+    assert Heading.OTHER.value not in sections  # Give each new option a heading.
     for key in FUNCTIONS[name]:
         about = OPTIONS[key]
         assert re.search(rf"(?m)^  {about.flag} ", sections[about.heading.value]), key

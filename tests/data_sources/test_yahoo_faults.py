@@ -52,7 +52,10 @@ def notices(market, code):
 
 def unrepairable(monkeypatch):
     """Have yfinance's repair change nothing."""
-    monkeypatch.setattr(client, "_repaired_bars", lambda stock: client._bars(stock, "max"))
+    fetch = client.fetch_history
+    monkeypatch.setattr(
+        client, "fetch_history", lambda name, tries, _: fetch(name, tries, False)
+    )
 
 
 FAULTS = [
