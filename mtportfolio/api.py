@@ -97,7 +97,7 @@ def load(*sources: Source, **options: Unpack[ReadingKeywords]) -> Market:
     return market
 
 
-@listing_options(ReadingOptions)
+@listing_options(RunOptions)
 def inspect(*sources: Source, holdings: Any = None, **options: Unpack[_Keywords]) -> Inspection:
     """Show how sources are read, without running anything on them.
 
@@ -122,10 +122,13 @@ def inspect(*sources: Source, holdings: Any = None, **options: Unpack[_Keywords]
         {'A': 1, 'B': 0}
     """
     _check_names(options, ReadingOptions, TradingOptions)
-    given: dict[str, Any] = dict(options)
-    signals = TradingOptions(signals=given.get("signals", ())).named_signals()
-    factors = TradingOptions(factors=given.get("factors", ())).factors
-    tables = given | {"signals": signals, "factors": factors, "holdings": holdings}
+    checked = RunOptions(**options)
+    given = {name: getattr(checked, name) for name in options}
+    tables = given | {
+        "signals": checked.named_signals(),
+        "factors": checked.factors,
+        "holdings": holdings,
+    }
     return Inspection(inspect_sources(sources, _picked(ReadingOptions, given), tables))
 
 
@@ -222,7 +225,8 @@ def backtest(
     """
     replay = ReplayOptions(audit, capital, fixed_fee, slippage_bps)
     stated_initial = options.get("initial")
-    options["initial"] = _opening_balance(replay.capital, options)
+    # jedi would stop following `options` if an item of it were assigned to.
+    options.update({"initial": _opening_balance(replay.capital, options)})
     scenario, lineup = _scenario(source, strategies, benchmark, **options)
     assert lineup.benchmark is not None
     config = _config(scenario, lineup.strategies, lineup.benchmark)

@@ -4,7 +4,8 @@ from typing import Any
 
 from mtportfolio.data_sources import schemes
 from mtportfolio.data_sources.bundled import SETS
-from mtportfolio.engine.strategy import Hindsight
+from mtportfolio.engine.parameters import Choice, Parameter
+from mtportfolio.engine.strategy import Hindsight, Strategy
 from mtportfolio.strategies.registry import shipped
 
 
@@ -22,23 +23,6 @@ def catalogue() -> dict[str, Any]:
         >>> mtportfolio.catalogue()["data_sets"]["djia"]
         '30 Dow Jones stocks, 2001 to 2003, undated'
     """
-    strategies = {
-        name: {
-            "about": strategy.about,
-            "paper": strategy.paper or None,
-            "hindsight": isinstance(strategy, Hindsight),
-            "parameters": {
-                key: {
-                    "default": one.default,
-                    "about": one.about,
-                    "words": list(one.words),
-                    "takes_number": one.low <= one.high,
-                }
-                for key, one in strategy.parameters.items()
-            },
-        }
-        for name, strategy in shipped().items()
-    }
     return {
         "format": 1,
         "kind": "list",
@@ -46,5 +30,23 @@ def catalogue() -> dict[str, Any]:
         "data_sets": dict(SETS),
         "universes": dict(schemes.SCHEMES["yahoo"].universes),
         "ready_sources": schemes.universes(),
-        "strategies": strategies,
+        "strategies": {name: _strategy(strategy) for name, strategy in shipped().items()},
+    }
+
+
+def _strategy(strategy: Strategy) -> dict[str, Any]:
+    return {
+        "about": strategy.about,
+        "paper": strategy.paper or None,
+        "hindsight": isinstance(strategy, Hindsight),
+        "parameters": {key: _parameter(one) for key, one in strategy.parameters.items()},
+    }
+
+
+def _parameter(parameter: Parameter) -> dict[str, Any]:
+    return {
+        "default": parameter.default,
+        "about": parameter.about,
+        "words": list(parameter.words),
+        "takes_number": not isinstance(parameter, Choice),
     }

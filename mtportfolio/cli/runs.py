@@ -31,7 +31,7 @@ def backtest(sources: tuple[str, ...], **options: Any) -> None:
     shared.run_and_save(
         lambda: mtportfolio.backtest(
             sources or DEFAULT_SOURCE,
-            options["strategy"] or DEFAULT_STRATEGIES,
+            shared.strategies(options) or DEFAULT_STRATEGIES,
             benchmark=options["benchmark"],
             fingerprint=shared.expected_fingerprint(),
             **shared.keywords(options, ReplayOptions),
@@ -60,7 +60,7 @@ def compare(sources: tuple[str, ...], **options: Any) -> None:
     shared.run_and_save(
         lambda: mtportfolio.compare(
             sources or DEFAULT_SOURCE,
-            options["strategy"] or None,
+            shared.strategies(options) or None,
             benchmark=options["benchmark"],
             windows=options["windows"],
             study=not options["no_report"],
@@ -78,8 +78,8 @@ def compare(sources: tuple[str, ...], **options: Any) -> None:
     "--grid",
     multiple=True,
     metavar="KEY=VALUES",
-    help="A parameter, fee_bps or lag, with v1,v2,... or LOW:HIGH:COUNT[:log]. Repeatable. A "
-    "multitask strategy has a default grid over b and eta.",
+    help="A parameter, fee_bps, lag, rebalance, a limit or an overlay, with v1,v2,... or "
+    "LOW:HIGH:COUNT[:log]. Repeatable. A multitask strategy has a default grid over b and eta.",
 )
 @click.option(
     "--folds",

@@ -15,7 +15,6 @@ from mtportfolio.errors import InputError, as_typed
 from mtportfolio.notices import ARBITRARY_GROUPS, DataWarning, Notice, headed, notices_in
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
-    OPTIONS,
     Heading,
     ReadingOptions,
     TradingOptions,
@@ -130,13 +129,13 @@ def _grid_axis(key: str, axis: object) -> str:
 
 def _as_default(parameter: click.Parameter, value: Any, path: str) -> Any:
     """A config file's value as if it had been typed. An option that takes a table keeps it."""
-    about = OPTIONS.get(str(parameter.name))
+    takes_tables = parameter.type is click.UNPROCESSED
     if parameter.multiple or parameter.nargs == -1:
         items = value if isinstance(value, list) else [value]
-        return [item if about and isinstance(item, dict) else str(item) for item in items]
+        return [item if takes_tables and isinstance(item, dict) else str(item) for item in items]
     if not isinstance(value, list | dict):
         return str(value)
-    if about is None or about.kind is not object:
+    if not takes_tables:
         raise InputError(f"{parameter.name} in {path} takes one value, not {value!r}.")
     return value
 
@@ -158,10 +157,11 @@ run_options = _stacked(
         "--benchmark",
         cls=HeadedOption,
         heading=Heading.YARDSTICKS,
+        type=click.UNPROCESSED,
         default=DEFAULT_BENCHMARK,
         show_default=True,
         metavar="STRATEGY",
-        help="What edges are measured against.",
+        help="What edges are measured against: a strategy, the label of one, or an asset.",
     ),
     click.option("--out", metavar="DIR", help="The run folder. By default a new one under runs/."),
     json_option,
@@ -175,8 +175,21 @@ def strategy_option(text: str) -> Decorator:
     """`-s`, with what this command does with it."""
     forms = "NAME[:key=value,...], FILE.py:NAME or a file of weights."
     return click.option(
-        "-s", "--strategy", multiple=True, metavar="STRATEGY", help=f"{forms} {text}"
+        "-s",
+        "--strategy",
+        type=click.UNPROCESSED,
+        multiple=True,
+        metavar="STRATEGY",
+        help=f"{forms} {text}",
     )
+
+
+def strategies(options: Options) -> Any:
+    """The strategies that were given, as Python takes them. A config file may hold one table."""
+    given = options["strategy"]
+    if len(given) == 1 and isinstance(given[0], dict):
+        return given[0]
+    return given
 
 
 def say(text: str) -> None:

@@ -54,11 +54,12 @@ def test_aum_says_that_it_lacks_volume_and_the_remedy_works(yahoo, tmp_path, sou
 
 
 def test_refresh_reaches_the_volume_of_a_market_from_a_file(yahoo):
-    prices = yahoo.listings["AAPL"].adjusted["2010-12-20":].to_frame("AAPL")
+    prices = yahoo.listings["AAPL"].adjusted["2010-10-01":].to_frame("AAPL")
     run = {"strategies": "ucrp", "aum": 1e6, "volume": "yahoo:AAPL"}
     with pytest.raises(InputError, match="--refresh"):
         mtportfolio.backtest(prices, **run)
-    assert mtportfolio.backtest(prices, **run, refresh=True).summary["periods"] == 9
+    summary = mtportfolio.backtest(prices, **run, refresh=True).summary
+    assert summary["strategies"]["ucrp"]["impact_paid"] > 0
 
 
 def test_format_2_opens_whole_and_its_rates_are_dated_rightly(monkeypatch, tmp_path):

@@ -107,7 +107,7 @@ def test_refresh_and_offline_reach_the_index_and_a_repeat_downloads_nothing(libr
     revised = made_up(["Mkt-RF", "RF"], DAYS, seed=1)["Mkt-RF"][1:]
     assert wealth(summary, "index") == pytest.approx((1 + revised / 100).prod())
     assert library.requests == []
-    assert cli("orders", "french:Factors", "-s", "ucrp").exit_code == 2
+    assert CliRunner().invoke(main, ["orders", "french:Factors", "-s", "ucrp"]).exit_code == 2
 
 
 @pytest.mark.parametrize("universe", ["regions-value", "regions-momentum"])
@@ -269,14 +269,17 @@ def test_files_of_bars_rates_an_index_and_yields(scratch, volume):
     for key in ("final_wealth", "impact_paid", "sharpe"):
         expected = by_hand.summary["strategies"]["ucrp"][key]
         assert summary["strategies"]["ucrp"][key] == pytest.approx(expected)
-    assert wealth(summary, "index") == pytest.approx(index["MKT"].iloc[-1] / index["MKT"].iloc[0])
+    levels = index["MKT"].iloc[-summary["periods"] - 1 :]  # Impact needs a warm-up.
+    assert wealth(summary, "index") == pytest.approx(levels.iloc[-1] / levels.iloc[0])
 
 
 def test_an_index_among_the_tickers_is_not_traded_and_its_dividends_are_missed(yahoo):
     index = yahoo.add("^GSPC", instrument="INDEX").adjusted
     summary = three_ways("yahoo:AAPL,XOM,^GSPC", index="^GSPC", aum=1e4)
     assert summary["assets"] == ["AAPL", "XOM"]
-    assert wealth(summary, "index") == pytest.approx(index.iloc[-1] / index.iloc[0])
+    assert wealth(summary, "index") == pytest.approx(
+        index.iloc[-1] / index.iloc[-summary["periods"] - 1]
+    )
     assert "price-index" in codes(summary)
     with pytest.raises(InputError, match=r"Unknown column 'GSPC' for --index.*mean '\^GSPC'"):
         mtportfolio.backtest("yahoo:AAPL,XOM,^GSPC", "ucrp", index="GSPC")
@@ -324,6 +327,6 @@ def test_list_shows_every_ready_universe_and_keeps_its_keys():
 
 def test_list_offers_a_number_only_where_one_is_taken():
     text = cli("list")
-    assert "listings=ignore (or buy):" in text
+    assert "listings=buy (or ignore):" in text
     assert "speed=learned (or a number):" in text
     assert "speed=1 (or another number, learned):" in text

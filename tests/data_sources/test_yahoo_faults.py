@@ -53,9 +53,7 @@ def notices(market, code):
 def unrepairable(monkeypatch):
     """Have yfinance's repair change nothing."""
     fetch = client.fetch_history
-    monkeypatch.setattr(
-        client, "fetch_history", lambda name, tries, _: fetch(name, tries, False)
-    )
+    monkeypatch.setattr(client, "fetch_history", lambda name, tries, _: fetch(name, tries, False))
 
 
 FAULTS = [
