@@ -27,7 +27,11 @@ _SPLIT = re.compile(r"(?i)split|分割|拆股")
 _FACTOR = re.compile(
     r"(?i)(?!.*shr)(adj.*fa[ck]t|.*ajex|cfac|facpr|trf[dm]|^fa[ck]tor$|.*(因子|係数))"
 )
-_RATIO = re.compile(r"([\d.]+) ?(?::|/|-?for-?) ?([\d.]+)")
+_RATIO = re.compile(r"(?i)(?:\D*split\W*)?([\d.]+) ?(?::|/|-?for-?) ?([\d.]+)(?:\D*splits?)?")
+_DIVIDEND_REMARK = re.compile(r"(?i)\W?[\d.,]+ (cash )?dividend|(cash )?dividend\W+[\d.,]+")
+_NO_EVENT = re.compile(
+    r"(?i)eps|earn|signal|score|stop|target|weight|position|p&?n?l$|buy|sell|fee"
+)
 _YFINANCE = {"dividends", "stocksplits"}  # Beside these columns, its closes are adjusted.
 _ALWAYS_UNADJUSTED = ("prc", "dlyprc", "mthprc", "prccd", "prccm")  # CRSP's and Compustat's
 # Sizes of a log return
@@ -41,7 +45,6 @@ _SAMPLE_ROWS = 2000
 class _Kind(Enum):
     """What a column beside the prices holds."""
 
-    RETURNS = "a previous close, a change or a return"
     FACTOR = "a factor that steps at each event"
     RATIO = "the ratio of each split"
     DIVIDEND = "the amount of each dividend"
@@ -55,12 +58,7 @@ def adjusted_prices(
     stated = table.grid.hints.choice("adjusted", ("yes", "no"))
     if not table.dated or stated == "yes" or role(table.header.names[column]) == "adjusted":
         return None
-    dividends = [event for event in table.events if re.search("(?i)divid", event)]
-    if dividends:
-        raise InputError(
-            f"{dividends[0]} cannot be applied. Give adjusted prices in a column called Adj Close. "
-            f"If the prices allow for it already, write {table.grid.hints.adding(adjusted='yes')}."
-        )
+    _refuse_remarks(table, list(table.events))
     fields = selection.fields.get(column, {})
     others = {j: name for j, name in fields.items() if j != column and role(name) in _ROLES}
     if not others:
@@ -68,7 +66,17 @@ def adjusted_prices(
     owners = np.full(len(prices), position) if selection.owners is None else selection.owners
     with np.errstate(all="ignore"):
         history = _History(table, prices, owners, selection, mark)
-        return history.adjusted(table.header.names[column], others, stated == "no")
+        return history.adjusted(table.header.names[column], others)
+
+
+def _refuse_remarks(table: ParsedTable, remarks: list[str]) -> None:
+    """Refuse to leave out a dividend that is written in words, such as `0.25 Dividend`."""
+    dividends = [remark for remark in remarks if re.search("(?i)divid", remark)]
+    if dividends:
+        raise InputError(
+            f"{dividends[0]} cannot be applied. Give adjusted prices in a column called Adj Close. "
+            f"If the prices allow for it already, write {table.grid.hints.adding(adjusted='yes')}."
+        )
 
 
 class _History:
@@ -81,6 +89,7 @@ class _History:
         self._table = table
         self._selection = selection
         self._mark = mark
+        self._said_unadjusted = table.grid.hints.choice("adjusted", ("yes", "no")) == "no"
         self._written = prices
         rows = np.lexsort((table.times, owners))
         self._rows = rows[prices[rows] > 0]
@@ -93,16 +102,16 @@ class _History:
         self._is_split = np.zeros(len(self._rows), dtype=bool)  # Corrected for a split alone
         self._usual = 0.0  # The size of a usual move
 
-    def adjusted(self, heading: str, others: Fields, said_unadjusted: bool) -> Floats | None:
+    def adjusted(self, heading: str, others: Fields) -> Floats | None:
         """The prices on the table's rows with the other columns' events, or None if none apply."""
         if not self._follows.any():
             return None
         self._usual = float(np.nanmedian(np.abs(self._moves)))
-        small = self._apply_evident(others, said_unadjusted)
+        small = self._apply_evident(others)
         unadjusted = (
-            said_unadjusted or self._corrections.any() or key(heading) in _ALWAYS_UNADJUSTED
+            self._said_unadjusted or self._corrections.any() or key(heading) in _ALWAYS_UNADJUSTED
         )
-        if said_unadjusted or not set(map(key, others.values())) >= _YFINANCE:
+        if self._said_unadjusted or not set(map(key, others.values())) >= _YFINANCE:
             for name, kind, sizes in small:
                 self._apply_small(name, kind, sizes, bool(unadjusted))
         if not self._corrections.any():
@@ -114,23 +123,24 @@ class _History:
         adjusted[self._rows] = self._prices * np.exp(totals - totals[firsts])
         return adjusted
 
-    def _apply_evident(
-        self, others: Fields, said_unadjusted: bool
-    ) -> list[tuple[str, _Kind, Floats]]:
+    def _apply_evident(self, others: Fields) -> list[tuple[str, _Kind, Floats]]:
         """Apply the events that the prices confirm. Return the columns' other events."""
         columns = {name: self._numbers(j) for j, name in others.items()}
         implied = {name: self._implied_moves(numbers) for name, numbers in columns.items()}
         returns = {name: found for name, found in implied.items() if found}
         for name in sorted(returns, key=lambda name: returns[name][0]):
-            self._apply_returns(name, *returns[name], said_unadjusted)
+            self._apply_returns(name, *returns[name])
+        return self._apply_events({name: columns[name] for name in columns if name not in returns})
+
+    def _apply_events(self, columns: dict[str, Floats]) -> list[tuple[str, _Kind, Floats]]:
         small: list[tuple[str, _Kind, Floats]] = []
         for name, numbers in columns.items():
-            kind = _Kind.RETURNS if name in returns else self._kind(name, numbers)
+            kind = self._kind(name, numbers)
             if kind is _Kind.DIVIDEND:
                 small.append((name, kind, np.log1p(np.nan_to_num(numbers).clip(0) / self._prices)))
             elif kind in (_Kind.FACTOR, _Kind.RATIO):
                 small += self._apply_splits(name, kind, numbers)
-            elif kind is None:
+            else:
                 self._refuse_second_price(name, numbers)
         return sorted(small, key=lambda events: list(_Kind).index(events[1]))
 
@@ -140,6 +150,8 @@ class _History:
         with suppress(InputError):
             return read_numbers(grid, j, "", self._mark).values[self._rows]
         codes, texts = grid.texts(j)
+        remarks = filter(_DIVIDEND_REMARK.fullmatch, texts)
+        _refuse_remarks(self._table, [f"{grid.place}: {remark!r}" for remark in remarks])
         ratios = np.full(len(texts), np.nan)
         for code, text in enumerate(texts):
             found = _RATIO.fullmatch(text)
@@ -180,7 +192,7 @@ class _History:
         adds = excess[small].sum() > np.abs(excess[small]).sum() / 2
         return np.where(undone | (small & adds & (excess > 0)), excess, 0)
 
-    def _apply_returns(self, name: str, noise: float, moves: Floats, said_unadjusted: bool) -> None:
+    def _apply_returns(self, name: str, noise: float, moves: Floats) -> None:
         excess = self._lasting_excess(noise, moves)
         events = excess != 0
         if not events.any():
@@ -191,7 +203,7 @@ class _History:
         doubtful = (
             steps[events].min() > 1.5 * usual_step or steps[events].max() > _LONG_GAP * usual_step
         )
-        if doubtful and not said_unadjusted:
+        if doubtful and not self._said_unadjusted:
             raise self._cannot_tell(name, int(np.where(events, steps, 0).argmax()))
         self._apply(name, excess)
 
@@ -223,7 +235,9 @@ class _History:
             return _Kind.FACTOR
         if _SPLIT.search(name) or _FACTOR.match(name):
             return _Kind.RATIO if marked.mean() <= 0.5 else _Kind.FACTOR
-        return self._unnamed_events(numbers, marked) if marked.mean() <= 0.25 else None
+        if marked.mean() > 0.25 or _NO_EVENT.search(name):
+            return None
+        return self._unnamed_events(numbers, marked)
 
     def _unnamed_events(self, numbers: Floats, marked: Mask) -> _Kind | None:
         """What a column that is empty on most rows holds, if it could be splits or dividends."""
@@ -245,7 +259,7 @@ class _History:
     def _apply_splits(
         self, name: str, kind: _Kind, numbers: Floats
     ) -> list[tuple[str, _Kind, Floats]]:
-        """Apply the large events that the prices show. Return the small ones of a named column."""
+        """Apply the large events that the prices show. Return the small ones."""
         ratios = numbers / _before(numbers) if kind is _Kind.FACTOR else numbers
         logs = np.nan_to_num(np.log(ratios), posinf=0, neginf=0) * self._follows
         sizes = np.abs(logs)
@@ -254,11 +268,14 @@ class _History:
         # Vendors write a split of two for one as 2 or as 0.5, but each keeps to one way.
         direction = 1 if key(name) == "stocksplits" else np.sign(-(logs * moves)[shown].sum())
         shown &= direction * logs * moves < 0
-        named = _SPLIT.search(name) or _FACTOR.match(name)
-        if named or shown.sum() > self._is_large(sizes).sum() / 2:
-            self._apply(name, np.where(shown, direction * logs, 0))
-            self._is_split |= shown & bool(kind is _Kind.RATIO or _SPLIT.search(name))
-        if not named or (self._is_large(sizes).any() and not shown.any()):
+        if not (_SPLIT.search(name) or _FACTOR.match(name)):
+            if shown.sum() <= self._is_large(sizes).sum() / 2:
+                return []
+            if not self._said_unadjusted:  # It may count shares, which a collapse can double too.
+                raise self._cannot_tell(name, int(shown.argmax()))
+        self._apply(name, np.where(shown, direction * logs, 0))
+        self._is_split |= shown & bool(kind is _Kind.RATIO or _SPLIT.search(name))
+        if self._is_large(sizes).any() and not shown.any():
             return []  # The prices allow for this column's large events, and so for its small ones.
         small = ~self._is_large(sizes) & (sizes > _SMALLEST / 10)
         return [(name, kind, np.where(small, direction * logs if direction else sizes, 0))]
@@ -271,8 +288,8 @@ class _History:
         sizes = np.where(open_rows & self._follows, sizes, 0)
         if sizes.any() and not unadjusted:
             raise self._cannot_tell(name, int(np.abs(sizes).argmax()))
-        if kind is not _Kind.FACTOR:
-            self._is_split |= (sizes != 0) & (kind is _Kind.RATIO)
+        if kind is _Kind.RATIO:
+            self._is_split |= sizes != 0
         self._apply(name, sizes)
 
     def _apply(self, name: str, corrections: Floats) -> None:

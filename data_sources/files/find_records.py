@@ -152,6 +152,16 @@ class RecordFinder:
             _check_widths(records)
         return records
 
+    def records_from(self, first: int) -> Records:
+        """The rows from this one on, with no column known. The row above may be their header."""
+        self.first = first
+        width = len(self._grid.columns)
+        if first and not self._above and _is_lone(self.header):
+            self.rows[first - 1] = [""] * width  # A title is no header.
+        self.columns = {self._form.label: 0, "last": width - 1}  # So that rows may be ragged
+        records = self.records()
+        return replace(records, columns={k: j for k, j in records.columns.items() if k == "only"})
+
     def _check_stated(self, top: list[list[str]]) -> None:
         for heading in self._stated.values():
             if not any(columns_called(dict(enumerate(row)), heading) for row in top):

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.data_sources.files.cells import CellGrid, Floats, Mask, excerpt
-from mtportfolio.data_sources.files.column_names import CURRENCY_CODES, key
+from mtportfolio.data_sources.files.column_names import CURRENCY_CODES, could_be_ticker, key
 from mtportfolio.data_sources.files.dates import is_full_date
 from mtportfolio.data_sources.files.find_records import is_total, read_records
 from mtportfolio.data_sources.files.forms import HOLDINGS, SHARES, VAGUE_SHARES
@@ -107,7 +107,7 @@ def _by_arithmetic(
         fits = by_price or shares == records.columns.get("shares")
         if fits and abs(logs[shares] + logs[price] - logs[worth]).max() < _ROUNDING:
             found.append((worth != named_worth, np.nan_to_num(distances[price]), shares, worth))
-    if len({one[2] for one in found}) != 1:
+    if len({shares for _, _, shares, _ in found}) != 1:
         return {}
     _, _, shares, worth = min(found)
     # A column that is named as the worth stands if it is of that size: the product may be a cost.
@@ -212,7 +212,8 @@ class _Rows:
         for rows in (since_last, (order != i) & ~totals):
             if np.isnan(self._counts[i]):
                 sums = np.isclose(self._worths[i], np.nansum(self._worths[rows]), rtol=1e-4)
-                could_be = says_total or (rows.sum() > 1 and not _SAYS_MONEY.search(line))
+                is_a_thing = _SAYS_MONEY.search(line) or could_be_ticker(self._name(i))
+                could_be = says_total or (rows.sum() > 1 and not is_a_thing)
             else:
                 sums = np.isclose(self._counts[i], np.nansum(self._counts[rows]))
                 could_be = _SAYS_TOTAL.search(self._name(i) or line)
@@ -227,25 +228,30 @@ class _Rows:
     def find_money(self) -> Mask:
         """Which rows are money. Their counts become amounts of it."""
         records = self._records
-        called = {name for name in records.cells("asset") if _CASH.fullmatch(key(name))}
-        if called and called <= self._known and not records.grid.hints.get("cash"):
-            raise InputError(
-                f"{records.grid.place}: {min(called)} could be money, or the asset of that name. "
-                "Give the money a row of its own called cash, even if it is 0."
-            )
+        called = self._names_for_cash()
         # A word that rows of shares have too, such as the type of account Cash, says nothing.
         of_shares = {cell for row in records.pick(self._counts > 0).rows for cell in row}
         money = np.zeros(len(self._counts), dtype=bool)
         for i in range(len(money)):
-            if self._name(i) in self._known and not self._is_said_to_be_cash(i):
-                continue
             money[i] = self._name(i) in called or self._is_said_to_be_cash(i)
+            if not money[i] and self._name(i) in self._known:
+                continue
             if not money[i] and self._seems_money(i, of_shares):
                 money[i] = True
                 notify("taken-for-cash", "caution", f"{records.quoted(i)} was taken for cash.")
             self._settle_amount(i, money[i])
         self._check_money(money)
         return money
+
+    def _names_for_cash(self) -> set[str]:
+        grid = self._records.grid
+        called = {name for name in self._records.cells("asset") if _CASH.fullmatch(key(name))}
+        if called and called <= self._known and not grid.hints.get("cash"):
+            raise InputError(
+                f"{grid.place}: {min(called)} could be money, or the asset of that name. Give the "
+                "money a row of its own called cash, even if it is 0."
+            )
+        return called - self._known
 
     def _seems_money(self, i: int, of_shares: set[str]) -> bool:
         row = self._records.rows[i]
@@ -266,7 +272,8 @@ class _Rows:
         records = self._records
         count = self._counts[i]
         if is_money and not np.isnan(self._worths[i]):
-            if not count > 1 or abs(self._worths[i] - count) <= 1 or self._is_said_to_be_cash(i):
+            is_priced = abs(self._worths[i] - count) <= 1 or self._is_said_to_be_cash(i)
+            if is_priced or not count > 1:
                 self._counts[i] = self._worths[i]
             return
         numbers = filter(is_number, records.rows[i])

@@ -134,7 +134,7 @@ def _read_long(query: Query) -> Selection:
 
 def _only_numbers(query: Query) -> int | None:
     """The one column of numbers, whatever it is called, unless that says it holds no prices."""
-    columns = [j for j in query.numeric if query.wants_prices or query.other_dates(j) is None]
+    columns = list(query.candidates)
     if len(columns) != 1:
         return None
     if query.wants_prices and role(query.numeric[columns[0]]) in EXTRAS:
@@ -149,12 +149,17 @@ def _is_plain_frame(query: Query) -> bool:
     numeric = query.numeric
     if len(numeric) == 1 and with_role(numeric, "return", "relative"):
         return False  # The name says what the numbers are.
+    return bool(numeric) and not _is_real_bar(numeric)
+
+
+def _is_real_bar(numeric: Fields) -> bool:
+    if {"open", "high", "low"} <= _keys(numeric):
+        return True
     closes = with_role(numeric, "adjusted", "close")
     known = set(with_role(numeric, *FIELDS)) - set(with_role(numeric, "level"))
-    is_bar = closes and (
-        len(known) > 2 or (len(known) == 2 and _is_surely_price(numeric[closes[0]]))
-    )
-    return bool(numeric) and not is_bar and not {"open", "high", "low"} <= _keys(numeric)
+    if not closes:
+        return False
+    return len(known) > 2 or (len(known) == 2 and _is_surely_price(numeric[closes[0]]))
 
 
 def _read_every_column(query: Query) -> Selection:
@@ -216,7 +221,7 @@ def _read_unnamed_fields(query: Query) -> Selection:
         )
     column = query.price_by_behaviour()
     if column is None:
-        raise query.cannot_tell(list((query.numeric or query.fields).values()))
+        raise query.cannot_tell(list((query.candidates or query.fields).values()))
     others = listing((name for j, name in query.numeric.items() if j != column), 10)
     text = (
         f"{place}: the numbers behave as one asset's, with its price in column "

@@ -33,8 +33,14 @@ _INDEX_NAME = re.compile(
     r"(?i)s&p|^sp[x\d]|russell|nasdaq.?100|^ndx|dow jones|ftse|^[ms]?dax|stoxx|msci|nikkei|topix"
     r"|csi ?\d|nifty|^(large|mid|small)(.?cap)?$"
 )
-_MEMBER = {"1", "1.0", "true", "yes", "x"}
-_NO_MEMBER = re.compile(rf"{MISSING}|0(\.0)?|false|no")
+_IN_PLACE_OF_A_LOG = (
+    "A log may lack the first members. Write a row for each spell in the columns asset,start,end, "
+    "with start blank for those first members and end blank for the current ones. Or list all the "
+    "members on each date, in the columns date,tickers."
+)
+_LISTS = ("concode", "constituents", "members", "components")  # Headings of the assets
+_IN = re.compile(r"(?i)1(\.0)?|true|yes|x")
+_OUT = re.compile(r"(?i)0([.,]0*)?%?|false|no")
 
 
 class Membership(NamedTuple):
@@ -69,24 +75,16 @@ def _records(grid: CellGrid) -> Records:
     """The rows under a header of spells, or else those from the first that has a date."""
     finder = RecordFinder(grid, _FORM)
     finder.find_header()
-    if not finder.columns or grid.hints.get("date"):
-        dated = [
-            i for i, row in enumerate(finder.rows) if _has_date(row) and sum(map(bool, row)) > 1
-        ]
-        if not dated:
-            finder.require_columns()
-        finder.first = len(grid.header) if grid.header else dated[0]
-        if finder.first and sum(map(bool, finder.header)) < 2 and not grid.header:
-            finder.rows[finder.first - 1] = [""] * len(grid.columns)  # A title is no header.
-        finder.columns = {"asset": 0, "rest": len(grid.columns) - 1}  # So that rows may be ragged
-        records = finder.records()
-        only = {name: j for name, j in records.columns.items() if name == "only"}
-        return replace(records, columns=only)
-    return finder.records()
+    if finder.columns and not grid.hints.get("date"):
+        return finder.records()
+    dated = [i for i, row in enumerate(finder.rows) if _has_date_and_more(row)]
+    if not dated:
+        finder.require_columns()
+    return finder.records_from(len(grid.header) if grid.header else dated[0])
 
 
-def _has_date(row: list[str]) -> bool:
-    return any(map(is_full_date, row))
+def _has_date_and_more(row: list[str]) -> bool:
+    return any(map(is_full_date, row)) and sum(map(bool, row)) > 1
 
 
 def _date_columns(records: Records) -> list[int]:
@@ -104,24 +102,21 @@ def _is_log(records: Records) -> bool:
     """Whether headings over names, or the cells of a column, speak of additions and removals."""
     if "end" in records.columns and any(map(is_date, records.cells("end"))):
         return False
-    for j, heading in enumerate(records.header):
-        words = [cell for cell in records.distinct(j) if not _OPEN.fullmatch(cell)]
-        if not words or any(map(is_full_date, words)):
-            continue
-        if _CHANGE.fullmatch(heading) and any(map(is_word, words)):
-            return True
-        if j in records.unused() and all(map(_CHANGE.fullmatch, words)):
-            return True
-    return False
+    return any(_tells_changes(records, j) for j in range(len(records.header)))
+
+
+def _tells_changes(records: Records, j: int) -> bool:
+    words = [cell for cell in records.distinct(j) if cell == "-" or not _OPEN.fullmatch(cell)]
+    if not words or any(map(is_full_date, words)):
+        return False
+    if _CHANGE.fullmatch(records.header[j]):
+        return any(map(is_word, words))
+    letters = set(words) in ({"+", "-"}, {"1", "-1"}, {"A", "D"}, {"A", "R"}, {"I", "O"})
+    return j in records.unused() and (letters or all(map(_CHANGE.fullmatch, words)))
 
 
 def _refuse_log(records: Records, order: str | None) -> pd.DataFrame:
-    raise InputError(
-        f"{records.grid.place} is a log of changes, which may lack the first members. Write a row "
-        "for each spell in the columns asset,start,end, with start blank for those first members "
-        "and end blank for the current ones. Or list all the members on each date, in the columns "
-        "date,tickers."
-    )
+    raise InputError(f"{records.grid.place} is a log of changes. {_IN_PLACE_OF_A_LOG}")
 
 
 def _has_named_spells(records: Records) -> bool:
@@ -149,7 +144,7 @@ def _has_two_dates(records: Records) -> bool:
 
 def _read_two_dates(records: Records, order: str | None) -> pd.DataFrame:
     dates = _date_columns(records)
-    asset = _asset_column(records, dates)
+    asset = _asset_column(records)
     for start, end in permutations(dates):
         named = replace(records, columns={"asset": asset, "start": start, "end": end})
         if _in_order(named, order):
@@ -162,20 +157,28 @@ def _read_two_dates(records: Records, order: str | None) -> pd.DataFrame:
     raise records.cannot_tell("start", dates[0])
 
 
-def _asset_column(records: Records, dates: list[int]) -> int:
+def _asset_column(records: Records) -> int:
     """The column of names: the best known one, or else the only one that could be."""
-    names = {j: records.header[j] for j in records.unused() if j not in dates}
-    names = {j: name for j, name in names.items() if any(records.column(j))}
-    stated = columns_called(names, records.grid.hints.get("asset") or "")
-    known = [j for j, name in names.items() if key(name) in ("concode", "constituents", "members")]
-    varied = [j for j in names if len(records.distinct(j)) > 1 and not _tells_indices(records, j)]
-    found = stated or known or with_role(names, "asset")
-    if not found and len(varied or names) != 1:
+    dates = _date_columns(records)
+    others = [j for j in records.unused() if j not in dates and any(records.column(j))]
+    names = {j: records.header[j] for j in others}
+    known = columns_called(names, records.grid.hints.get("asset") or "")
+    known += [j for j in others if key(names[j]) in _LISTS] + with_role(names, "asset")
+    if known:
+        return known[0]
+    return _only_one(records, others)
+
+
+def _only_one(records: Records, columns: list[int]) -> int:
+    varied = [j for j in columns if len(records.distinct(j)) > 1 and not _tells_indices(records, j)]
+    candidates = varied or columns
+    if len(candidates) != 1:
         raise InputError(
-            f"{records.grid.place}: cannot tell which column holds the assets. Give it a header, "
-            f"and call it asset or write {records.advice('asset', 'HEADING')}."
+            f"{records.grid.place}: cannot tell which column holds the assets. Write "
+            f"{records.advice('asset', 'HEADING')}, unless the columns are additions and removals. "
+            f"{_IN_PLACE_OF_A_LOG}"
         )
-    return next(iter(found or varied or names))
+    return candidates[0]
 
 
 def _dates_of(records: Records, order: str | None) -> tuple[Any, Any]:
@@ -261,44 +264,71 @@ def _has_one_date(records: Records) -> bool:
     return len(dates) == 1 or bool(dates and records.grid.hints.get("date"))
 
 
+def _beside_dates(records: Records) -> list[int]:
+    date = _date_column(records)
+    return [j for j in records.unused() if j != date]
+
+
+def _are_flags(cells: list[str]) -> bool:
+    return all(
+        _IN.fullmatch(cell) or _OUT.fullmatch(cell) or _OPEN.fullmatch(cell) for cell in cells
+    )
+
+
 def _is_grid_of_flags(records: Records) -> bool:
     if not _has_one_date(records):
         return False
-    others = [j for j in records.unused() if j != _date_column(records)]
-    cells = {cell.lower() for j in others for cell in records.distinct(j)}
-    is_flags = all(cell in _MEMBER or _NO_MEMBER.fullmatch(cell) for cell in cells)
-    return is_flags and all(records.header[j] for j in others)
+    others = _beside_dates(records)
+    return all(records.header[j] and _are_flags(records.distinct(j)) for j in others)
 
 
 def _read_flags(records: Records, order: str | None) -> pd.DataFrame:
-    others = [j for j in records.unused() if j != _date_column(records)]
-    lists = [
-        [records.header[j] for j in others if row[j].lower() in _MEMBER] for row in records.rows
-    ]
+    others = _beside_dates(records)
+    lists = [[records.header[j] for j in others if _IN.fullmatch(row[j])] for row in records.rows]
     return _from_lists(records, lists, order)
 
 
+def _has_a_cell_for_each(records: Records) -> bool:
+    """Whether the members' names run on past the header, or stand under numbered headings."""
+    if not _has_one_date(records):
+        return False
+    headings = [records.header[j] for j in _beside_dates(records)]
+    return len(headings) > 1 and all(re.fullmatch(r"\D*\d+|", name) for name in headings[1:])
+
+
+def _read_cells(records: Records, order: str | None) -> pd.DataFrame:
+    others = _beside_dates(records)
+    return _from_lists(records, [[row[j] for j in others] for row in records.rows], order)
+
+
 def _read_lists(records: Records, order: str | None) -> pd.DataFrame:
-    """Members in one cell, one to a cell, or one to a row."""
+    """Each date's members in one cell, or on a row each."""
     date = _date_column(records)
-    others = [j for j in records.unused() if j != date]
-    # Names that run on past the header, or under numbered headings, are a cell each.
-    if len(others) > 1 and all(re.fullmatch(r"\D*\d+|", records.header[j]) for j in others[1:]):
-        return _from_lists(records, [[row[j] for j in others] for row in records.rows], order)
-    records = replace(records, columns={"asset": _asset_column(records, _date_columns(records))})
+    records = replace(records, columns={"asset": _asset_column(records)})
     _refuse_several_indices(records, None)
     cells = records.cells("asset")
-    separator = r"[,;|]" if re.search(r"[,;|]", "".join(cells)) else r"\s+"
-    if len(records.distinct(date)) < len(cells):
-        separator = r"[,;|]"  # With a row for each member, a space is part of a name.
-    lists = [[name.strip(" '\"[]{}") for name in re.split(separator, cell)] for cell in cells]
-    names = [name for members in lists for name in members]
-    if len(set(names)) == len(names) == len(cells) and len(records.distinct(date)) > 1:
+    dates = records.distinct(date)
+    # With a row for each member, a space is part of a name.
+    has_marks = len(dates) < len(cells) or re.search(r"[,;|]", "".join(cells))
+    lists = [re.split(r"[,;|]" if has_marks else r"\s+", cell) for cell in cells]
+    if len(dates) > 1 and max(map(len, lists)) == 1 and len(set(cells)) == len(cells):
         raise InputError(
             f"{records.grid.place} names each asset once. If {records.title(date)} is the day on "
             f"which it joined, write {records.advice('start', records.title(date))}."
         )
+    for i in _marked_as_out(records):
+        lists[i] = []
+    lists = [[name.strip(" '\"[]{}") for name in names] for names in lists]
     return _from_lists(records, lists, order)
+
+
+def _marked_as_out(records: Records) -> list[int]:
+    """The rows that have a weight of 0, or that a column of ones and zeros marks as no members."""
+    rows = []
+    for j in _beside_dates(records):
+        if role(records.header[j]) == "weight" or _are_flags(records.distinct(j)):
+            rows += [i for i, cell in enumerate(records.column(j)) if _OUT.fullmatch(cell)]
+    return rows
 
 
 def _from_lists(records: Records, lists: list[list[str]], order: str | None) -> pd.DataFrame:
@@ -324,5 +354,6 @@ _LAYOUTS = (
     _Layout(SPELLS.description, _has_named_spells, _read_named_spells),
     _Layout(SPELLS.description, _has_two_dates, _read_two_dates),
     _Layout("membership, with a column for each asset", _is_grid_of_flags, _read_flags),
+    _Layout("membership, with a cell for each member", _has_a_cell_for_each, _read_cells),
     _Layout("membership, with a list of members for each date", _has_one_date, _read_lists),
 )

@@ -63,6 +63,8 @@ def _names_assets(table: ParsedTable, j: int, dates_repeat: bool) -> bool:
     has_values = bool(with_role(table.header.names, *VALUES, "weight"))
     if j in table.words:
         return dates_repeat or has_values or sum(map(is_word, texts)) > 1
+    if table.grid.from_python and key(table.header.names[j]) != "permno":
+        return dates_repeat  # A DataFrame's whole numbers may be the prices of the ticker FUND.
     return dates_repeat or (has_values and len(texts) <= _FEW_CODES)
 
 

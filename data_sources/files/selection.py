@@ -1,5 +1,6 @@
 """What a caller looks for in a dated table, and which columns turn out to hold it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,6 +25,7 @@ from mtportfolio.errors import InputError, as_typed, listing, unknown
 
 Fields = dict[int, str]
 _SAMPLE_ROWS = 100
+_CALENDAR = re.compile(r"(?i)(f|fiscal.?)?(year|quarter|qtr)q?")
 
 
 class NoSuchColumnError(InputError):
@@ -119,6 +121,16 @@ class Query:
         return {j: name for j, name in self.fields.items() if j not in self.table.words}
 
     @cached_property
+    def candidates(self) -> Fields:
+        """Those of the numeric fields that are no codes, years or dates."""
+        found = {}
+        for j, name in self.numeric.items():
+            is_code = role(name) in ("asset", "date") or _CALENDAR.fullmatch(name)
+            if self.wants_prices or not (is_code or self.other_dates(j) is not None):
+                found[j] = name
+        return found or self.numeric
+
+    @cached_property
     def _sample(self) -> structure.Sample:
         if not self.wants_prices:
             return {}
@@ -167,7 +179,7 @@ class Query:
         """The error for a table in which any of these columns could hold the values."""
         hints = self.table.grid.hints
         what = f"{self.roles[0]}s"
-        remedy = f"write {hints.adding(value=names[-1] if names else 'HEADING')}"
+        remedy = f"write {hints.adding(value=names[0] if names else 'HEADING')}"
         if self.wants_prices:
             what = "closing prices or returns"
             remedy = f"with {as_typed('--price-column')}, or {remedy}"
@@ -221,12 +233,12 @@ class Query:
                 f"{self.table.grid.place}: columns {best + 1} and {rivals[0] + 1} are both called "
                 f"{fields[best]}. Name each column after its asset."
             )
-        raise self.cannot_tell([fields[j] for j in (*rivals, best)])
+        raise self.cannot_tell([fields[j] for j in (best, *rivals)])
 
     def _could_replace(self, j: int, name: str, best: str) -> bool:
         """Whether a column could hold the values as well as the one that is called `best`."""
         if key(name) == key(best):  # As `Price (bid)` and `Price (ask)` have
             return role(name) == role(best)
         if self.roles == ("signal",) and key(best) != "signal":  # A signal may have any name.
-            return j in self.numeric and role(name) in (None, "signal")
+            return j in self.candidates and role(name) in (None, "signal")
         return self.roles == ("weight",) and role(name) == "weight"

@@ -151,6 +151,8 @@ def _with_dates(
     keep = np.array([is_date(text) for text in texts])[codes]
     if not keep.any():
         raise _no_rows(grid)
+    if certain and grid.hints.get("date"):
+        grid, codes, keep = _without_blank_dates(grid, codes, keep, column)
     if table.french:
         keep[_end_of_first_table(grid, keep, column) :] = False
     else:
@@ -161,6 +163,18 @@ def _with_dates(
     times = read_dates(grid, codes[keep], texts, order, certain)
     quoted = tuple(events.values())
     return replace(table, grid=grid, time_column=column, times=times, dated=True, events=quoted)
+
+
+def _without_blank_dates(
+    grid: CellGrid, codes: Positions, dated: Mask, column: int
+) -> tuple[CellGrid, Positions, Mask]:
+    """Leave out a side table's figures that have no day on which they were known."""
+    blank = ~grid.filled(column)
+    lost = np.flatnonzero(blank)[_filled_rows(grid.pick(blank))]
+    if len(lost):
+        text = f"{grid.where(lost[0])} has no date and was left out (rows like it: {len(lost):,})."
+        notify("rows-left-out", "caution", text)
+    return grid.pick(~blank), codes[~blank], dated[~blank]
 
 
 def _undated_rows(grid: CellGrid, dated: Mask) -> dict[int, list[str]]:

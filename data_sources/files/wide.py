@@ -20,6 +20,7 @@ _CALENDAR = ("year", "quarter", "month", "weekday", "dayofweek", "dayofyear", "w
 _NEVER_TICKERS = ("date", "volume", "id", *_CALENDAR)
 _ROLES_OF_COUNTS = ("date", "period", "asset", "volume", "traded", "other")
 _MANY_ROWS = 20
+_EVENTS = re.compile(r"(?i)(cash.|stock.)?(dividend|distribution|split)s?(.(amount|ratio|factor))?")
 
 
 def no_assets(query: Query) -> list[int]:
@@ -46,7 +47,19 @@ def extra_fields(table: ParsedTable) -> dict[int, Fields]:
             and key(kind) not in ("low", "high")
         ):
             extras.setdefault(positions[asset], {})[j] = kind
+    events = {j: name for j, name in table.header.names.items() if _holds_events(table, j)}
+    owners = [j for j in table.header.names if j not in events and j not in table.words]
+    owners = [j for j in owners if key(table.header.names[j]) != "volume"]
+    if events and len(owners) == 1:  # As in `Date,Fund,Dividend`
+        extras.setdefault(owners[0], {}).update(events)
     return extras
+
+
+def _holds_events(table: ParsedTable, j: int) -> bool:
+    """Whether a column is called after dividends or splits, and seldom changes."""
+    if not _EVENTS.fullmatch(table.header.names[j]):
+        return False
+    return len(table.grid.distinct(j)) <= max(3, len(table.grid) / 4)
 
 
 def _is_no_asset(table: ParsedTable, j: int) -> bool:

@@ -261,7 +261,7 @@ def without_index(
         is_path = TABLE_FILE.fullmatch(index) or names_a_file(index)
         if is_path or is_named_source(index):
             return market, None
-        where = "for --index (it is no file either, and a ticker is written yahoo:SPY)"
+        where = f"for {as_typed('--index')} (it is no file, and a ticker is written yahoo:SPY)"
         raise unknown("column", index, market.assets, where)
     priced = market.priced[:, market.assets.index(index)]
     if not priced[0] or not priced[-3:].any():

@@ -57,6 +57,7 @@ BOTH, PAYS, REVERSE = vendor(2, 0.8), vendor(dividend=0.8), vendor(0.1)
         {"Close": REVERSE.close, "AdjustmentFactor": 1 / REVERSE.ratio},
         {"Close": REVERSE.close, "Dividends": 0, "Stock Splits": REVERSE.ratio % 1},
         {"AB": REVERSE.close, "CD": BOTH.adjusted[::-1].to_numpy(), "AB Splits": REVERSE.ratio},
+        {"AB": REVERSE.close, "Split": REVERSE.ratio},
         # These prices allow for the events already.
         {
             "Close": BOTH.adjusted,

@@ -83,7 +83,7 @@ def test_words_work_in_a_config_file_elsewhere():
 def test_a_signal_with_two_dates_is_dated_by_the_later(header, style):
     ended, out = (f"{pd.Timestamp(day):{style}}" for day in ("2021-12-31", "2022-02-15"))
     rows = [f"{ended},{out},{asset},{value}" for asset, value in zip("ABC", "123", strict=True)]
-    source = saved("\n".join([f"{header},ticker,roe", *rows]))
+    source = saved("\n".join([f"{header},ticker,roe", *rows, f"{ended},,D,4"]))
     source = advice(lambda: panels(signals={"x": source}))
     signal = pd.DataFrame(panels(signals={"x": source})[SIGNAL + "x"], DAYS)
     assert signal.dropna().index[0] == pd.Timestamp("2022-02-15")

@@ -55,6 +55,8 @@ def members(tmp_path):
         "2020-01-02,AB,CD / 2023-06-19,AB,EF",
         "index_code,con_code,trade_date,weight / X,AB,20200102,50.5 / X,CD,20200102,49.5 "
         "/ X,AB,20230619,60.5 / X,EF,20230619,39.5",
+        "date,ticker,member / 2020-01-02,AB,1 / 2020-01-02,CD,1 / 2020-01-02,EF,0 "
+        "/ 2023-06-19,AB,1 / 2023-06-19,CD,0 / 2023-06-19,EF,1",
         "date,AB,CD,EF / 2020-01-02,1,1,0 / 2023-06-19,1,,1",
         ",AB,CD,EF / 2020-01-02,True,True,False / 2023-06-19,True,False,True",
     ],
@@ -95,6 +97,8 @@ def test_one_of_several_indices_is_chosen(members, heading, first, second):
     [
         'date,add,remove / 2020-01-02,"AB,CD", / 2023-06-19,EF,CD',
         "Date,Added Ticker,Removed Ticker,Reason / 2023-06-19,EF,CD,Merger",
+        "Datum,Aufnahme,Ausschluss / 2020-01-02,CD, / 2023-06-19,EF,CD",
+        "date,ticker,change / 2020-01-02,CD,+ / 2023-06-19,CD,-",
         "Date,Added,Removed / 2023-06-19,EF,CD",
         "date,ticker,action / 2020-01-02,CD,added / 2023-06-19,CD,removed",
     ],

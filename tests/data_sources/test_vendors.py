@@ -156,7 +156,7 @@ def test_price_column_in_a_folder_of_two_vendors(tmp_path):
         ("pre_close", "{raw_before}"),
         ("pct_chg", "{percent}"),
         ("ajexdi", "{factor}"),
-        ("Tekijä", "{factor}"),
+        ("Stock Split", "{split}"),
         ("Split", "{split}"),
     ],
 )
@@ -167,6 +167,12 @@ def test_a_split_beside_the_prices_is_applied_once(load, name, cell):
     assert "prices-adjusted" in [one.code for one in market.notices]
     if name != "pre_close":
         check(load(text_of(f"date,close,{name}", DAY + ",{close}," + cell)))
+
+
+def test_a_column_of_unknown_name_is_applied_only_on_request(load, tmp_path):
+    with pytest.raises(InputError, match=r"Tekijä.*#adjusted=no"):
+        load(text_of("date,close,Tekijä", DAY + ",{raw},{factor}"))
+    check(mtportfolio.load(f"{tmp_path}/AB.csv#adjusted=no"))
 
 
 def test_the_user_chooses_between_two_prices(load):
