@@ -136,13 +136,17 @@ def _doubt_percent(looks: _Looks) -> _Doubt | None:
     smooth = looks.roughness < _ROUGH
     never_falls = looks.enough and looks.positive.all() and looks.size > 0.5
     if never_falls or (looks.positive & (looks.middle > 20)).any():
-        wanders = looks.rows >= 2 * _ENOUGH_ROWS and looks.size > 2 and bool(smooth.all())
-        return _Doubt(looks.level, sure=wanders or (looks.enough and looks.size > 20))
+        return _Doubt(looks.level, sure=_are_surely_levels(looks))
     if not looks.enough:
         return None
     if (looks.positive & (looks.middle > 2) & smooth).any():
         return _Doubt("prices")
     return _Doubt("returns") if 0 < looks.size < 0.03 else None
+
+
+def _are_surely_levels(looks: _Looks) -> bool:
+    wanders = looks.rows >= 2 * _ENOUGH_ROWS and bool((looks.roughness < _ROUGH).all())
+    return (wanders and looks.size > 2) or (looks.enough and looks.size > 20)
 
 
 _DOUBTS = {
@@ -284,11 +288,9 @@ def mismatches(panels: list[Panel]) -> None:
             "most dates. Use one frequency."
         )
         notify("frequency", "serious", text)
-    for panel, step in zip(dated[1:], steps[1:], strict=True):
-        if step >= 5 and 0.8 < step / steps[0] < 1.25:
-            _refuse_interleaved(dated[0], panel, step)
-        elif step != steps[0]:
-            _refuse_first_days(dated[0], panel)
+    for panel in dated[1:]:
+        _refuse_first_days(dated[0], panel)
+        _refuse_interleaved(dated[0], panel)
     early = min(dated, key=lambda panel: panel.values.index[-1])
     late = max(dated, key=lambda panel: panel.values.index[0])
     if early.values.index[-1] < late.values.index[0]:
@@ -296,16 +298,18 @@ def mismatches(panels: list[Panel]) -> None:
         notify("no-shared-date", "caution", text)
 
 
-def _refuse_interleaved(one: Panel, other: Panel, step: float) -> None:
+def _refuse_interleaved(one: Panel, other: Panel) -> None:
     """Weeks or months that two sources date differently would count twice."""
     first = one.values.index
     second = other.values.index
+    step = spacing(second)
+    if is_daily(second) or not 0.8 < step / spacing(first) < 1.25:
+        return
     nearest = first.get_indexer(second, "nearest", tolerance=pd.Timedelta(days=step / 2))
     ours = first[nearest[nearest >= 0]]
     theirs = second[nearest >= 0]
     apart = np.flatnonzero(ours != theirs)
     if len(apart) > max(1, len(ours) / 10):
-        _refuse_first_days(one, other)
         raise InputError(
             f"{one.place} and {other.place} date their periods differently, such as "
             f"{ours[apart[0]]:%Y-%m-%d} and {theirs[apart[0]]:%Y-%m-%d}. Give the rows that hold "
@@ -315,7 +319,7 @@ def _refuse_interleaved(one: Panel, other: Panel, step: float) -> None:
 
 def _refuse_first_days(one: Panel, other: Panel) -> None:
     """A bar that is dated by its first day would show its last close among earlier prices."""
-    if one.first_day_of == other.first_day_of:
+    if one.first_day_of == other.first_day_of or one.values.index.equals(other.values.index):
         return
     if one.first_day_of is None:
         raise dated_differently(other.place, one.place, str(other.first_day_of), other.hints)

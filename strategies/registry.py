@@ -175,6 +175,7 @@ def value_of(strategy: Strategy, key: str, value: object) -> Any:
 
 def choose_all(specs: Specs, reading: ReadingOptions | None = None) -> list[ConfiguredStrategy]:
     """The strategies that one spec, a list of them or a mapping from labels to them names."""
+    specs = from_polars(specs)
     if _is_mix(specs):
         return [_mix(specs, None)]
     if isinstance(specs, Mapping):

@@ -94,6 +94,8 @@ def could_be_ticker(name: str) -> bool:
 
 def columns_called(names: Mapping[int, str], heading: str) -> list[int]:
     """The columns with exactly this heading, or else with it in another case or punctuation."""
+    if not heading:
+        return []
     exact = [j for j, name in names.items() if name == heading]
     same_letters = [j for j, name in names.items() if name.casefold() == heading.casefold()]
     same_key = [j for j, name in names.items() if key(name) and key(name) == key(heading)]

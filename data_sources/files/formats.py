@@ -181,17 +181,23 @@ def frame_grid(frame: pd.DataFrame, place: str) -> CellGrid:
     levels = [frame.index.get_level_values(k) for k in range(frame.index.nlevels)]
     if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
         levels = []
-    header = [
-        [""] * len(levels) + [clean(label) for label in frame.columns.get_level_values(k)]
-        for k in range(frame.columns.nlevels)
-    ]
-    header[-1][: len(levels)] = [clean(level.name) for level in levels]
-    if len(levels) == 2 and not header[-1][1] and levels[0].dtype.kind == "M":
-        header[-1][1] = "asset"  # As `stack` leaves them
+    header = _frame_header(frame, levels)
     columns = [_arrow(level) for level in levels] + [_arrow(cells) for _, cells in frame.items()]
     stored = np.arange(len(frame), dtype=np.int32)
     dated = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)
     return CellGrid(place, columns, stored, stored + 1, header=header, has_date_index=dated)
+
+
+def _frame_header(frame: pd.DataFrame, levels: list[pd.Index]) -> list[list[str]]:
+    """A row of names for each level of the columns. The last also names the index's levels."""
+    names = [clean(level.name) for level in levels]
+    if len(names) == 2 and not names[1] and levels[0].dtype.kind == "M":
+        names[1] = "asset"  # `stack` leaves this level without a name.
+    header = []
+    for k in range(frame.columns.nlevels):
+        header.append([""] * len(names) + list(map(clean, frame.columns.get_level_values(k))))
+    header[-1][: len(names)] = names
+    return header
 
 
 def _arrow(cells: pd.Series | pd.Index) -> pa.ChunkedArray:

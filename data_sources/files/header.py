@@ -37,11 +37,14 @@ class Header:
 
 def read_header(grid: CellGrid, above: Rows, sample: Rows, date_column: int | None) -> Header:
     """The header among the rows `above` the data, whose first rows are `sample`."""
-    rows = [row for row in above if any(row) and not row[0].lower().startswith("sep=")]
-    rows = rows[-_MAX_ROWS:]
+    rows = list(filter(_could_be_header, above))[-_MAX_ROWS:]
     columns = [j for j in range(len(grid.columns)) if j != date_column]
     used = [j for j in columns if any(row[j] for row in sample)] or columns
     return _two_rows(rows, columns, date_column or 0) or _one_row(grid, rows, used, date_column)
+
+
+def _could_be_header(row: list[str]) -> bool:
+    return any(row) and not row[0].lower().startswith("sep=")
 
 
 def _one_row(grid: CellGrid, rows: Rows, used: list[int], date_column: int | None) -> Header:

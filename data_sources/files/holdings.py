@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -100,23 +100,39 @@ def _by_arithmetic(
     logs = _logs_of_columns(records if vague else records.without("shares", _UNIT), decimal)
     last = np.log(pd.Series(prices, dtype=float).reindex(records.cells("asset")).to_numpy())
     distances = {j: abs(logs[j] - last).mean() for j in logs}
-    named_worth = records.columns.get("worth")
+    products = _products(logs)
+    found = [one for one in products if one.shares == records.columns.get("shares")]
+    if vague:
+        found += [one for one in products if _is_priced(one, distances)]
+    if len({one.shares for one in found}) != 1:
+        return {}
+    named = records.columns.get("worth")
+    best = min(found, key=lambda one: (one.worth != named, np.nan_to_num(distances[one.price])))
+    # A column that is named as the worth stands if it is of that size: the product may be a cost.
+    if named in logs and abs(logs[named] - logs[best.shares] - last).mean() < _NEAR_LAST_PRICE:
+        return {"shares": best.shares, "worth": named}
+    return {"shares": best.shares, "worth": best.worth}
+
+
+class _Product(NamedTuple):
+    """Three columns, of which the first times the second is the third."""
+
+    shares: int
+    price: int
+    worth: int
+
+
+def _products(logs: dict[int, Floats]) -> list[_Product]:
     found = []
     for shares, price, worth in permutations(logs, 3):
-        by_price = vague and distances[price] < _NEAR_LAST_PRICE < distances[shares]
-        fits = by_price or shares == records.columns.get("shares")
-        if fits and abs(logs[shares] + logs[price] - logs[worth]).max() < _ROUNDING:
-            found.append((worth != named_worth, np.nan_to_num(distances[price]), shares, worth))
-    if len({shares for _, _, shares, _ in found}) != 1:
-        return {}
-    _, _, shares, worth = min(found)
-    # A column that is named as the worth stands if it is of that size: the product may be a cost.
-    if (
-        named_worth in logs
-        and abs(logs[named_worth] - logs[shares] - last).mean() < _NEAR_LAST_PRICE
-    ):
-        worth = named_worth
-    return {"shares": shares, "worth": worth}
+        if abs(logs[shares] + logs[price] - logs[worth]).max() < _ROUNDING:
+            found.append(_Product(shares=shares, price=price, worth=worth))
+    return found
+
+
+def _is_priced(product: _Product, distances: dict[int, float]) -> bool:
+    """Whether the second factor is near the market's last prices, and the first is not."""
+    return distances[product.price] < _NEAR_LAST_PRICE < distances[product.shares]
 
 
 def _logs_of_columns(records: Records, decimal: str | None) -> dict[int, Floats]:
@@ -310,6 +326,8 @@ class _Rows:
         unnamed = ~money & np.array(
             [bool(PLACEHOLDER.fullmatch(name)) for name in self._records.cells("asset")]
         )
+        if unnamed.any() and (unnamed | money).all():
+            self._records.pick(unnamed).texts("asset")  # It refuses a column without names.
         for i in np.flatnonzero(unnamed).tolist():
             label = max(filter(is_word, self._records.rows[i]), key=len, default="NAME")
             text = (
@@ -338,8 +356,8 @@ def _check_cash_elsewhere(grid: CellGrid, read: set[int]) -> None:
     remedy = f"write {grid.hints.adding(cash='AMOUNT')}, with the amount as a plain number"
     doubts = []
     for i, row in enumerate(grid.rows()):
-        amounts = [cell for cell in row if is_number(cell) and re.search("[1-9]", cell)]
-        if grid.lines[i] in read or not amounts or any(map(is_full_date, row)):
+        amounts = _balances(row)
+        if grid.lines[i] in read or not amounts:
             continue
         line = " ".join(row)
         fact = f"{grid.where(i)}: {excerpt(row)} is outside the table"
@@ -349,3 +367,10 @@ def _check_cash_elsewhere(grid: CellGrid, read: set[int]) -> None:
             doubts.append(f"{fact}, so the cash was taken to be 0. If it is cash, {remedy}.")
     if doubts:
         notify("cash-left-out", "caution", doubts[0])
+
+
+def _balances(row: list[str]) -> list[str]:
+    """A row's amounts other than 0. A row with a date is a transaction, and has none."""
+    if any(map(is_full_date, row)):
+        return []
+    return [cell for cell in row if is_number(cell) and re.search("[1-9]", cell)]

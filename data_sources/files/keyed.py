@@ -11,7 +11,7 @@ from mtportfolio.data_sources.files.cells import Floats
 from mtportfolio.data_sources.files.find_records import read_records
 from mtportfolio.data_sources.files.formats import naming
 from mtportfolio.data_sources.files.forms import Form
-from mtportfolio.data_sources.files.numerals import currency_of, is_word, read_numbers
+from mtportfolio.data_sources.files.numerals import currency_of, read_numbers
 from mtportfolio.data_sources.files.records import Records, open_records
 from mtportfolio.errors import InputError, as_typed
 from mtportfolio.options import ReadingOptions
@@ -83,15 +83,25 @@ def _check_flows(records: Records, amounts: Floats) -> None:
         raise InputError(f"{records.grid.place} has several currencies. Give that of the prices.")
     if _TAKEN_OUT.search(records.heading("amount")) and (amounts > 0).any():
         raise InputError(f"{records.grid.place}: write withdrawals as negative amounts.")
-    others = records.unused()
-    for i, row in enumerate(records.rows):
-        if not np.isfinite(amounts[i]) or "%" in cells[i]:
+    for i, cell in enumerate(cells):
+        if not np.isfinite(amounts[i]) or "%" in cell:
             raise InputError(f"{records.quoted(i)} has no amount of money. Give one, or delete it.")
-        marked = [j for j in others if is_word(row[j]) and _TAKEN_OUT.search(row[j])]
-        if marked and amounts[i] > 0:
+    deposits = records.pick(amounts > 0)
+    for j in records.unused():
+        if _TAKEN_OUT.search(records.header[j]):
             raise InputError(
-                f"{records.quoted(i)} is a withdrawal, so its amount must be negative. If it is "
-                f"none, write {records.advice('skip', records.title(marked[0]))}."
+                f"{records.grid.place}: put the withdrawals among the amounts, as negative ones."
+            )
+        _refuse_withdrawals(deposits, j)
+
+
+def _refuse_withdrawals(deposits: Records, j: int) -> None:
+    title = deposits.title(j)
+    for i, cell in enumerate(deposits.column(j)):
+        if _TAKEN_OUT.search(cell):
+            raise InputError(
+                f"{deposits.quoted(i)} is a withdrawal, so its amount must be negative. If it is "
+                f"none, write {deposits.advice('skip', title)}."
             )
 
 
@@ -108,14 +118,20 @@ def _numbers(records: Records, name: str, decimal: str | None) -> Floats:
     j = records.columns[name]
     mark = records.mark(j, decimal)
     # In a file, a bare 0.5 among percentages may be one too. Python's numbers are what they are.
-    signed = np.array(["%" in cell or not records.grid.header for cell in records.cells(name)])
+    signed = np.array(["%" in cell for cell in records.cells(name)]) | (not records.grid.header)
     for rows in filter(np.any, (signed, ~signed)):
         numbers = read_numbers(records.grid.pick(rows), j, records.header[j], mark)
         unit = "percent" if numbers.percent else stated
-        if numbers.currency or (own == "bps" and unit is None):
+        if numbers.currency or unit is None:
             raise _unclear_unit(records, name, own)
-        values[rows] = numbers.values / (_PER_WHOLE[unit or own] / _PER_WHOLE[own])
+        values[rows] = _converted(numbers.values, unit, own)
     return values
+
+
+def _converted(values: Floats, unit: str, wanted: str) -> Floats:
+    if unit == wanted:
+        return values
+    return values * _PER_WHOLE[wanted] / _PER_WHOLE[unit]
 
 
 def _refuse_errors(records: Records, name: str) -> None:
@@ -126,9 +142,11 @@ def _refuse_errors(records: Records, name: str) -> None:
 
 
 def _stated_unit(records: Records, name: str) -> str | None:
+    """The unit of a column's plain numbers. Only a fee has no usual one."""
     heading = records.heading(name)
     shown = (unit for unit, sign in _UNIT_SIGNS.items() if sign.search(heading))
-    return records.grid.hints.choice("unit", _PER_WHOLE) or next(shown, None)
+    usual = None if name.endswith("_bps") else "fraction"
+    return records.grid.hints.choice("unit", _PER_WHOLE) or next(shown, usual)
 
 
 def _unclear_unit(records: Records, name: str, own: str) -> InputError:

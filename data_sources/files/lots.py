@@ -157,14 +157,7 @@ def _check_lots(records: Records, assets: NDArray[np.object_], shares: Floats) -
 
 def _refuse_unlike(lots: Records, asset: str, sums: Mask) -> None:
     """Refuse one asset's rows if a column tells them apart."""
-    kinds = {}
-    for j in lots.unused():
-        cells = lots.distinct(j)
-        # A row without a date of purchase that is as large as the others is their summary.
-        is_summary = "" in lots.pick(sums).column(j) and _kind(lots.header[j], cells) == "dates"
-        if len(cells) > 1 and (is_summary or not _is_of_lots(lots.header[j], cells)):
-            kinds[j] = _kind(lots.header[j], cells)
-    kinds |= dict.fromkeys(_debits(lots, [j for j in kinds if not kinds[j]]), "sides")
+    kinds = _differences(lots, sums)
     for kind in ("sides", "labels", "dates"):
         if kind in kinds.values():
             j = next(j for j in kinds if kinds[j] == kind)
@@ -173,6 +166,19 @@ def _refuse_unlike(lots: Records, asset: str, sums: Mask) -> None:
                 f"tells apart ({listing(map(repr, lots.distinct(j)), 3)}), so they were not added "
                 f"up. {_remedy(lots, j, kind, sums)}"
             )
+
+
+def _differences(lots: Records, sums: Mask) -> dict[int, str | None]:
+    """The kind of each column that differs between one asset's rows, and not as lots do."""
+    kinds = {}
+    for j in lots.unused():
+        cells = lots.distinct(j)
+        kind = _kind(lots.header[j], cells)
+        # A row without a date of purchase that is as large as the others is their summary.
+        is_summary = kind == "dates" and "" in lots.pick(sums).column(j)
+        if len(cells) > 1 and (is_summary or not _is_of_lots(lots.header[j], cells)):
+            kinds[j] = kind
+    return kinds | dict.fromkeys(_debits(lots, [j for j in kinds if not kinds[j]]), "sides")
 
 
 def _debits(lots: Records, amounts: list[int]) -> list[int]:

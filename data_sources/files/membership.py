@@ -78,6 +78,8 @@ def _records(grid: CellGrid) -> Records:
     if finder.columns and not grid.hints.get("date"):
         return finder.records()
     dated = [i for i, row in enumerate(finder.rows) if _has_date_and_more(row)]
+    if not dated and with_role(dict(enumerate(finder.rows[0])), "date"):
+        dated = [1]  # Under such a heading, a spreadsheet's serial numbers are dates too.
     if not dated:
         finder.require_columns()
     return finder.records_from(len(grid.header) if grid.header else dated[0])
@@ -266,7 +268,7 @@ def _has_one_date(records: Records) -> bool:
 
 def _beside_dates(records: Records) -> list[int]:
     date = _date_column(records)
-    return [j for j in records.unused() if j != date]
+    return [j for j in records.unused() if j != date and any(records.column(j))]
 
 
 def _are_flags(cells: list[str]) -> bool:
@@ -279,7 +281,9 @@ def _is_grid_of_flags(records: Records) -> bool:
     if not _has_one_date(records):
         return False
     others = _beside_dates(records)
-    return all(records.header[j] and _are_flags(records.distinct(j)) for j in others)
+    return bool(others) and all(
+        records.header[j] and _are_flags(records.distinct(j)) for j in others
+    )
 
 
 def _read_flags(records: Records, order: str | None) -> pd.DataFrame:

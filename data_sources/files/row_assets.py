@@ -58,7 +58,7 @@ def _is_vendors_number(table: ParsedTable, j: int) -> bool:
 
 def _names_assets(table: ParsedTable, j: int, dates_repeat: bool) -> bool:
     texts = table.grid.pick(slice(_SAMPLE_ROWS)).distinct(j)
-    if not any(texts) or any(is_number(text) and not text.isdigit() for text in texts):
+    if not any(texts) or not all(map(str.isdigit, filter(is_number, texts))):
         return False
     has_values = bool(with_role(table.header.names, *VALUES, "weight"))
     if j in table.words:

@@ -47,12 +47,16 @@ def extra_fields(table: ParsedTable) -> dict[int, Fields]:
             and key(kind) not in ("low", "high")
         ):
             extras.setdefault(positions[asset], {})[j] = kind
-    events = {j: name for j, name in table.header.names.items() if _holds_events(table, j)}
-    owners = [j for j in table.header.names if j not in events and j not in table.words]
-    owners = [j for j in owners if key(table.header.names[j]) != "volume"]
-    if events and len(owners) == 1:  # As in `Date,Fund,Dividend`
-        extras.setdefault(owners[0], {}).update(events)
-    return extras
+    return extras | _events_of_only_asset(table)
+
+
+def _events_of_only_asset(table: ParsedTable) -> dict[int, Fields]:
+    """The columns of dividends and splits in a table such as `Date,Fund,Dividend`."""
+    names = table.header.names
+    events = {j: name for j, name in names.items() if _holds_events(table, j)}
+    others = set(names) - set(events) - table.words
+    assets = [j for j in others if events and key(names[j]) != "volume"]
+    return {assets[0]: events} if len(assets) == 1 else {}
 
 
 def _holds_events(table: ParsedTable, j: int) -> bool:

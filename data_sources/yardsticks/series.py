@@ -1,5 +1,6 @@
 """What an index and a risk-free rate have in common: each is one dated series for a market."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ _LAST_HOLIDAY = 3  # Weekdays by which a series may end before the market
 
 def option_with_source(flag: str, source: Any) -> str:
     """The option as the user gave it, for messages. A table is left out."""
-    if isinstance(source, pd.Series | pd.DataFrame | dict):
-        return as_typed(flag)
-    return as_typed(flag, str(source))
+    if isinstance(source, str | os.PathLike):
+        return as_typed(flag, str(source))
+    return as_typed(flag)
 
 
 def only_series(table: pd.DataFrame, hints: Hints | None, what: str) -> pd.Series:

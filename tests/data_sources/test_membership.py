@@ -52,6 +52,7 @@ def members(tmp_path):
         'date,tickers / 2023-06-19,"AB,EF" / 2020-01-02,"AB,CD" / 2021-01-04,"CD,AB"',
         """Date,constituents / 2020/01/02,"['AB', 'CD']" / 2023/06/19,"['AB', 'EF']\"""",
         "My index / date;members / 2020-01-02;AB CD / 2023-06-19;AB EF",
+        'date,tickers, / 43832,"AB,CD", / 45096,"AB,EF",',
         "2020-01-02,AB,CD / 2023-06-19,AB,EF",
         "index_code,con_code,trade_date,weight / X,AB,20200102,50.5 / X,CD,20200102,49.5 "
         "/ X,AB,20230619,60.5 / X,EF,20230619,39.5",
@@ -64,7 +65,7 @@ def members(tmp_path):
 def test_layouts(members, text):
     held, codes = members(text)
     assert held == RIGHT
-    assert codes <= {"column-used", "date-order"}
+    assert codes <= {"column-used", "date-order", "date-format"}
 
 
 def test_a_day_out_of_the_index_is_kept(members):

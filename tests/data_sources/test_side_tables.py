@@ -88,6 +88,7 @@ def holdings(path):
         (read_groups, "A,x\nB,y\n", "asset,group"),
         (read_edges, "a,b,weight\nx,y,-1\n", "line 2"),
         (read_edges, "a,b,closeness\nx,y,3\n", "Call it weight"),
+        (holdings, "asset,shares\n,1\n,2\n", "column asset"),
         (holdings, "asset,shares\nA,-1\n", "line 2.*purchases less sales"),
         (holdings, "asset,shares\nA,1\ncash,1,000\n", "line 3.*more cells"),
         (holdings, "asset,shares\nA,1\ncash,5\nCASH,\n", "line 4"),
