@@ -9,9 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources.align import is_daily, spacing
-from mtportfolio.data_sources.files.pivot import when
 from mtportfolio.data_sources.first_days import dated_differently
-from mtportfolio.data_sources.panel import Panel
+from mtportfolio.data_sources.panel import Panel, when
 from mtportfolio.errors import InputError, as_typed
 from mtportfolio.market.market import Market
 from mtportfolio.notices import notify

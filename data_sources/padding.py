@@ -14,8 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources.align import is_daily, spacing
-from mtportfolio.data_sources.files.pivot import when
-from mtportfolio.data_sources.panel import Panel
+from mtportfolio.data_sources.panel import Panel, when
 from mtportfolio.errors import listing
 from mtportfolio.notices import notify
 

@@ -1,8 +1,8 @@
-"""What every source is read into, before sources are cut, checked and joined."""
+"""What sources and dated side tables are read into, before they are lined up with each other."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -65,3 +65,34 @@ class Panel:
             closes=None if self.closes is None else change(self.closes),
             volume=None if self.volume is None else change(self.volume),
         )
+
+
+@dataclass(frozen=True)
+class DatedTable:
+    """A side table by date and name.
+
+    Attributes:
+        values: Finite numbers with a row for each date or period, oldest first, and NaN for blanks.
+        hints: What the user said after the `#`.
+        percent: Whether the numbers had percent signs, and are now fractions.
+        french: Whether the file is one of Kenneth French's, whose percentages are left as written.
+        first_day_of: The period on whose first days the rows are dated, for `check_dating`.
+        layout: How the table sets out its numbers, in words.
+        used: The headings of the columns that were picked from among others.
+        has_bars: Whether the values were picked from beside opens, highs or lows.
+    """
+
+    values: pd.DataFrame
+    hints: Hints
+    percent: bool = False
+    french: bool = False
+    first_day_of: str | None = None
+    layout: str = ""
+    used: tuple[str, ...] = ()
+    has_bars: bool = False
+
+
+def when(index: pd.Index, row: Any) -> str:
+    """The date or period of a row, for a message."""
+    label = index[row]
+    return f"on {label:%Y-%m-%d}" if isinstance(index, pd.DatetimeIndex) else f"in period {label}"

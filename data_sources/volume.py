@@ -7,10 +7,9 @@ import pandas as pd
 
 from mtportfolio.data_sources.align import closing_dates
 from mtportfolio.data_sources.caching import OLD_CACHE
-from mtportfolio.data_sources.files.dated import DatedTable, read_dated
 from mtportfolio.data_sources.files.hints import Hints
-from mtportfolio.data_sources.files.pivot import when
 from mtportfolio.data_sources.load import read_source
+from mtportfolio.data_sources.panel import DatedTable, when
 from mtportfolio.data_sources.schemes import split_scheme
 from mtportfolio.data_sources.side_options import side_options
 from mtportfolio.errors import InputError, as_typed
@@ -23,6 +22,8 @@ _ON_VOLUME = (OLD_CACHE, "stale-cache")  # The notices of a download that bear o
 
 def read_volume(source: Any, market: Market, reading: ReadingOptions) -> DatedTable:
     """The money traded by date and asset, each in its own currency, with NaN where unknown."""
+    from mtportfolio.data_sources.files.dated import read_dated
+
     flag = as_typed("--volume")
     closes = None if market.dates is None else closing_dates(market, flag)
     options = side_options(vars(reading), closes)

@@ -9,8 +9,6 @@ from typing import Any, TypeAlias, Unpack
 import pandas as pd
 
 from mtportfolio.checks import check as checking
-from mtportfolio.data_sources.files.holdings import read_holdings
-from mtportfolio.data_sources.inspection import inspect_sources
 from mtportfolio.data_sources.load import Source, load_market, side_reading, with_reading
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
@@ -121,6 +119,8 @@ def inspect(*sources: Source, holdings: Any = None, **options: Unpack[_Keywords]
         >>> found.assets["missing"].to_dict()
         {'A': 1, 'B': 0}
     """
+    from mtportfolio.data_sources.inspection import inspect_sources
+
     _check_names(options, ReadingOptions, TradingOptions)
     checked = RunOptions(**options)
     given = {name: getattr(checked, name) for name in options}
@@ -422,6 +422,8 @@ def orders(
     scenario = prepare(market, trading, lineup, iso_date("--date", date), live=True)
     holdings = from_polars(holdings)
     if isinstance(holdings, str | os.PathLike | pd.DataFrame):
+        from mtportfolio.data_sources.files.holdings import read_holdings
+
         market = scenario.market
         with collecting() as notices:
             shares = read_holdings(

@@ -12,7 +12,6 @@ from typing import Any, Protocol, TypeAlias
 import pandas as pd
 
 from mtportfolio import strategies
-from mtportfolio.data_sources.files.side_tables import read_weights, with_days
 from mtportfolio.engine.strategy import (
     ConfiguredStrategy,
     Hindsight,
@@ -122,6 +121,8 @@ def choose(
     if isinstance(spec, str | os.PathLike):
         return _typed(os.fspath(spec), label, reading)
     if isinstance(spec, pd.DataFrame):
+        from mtportfolio.data_sources.files.side_tables import with_days
+
         label = label or "weights"
         return defaults(from_table(label, with_days(spec, label, reading)))
     if _is_mix(spec):
@@ -138,6 +139,8 @@ def choose(
 
 def _typed(text: str, label: str | None, reading: ReadingOptions) -> ConfiguredStrategy:
     if TABLE_FILE.fullmatch(text):
+        from mtportfolio.data_sources.files.side_tables import read_weights
+
         with collecting():
             table = from_table(text, read_weights(text, reading))
         return ConfiguredStrategy(label or text, table, {}, text)

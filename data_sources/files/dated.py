@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,44 +14,20 @@ from mtportfolio.data_sources.files.cells import CellGrid
 from mtportfolio.data_sources.files.column_names import PRICES, role, with_role
 from mtportfolio.data_sources.files.dates import UNIX_ZERO, readings
 from mtportfolio.data_sources.files.formats import folder_files, naming, open_table, stem_of
-from mtportfolio.data_sources.files.hints import Hints, split_hints
+from mtportfolio.data_sources.files.hints import split_hints
 from mtportfolio.data_sources.files.layouts import select
 from mtportfolio.data_sources.files.numerals import with_flags_as_numbers
-from mtportfolio.data_sources.files.pivot import Arrangement, when
+from mtportfolio.data_sources.files.pivot import Arrangement
 from mtportfolio.data_sources.files.read import COMMON_HINTS, refuse_fractions
 from mtportfolio.data_sources.files.selection import Query, Selection
 from mtportfolio.data_sources.files.table import ParsedTable, find_table
 from mtportfolio.data_sources.first_days import first_day_of, redated
+from mtportfolio.data_sources.panel import DatedTable, when
 from mtportfolio.errors import InputError
 from mtportfolio.options import ReadingOptions
 
 _ROLES = {"volume": ("volume", "traded"), "rate": ("rate", *PRICES)}
 _SCALED = ("volume", "market value")  # These may be written as 1.3M.
-
-
-@dataclass(frozen=True)
-class DatedTable:
-    """A side table by date and name.
-
-    Attributes:
-        values: Finite numbers with a row for each date or period, oldest first, and NaN for blanks.
-        hints: What the user said after the `#`.
-        percent: Whether the numbers had percent signs, and are now fractions.
-        french: Whether the file is one of Kenneth French's, whose percentages are left as written.
-        first_day_of: The period on whose first days the rows are dated, for `check_dating`.
-        layout: How the table sets out its numbers, in words.
-        used: The headings of the columns that were picked from among others.
-        has_bars: Whether the values were picked from beside opens, highs or lows.
-    """
-
-    values: pd.DataFrame
-    hints: Hints
-    percent: bool = False
-    french: bool = False
-    first_day_of: str | None = None
-    layout: str = ""
-    used: tuple[str, ...] = ()
-    has_bars: bool = False
 
 
 def read_dated(

@@ -9,6 +9,7 @@ from mtportfolio.data_sources.files.cells import Floats
 from mtportfolio.data_sources.files.selection import Selection
 from mtportfolio.data_sources.files.table import ParsedTable
 from mtportfolio.data_sources.limits import check_size
+from mtportfolio.data_sources.panel import when
 from mtportfolio.errors import InputError
 
 
@@ -72,9 +73,3 @@ class Arrangement:
         if len(self._rows) > len(self._index):
             return pd.Series(dtype=np.int64)
         return pd.Series(self._grid.lines, self._index[self._rows])
-
-
-def when(index: pd.Index, row: Any) -> str:
-    """The date or period of a row, for a message."""
-    label = index[row]
-    return f"on {label:%Y-%m-%d}" if isinstance(index, pd.DatetimeIndex) else f"in period {label}"

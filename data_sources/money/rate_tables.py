@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from mtportfolio.data_sources.files.dated import DatedTable, read_dated
 from mtportfolio.data_sources.files.hints import Hints, split_hints
 from mtportfolio.data_sources.money.pairs import QUOTED_IN_DOLLARS, Pair, lone_code, pair_named
+from mtportfolio.data_sources.panel import DatedTable
 from mtportfolio.errors import InputError, as_typed, listing, unknown
 from mtportfolio.options import ReadingOptions
 
@@ -56,6 +56,8 @@ class RateTable(NamedTuple):
 
 def read_rate_file(fx: Any, reading: ReadingOptions) -> DatedTable:
     """The numbers in a file, a folder or an object of rates."""
+    from mtportfolio.data_sources.files.dated import read_dated
+
     _, hints = split_hints(fx)
     what = as_typed("--fx")
     table = read_dated(fx, "rate", what, reading, takes=(*_DIRECTIONS, *_stated_pairs(hints)))

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.data_sources.align import closing_dates, spacing
-from mtportfolio.data_sources.files.dated import DatedTable, read_dated
+from mtportfolio.data_sources.files.dated import read_dated
 from mtportfolio.data_sources.first_days import check_dating
 from mtportfolio.data_sources.french.factors import EXCESS_MARKET, RISK_FREE, usual_name
 from mtportfolio.data_sources.load import read_source
 from mtportfolio.data_sources.money.units import whole_currencies
+from mtportfolio.data_sources.panel import DatedTable
 from mtportfolio.data_sources.schemes import split_scheme
 from mtportfolio.data_sources.side_options import side_options
 from mtportfolio.data_sources.yardsticks.series import LONGEST_HOLIDAY, Growth, option_with_source

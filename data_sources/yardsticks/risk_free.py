@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources.align import as_dated_by, closing_dates, not_covered, with_opening
-from mtportfolio.data_sources.files.dated import DatedTable, read_dated
+from mtportfolio.data_sources.files.dated import read_dated
 from mtportfolio.data_sources.files.hints import Hints
 from mtportfolio.data_sources.first_days import check_dating
 from mtportfolio.data_sources.french.bills import with_exact_bills
@@ -15,6 +15,7 @@ from mtportfolio.data_sources.french.factors import EXCESS_MARKET, RISK_FREE, fa
 from mtportfolio.data_sources.load import read_source
 from mtportfolio.data_sources.money.conversion import keeps_local
 from mtportfolio.data_sources.money.units import whole_currencies
+from mtportfolio.data_sources.panel import DatedTable
 from mtportfolio.data_sources.schemes import split_scheme
 from mtportfolio.data_sources.side_options import side_options
 from mtportfolio.data_sources.yahoo.read import read_yields

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.compiler.jit import Array
-from mtportfolio.data_sources.files.keyed import read_flows
 from mtportfolio.data_sources.load import side_reading
 from mtportfolio.errors import InputError, as_typed, listing
 from mtportfolio.market.clock import schedule, to_days
@@ -51,6 +50,8 @@ def _scheduled(flow: RegularFlow, view: MarketView) -> Array:
 
 def _dated(given: Any, view: MarketView) -> Array:
     """Each flow at the first close on or after its date."""
+    from mtportfolio.data_sources.files.keyed import read_flows
+
     closes = view.clock.dated(as_typed("--flows"), "Give an amount and a schedule, as in 500/21.")
     amounts: pd.Series = read_flows(given, side_reading(view.market))
     days = to_days(amounts.index.to_numpy())

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from mtportfolio.data_sources.files.hints import names_a_file
-from mtportfolio.data_sources.files.side_tables import read_edges, read_groups
 from mtportfolio.data_sources.load import side_reading
 from mtportfolio.errors import InputError, listing, unknown
 from mtportfolio.market.clock import Clock
@@ -51,6 +50,8 @@ def _own_groups(given: Any, market: Market) -> tuple[Mapping[str, Any], str]:
         return {name: list(assets) for name, assets in groups.items()}, "in the tasks"
     if isinstance(given, Mapping):
         return given, "in the tasks"
+    from mtportfolio.data_sources.files.side_tables import read_groups
+
     if not isinstance(given, str | os.PathLike) or not names_a_file(given):
         raise unknown("tasks", given, [*RULES, "a CSV file with columns asset,group"])
     return read_groups(given, side_reading(market), market.assets), f"in {given}"
@@ -76,6 +77,8 @@ def _without_unpriced(market: Market, named: Collection[str]) -> Market:
 def _with_graph(tasks: Tasks, given: Any, market: Market) -> Tasks:
     given = from_polars(given)
     if isinstance(given, str | os.PathLike):
+        from mtportfolio.data_sources.files.side_tables import read_edges
+
         return linked(tasks, read_edges(given, side_reading(market)), f"in {given}")
     try:
         rows = given[["a", "b", "weight"]].to_numpy() if isinstance(given, pd.DataFrame) else given

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.data_sources.files.hints import split_hints
-from mtportfolio.data_sources.files.membership import read_membership
 from mtportfolio.data_sources.first_days import check_dating
 from mtportfolio.data_sources.load import side_reading
 from mtportfolio.errors import InputError, as_typed, listing
@@ -21,6 +20,8 @@ _LONGEST_HOLIDAY = 12  # Days
 
 def read_spells(given: Any, market: Market, clock: Clock) -> dict[str, list[tuple[int, int]]]:
     """For each of the market's assets that is ever a member, the days of its starts and ends."""
+    from mtportfolio.data_sources.files.membership import read_membership
+
     flag = as_typed("--membership")
     days = clock.dated(flag, "Give the prices dates.")
     table = read_membership(given, side_reading(market)).spells

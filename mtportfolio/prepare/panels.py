@@ -10,11 +10,11 @@ import pandas as pd
 from mtportfolio.compiler.jit import Array
 from mtportfolio.data_sources.align import as_dated_by, spacing
 from mtportfolio.data_sources.caching import OLD_CACHE
-from mtportfolio.data_sources.files.dated import DatedTable, read_dated
 from mtportfolio.data_sources.files.hints import names_a_file
 from mtportfolio.data_sources.first_days import check_dating
 from mtportfolio.data_sources.load import is_named_source, side_reading
 from mtportfolio.data_sources.money.units import whole_unit
+from mtportfolio.data_sources.panel import DatedTable
 from mtportfolio.data_sources.volume import read_volume
 from mtportfolio.errors import InputError, as_typed, listing, unknown
 from mtportfolio.market.clock import Clock, to_days
@@ -93,6 +93,8 @@ def _last_known(
 
 
 def _signal(name: str, given: Any, market: Market, clock: Clock) -> Array:
+    from mtportfolio.data_sources.files.dated import read_dated
+
     flag = f"the signal {name}"
     # In a wide table, a heading such as Value names an asset and not the signal.
     preferred = None if folded(name) in map(folded, market.assets) else name
@@ -207,6 +209,8 @@ def _volume_for_strategy(given: Any, market: Market, clock: Clock) -> Array:
 
 
 def _market_values(trading: TradingOptions, market: Market, clock: Clock) -> Array:
+    from mtportfolio.data_sources.files.dated import read_dated
+
     flag = as_typed("--market-values")
     table = read_dated(trading.market_values, "market value", flag, side_reading(market))
     if market.first_day_of is None and _is_dated_by_closes(table, market):

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from mtportfolio.data_sources.files import forms
-from mtportfolio.data_sources.files.keyed import read_keyed
 from mtportfolio.data_sources.load import side_reading
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.market.clock import Clock
@@ -36,6 +35,8 @@ def _only(values: dict[str, float], names: Collection[str]) -> dict[str, float]:
 
 
 def _fees(given: Any, market: Market) -> dict[str, float]:
+    from mtportfolio.data_sources.files.keyed import read_keyed
+
     flag = as_typed("--asset-fees")
     table = read_keyed(given, forms.FEES, flag, side_reading(market))
     fees = _within(table["fee_bps"], flag, "fee", MAX_FEE_BPS)
@@ -57,6 +58,8 @@ def _caps(given: Any, market: Market) -> dict[str, float]:
     if isinstance(given, Real):
         check_number(f"{flag} (0.05 is 5%)", given, 0, 1)
         return dict.fromkeys(market.assets, float(given))
+    from mtportfolio.data_sources.files.keyed import read_keyed
+
     table = read_keyed(given, forms.ASSET_LIMITS, flag, side_reading(market))
     require_all(table.index, market.assets, flag)
     return _only(_within(table["max"], flag, "maximum", 1), market.assets)
@@ -65,6 +68,8 @@ def _caps(given: Any, market: Market) -> dict[str, float]:
 def _group_table(
     given: Any, form: forms.Form, flag: str, market: Market, tasks: Tasks
 ) -> pd.DataFrame:
+    from mtportfolio.data_sources.files.keyed import read_keyed
+
     table = read_keyed(given, form, flag, side_reading(market))
     strangers = table.index.difference(list(tasks.groups))
     if len(strangers):
