@@ -92,6 +92,20 @@ def check_dating(market: Market, period: str | None, hints: Hints, what: str) ->
     raise dated_differently(market.name, what, market.first_day_of, _hints_of(market))
 
 
+def are_market_dates(dates: pd.Index, market: Market) -> bool:
+    """Whether the market has a row on each of these dates that is within its span."""
+    if market.dates is None:
+        return False
+    during = dates[(dates >= market.dates[0]) & (dates <= market.dates[-1])]
+    return bool(during.isin(market.dates).all())
+
+
+def check_known_dates(market: Market, dates: pd.Index, what: str) -> None:
+    """Refuse days on which things were known, if they fall inside rows dated by first days."""
+    if market.first_day_of and not are_market_dates(dates, market):
+        check_dating(market, None, Hints(), what)
+
+
 def dated_differently(doubtful: str, other: str, period: str, hints: Hints) -> InputError:
     """The error for a table that is dated by first days, beside one that is not."""
     return InputError(

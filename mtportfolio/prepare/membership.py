@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio.data_sources.files.hints import split_hints
-from mtportfolio.data_sources.first_days import check_dating
+from mtportfolio.data_sources.first_days import check_known_dates
 from mtportfolio.data_sources.load import side_reading
 from mtportfolio.errors import InputError, as_typed, listing
 from mtportfolio.market.clock import Clock, Days, to_days
@@ -25,7 +24,7 @@ def read_spells(given: Any, market: Market, clock: Clock) -> dict[str, list[tupl
     flag = as_typed("--membership")
     days = clock.dated(flag, "Give the prices dates.")
     table = read_membership(given, side_reading(market)).spells
-    check_dating(market, None, split_hints(given)[1], flag)
+    check_known_dates(market, pd.DatetimeIndex([*table["start"], *table["end"]]), flag)
     table = pd.DataFrame(
         {
             "asset": table["asset"],

@@ -11,7 +11,7 @@ from mtportfolio.compiler.jit import Array
 from mtportfolio.data_sources.align import as_dated_by, spacing
 from mtportfolio.data_sources.caching import OLD_CACHE
 from mtportfolio.data_sources.files.hints import names_a_file
-from mtportfolio.data_sources.first_days import check_dating
+from mtportfolio.data_sources.first_days import are_market_dates, check_dating
 from mtportfolio.data_sources.load import is_named_source, side_reading
 from mtportfolio.data_sources.money.units import whole_unit
 from mtportfolio.data_sources.panel import DatedTable
@@ -43,7 +43,8 @@ def _times(table: DatedTable, market: Market, clock: Clock, flag: str) -> tuple[
     if clock.days is not None:
         if not isinstance(rows, pd.DatetimeIndex):
             raise InputError(f"{flag} has no dates. Give it a column of them, as the prices have.")
-        check_dating(market, table.first_day_of, table.hints, flag)
+        if table.has_bars or not are_market_dates(rows, market):
+            check_dating(market, table.first_day_of, table.hints, flag)
         return to_days(rows.to_numpy()), clock.days
     if isinstance(rows, pd.DatetimeIndex):
         raise InputError(
@@ -213,8 +214,6 @@ def _market_values(trading: TradingOptions, market: Market, clock: Clock) -> Arr
 
     flag = as_typed("--market-values")
     table = read_dated(trading.market_values, "market value", flag, side_reading(market))
-    if market.first_day_of is None and _is_dated_by_closes(table, market):
-        table = replace(table, first_day_of=None)
     times, closes = _times(table, market, clock, flag)
     closes = _as_table_dates(closes, table, market)
     frame = respelt(table.values, market.assets)
@@ -230,14 +229,6 @@ def _market_values(trading: TradingOptions, market: Market, clock: Clock) -> Arr
     values = _last_known(shares, times, closes, clock, flag) * levels
     _check_first_values(int(np.isnan(values).all(axis=1).sum()), trading, clock, flag)
     return values
-
-
-def _is_dated_by_closes(table: DatedTable, market: Market) -> bool:
-    """Whether a table holds no bars, and has only days on which the market closed."""
-    if market.dates is None or table.first_day_of is None or table.has_bars:
-        return False
-    during = table.values.loc[market.dates[0] : market.dates[-1]]
-    return bool(during.index.isin(market.dates).all())
 
 
 def _check_first_values(late: int, trading: TradingOptions, clock: Clock, flag: str) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mtportfolio.account.targets import NO_ORDER, STATED, Targets
 from mtportfolio.compiler.jit import Array
+from mtportfolio.data_sources.first_days import check_known_dates
 from mtportfolio.engine.strategy import Strategy, one_by_one
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.market.clock import to_days
@@ -160,6 +161,7 @@ def _row_dates(index: pd.Index, view: MarketView, label: str) -> Array:
             raise InputError(
                 f"The rows of {label} must be labelled with dates, as the market's are."
             )
+        check_known_dates(market, index.tz_localize(None).normalize(), label)
         return np.asarray(index.tz_localize(None).to_numpy("datetime64[D]"))
     if index.dtype.kind != "i":
         raise InputError(

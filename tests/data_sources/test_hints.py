@@ -174,6 +174,15 @@ def test_bars_that_are_dated_by_their_first_day(last, first):
     np.testing.assert_allclose(panels(closes, market_values=values)["market value"], closes)
 
 
+def test_tables_beside_first_days_may_share_their_dates():
+    months = PRICES.resample("MS").last()
+    weights = pd.DataFrame({"A": 1.0}, months.index[:-1:3])
+    result = mtportfolio.backtest(months, weights, fee_bps=0, lag=0, signals={"x": months[::3]})
+    assert result.wealth.iloc[-1, 0] == pytest.approx(months["A"].iloc[-1] / months["A"].iloc[0])
+    with pytest.raises(InputError, match="dated=first"):
+        mtportfolio.backtest(months, weights.shift(freq="ME"))
+
+
 @pytest.mark.parametrize(
     "names", [["LOW", "OPEN", "NAV"], ["Price", "Value", "T"], ["Year", "Volume", "A close"]]
 )
