@@ -386,7 +386,7 @@ class TradingOptions(Options):
                 continue
             text = item if isinstance(item, str) else ""
             name, _, source = text.partition("=")
-            if not (name and source):
+            if not (name and source) or "#" in name:
                 option = as_typed("--signal")
                 raise InputError(
                     f"Each of {option} needs a name: NAME=SOURCE, or in Python a dict."
