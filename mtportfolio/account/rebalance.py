@@ -95,6 +95,10 @@ def _plan(
     # Limits measure the trade from the neutral weights, so they never hold a flow back.
     for j in range(len(before)):
         before[j] = books.neutral[j] / kept
+    if state.opening:
+        # The first purchase pays its costs from its cash, and sells nothing for them.
+        cash = len(before) - 1
+        before[cash] = max(before[cash] - (1 / kept - 1), 0.0)
     events = 0
     if rebalancing:
         allowance = state.allowance / kept

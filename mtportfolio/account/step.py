@@ -40,8 +40,7 @@ def step(
     if t == 0 or t == terms.start:
         _open(books, terms)
     if ordered:
-        copy_row(order, books.target)
-        state.has_target = True
+        _take_order(books, order)
     note_sales(books, terms.suspensions, t)
 
     # An order starts a rebalance, and so does the schedule if the last one was put off.
@@ -80,6 +79,17 @@ def _open(books: Books, terms: Terms) -> None:
     state.idle_years = 0.0
     state.opening = True
     state.unfinished = state.has_target
+
+
+@inner_kernel
+def _take_order(books: Books, order: Array) -> None:
+    """Make the order the standing target. A new one ends an unfinished trade, but for the first."""
+    state = books.state[0]
+    if state.unfinished and not state.opening:
+        for j in range(len(order)):
+            state.unfinished &= order[j] == books.target[j]
+    copy_row(order, books.target)
+    state.has_target = True
 
 
 @inner_kernel

@@ -130,9 +130,13 @@ def select(
         against,
     ]
     labelled = with_index(labelled, window)
-    # Like the cells, a benchmark that learns has seen the first fold.
-    others = run_all(window, labelled[len(runs) :], RecordLevel.WEIGHTS)
-    runs += [replace(history, details=None) for history in others]
+    if not benchmark.strategy.passive:
+        # Like the cells, it has traded through the first fold, and one account copies it.
+        whole = run_all(scenario, [benchmark], RecordLevel.WEIGHTS)[0]
+        terms = window.with_terms(band=None)
+        terms = terms.with_view(view_for(terms.view, benchmark))
+        runs.append(_copying(terms, [(switches[0], whole)], scenario.first))
+    runs += run_all(window, labelled[len(runs) :], RecordLevel.WEIGHTS)
     backtest = Backtest(window, labelled, against, runs)
     backtest.add_yardsticks()
     notices = earlier + notices + notices_of([configured, benchmark], scenario)

@@ -6,7 +6,7 @@ import pytest
 from markets import GROUPS, prices
 
 import mtportfolio
-from mtportfolio.account.account import replay
+from mtportfolio.account.targets import on_schedule
 from mtportfolio.checks.check import check
 from mtportfolio.engine.strategy import ConfiguredStrategy, Strategy, one_by_one
 from mtportfolio.market.market import CASH, INDEX, MARKET_VALUE, SIGNAL, VOLUME
@@ -29,11 +29,11 @@ OPTIONS = {
 }
 
 
-def by_close(scenario, name):
+def by_close(view, name):
     """A number from the side table for each close, which is known at that close."""
-    market = scenario.market
+    market = view.market
     if name == "membership":
-        return (scenario.single_account.status != ABSENT).sum(axis=1)
+        return (view.arrays.status != ABSENT).sum(axis=1)
     if name in market.series:
         return np.append(1, market.series[name])
     return np.nan_to_num(np.log(market.panels[name][:, 0]))
@@ -42,15 +42,14 @@ def by_close(scenario, name):
 @pytest.mark.parametrize("name", [SIGNAL + "s", VOLUME, MARKET_VALUE, INDEX, CASH, "membership"])
 def test_reading_a_side_table_early_fails(name):
     def result(ahead):
-        def run(scenario, level):
-            arrays = scenario.single_account
-            targets = np.zeros_like(arrays.relatives)
-            known = by_close(scenario, name).take(np.arange(len(targets)) + ahead, mode="clip")
+        def plan(view):
+            targets = np.zeros_like(view.arrays.relatives)
+            known = by_close(view, name).take(np.arange(len(targets)) + ahead, mode="clip")
             targets[:, 0] = np.sin(known) ** 2
             targets[:, 2] = 1 - targets[:, 0]
-            return replay(arrays, targets, level)
+            return on_schedule(view, targets)
 
-        reader = ConfiguredStrategy("reader", Strategy("reader", "", "", one_by_one(run)), {})
+        reader = ConfiguredStrategy("reader", Strategy("reader", "", "", one_by_one(plan)), {})
         return check(scenario, lambda: reader).loc["look-ahead", "result"]
 
     scenario = prepare(mtportfolio.load(TABLE), TradingOptions(**OPTIONS))

@@ -73,7 +73,7 @@ def test_each_window_is_a_backtest_of_its_own():
         [np.mean(edges), np.median(edges), min(edges)]
     )
     assert entry["won"] == sum(edge > 0.0005 for edge in edges)
-    assert any("do not fill a span" in notice for notice in summary["notices"])
+    assert "remainder" in [notice["code"] for notice in summary["notice_details"]]
 
 
 def test_windows_repeat_from_their_config(scratch):

@@ -4,7 +4,7 @@ import literal_mandate as literal
 import numpy as np
 import pandas as pd
 import pytest
-from markets import GROUPS, final, gapped, prices, volumes
+from markets import GROUPS, final, gapped, prices, said, volumes
 
 import mtportfolio
 
@@ -19,10 +19,13 @@ def test_costs_agree_with_an_account_in_shares(strategy):
     volume = volumes(table)
     options = {"asset_fees": FEES, "aum": 2e6, "volume": volume, "impact": 0.7, "tasks": GROUPS}
     result = mtportfolio.backtest(table, strategy, **options)
-    wealth, impact = literal.account(table, volume, result.weights().to_numpy(), RATES, 2e6, 0.7)
+    wealth, impact = literal.account(
+        table, volume, result.weights().to_numpy(), RATES, 2e6, 0.7, first=20
+    )
     np.testing.assert_allclose(result.wealth.iloc[1:, 0], wealth, rtol=1e-9)
     assert result.metrics["impact_paid"].iloc[0] == pytest.approx(impact.sum(), abs=1e-10)
-    assert (impact.sum() > 1e-4) == (strategy != "buy-and-hold")
+    assert result.wealth.index[0] == table.index[20]
+    assert impact[0] > 1e-4
 
 
 def test_a_later_start_pays_impact_on_the_first_purchase():
@@ -62,7 +65,7 @@ def test_participation_caps_each_trade_and_the_rest_waits():
     options = {"aum": 9e6, "volume": volume, "max_participation": 0.1, "fee_bps": 0}
     result = mtportfolio.backtest(table, ["ucrp", "buy-and-hold"], **options)
     for name in result.wealth:
-        bought = np.minimum(np.arange(1, 61) * 1e5, 1e6) / 9e6
+        bought = np.minimum(np.arange(1, 41) * 1e5, 1e6) / 9e6
         np.testing.assert_allclose(result.weights(name)["A"], bought, atol=1e-12)
     assert result.summary["strategies"]["ucrp"]["limits"]["bound"]["max_participation"] in (9, 10)
 
@@ -73,7 +76,8 @@ def test_no_order_exceeds_its_share_of_volume():
     orders = result.to_vectorbt().orders.records
     money = orders["size"] * orders["price"] * 1e7 / 1e6
     allowed = (
-        0.05 * volume.rolling(63, min_periods=1).mean().to_numpy()[orders["idx"], orders["col"]]
+        0.05
+        * volume.rolling(63, min_periods=1).mean().to_numpy()[20 + orders["idx"], orders["col"]]
     )
     assert (money / allowed).max() == pytest.approx(1, abs=1e-7)
 
@@ -95,7 +99,7 @@ def test_the_audit_confirms_costs_limits_and_membership():
         delist_haircut=0.2,
     )
     assert max(one["audit"]["difference"] for one in result.summary["strategies"].values()) < 1e-9
-    assert any("does not test the limits" in notice for notice in result.notices)
+    assert said(result, "audit-scope")
 
 
 def test_the_edge_is_gone_at_the_capacity():
@@ -128,14 +132,39 @@ def test_weekly_rows_are_converted_to_daily_figures():
     assert cost == pytest.approx(rates.sum() * (0.5 * (1 - cost)) ** 1.5, rel=1e-9)
 
 
+def test_every_window_starts_once_liquidity_is_known():
+    table = prices(530, 4)
+    options = {"aum": 1e7, "volume": volumes(table), "windows": 1, "study": False}
+    for result in mtportfolio.compare(table, "buy-and-hold", **options).results.values():
+        assert result.summary["periods"] in range(239, 243)
+        assert result.metrics["impact_paid"].iloc[0] > 0.01
+
+
+@pytest.mark.parametrize("strategy", ["ucrp", "mt-eg", "buy-and-hold"])
+def test_an_asset_whose_mean_volume_is_0_is_not_traded(strategy):
+    table = prices(160, 4)
+    volume = volumes(table)
+    volume.iloc[:50, 0] = 0  # It cannot be bought at first.
+    volume.iloc[40:130, 1] = 0  # Its mean is 0 from row 102 to row 129.
+    volume.iloc[70, 2] = 0  # One day is no halt.
+    result = mtportfolio.backtest(table, strategy, aum=1e5, volume=volume)
+    orders = result.to_vectorbt().orders.records
+    rows = {asset: set(20 + orders["idx"][orders["col"] == k]) for k, asset in enumerate("ABC")}
+    assert min(rows["A"]) == 50
+    assert not rows["B"] & set(range(102, 130))
+    assert strategy == "buy-and-hold" or {101, 130} <= rows["B"]
+    assert strategy == "buy-and-hold" or 70 in rows["C"]
+    assert "B" in said(result, "no-volume")
+
+
 TABLE = prices(60)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"aum": 1e6}, "no volume for data. Give it with --volume"),
-        ({"volume": volumes(TABLE)}, "Give --aum"),
+        ({"aum": 1e6}, "--volume"),
+        ({"volume": volumes(TABLE)}, "--aum"),
         ({"aum": 1e6, "volume": volumes(TABLE).drop(columns="C")}, "nothing for C"),
         ({"aum": 1e6, "volume": volumes(TABLE).rename(columns={"A": "A2"})}, "nothing for A"),
         (
@@ -145,6 +174,7 @@ TABLE = prices(60)
         ({"aum": 1e6, "volume": volumes(TABLE).shift(500, "D")}, "no volume from"),
         ({"aum": 1e6, "volume": volumes(TABLE).iloc[::10]}, "far fewer rows"),
         ({"aum": 1e6, "volume": -volumes(TABLE)}, "volume of -|negative"),
+        ({"aum": 1e6, "volume": volumes(TABLE), "end": TABLE.index[20]}, "--aum needs 20"),
         ({"asset_fees": {"A": 0.001, "B": 0.002}}, "looks like a fraction"),
         ({"asset_fees": {"A": -1}}, "fee of A"),
         ({"asset_fees": {"A": 5, "Z": 5}}, "Unknown asset 'Z' in --asset-fees"),

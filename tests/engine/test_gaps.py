@@ -2,7 +2,7 @@ import literal
 import numpy as np
 import pandas as pd
 import pytest
-from markets import GROUPS, HONEST, dated, final, gapped, prices
+from markets import GROUPS, HONEST, dated, final, gapped, prices, said
 
 import mtportfolio
 
@@ -13,10 +13,10 @@ CASES += [("mt-eg:b=mixture", "styles")]
 
 def test_a_late_listing_has_no_weight_until_it_has_a_price():
     table = dated({"A": [10, 11, 12, 13], "B": [nan, nan, 5, 10]})
-    result = mtportfolio.backtest(table, ["ucrp", "buy-and-hold"], fee_bps=0)
+    result = mtportfolio.backtest(table, ["ucrp", "buy-and-hold:listings=ignore"], fee_bps=0)
     assert list(result.weights("ucrp")["B"]) == [0, 0, 0.5]
     assert list(result.wealth.iloc[-1]) == pytest.approx([1.2 * (13 / 12 + 2) / 2, 1.3])
-    assert any("B (2024-01-03)" in notice for notice in result.notices)
+    assert "B (2024-01-03)" in said(result, "late-listing")
 
 
 def test_a_halted_position_is_frozen_and_the_whole_move_lands():
@@ -36,21 +36,54 @@ def test_a_delisting_is_sold_with_its_haircut_and_fee(rebalance):
     assert list(result.wealth.iloc[:, 0]) == pytest.approx(
         [1, 2 * half, 1.6 * half, after, 2 * after]
     )
-    assert any("Sold" in notice and "B (2024-01-03)" in notice for notice in result.notices)
+    assert "B (2024-01-03)" in said(result, "delisted")
 
 
-def test_prices_that_return_are_a_new_listing():
-    table = dated({"A": [10] * 6, "B": [10, nan, nan, nan, 50, 100]})
-    result = mtportfolio.backtest(table, ["ucrp", "buy-and-hold"], fee_bps=0, delist_after=2)
-    assert list(result.wealth.iloc[-1]) == pytest.approx([1.5, 1])
+def suspended(gap, resumes_at=1.0, after=3):
+    return dated(
+        {"A": [10] * (3 + gap + after), "B": [10] * 3 + [nan] * gap + [resumes_at] * after}
+    )
+
+
+@pytest.mark.parametrize("gap", [9, 10, 11, 255])
+@pytest.mark.parametrize("haircut", [0, 0.3, 1])
+@pytest.mark.parametrize("strategy", ["buy-and-hold", "ucrp", "mt-eg", "eg", "tco1"])
+def test_the_account_bears_a_move_during_a_suspension(strategy, gap, haircut):
+    options = {"fee_bps": 0, "delist_haircut": haircut, "lag": 400, "rebalance": 1000}
+    assert final(suspended(gap), strategy, **options) == pytest.approx(0.55)
+    assert final(suspended(gap, 30), strategy, **options) == pytest.approx(2)
+
+
+def test_prices_that_return_after_over_a_year_are_a_new_listing():
+    result = mtportfolio.backtest(suspended(280), "buy-and-hold", fee_bps=0)
+    assert result.wealth.iloc[-1, 0] == pytest.approx(1)
+    assert result.weights()["B"].iloc[-1] == pytest.approx(0.5)
+
+
+def test_a_settlement_takes_no_more_than_the_account_has():
+    table = suspended(20)
+    table.iloc[15:, 0] = 1  # The proceeds went into A, which then fell too.
+    wealth = mtportfolio.backtest(table, "buy-and-hold").wealth.iloc[:, 0]
+    assert wealth.iloc[20] == pytest.approx(0.1, rel=0.01)
+    assert 0 < wealth.iloc[-1] < 1e-8
+
+
+def test_a_suspension_is_borne_by_its_own_group():
+    table = prices(30, 4, volatility=0)
+    table.iloc[5:20, 0] = nan
+    table.iloc[20:, 0] = 5
+    tasks = {"hit": ["A", "B"], "spared": ["C", "D"]}
+    result = mtportfolio.backtest(table, "it-eg:eta=0", tasks=tasks, fee_bps=0, audit=True)
+    assert list(result.task_wealth().iloc[-1]) == pytest.approx([0.55, 1])
+    assert result.weights()[tasks["hit"]].iloc[-1].sum() == pytest.approx(0.55 / 1.55)
+    assert result.summary["strategies"]["it-eg:eta=0"]["audit"]["difference"] < 1e-10
 
 
 def test_buy_and_hold_agrees_with_a_ledger_in_shares():
     table = gapped()
     expected = literal.account(table, lambda t, values: values if t else np.ones(9), 0.001)
-    np.testing.assert_allclose(
-        mtportfolio.backtest(table, "buy-and-hold").wealth.iloc[1:, 0], expected
-    )
+    result = mtportfolio.backtest(table, "buy-and-hold:listings=ignore")
+    np.testing.assert_allclose(result.wealth.iloc[1:, 0], expected)
 
 
 @pytest.mark.parametrize(("strategy", "slots"), CASES)
@@ -88,7 +121,7 @@ def test_a_missing_group_waits_in_cash_and_comes_back(slots):
     result = mtportfolio.backtest(gapped(), "mt-eg", tasks=GROUPS, slots=slots)
     invested, wealth = result.weights()[GROUPS["z"]].sum(axis=1), result.task_wealth()["z"]
     assert (invested.iloc[59:65] == 0).all()
-    assert wealth.iloc[60:66].nunique() == 1
+    assert wealth.iloc[60:65].nunique() == 1
     assert (invested.iloc[65:] > 0.1).all()
 
 
@@ -129,9 +162,9 @@ def test_mixed_calendars_join_on_the_date():
 
 def test_an_asset_with_no_price_is_dropped_unless_a_group_names_it():
     table = prices().assign(C=nan)
-    dropped = mtportfolio.backtest(table).summary
-    assert "C" not in dropped["assets"]
-    assert any("Dropped" in notice for notice in dropped["notices"])
+    dropped = mtportfolio.backtest(table)
+    assert "C" not in dropped.summary["assets"]
+    assert "C" in said(dropped, "no-prices")
     assert mtportfolio.backtest(table, tasks=GROUPS).weights()["C"].max() == 0
 
 
@@ -139,5 +172,5 @@ def test_a_start_on_one_markets_holiday_does_not_cripple_buy_and_hold():
     table = dated({"A": [1, None, 2, 3, 4], "B": [1, 5, 10, 10, 10]})
     market = mtportfolio.load(table, start=table.index[1])
     assert final(market, "buy-and-hold", fee_bps=0) == pytest.approx((2 + 1) / 2)
-    notices = mtportfolio.backtest(table.iloc[1:], "buy-and-hold").notices
-    assert any("only 1 of the 2 assets" in one and "--start 2024-01-03" in one for one in notices)
+    partial = mtportfolio.backtest(table.iloc[1:], "ucrp", benchmark="buy-and-hold:listings=ignore")
+    assert "1 of the 2" in said(partial, "partial-benchmark")

@@ -31,8 +31,12 @@ def test_agrees_with_a_ledger_in_shares(seed, fee, haircut):
     targets[targets < 0.1] = 0
     targets /= targets.sum(axis=1, keepdims=True)
     weights = pd.DataFrame(targets, table.index[1:], table.columns)
-    result = mtportfolio.backtest(table, weights, fee_bps=fee, delist_haircut=haircut)
-    expected = literal.account(table, lambda t, _: targets[t], fee / 1e4, haircut=haircut)
+    result = mtportfolio.backtest(
+        table, weights, fee_bps=fee, delist_haircut=haircut, weights_dated="held"
+    )
+    expected = literal.account(
+        table, lambda t, _: targets[t], fee / 1e4, haircut=haircut, stated=True
+    )
     np.testing.assert_allclose(result.wealth.iloc[1:, 0], expected, rtol=1e-7)
 
 

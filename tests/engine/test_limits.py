@@ -4,9 +4,9 @@ import literal_mandate as literal
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from markets import GROUPS, dated, final, gapped, prices, volumes
+from markets import GROUPS, HONEST, dated, final, gapped, periods_of, prices, said, volumes
 
 import mtportfolio
 
@@ -20,8 +20,8 @@ def targets(table, seed, spread=1.0):
     return pd.DataFrame(rows, table.index[1:], table.columns)
 
 
-def periods_of(result):
-    return next(iter(result._run_tables.values())).periods
+def held_on_its_dates(table, weights, **options):
+    return mtportfolio.backtest(table, weights, weights_dated="held", **options)
 
 
 @given(seeds)
@@ -29,7 +29,7 @@ def test_limits_agree_with_a_general_solver(seed):
     table, caps = prices(3), np.random.default_rng(seed).uniform(0.14, 0.3, 9)
     wanted = targets(table, seed, 2.0)
     options = LIMITS | {"max_weight": pd.Series(caps, table.columns)}
-    held = mtportfolio.backtest(table, wanted, **options).weights().to_numpy()
+    held = held_on_its_dates(table, wanted, **options).weights().to_numpy()
     floors, ceilings = np.array(list(BOUNDS.values())).T
     groups = np.arange(9).reshape(3, 3).tolist()
     for row, target in zip(held, wanted.to_numpy(), strict=True):
@@ -41,11 +41,11 @@ def test_limits_agree_with_a_general_solver(seed):
 def test_the_excess_is_shared_in_proportion_and_a_zero_stays_zero():
     table = prices(3, 4)
     wanted = pd.DataFrame([[0.7, 0.2, 0.1, 0]], table.index[1:2], table.columns)
-    result = mtportfolio.backtest(table, wanted, max_weight=0.55)
+    result = held_on_its_dates(table, wanted, max_weight=0.55)
     assert list(result.weights().iloc[0]) == pytest.approx([0.55, 0.3, 0.15, 0])
-    stranded = mtportfolio.backtest(table, wanted, max_weight=0.3)
+    stranded = held_on_its_dates(table, wanted, max_weight=0.3)
     assert list(stranded.weights().iloc[0]) == pytest.approx([0.3, 0.3, 0.3, 0])
-    assert any("left money in cash" in notice for notice in stranded.notices)
+    assert said(stranded, "left-in-cash")
 
 
 @given(
@@ -57,7 +57,7 @@ def test_the_excess_is_shared_in_proportion_and_a_zero_stays_zero():
 def test_weight_limits_hold_and_money_is_conserved(seed, budget, band, rebalance):
     table = prices(40, seed=seed)
     options = {"max_turnover": budget, "min_trade": band, "rebalance": rebalance, "fee_bps": 40}
-    result = mtportfolio.backtest(table, targets(table, seed), **LIMITS, **options)
+    result = held_on_its_dates(table, targets(table, seed), **LIMITS, **options)
     weights, periods = result.weights(), periods_of(result)
     due = weights if rebalance == "every" else weights[weights.index.day_of_week == 0]
     assert due.max().max() <= 0.2 + 1e-8
@@ -74,7 +74,7 @@ def test_weight_limits_hold_and_money_is_conserved(seed, budget, band, rebalance
 def test_each_rebalance_spends_the_budget_since_the_last(seed, rebalance):
     table = prices(40, seed=seed)
     options = {"max_turnover": 4, "rebalance": rebalance, "fee_bps": 100}
-    turnover = periods_of(mtportfolio.backtest(table, targets(table, seed), **options))["turnover"]
+    turnover = periods_of(held_on_its_dates(table, targets(table, seed), **options))["turnover"]
     turnover = turnover.set_axis(table.index[:-1])[lambda traded: traded > 0]  # By the close traded
     assert turnover.iloc[0] == pytest.approx(1 / 1.01)
     np.testing.assert_allclose(
@@ -87,7 +87,7 @@ def test_each_rebalance_spends_the_budget_since_the_last(seed, rebalance):
 def test_the_budget_goes_along_the_straight_line():
     table = dated({"A": [1, 1, 1], "B": [1, 1, 1], "C": [1, 1, 1]})
     wanted = pd.DataFrame([[1, 0, 0], [0, 0.25, 0.75]], table.index[1:], table.columns)
-    result = mtportfolio.backtest(table, wanted, max_turnover=0.4 * 365.25, fee_bps=0)
+    result = held_on_its_dates(table, wanted, max_turnover=0.4 * 365.25, fee_bps=0)
     assert list(result.weights().iloc[1]) == pytest.approx([0.8, 0.05, 0.15])
 
 
@@ -97,25 +97,74 @@ def test_getting_back_under_a_cap_comes_before_the_budget_and_the_band():
     assert list(result.weights().iloc[1]) == pytest.approx([0.4, 0.3, 0.3])
 
 
-@given(seeds, st.sampled_from([None, 30.0]))
-def test_no_trade_is_under_the_band(seed, budget):
+@given(seeds)
+def test_large_trades_are_made_whole_and_small_ones_only_fund_them(seed):
     table = prices(30, seed=seed)
-    result = mtportfolio.backtest(
-        table, targets(table, seed, 9), min_trade=0.02, max_turnover=budget, fee_bps=0
-    )
-    weights = result.weights()
+    wanted = targets(table, seed, 40)
+    weights = held_on_its_dates(table, wanted, min_trade=0.03, fee_bps=0).weights()
     drifted = weights * (table / table.shift()).iloc[1:]
-    sizes = (weights - drifted.div(drifted.sum(axis=1), axis=0).shift()).abs().iloc[1:].to_numpy()
-    assert ((sizes < 1e-10) | (sizes > 0.02 - 1e-10)).all()
-    assert (sizes < 1e-10).any()
-    assert (sizes > 0.02).any()
+    before = drifted.div(drifted.sum(axis=1), axis=0).shift().to_numpy()[1:]
+    asked, made = wanted.to_numpy()[1:] - before, weights.to_numpy()[1:] - before
+    large = np.abs(asked) >= 0.03
+    np.testing.assert_allclose(made[large], asked[large], atol=1e-12)
+    unfunded = np.abs((asked * large).sum(axis=1))
+    np.testing.assert_allclose(np.abs(made * ~large).sum(axis=1), unfunded, atol=1e-10)
+    assert (np.abs(made) <= np.abs(asked) + 1e-12).all()
 
 
-def test_the_band_by_hand():
+@pytest.mark.parametrize(
+    ("target", "reached"),
+    [
+        ([0.4, 0.1, 0.26, 0.24], [0.4, 0.1, 0.25, 0.25]),
+        ([0.34, 0.22, 0.22, 0.22], [0.34, 0.22, 0.22, 0.22]),
+        ([0.31, 0.21, 0.22, 0.26], [0.31, 0.21, 0.23, 0.25]),
+        ([0.29, 0.21, 0.22, 0.28], [0.25, 0.25, 0.25, 0.25]),
+    ],
+)
+def test_the_minimum_trade_by_hand(target, reached):
     table = dated({name: [1, 1, 1] for name in "ABCD"})
-    wanted = pd.DataFrame([[0.25] * 4, [0.4, 0.1, 0.26, 0.24]], table.index[1:], table.columns)
-    result = mtportfolio.backtest(table, wanted, min_trade=0.05, fee_bps=0)
-    assert list(result.weights().iloc[1]) == pytest.approx([0.4, 0.1, 0.25, 0.25])
+    wanted = pd.DataFrame([[0.25] * 4, target], table.index[1:], table.columns)
+    result = held_on_its_dates(table, wanted, min_trade=0.05, fee_bps=0)
+    assert list(result.weights().iloc[1]) == pytest.approx(reached)
+
+
+def test_idle_cash_is_invested_although_each_purchase_is_small():
+    table = dated({name: [1, 1, 1] for name in "ABCD"})
+    wanted = pd.DataFrame([[0.225] * 4, [0.25] * 4], table.index[1:], table.columns)
+    result = held_on_its_dates(table, wanted, min_trade=0.05, fee_bps=0, cash=True)
+    assert list(result.weights().iloc[1]) == pytest.approx([0.25] * 4)
+
+
+@pytest.mark.parametrize(
+    ("target", "cap", "reached"),
+    [
+        ({"D": 0.75, "G": 0.25}, 1, [0.1, 0.1, 0.1, 0.525, 0, 0, 0.175, 0, 0]),
+        ({"A": 0.1, "D": 0.45, "G": 0.45}, {"A": 0.2}, [0.2, 0.05, 0.05, 0.35, 0, 0, 0.35, 0, 0]),
+    ],
+)
+def test_a_minimum_that_the_target_cannot_meet_is_filled_in_equal_parts(target, cap, reached):
+    caps = cap if cap == 1 else dict.fromkeys("ABCDEFGHI", 1) | cap
+    options = {"tasks": GROUPS, "group_limits": {"x": (0.3, 1)}, "max_weight": caps}
+    result = mtportfolio.backtest(prices(3), target, **options)
+    np.testing.assert_allclose(result.weights(), [reached] * 3, atol=1e-12)
+
+
+@pytest.mark.parametrize("rebalance", ["every", "monthly"])
+def test_the_band_waits_for_drift_and_then_rebalances_everything(rebalance):
+    table = prices(400, 3)
+    mix = np.array([0.5, 0.3, 0.2])
+    options = {"band": 0.04, "rebalance": rebalance, "fee_bps": 0}
+    result = mtportfolio.backtest(table, dict(zip("ABC", mix, strict=True)), **options)
+    held, rows, trades = mix, [], 0
+    for t in range(400):
+        is_due = rebalance == "every" or (t and table.index[t + 1].month != table.index[t].month)
+        if is_due and np.abs(held - mix).max() > 0.04:
+            held, trades = mix, trades + 1
+        rows.append(held)
+        held = held * table.iloc[t + 1].to_numpy() / table.iloc[t].to_numpy()
+        held = held / held.sum()
+    np.testing.assert_allclose(result.weights(), rows, atol=1e-12)
+    assert 3 < trades < 100
 
 
 def greedy(returns, held):
@@ -135,12 +184,38 @@ def test_limits_bind_any_strategy(strategy):
     assert result.weights()[GROUPS["x"]].sum(axis=1).max() <= 0.36 + 1e-9
 
 
-@pytest.mark.parametrize("rebalance", ["every", "weekly"])
-@pytest.mark.parametrize("strategy", ["mt-eg", "olmar", "tco1"])
-def test_limits_that_never_bind_change_nothing(strategy, rebalance):
-    free = final(prices(), strategy, rebalance=rebalance)
-    loose = {"max_weight": 1, "max_turnover": 1e9, "min_trade": 1e-13, "rebalance": rebalance}
-    assert final(prices(), strategy, **loose) == pytest.approx(free, rel=1e-8)
+LOOSE = [{"max_weight": 1}, {"max_group_weight": 1}, {"max_turnover": 1e9}, {"min_trade": 1e-13}]
+
+
+def with_leavers(seed, suspensions):
+    """Late listings, halts and delistings, and an asset that leaves the membership."""
+    table = gapped(70, seed)
+    if not suspensions:
+        table.iloc[25:, 4] = np.nan
+        table.iloc[50:, 6:] = prices(70, seed=seed).iloc[50:, 6:]
+    members = {asset: (None, table.index[33] if asset == "C" else None) for asset in table}
+    return table, {"tasks": GROUPS, "membership": members}
+
+
+@pytest.mark.parametrize("strategy", [*HONEST, "mt-eg:b=mixture", "fixed-mix:x=0.5,D=0.5"])
+@settings(max_examples=6)
+@given(seeds, st.sampled_from(["every", "weekly", 17]), st.sampled_from(LOOSE), st.booleans())
+def test_a_limit_that_never_binds_changes_nothing(strategy, seed, rebalance, loose, suspensions):
+    table, options = with_leavers(seed, suspensions)
+    free = final(table, strategy, rebalance=rebalance, **options)
+    bound = final(table, strategy, rebalance=rebalance, **options, **loose)
+    assert bound == pytest.approx(free, rel=1e-8)
+
+
+@pytest.mark.parametrize("strategy", ["mt-eg", "ucrp", "olmar", "min-variance:days=20"])
+@settings(max_examples=6)
+@given(seeds, st.permutations("ABCDEFGHI"))
+def test_the_order_of_the_columns_changes_nothing_under_limits(strategy, seed, order):
+    table, options = with_leavers(seed, suspensions=True)
+    options |= {"max_weight": 0.4, "min_trade": 0.02, "max_turnover": 30, "rebalance": "weekly"}
+    groups = {name: [a for a in order if a in own] for name, own in reversed(GROUPS.items())}
+    shuffled = final(table[order], strategy, **options | {"tasks": groups})
+    assert shuffled == pytest.approx(final(table, strategy, **options), rel=1e-9)
 
 
 def test_buy_and_hold_and_hindsight_are_not_bound():
@@ -154,13 +229,14 @@ def test_a_frozen_position_can_force_a_breach_that_is_counted():
     result = mtportfolio.backtest(table, "ucrp", max_weight=0.4, fee_bps=0)
     assert list(result.weights()["A"]) == pytest.approx([1 / 3, 1 / 3, 0.5, 0.5])
     assert result.summary["strategies"]["ucrp"]["limits"]["breaches"] == 2
-    assert any("A limit was breached" in notice for notice in result.notices)
+    assert said(result, "breach")
 
 
 def test_the_summary_says_how_often_limits_bound_and_what_they_cost():
     table = dated({"A": [1, 2, 4, 8], "B": [1, 1, 1, 1]})
     wanted = pd.DataFrame({"A": [0.9, 0.5, 0.9], "B": [0.1, 0.5, 0.1]}, table.index[1:])
-    summary = mtportfolio.compare(table, [wanted], max_weight=0.6, fee_bps=0, study=False).summary
+    options = {"max_weight": 0.6, "fee_bps": 0, "weights_dated": "held"}
+    summary = mtportfolio.compare(table, [wanted], study=False, **options).summary
     limits = summary["strategies"]["weights"]["limits"]
     assert (limits["rebalances"], limits["bound"]) == (3, {"max_weight": 2})
     assert limits["wealth_without"] == pytest.approx(1.9 * 1.5 * 1.9)

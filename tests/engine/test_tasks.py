@@ -6,6 +6,7 @@ from markets import prices
 import mtportfolio
 from mtportfolio.market.clock import clock_of
 from mtportfolio.market.tasks import by_rule
+from mtportfolio.notices import collecting
 from mtportfolio.strategies.multitask.styles import slot_set_of
 
 
@@ -34,9 +35,10 @@ def test_split_deals_sorted_names_with_larger_groups_first(assets, rule, sizes):
 def test_assets_alone_in_their_sector_are_pooled(sectors, expected):
     market = mtportfolio.load(prices(assets=len(sectors)))
     object.__setattr__(market, "sectors", dict(zip(market.assets, sectors, strict=True)))
-    found, _, notices = by_rule("sectors", market, clock_of(market, None))
+    with collecting() as notices:
+        found, _ = by_rule("sectors", market, clock_of(market, None))
     assert found.groups == expected
-    assert "alone in their sector" in notices[0]
+    assert [notice.code for notice in notices] == ["pooled"]
 
 
 def test_clusters_come_from_the_opening_window_and_the_run_starts_after_it():

@@ -4,7 +4,7 @@ import literal
 import numpy as np
 import pandas as pd
 import pytest
-from markets import GROUPS, dated, final, prices
+from markets import GROUPS, dated, final, prices, said
 
 import mtportfolio
 
@@ -28,7 +28,7 @@ def test_a_leaver_is_sold_at_that_days_price(rebalance, lag):
     result = mtportfolio.backtest(table, "buy-and-hold", fee_bps=100, **options)
     assert result.wealth.iloc[-1, 0] == pytest.approx((0.5 + 0.45 * 0.99 / 1.01) * 2 / 1.01)
     assert not result.weights()["C"].any()
-    assert any("never members, so are never held: C" in notice for notice in result.notices)
+    assert "C" in said(result, "never-members")
 
 
 def test_a_joiner_is_bought_at_the_close_of_its_start_and_scored_on_its_past():
@@ -45,7 +45,7 @@ def test_membership_is_checked_and_fingerprinted():
     table, always = prices(5, 2), [("A", None, None), ("B", None, None)]
     run = mtportfolio.backtest
     gone = run(table, "ucrp", membership=spells(*always, ("FAILED", "2020-01-01", "2021-01-06")))
-    assert "survivorship: FAILED" in gone.notices[0]
+    assert "FAILED" in said(gone, "survivorship")
     assert gone.summary["fingerprint"] != run(table, "ucrp").summary["fingerprint"]
     with pytest.raises(mtportfolio.InputError, match="member on any of its dates"):
         run(table, "ucrp", membership=spells(("A", "1990-01-01", "1991-01-01")))
@@ -73,7 +73,7 @@ def test_no_cash_is_stranded_in_an_empty_group(rebalance):
         [[0, 0.5, 0.5], [0.25, 0.375, 0.375], [0.25, 0.375, 0.375], [0.4, 0.6, 0]],
         atol=1e-12,
     )
-    assert any("their money was with the others: x, z" in notice for notice in result.notices)
+    assert "x, z" in said(result, "empty-groups")
 
 
 @pytest.mark.parametrize("rule", ["fixed", {"x": 0.5, "y": 0.3, "z": 0.2}])
@@ -110,7 +110,7 @@ def test_the_edge_splits_into_within_and_between():
     rows = {"within": [0.5, 0, 0.25, 0.25], "between": [0.5, 0.5, 0, 0]}
     tables = {k: pd.DataFrame([row], table.index[1:2], table.columns) for k, row in rows.items()}
     summary = mtportfolio.compare(
-        table, tables, tasks={"x": ["A", "B"], "y": ["C", "D"]}, fee_bps=0
+        table, tables, tasks={"x": ["A", "B"], "y": ["C", "D"]}, fee_bps=0, weights_dated="held"
     ).summary
     for name, entry in summary["strategies"].items():
         assert entry[f"edge_{name}"] == pytest.approx(np.log(1.5 / 1.25) / summary["years"])
@@ -144,11 +144,18 @@ def test_slow_schedules(rebalance, months):
     assert list(result.returns.index[np.isclose(result.weights().std(axis=1), 0)].month) == months
 
 
-def test_buy_and_hold_can_buy_later_listings_and_the_verdict_uses_it():
+def test_buy_and_hold_buys_later_listings():
     table = dated({"A": [1, 2, 2, 2], "B": [1, 1, 1, 1], "C": [None, 1, 4, 4]})
-    fair = mtportfolio.backtest(table, "buy-and-hold:listings=buy", fee_bps=0)
-    assert list(fair.weights().iloc[1]) == pytest.approx([4 / 9, 2 / 9, 1 / 3])
-    summary = mtportfolio.compare(table, ["ucrp"], fee_bps=0, study=False).summary
-    assert summary["fair_benchmark"]["final_wealth"] == pytest.approx(3)
-    assert summary["strategies"]["ucrp"]["fair_edge"] == pytest.approx(0, abs=1e-9)
-    assert summary["strategies"]["ucrp"]["edge"] > 1
+    result = mtportfolio.backtest(table, ["ucrp", "buy-and-hold"], fee_bps=0)
+    assert list(result.weights("buy-and-hold").iloc[1]) == pytest.approx([4 / 9, 2 / 9, 1 / 3])
+    entry = result.summary["strategies"]["ucrp"]
+    assert entry["edge"] == pytest.approx(0, abs=1e-9)
+    assert (entry["fair_edge"], result.summary["fair_benchmark"]) == (None, None)
+
+
+def test_the_stated_share_of_an_empty_group_waits_in_cash():
+    table = prices(30, volatility=0)
+    table.iloc[:10, :3] = np.nan
+    stated = {"x": 0.5, "y": 0.3, "z": 0.2}
+    result = mtportfolio.backtest(table, "mt-eg", tasks=GROUPS, group_weights=stated, fee_bps=0)
+    np.testing.assert_allclose(shares(result).iloc[[9, 10]], [[0, 0.3, 0.2], [0.5, 0.3, 0.2]])

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from markets import GROUPS, cli, dated, final, gapped, prices
+from markets import GROUPS, cli, dated, final, gapped, prices, said
 from scipy.optimize import minimize
 
 import mtportfolio
@@ -128,7 +128,7 @@ def test_cap_weights_are_honest_and_say_when_their_table_is_late():
     results = mtportfolio.check("cap-weighted", gapped(), market_values=values)["result"]
     assert set(results) == {"passed"}
     result = mtportfolio.backtest(gapped(), "cap-weighted", market_values=values)
-    assert "after 10 periods, cap-weighted holds equal" in " ".join(result.notices)
+    assert "10" in said(result, "market-values-late")
 
 
 def stale(table, kind):
@@ -180,3 +180,35 @@ def test_without_skfolio_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "skfolio", None)
     with pytest.raises(mtportfolio.InputError, match=r"mtportfolio\[skfolio\]"):
         final(prices(), "skfolio:MeanRisk")
+
+
+@pytest.mark.parametrize("bounds", [None, {"x": (0.5, 1), "y": (0, 0.1)}])
+def test_min_variance_solves_within_the_limits(bounds):
+    from scipy.optimize import minimize
+    from sklearn.covariance import ledoit_wolf
+
+    returns = np.random.default_rng(0).normal(0, 0.01, (100, 9)) * np.geomspace(2, 0.2, 9)
+    table = prices(100, volatility=0) * np.vstack([np.ones(9), 1 + returns]).cumprod(axis=0)
+    options = {"tasks": GROUPS, "max_weight": 0.2, "group_limits": bounds, "lag": 0}
+    held = mtportfolio.backtest(table, "min-variance:refit=1", **options).weights().iloc[-1]
+    deviations = returns[:-1].std(axis=0)
+    covariance = ledoit_wolf(returns[:-1] / deviations)[0] * np.outer(deviations, deviations) * 1e4
+    limits = [{"type": "eq", "fun": lambda w: w.sum() - 1}]
+    if bounds:
+        limits.append({"type": "ineq", "fun": lambda w: [w[:3].sum() - 0.5, 0.1 - w[3:6].sum()]})
+    best = minimize(
+        lambda w: w @ covariance @ w,
+        np.full(9, 1 / 9),
+        bounds=[(0, 0.2)] * 9,
+        constraints=limits,
+        options={"ftol": 1e-14},
+    )
+    np.testing.assert_allclose(held, best.x, atol=1e-5)
+
+
+def test_skfolio_measures_turnover_from_the_previous_weights():
+    table = prices(130, 3)
+    table["A"] = prices(130, 1, seed=9, volatility=0.001)["A"]
+    weights = mtportfolio.backtest(table, "skfolio:MeanRisk:max_turnover=0.2").weights()["A"]
+    steps = weights.round(5).drop_duplicates()
+    assert list(steps.iloc[:3]) == pytest.approx([1 / 3, 1 / 3 + 0.2, 1 / 3 + 0.4], abs=1e-3)

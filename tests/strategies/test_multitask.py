@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from markets import GROUPS, final, gapped, prices
+from markets import GROUPS, final, gapped, prices, said
 
 import mtportfolio
 from mtportfolio.strategies.multitask.mixtures import SIGMAS as MIXTURE
@@ -130,7 +130,7 @@ def test_one_task_is_plain_eg(make):
         make(), ["mt-eg:eta=3", "eg:eta=3"], tasks="one", slots="position"
     )
     np.testing.assert_allclose(result.weights(), result.weights("eg:eta=3"), atol=1e-11)
-    assert any("nothing is shared" in notice for notice in result.notices)
+    assert said(result, "one-task")
 
 
 @given(seeds, st.integers(2, 7), st.integers(1, 6), st.integers(0, 2))
@@ -206,7 +206,7 @@ def test_the_lag_delays_what_the_learner_sees():
 def test_the_mixture_has_at_least_the_best_wealth_over_k(seed, fee, make):
     grid = [f"mt-eg:b={1 / sigma**2 - 1 if sigma else 'inf'},eta=30" for sigma in MIXTURE]
     specs = ["mt-eg:b=mixture,eta=30", *grid]
-    table = make(seed=seed).iloc[:50]  # Before a group empties, and money moves between them
+    table = make(seed=seed).iloc[:45]  # Before a settlement or an empty group moves any money
     wealth = mtportfolio.backtest(table, specs, fee_bps=fee, **LINED_UP).wealth
     mixture, mean = wealth.iloc[:, 0], wealth.iloc[:, 1:].mean(axis=1)
     assert (mixture >= mean * (1 - 1e-12)).all()

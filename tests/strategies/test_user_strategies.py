@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from markets import GROUPS, HONEST, cli, final, gapped, prices
+from markets import GROUPS, HONEST, cli, final, gapped, prices, said
 
 import mtportfolio
 from mtportfolio import StrategyError
@@ -32,6 +32,11 @@ class Steady:
 def broken(returns):
     return 1 / (len(returns) - 5) * 0 + returns.iloc[-1] * 0 + 1 / 9
 """
+
+
+def held(source, weights, **options):
+    """The final wealth of a table whose rows are held on their dates."""
+    return final(source, weights, weights_dated="held", **options)
 
 
 @pytest.fixture
@@ -71,9 +76,8 @@ def test_a_file_from_the_command_line(files):
     table = prices()
     winners = table.pct_change().rolling(5, min_periods=1).mean().shift(2).iloc[3:].idxmax(axis=1)
     weights = pd.get_dummies(winners, dtype=float).reindex(table.index[1:], columns=table.columns)
-    weights.iloc[:1] = 1 / 9
     wealth = json.loads(done.stdout)["strategies"]["mine.py:best:days=5"]["final_wealth"]
-    assert wealth == pytest.approx(final(table, weights), rel=1e-9)
+    assert wealth == pytest.approx(held(table, weights), rel=1e-9)
 
 
 def test_each_run_starts_afresh(files):
@@ -119,7 +123,7 @@ def test_bad_weights_name_the_strategy_and_the_date(answer, message):
 def test_a_table_of_a_runs_weights_repeats_it(files):
     result = mtportfolio.backtest(prices(), "olmar")
     result.weights().to_csv("weights.csv")
-    assert final(prices(), "weights.csv") == pytest.approx(result.wealth.iloc[-1, 0], rel=1e-9)
+    assert held(prices(), "weights.csv") == pytest.approx(result.wealth.iloc[-1, 0], rel=1e-9)
 
 
 def in_utc(table, zone, hours=0):
@@ -138,7 +142,7 @@ def test_weights_and_prices_with_the_same_times_have_the_same_days(files, zone, 
     table, winners = in_utc(table, zone, hours), in_utc(winners, zone, hours)
     winners.to_csv("weights.csv")
     for weights in (winners, "weights.csv"):
-        assert final(table, weights, fee_bps=0) == pytest.approx(by_hand)
+        assert held(table, weights, fee_bps=0) == pytest.approx(by_hand)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +153,7 @@ def test_weights_take_the_indexes_that_prices_take(relabel):
     table = prices()
     weights = pd.DataFrame({"A": 1.0}, relabel(table.index[3:]))
     by_hand = table["A"].iloc[-1] / table["A"].iloc[2]
-    assert final(table, weights, fee_bps=0) == pytest.approx(by_hand)
+    assert held(table, weights, fee_bps=0) == pytest.approx(by_hand)
 
 
 def test_weights_that_might_be_a_day_early_are_refused(files):
@@ -186,7 +190,7 @@ def test_undated_weights_are_held_in_the_row_with_their_number(files, values, na
     winners.to_csv("weights.csv")
     for data, weights in ((table, winners), ("data.csv", "weights.csv")):
         market = mtportfolio.load(data, values=values)
-        assert final(market, weights, fee_bps=0) == pytest.approx(by_hand)
+        assert held(market, weights, fee_bps=0) == pytest.approx(by_hand)
 
 
 @pytest.mark.parametrize("name", [None, "period"])
@@ -207,11 +211,12 @@ def test_a_sparse_table_drifts_between_its_rows():
     )
     first = (table.loc["2021-01-19"] / table.loc["2021-01-08"])[["A", "B"]].mean()
     second = table["B"].iloc[-1] / table.loc["2021-01-19", "B"]
-    assert final(table, rows, fee_bps=0) == pytest.approx(first * second)
+    assert held(table, rows, fee_bps=0) == pytest.approx(first * second)
 
 
 def failures(strategy, table=None):
-    results = mtportfolio.check(strategy, prices(120) if table is None else table)["result"]
+    table = prices(120) if table is None else table
+    results = mtportfolio.check(strategy, table, weights_dated="held")["result"]
     return list(results.index[results == "failed"])
 
 
@@ -228,7 +233,7 @@ def test_hindsight_is_caught(name):
 
 def test_a_strategy_that_digs_for_the_future_is_caught():
     def digger(returns):
-        market = sys._getframe(1).f_locals["self"].scenario.market
+        market = sys._getframe(1).f_locals["self"]._view.market
         return {market.relatives.iloc[min(len(returns), market.periods - 1)].idxmax(): 1}
 
     assert "look-ahead" in failures(digger)
@@ -265,12 +270,12 @@ def test_the_command_exits_with_1_on_a_fault(files):
 def test_a_row_inside_a_month_is_not_held_from_its_start():
     monthly = prices(300).resample("ME").last()
     weights = pd.DataFrame({"A": 1.0}, monthly.index[1:])
-    held = final(monthly, weights, fee_bps=0)
-    assert held == pytest.approx(monthly["A"].iloc[-1] / monthly["A"].iloc[0])
+    wealth = held(monthly, weights, fee_bps=0)
+    assert wealth == pytest.approx(monthly["A"].iloc[-1] / monthly["A"].iloc[0])
     on_the_first = weights.set_axis(weights.index - pd.offsets.MonthBegin())
-    assert final(monthly, on_the_first, fee_bps=0) == pytest.approx(held)
+    assert held(monthly, on_the_first, fee_bps=0) == pytest.approx(wealth)
     with pytest.raises(mtportfolio.InputError, match=r"2021-02-18, inside the period.*look-ahead"):
-        final(monthly, weights.shift(-10, "D"))
+        held(monthly, weights.shift(-10, "D"))
 
 
 def remembering():
@@ -295,7 +300,9 @@ def test_what_a_closure_remembers_does_not_reach_the_further_runs():
 def test_a_benchmark_with_a_strategys_name_is_still_itself():
     table = prices()
     first, second = (pd.DataFrame({asset: 1.0}, table.index[1:]) for asset in "AB")
-    summary = mtportfolio.compare(table, [first], benchmark=second, study=False).summary
+    summary = mtportfolio.compare(
+        table, [first], benchmark=second, study=False, weights_dated="held"
+    ).summary
     gains = np.log(table.iloc[-1] / table.iloc[0])
     edge = summary["strategies"]["weights"]["edge"]
     assert edge * summary["years"] == pytest.approx(gains["A"] - gains["B"])
@@ -305,7 +312,7 @@ def test_a_benchmark_is_read_and_marked_like_a_strategy(files):
     with open("w.csv", "w") as file:
         file.write("date,A\n05/01/2021,1\n")
     words = ["backtest", "prices.csv", "-s", "ucrp", "--no-report", "--benchmark"]
-    assert "look-ahead" in cli(*words, "w.csv", "--date-order", "dmy").stderr
+    assert "w.csv" in cli(*words, "w.csv", "--date-order", "dmy").stderr
     assert "hindsight" in cli(*words, "bcrp").stderr
 
 
@@ -314,7 +321,7 @@ def test_a_forgotten_shift_is_caught_at_any_window(window):
     table = prices(1000)
     leaky = (table.pct_change(window).dropna().rank(axis=1) > 6) / 3
     assert failures(leaky, table) == ["foresight"]
-    assert "probably look-ahead" in " ".join(mtportfolio.backtest(table, leaky).notices)
+    assert said(mtportfolio.backtest(table, leaky, weights_dated="held"), "table-look-ahead")
     assert failures(leaky.shift().dropna(), table) == []
 
 
@@ -322,11 +329,6 @@ def test_an_honest_table_that_does_predict_is_not_accused():
     result = mtportfolio.backtest("nyse-o", "olmar", lag=0, fee_bps=0)
     assert result.wealth.iloc[-1, 0] > 1e12
     assert failures(result.weights(), "nyse-o") == []
-
-
-def test_a_strategy_that_sees_its_holdings_gets_a_notice_if_there_is_a_lag(files):
-    assert "`held`" in " ".join(mtportfolio.backtest(prices(), "mine.py:Steady").notices)
-    assert "`held`" not in " ".join(mtportfolio.backtest(prices(), "mine.py:Steady", lag=0).notices)
 
 
 class Quitter:
@@ -356,7 +358,7 @@ def test_rows_on_a_months_first_or_last_trading_day_are_taken():
         [pd.offsets.BMonthEnd().rollback(day) for day in monthly.index[1:]]
     )
     for days in (last_days, monthly.index[:-1] + 2 * pd.offsets.BDay()):
-        wealth = final(monthly, pd.DataFrame({"A": 1.0}, days), fee_bps=0)
+        wealth = held(monthly, pd.DataFrame({"A": 1.0}, days), fee_bps=0)
         assert wealth == pytest.approx(monthly["A"].iloc[-1] / monthly["A"].iloc[0])
 
 
@@ -372,15 +374,22 @@ def monthly_winners(table, months):
     return (ends.pct_change(months).dropna().rank(axis=1, ascending=False) <= 4) / 4
 
 
-@pytest.mark.parametrize("months", [1, 6, 12])
-def test_a_monthly_table_that_leaks_one_day_is_caught(months):
-    table = prices(2500, assets=20, volatility=0.015)
+@pytest.mark.parametrize("months", [1, 12])
+def test_a_held_table_shows_its_result_under_both_timings(months):
+    table = prices(700, assets=20, volatility=0.015)
     leaky = monthly_winners(table, months)
-    result, detail = mtportfolio.check(leaky, table).loc["foresight"]
-    assert result == "failed"
-    assert "--weights-dated decided" in detail
-    assert failures(leaky.reindex(table.index).ffill().dropna(), table) == ["foresight"]
-    assert "failed" not in set(mtportfolio.check(leaky, table, weights_dated="decided")["result"])
+    result = mtportfolio.backtest(table, leaky, weights_dated="held")
+    other = result.summary["strategies"]["weights"]["other_timing"]
+    assert other["final_wealth"] == pytest.approx(final(table, leaky))
+    assert other["final_wealth"] != pytest.approx(result.wealth.iloc[-1, 0], rel=1e-3)
+
+
+def test_daily_winners_do_not_earn_the_return_that_chose_them():
+    table = prices()
+    moves = table.pct_change().iloc[1:]
+    winners = moves.eq(moves.max(axis=1), axis=0).astype(float)
+    by_hand = (1 + (winners.shift(2) * moves).sum(axis=1)).prod()
+    assert final(table, winners, fee_bps=0) == pytest.approx(by_hand)
 
 
 def test_a_monthly_table_that_knows_its_whole_month_is_caught_however_it_is_dated():
@@ -417,19 +426,17 @@ def test_a_row_decided_inside_a_period_waits_for_its_close():
 def test_a_late_table_gets_a_notice_whose_remedy_works():
     table = prices()
     rows = pd.DataFrame({"A": 1.0}, table.index[[30]])
-    notices = " ".join(mtportfolio.backtest(table, rows).notices)
-    assert "in cash for 29 of the 80 periods" in notices
-    assert "--trade-from 2021-02-12" in notices
-    later = mtportfolio.backtest(table, rows, trade_from="2021-02-12", fee_bps=0)
-    assert "in cash" not in " ".join(later.notices)
-    assert later.wealth.iloc[-1, 0] == pytest.approx(table["A"].iloc[-1] / table["A"].iloc[29])
+    notice = said(mtportfolio.backtest(table, rows), "table-late")
+    assert "31" in notice
+    assert "--trade-from 2021-02-16" in notice
+    later = mtportfolio.backtest(table, rows, trade_from="2021-02-16", fee_bps=0)
+    assert not said(later, "table-late")
+    assert later.wealth.iloc[-1, 0] == pytest.approx(table["A"].iloc[-1] / table["A"].iloc[31])
 
 
 @pytest.mark.parametrize("command", [["orders"], ["backtest", "--no-report"]])
 def test_only_a_lag_that_was_applied_is_printed(files, command):
     pd.DataFrame({"A": 1.0}, prices().index[[1]]).to_csv("w.csv")
     words = [*command, "prices.csv", "-s", "w.csv"]
-    said = cli(*words).stdout
-    assert "lag not applied" in said
-    assert "No lag" not in said
-    assert "lag 1," in cli(*words, "--weights-dated", "decided").stdout
+    assert "lag not applied" in cli(*words, "--weights-dated", "held").stdout
+    assert "lag 1," in cli(*words).stdout

@@ -53,18 +53,27 @@ def multitask(
     return np.array(played)
 
 
-def account(prices, wanted, fee, delist_after=10, haircut=0.0):
-    """Wealth in each period, kept as shares and cash. `wanted(t, values)` gives the target."""
+def account(prices, wanted, fee, delist_after=10, haircut=0.0, stated=False):
+    """Wealth in each period, kept as shares and cash. `wanted(t, values)` gives the target.
+
+    Of a `stated` target, the share that cannot be bought waits in cash. Every gap is taken to be
+    under a year, so a sale for want of prices is settled when they return.
+    """
     table = prices.to_numpy()
     marks = prices.ffill().fillna(1).to_numpy()
     shares, cash, wealth = np.zeros(table.shape[1]), 1.0, []
     missing = np.where(np.isnan(table[0]), 10**6, 0)
     price = marks[0]
+    sold = {}
     for t in range(len(table) - 1):
         tradable, movable = missing == 0, (missing == 0) | (missing >= delist_after)
         values = shares * price
-        target = np.where(tradable, wanted(t, values), 0)
-        target = target / target.sum() if target.any() else target
+        sold |= {j: (shares[j], price[j]) for j in np.flatnonzero(missing == delist_after)}
+        asked = wanted(t, values)
+        target = np.where(tradable, asked, 0)
+        kept = np.where(movable, 0, values) / (cash + values.sum())
+        waiting = np.maximum(asked - kept, 0)[~tradable].sum() if stated else 0.0
+        target = target / (target.sum() + waiting) if target.any() else target
         free = cash + values[movable].sum()
 
         def shortfall(cost, target=target, free=free, values=values, movable=movable):
@@ -72,9 +81,12 @@ def account(prices, wanted, fee, delist_after=10, haircut=0.0):
 
         cost = brentq(shortfall, -1e-3, free + 1e-3, xtol=1e-16)
         shares = np.where(movable, target * (free - cost) / price, shares)
-        cash = 0.0 if target.any() else free - cost
+        cash = (1 - target.sum()) * (free - cost)
         missing = np.where(np.isnan(table[t + 1]), missing + 1, 0)
         price = marks[t + 1] * np.where(missing == delist_after, 1 - haircut, 1)
+        for j in [j for j in sold if missing[j] == 0]:
+            count, sale_price = sold.pop(j)
+            cash += count * (price[j] - sale_price)
         wealth.append(cash + shares @ price)
     return np.array(wealth)
 

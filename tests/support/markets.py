@@ -52,3 +52,14 @@ def final(source, strategy, **options):
 
 def cli(*words):
     return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+
+
+def said(result, code):
+    """The text of a result's notices with this code, which is empty if it has none."""
+    return " ".join(notice for notice in result.notices if notice.code == code)
+
+
+def periods_of(result, label=None):
+    """A strategy's growth, turnover and cost in each period."""
+    tables = result._run_tables
+    return tables[label or next(iter(tables))].periods
