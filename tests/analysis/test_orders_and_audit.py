@@ -95,10 +95,10 @@ def test_the_audit_agrees_on_nyse_and_would_see_a_wrong_ledger():
 
     result = mtportfolio.backtest("nyse-o", "mt-eg")
     scenario, tables = result._backtest.scenario, result._run_tables["mt-eg"]
-    printed = result.metrics["final_wealth"].iloc[0]
-    assert audit(scenario, tables, printed)["difference"] < 1e-8
+    history, printed = result._backtest.runs["mt-eg"], result.metrics.iloc[0]
+    assert audit(scenario, tables, history, printed)["difference"] < 1e-8
     tables.periods.iloc[100, 0] *= 1.00001
-    assert audit(scenario, tables, printed)["difference"] > 1e-6
+    assert audit(scenario, tables, history, printed)["difference"] > 1e-6
 
 
 def test_a_result_converts_to_vectorbt():
@@ -138,7 +138,7 @@ def test_the_replay_trades_at_the_sources_prices_through_gaps_and_a_wipe_out():
     table = gapped()
     result = mtportfolio.backtest(table, "ucrp", delist_after=16, delist_haircut=1)
     portfolio = result.to_vectorbt()
-    assert portfolio.close.where(table.notna().to_numpy()).to_numpy() == pytest.approx(
-        table.to_numpy(), nan_ok=True
-    )
+    assert portfolio.close[table.columns].where(
+        table.notna().to_numpy()
+    ).to_numpy() == pytest.approx(table.to_numpy(), nan_ok=True)
     assert portfolio.total_return() + 1 == pytest.approx(result.wealth.iloc[-1, 0], rel=1e-9)
