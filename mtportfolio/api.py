@@ -419,7 +419,7 @@ def orders(
     """
     market, trading = _market(source, None, **options)
     lineup = line_up(market, [strategy])
-    scenario = prepare(market, trading, lineup, iso_date("--date", date), live=True)
+    scenario = prepare(market, trading, lineup, iso_date(as_typed("--date"), date), live=True)
     holdings = from_polars(holdings)
     if isinstance(holdings, str | os.PathLike | pd.DataFrame):
         from mtportfolio.data_sources.files.holdings import read_holdings

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mtportfolio.data_sources.align import spacing
+from mtportfolio.data_sources.align import is_daily
 from mtportfolio.data_sources.french.factors import RISK_FREE, factor_returns
 from mtportfolio.data_sources.french.read import read_french
 from mtportfolio.data_sources.schemes import split_scheme
@@ -19,14 +19,13 @@ from mtportfolio.notices import collecting, notify
 from mtportfolio.options import ReadingOptions
 
 _STEP = 0.0001  # Of a return that is written with two decimals of a percent
-_WEEK = 5  # Rows that are fewer days apart than this are daily.
 _DAILY = re.compile("(?i)_daily")
 
 
 def with_exact_bills(factors: pd.DataFrame, source: Any, reading: ReadingOptions) -> pd.DataFrame:
     """Factors as fractions, with a rounded daily `RF` worked out from the monthly data set."""
     rounded = factors[RISK_FREE]
-    if not isinstance(rounded.index, pd.DatetimeIndex) or spacing(rounded.index) >= _WEEK:
+    if not is_daily(rounded.index):
         return factors
     if not np.allclose(rounded / _STEP, (rounded / _STEP).round()):
         return factors

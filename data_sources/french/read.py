@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from mtportfolio.data_sources.align import spacing
+from mtportfolio.data_sources.align import is_daily
 from mtportfolio.data_sources.french.fetch import fetch_tables
 from mtportfolio.data_sources.french.universes import UNIVERSES, Universe
 from mtportfolio.data_sources.named import NamedPanel
@@ -13,7 +13,6 @@ from mtportfolio.market.market import MIN_RELATIVE
 from mtportfolio.notices import SURVIVORSHIP, Notice, notify
 from mtportfolio.options import ReadingOptions
 
-_WEEK = 5  # Rows that are fewer days apart than this are daily.
 _NAME = re.compile(r"[A-Za-z0-9][\w()-]{0,99}", re.ASCII)
 _OUTSIDE_US = re.compile("(?i)developed|emerging|global|europe|japan|asia|north_america")
 _WITHOUT_DIVIDENDS = re.compile("(?i)_Wout_Div")
@@ -47,7 +46,7 @@ def read_french(text: str, reading: ReadingOptions) -> NamedPanel:
     if opening is not None:
         percent = percent[percent.index > opening]
     _notify_missing_dividends(names)
-    at_nyse = spacing(percent.index) < _WEEK and not any(map(_OUTSIDE_US.match, names))
+    at_nyse = is_daily(percent.index) and not any(map(_OUTSIDE_US.match, names))
     return NamedPanel(
         place,
         percent.clip(lower=100 * (MIN_RELATIVE - 1)),

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mtportfolio.data_sources.money.units import whole_currencies, whole_unit
+from mtportfolio.data_sources.picking import picked_market
 from mtportfolio.data_sources.schemes import split_scheme
 from mtportfolio.data_sources.side_options import side_options
 from mtportfolio.errors import InputError, as_typed, listing
@@ -106,7 +107,10 @@ def _undone(market: Market, conversion: Conversion) -> Market:
             f"{as_typed('--currency')}."
         )
     notices = tuple(notice for notice in market.notices if notice not in conversion.notices)
-    return replace(conversion.unconverted, notices=notices)
+    unconverted = conversion.unconverted
+    if market.assets != unconverted.assets:
+        unconverted = picked_market(unconverted, market.assets)
+    return replace(unconverted, notices=notices, origin=market.origin)
 
 
 def _left_as_it_is(market: Market) -> Market:

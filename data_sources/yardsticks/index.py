@@ -9,6 +9,7 @@ import pandas as pd
 from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.align import (
     closing_dates,
+    is_daily,
     last_known,
     not_covered,
     spacing,
@@ -39,7 +40,6 @@ from mtportfolio.notices import collecting, notify, pass_on
 from mtportfolio.options import ReadingOptions
 from mtportfolio.options.reading import LOCAL
 
-_WEEK = 5  # Rows that are fewer days apart than this are daily.
 _NEAR_ONE = 0.1
 # The mean squared change over the variance is about 2 for returns, and near 0 for a level. With
 # few rows a level can be this rough by chance, so the market's own moves must then agree.
@@ -161,9 +161,10 @@ def _unit_advice(panel: Panel) -> str:
 def _check_frequency(levels: pd.Series, closes: pd.DatetimeIndex, what: str) -> None:
     first = max(0, levels.index.searchsorted(closes[0]) - 1)
     last = levels.index.searchsorted(closes[-1])
-    step = spacing(levels.index[first : last + 1])
+    dates = levels.index[first : last + 1]
+    step = spacing(dates)
     market_step = spacing(closes)
-    if step >= max(_WEEK, 2 * market_step):
+    if not is_daily(dates) and step >= 2 * market_step:
         raise InputError(
             f"{what} is coarser than the market: it has a value every {step:g} days, and the "
             f"market every {market_step:g}. Give an index that is at least as frequent."

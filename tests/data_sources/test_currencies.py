@@ -273,6 +273,8 @@ def test_yahoos_tickers_are_converted_to_the_commonest_currency(yahoo):
         stated = mtportfolio.load("yahoo:VOD.L,AAPL", currency=other)
         assert fingerprint(changed) == fingerprint(stated)
         assert codes(changed) - {"cached"} == codes(stated) - {"cached"}
+    picked = with_reading(market, ReadingOptions(currency="GBP", assets="VOD.L"))
+    np.testing.assert_allclose(picked.relatives, stated.relatives[["VOD.L"]])
 
 
 def test_orders_with_holdings_need_the_currency_stated(yahoo):
