@@ -31,6 +31,7 @@ from mtportfolio.market.market import (
 )
 from mtportfolio.notices import Notice, collecting, notify, pass_on
 from mtportfolio.options import TABLE_FILE, TradingOptions
+from mtportfolio.prepare.frequencies import check_frequencies
 from mtportfolio.prepare.names import folded, matched, require_all, respelt, say_unused
 from mtportfolio.view.liquidity import MIN_DAYS
 
@@ -262,7 +263,7 @@ def without_index(
     if not priced[0] or not priced[-3:].any():
         raise InputError(
             f"The index {index} has no price at the market's {'end' if priced[0] else 'start'}. "
-            "Keep to its dates with --start and --end."
+            f"Keep to its dates with {as_typed('--start')} and {as_typed('--end')}."
         )
     if not (rest := [asset for asset in market.assets if asset != index]):
         raise InputError(f"{index} is the index, and the market has nothing else to trade.")
@@ -303,6 +304,7 @@ def with_side_tables(
     """The market with the side tables that the options use, and no others."""
     if TRADING in market.refusals:
         raise InputError(market.refusals[TRADING])
+    check_frequencies(market, trading.delist_after)
     market, index = without_index(market, trading.index, reserved)
     panels = {
         SIGNAL + name: _signal(name, given, market, clock)

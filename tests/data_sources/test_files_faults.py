@@ -36,7 +36,7 @@ def notices(frame, **options):
         (GOOD.encode("utf-16-le"), "UTF-8"),
         (GOOD.replace("B", "Nestlé").encode("cp1252"), "UTF-8"),
         (GOOD.replace(",11,", ",0,"), "line 3: A has a price of 0 on 2024-01-03"),
-        (GOOD.replace(",11,", ",inf,"), "line 3.*finite"),
+        (GOOD.replace(",11,", ",inf,"), "line 3.*inf"),
         (GOOD.replace(",11,", ",about 11,"), "line 3, column A: 'about 11'"),
         (GOOD.replace(",11,", ',"11,5",'), "line 3, column A.*--decimal"),
         (GOOD.replace(",11,", ",1,100.5,"), "line 3: column 4"),
