@@ -63,3 +63,22 @@ def year_end_holdings(
         largest = np.argsort(-row, kind="stable")[:count]
         found[year] = {assets[j]: float(row[j]) for j in largest if row[j] > _NOTHING}
     return found
+
+
+def money_by_year(periods: pd.DataFrame, opening: float, per_year: float) -> pd.DataFrame:
+    """Each year's opening balance, payments, gain and closing balance, which add up.
+
+    `periods` has each period's closing `balance` and `flow`, and `opening` is the first balance.
+    """
+    years = years_of(periods.index, per_year)
+    closing = periods["balance"].groupby(years).last()
+    table = pd.DataFrame(
+        {
+            "opening": closing.shift(fill_value=opening),
+            "paid_in": periods["flow"].clip(lower=0).groupby(years).sum(),
+            "paid_out": periods["flow"].clip(upper=0).abs().groupby(years).sum(),
+        }
+    )
+    table["gain"] = closing - table["opening"] - table["paid_in"] + table["paid_out"]
+    table["closing"] = closing
+    return table

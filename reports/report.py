@@ -12,7 +12,7 @@ from mtportfolio.reports.html.blocks import Block, Section, Text, switch
 from mtportfolio.reports.html.page import Page, plotly_figure
 from mtportfolio.reports.html.style import Look
 from mtportfolio.reports.notebook import display
-from mtportfolio.reports.sections import capacity
+from mtportfolio.reports.sections import balance, capacity
 from mtportfolio.reports.sections.attribution import attribution
 from mtportfolio.reports.sections.cautions import cautions
 from mtportfolio.reports.sections.costs import costs
@@ -48,6 +48,7 @@ _VAGUE_NAMES = frozenset(
 )
 # Each section that one market's view gives: its name in the menu, its title and its blocks
 _DETAIL: tuple[tuple[str, str, Callable[[View], list[Block]]], ...] = (
+    ("Balance", balance.QUESTION, balance.balance),
     ("Index", "Did it beat the index?", against_index),
     ("Factors", "Do the factors explain it?", factors),
     ("Capacity", capacity.QUESTION, capacity.capacity),
@@ -269,6 +270,7 @@ def notebook_html(run: Saved) -> str:
         blocks = across_markets(run.summary, view.looks, on_page=False)
         return display(_title(run), _facts(run), blocks)
     asked_for = [
+        *balance.balance_table(view, "In money"),
         *index_table(view, "Against the index"),
         *factors_table(view, "Factors"),
         *capacity.capacity_table(view),

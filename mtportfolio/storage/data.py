@@ -67,6 +67,17 @@ class BacktestData:
             {name: tables.periods["growth"] for name, tables in self.run_tables.items()}
         )
 
+    @property
+    def balance(self) -> pd.DataFrame:
+        """Each strategy's money at the opening and at each close, if the run has any."""
+        entries = self.summary["strategies"]
+        balances = {
+            label: np.append(entries[label]["opening_balance"], tables.periods["balance"])
+            for label, tables in self.run_tables.items()
+            if "balance" in tables.periods
+        }
+        return pd.DataFrame(balances, closes_of(self.context.index, self.summary["opening"]))
+
     def wealth(self, growth: pd.DataFrame) -> pd.DataFrame:
         """`wealth_of`, from this backtest's opening date."""
         return wealth_of(growth, self.summary["opening"])

@@ -128,6 +128,12 @@ class Identity(TypedDict):
 class Findings(TypedDict, total=False):
     """The figures of a strategy that need an option, further runs or the other strategies."""
 
+    opening_balance: Number
+    final_balance: Number
+    paid_in: Number
+    paid_out: Number
+    money_weighted_return: Number
+    depleted: str | int | None
     no_lag_wealth: Number
     rank: int | None
     edge: float
@@ -229,6 +235,12 @@ class StoredOptions(TypedDict):
     max_group_weight: Number
     max_turnover: Number
     min_trade: Number
+    band: Number
+    trend: int | None
+    target_volatility: Number
+    initial: Number
+    flows: object
+    weights_dated: str
     group_weights: object
     trade_from: str | None
 

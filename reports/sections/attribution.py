@@ -9,13 +9,14 @@ from mtportfolio.reports.html.cells import Writer, figure_cell, signed
 from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.html.thinning import within
 from mtportfolio.reports.text import fields
-from mtportfolio.reports.text.numbers import amount, counted, per_unit, points
+from mtportfolio.reports.text.money import is_in_money
+from mtportfolio.reports.text.numbers import counted, per_unit, points, sum_of_money
 from mtportfolio.reports.text.phrases import joined, sentences
 from mtportfolio.reports.view import View
 
 _ROWS = 6_000  # In all the tables of assets on a page
 _NAMED = 3  # Assets at each end, in a sentence
-_NO_GROUP = "(cash)"
+_CASH = "(cash)"
 _NOTE = (
     "Gain is what a holding earned, and cost what trading it took. Without “in money”, each is per "
     "unit first staked, and the net figures add up to the final wealth less 1."
@@ -26,21 +27,22 @@ _MONEY_NOTE = (
 )
 
 
-def _figures(contributions: pd.DataFrame) -> pd.DataFrame:
-    """The columns of the page's tables. Those in money come first, if there are any."""
+def _figures(contributions: pd.DataFrame, in_money: bool) -> pd.DataFrame:
+    """The columns of the page's tables. Those in money come first, if they are wanted."""
     figures = {}
-    if "money_gain" in contributions:
+    if in_money:
         figures["Net, in money"] = contributions["money_gain"] - contributions["money_cost"]
         figures["Gain, in money"] = contributions["money_gain"]
         figures["Cost, in money"] = contributions["money_cost"]
     figures["Net"] = contributions["gain"] - contributions["cost"]
     figures["Gain"] = contributions["gain"]
     figures["Cost"] = contributions["cost"]
-    return pd.DataFrame(figures)
+    names = [*contributions.index[:-1], _CASH]
+    return pd.DataFrame({heading: own.to_numpy() for heading, own in figures.items()}, names)
 
 
 def _writer(heading: str) -> Writer:
-    return amount if heading.endswith("in money") else per_unit
+    return sum_of_money if heading.endswith("in money") else per_unit
 
 
 def _best_first(figures: pd.DataFrame) -> pd.DataFrame:
@@ -85,7 +87,7 @@ def _extremes(name: str, figures: pd.DataFrame) -> Text:
     losses = [f"{asset} ({write(gain)})" for asset, gain in shown[::-1] if gain < 0][:_NAMED]
     made = f"made the most on {joined(gains)}" if gains else "gained on no asset"
     lost = f"lost the most on {joined(losses)}" if losses else "lost on no asset"
-    unit = "in money" if write is amount else "per unit staked"
+    unit = "in money" if write is sum_of_money else "per unit staked"
     return Text(f"After costs and {unit}, {name} {made}. It {lost}.")
 
 
@@ -95,7 +97,7 @@ def _contributions(view: View, label: str) -> list[Block]:
         return []
     name = view.name(label)
     most = within(_ROWS * view.share / len(view.entries), least=7, most=40)
-    figures = _figures(contributions)
+    figures = _figures(contributions, is_in_money(view.summary["options"]))
     assets = _best_first(figures)
     blocks: list[Block] = [
         _extremes(name, assets),
@@ -104,7 +106,7 @@ def _contributions(view: View, label: str) -> list[Block]:
     tasks = view.summary["tasks"]
     if len(tasks) > 1 and not view.summary["turns"]:
         homes = {asset: group for group, own in tasks.items() for asset in own}
-        groups = figures.groupby([homes.get(asset, _NO_GROUP) for asset in figures.index]).sum()
+        groups = figures.groupby([*map(homes.get, figures.index[:-1]), _CASH]).sum()
         title = f"Gains of {name}, by group"
         blocks.append(_table("group_contributions", title, _best_first(groups), "group", most))
     return blocks

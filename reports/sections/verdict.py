@@ -3,7 +3,7 @@
 from mtportfolio.errors import as_typed
 from mtportfolio.notices import notices_in
 from mtportfolio.reports.html.blocks import Answers
-from mtportfolio.reports.sections import capacity
+from mtportfolio.reports.sections import balance, capacity
 from mtportfolio.reports.sections.cautions import is_look_ahead
 from mtportfolio.reports.text import answers
 from mtportfolio.reports.text.answers import SIGNIFICANCE, Answer
@@ -151,8 +151,9 @@ def _sharing(view: View) -> Answer | None:
 
 
 def verdict(view: View) -> Answers:
-    """Who won, whether it could be luck, whether sharing helped, and at what size."""
+    """The questions that this run can answer."""
     found = {
+        balance.QUESTION: balance.answer(view),
         WHO: _winner(view),
         LUCK: _luck(view),
         SHARING: _sharing(view),

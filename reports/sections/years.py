@@ -11,7 +11,8 @@ from mtportfolio.reports import calendar_series
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Table, Text
 from mtportfolio.reports.html.cells import figure_cell, signed
-from mtportfolio.reports.text.numbers import percent
+from mtportfolio.reports.sections.balance import accounts
+from mtportfolio.reports.text.numbers import percent, sum_of_money
 from mtportfolio.reports.text.phrases import sentences
 from mtportfolio.reports.view import View
 
@@ -20,18 +21,18 @@ _MONTHS = calendar.month_abbr[1:]
 _LEAST_REACH = 1e-4  # Of a map's colours, so that rounding does not look like a return
 
 
-def year_cells(view: View, years: Sequence[int]) -> list[Cell]:
+def _year_cells(view: View, years: Sequence[int]) -> list[Cell]:
     """The names of some years, with a star on those that the run does not fill."""
     per_year = view.summary["periods_per_year"]
-    partial = calendar_series.partial_years(view.growth.index, view.times[0], per_year)
+    starred = calendar_series.partial_years(view.growth.index, view.times[0], per_year)
     prefix = "" if view.dated else "Year "
-    return [Cell(f"{prefix}{year}{'*' if year in partial else ''}", year) for year in years]
+    return [Cell(f"{prefix}{year}{'*' if year in starred else ''}", year) for year in years]
 
 
-def years_note(view: View, years: Sequence[Cell]) -> str:
+def _years_note(view: View, years: Sequence[Cell]) -> str:
     """What the names of these years mean."""
-    partial = [str(year.value) for year in years if year.text.endswith("*")]
-    notes = [f"* Part of a year ({', '.join(partial)})."] if partial else []
+    starred = [str(year.value) for year in years if year.text.endswith("*")]
+    notes = [f"* Part of a year ({', '.join(starred)})."] if starred else []
     if not view.dated:
         notes.append(f"With no dates, a year is {view.summary['periods_per_year']:g} periods.")
     return sentences(*notes)
@@ -65,7 +66,7 @@ def _yearly(view: View, yearly: pd.DataFrame, years: Sequence[Cell]) -> Table:
         title,
         [YEAR, *map(Column, names)],
         _rows(years, yearly.to_numpy()),
-        years_note(view, years),
+        _years_note(view, years),
         chart=partial(_map, "yearly_returns", title, yearly.to_numpy().T, texts, names),
     )
 
@@ -89,18 +90,41 @@ def _extremes(view: View, label: str, returns: pd.Series, years: Sequence[Cell])
     best = years[returns.argmax()].text
     worst = years[returns.argmin()].text
     return Text(
-        f"{view.name(label)} lost in {np.count_nonzero(returns < 0)} of {len(years)} years. Its "
-        f"best was {best} ({percent(returns.max())}), and its worst {worst} "
+        f"{view.name(label)} fell in {np.count_nonzero(returns < 0)} of {len(years)} years. Its "
+        f"best return was in {best} ({percent(returns.max())}), and its worst in {worst} "
         f"({percent(returns.min())})."
     )
 
 
+def _in_money(view: View, label: str, years: Sequence[Cell]) -> list[Block]:
+    table = calendar_series.money_by_year(
+        view.data.run_tables[label].periods,
+        view.entries[label]["opening_balance"] or 0,
+        view.summary["periods_per_year"],
+    )
+    rows = []
+    for year, amounts in zip(years, table.to_numpy().tolist(), strict=True):
+        *before, gain, closing = (figure_cell(amount, sum_of_money) for amount in amounts)
+        rows.append([year, *before, signed(gain), closing])
+    titles = ("Opening balance", "Paid in", "Paid out", "Gain", "Closing balance")
+    note = sentences("Gain is what the investments earned after costs.", _years_note(view, years))
+    name = view.name(label)
+    gains = table["gain"]
+    said = f"{name} made money in no year."
+    if gains.max() > 0:
+        said = f"{name} made the most in {gains.idxmax()} ({sum_of_money(gains.max())})."
+    if gains.min() < 0:
+        said += f" It lost the most in {gains.idxmin()} ({sum_of_money(gains.min())})."
+    columns = [YEAR, *map(Column, titles)]
+    return [Text(said), Table("money_by_year", f"The money in {name}, by year", columns, rows, note)]
+
+
 def years(view: View) -> list[Block]:
-    """The section on calendar returns."""
+    """The section on years and months."""
     per_year = view.summary["periods_per_year"]
     yearly = calendar_series.yearly_returns(view.growth, per_year)
-    names = year_cells(view, yearly.index.tolist())
-    blocks: list[Block] = []
+    names = _year_cells(view, yearly.index.tolist())
+    blocks = view.by_strategy(partial(_in_money, years=names), accounts(view))
     if len(names) > 1:
         leader = next(iter(view.entries))
         blocks.append(_extremes(view, leader, yearly[leader], names))

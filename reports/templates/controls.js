@@ -54,7 +54,19 @@ function stopPrinting() {
 }
 
 addEventListener("resize", refresh);
-addEventListener("beforeprint", startPrinting);
-addEventListener("afterprint", stopPrinting);
-matchMedia("print").addEventListener("change", ({ matches }) => (matches ? startPrinting() : stopPrinting()));
+// While it prints, Chrome switches the medium several times, and counts the pages in between.
+// So the medium is followed only when it changes with no print under way, as in a preview.
+let isPrintJob = false;
+addEventListener("beforeprint", () => {
+  isPrintJob = true;
+  startPrinting();
+});
+addEventListener("afterprint", () => {
+  isPrintJob = false;
+  stopPrinting();
+});
+matchMedia("print").addEventListener("change", ({ matches }) => {
+  if (matches) startPrinting();
+  else if (!isPrintJob) stopPrinting();
+});
 refresh();

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mtportfolio.reports.text import answers, factors, fields
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.fields import Field
+from mtportfolio.reports.text.money import BALANCE, is_in_money
 from mtportfolio.reports.text.numbers import counted, marked, money, points
 from mtportfolio.reports.text.signals import evidence_table
 from mtportfolio.storage.summaries import MarketSummary
@@ -33,6 +34,12 @@ def _explained(drawn: str, text: str) -> str:
 def _explained_table(summary: MarketSummary, title: str, wanted: Sequence[Field]) -> str:
     columns = fields.applicable(summary, wanted, list(summary["strategies"]))
     return _explained(strategy_table(summary, title, columns), fields.meanings(columns))
+
+
+def _balance(summary: MarketSummary) -> str:
+    if not is_in_money(summary["options"]):
+        return ""
+    return _explained_table(summary, "In money", BALANCE)
 
 
 def _yardsticks(summary: MarketSummary) -> str:
@@ -107,6 +114,7 @@ def _signals(summary: MarketSummary) -> str:
 def extra_tables(summary: MarketSummary) -> list[str]:
     """The tables that this run's options call for. The others are empty."""
     return [
+        _balance(summary),
         _yardsticks(summary),
         _factors(summary),
         _capacity(summary),

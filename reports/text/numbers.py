@@ -115,6 +115,13 @@ def amount(value: Number) -> str:
     return fixed(value)
 
 
+def sum_of_money(value: Number) -> str:
+    """A balance or a gain, with no decimals unless it is small."""
+    if value is not None and 0 < abs(value) < 100:
+        return fixed(value)
+    return whole(value)
+
+
 def from_log(log: float, value: Number = None) -> str:
     """Wealth from its logarithm, even beyond the range of a float. `value` is it, if known."""
     if abs(log) < LARGEST_LOG:

@@ -398,6 +398,9 @@ def test_the_page_opens_on_the_winner_and_prints_every_strategy(opened):
         names = "views => views.map(view => view.dataset.option)"
         assert views.evaluate_all(names) == [winner(data)] * 2
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        for medium in ("print", "screen"):  # As Chrome does before it counts the pages
+            page.emulate_media(media=medium)
+            page.evaluate("new Promise(requestAnimationFrame)")
         assert views.count() == 2 * len(data.summary["strategies"])
         assert page.evaluate(UNDRAWN) == []
 

@@ -1,0 +1,67 @@
+"""An account in money, as columns and sentences for the terminal and for pages."""
+
+from mtportfolio.reports.text.fields import Field
+from mtportfolio.reports.text.numbers import MISSING, Number, percent, sum_of_money
+from mtportfolio.storage.summaries import Entry, MarketSummary, StoredOptions
+
+
+def is_in_money(options: StoredOptions) -> bool:
+    """Whether the user asked what became of some money. A fund's AUM alone is only its size."""
+    return options["initial"] is not None or options["flows"] is not None
+
+
+def gain_of(entry: Entry) -> Number:
+    """What the investments earned after costs: the change in the balance, less the flows."""
+    final = entry.get("final_balance")
+    if final is None:
+        return None
+    put_in = (entry["opening_balance"] or 0) + (entry["paid_in"] or 0)
+    return final + (entry["paid_out"] or 0) - put_in
+
+
+def depleted_on(entry: Entry) -> str | None:
+    """When a withdrawal emptied the account, if one did."""
+    when = entry.get("depleted")
+    return f"period {when:,}" if isinstance(when, int) else when
+
+
+class _Depleted(Field):
+    """A date, which has no number to sort by or to save."""
+
+    def text(self, summary: MarketSummary, label: str) -> str:
+        entry = summary["strategies"][label]
+        if not entry.get("paid_out"):
+            return MISSING
+        return depleted_on(entry) or "never"
+
+
+BALANCE = (
+    Field("Opening balance", lambda entry: entry.get("opening_balance"), sum_of_money),
+    Field("Paid in", lambda entry: entry.get("paid_in") or None, sum_of_money),
+    Field("Paid out", lambda entry: entry.get("paid_out") or None, sum_of_money),
+    Field("Gain", gain_of, sum_of_money, "Gain is what the investments earned after costs."),
+    Field("Final balance", lambda entry: entry.get("final_balance"), sum_of_money),
+    Field(
+        "Money-weighted return",
+        lambda entry: entry.get("money_weighted_return"),
+        percent,
+        "The money-weighted return is the annual rate that your own payments earned. Final wealth "
+        "and CAGR leave out when the money came and went.",
+    ),
+    _Depleted("Ran out", lambda entry: None),
+)
+
+
+def story(name: str, entry: Entry) -> str:
+    """What was put into one strategy, and what came of it."""
+    put_in = (entry["opening_balance"] or 0) + (entry["paid_in"] or 0)
+    said = f"With {name}, {sum_of_money(put_in)} was put in"
+    if entry["paid_out"]:
+        said += f" and {sum_of_money(entry['paid_out'])} taken out"
+    gain = gain_of(entry)
+    if gain is None:
+        return f"{said}."
+    said += f", and the investments {'earned' if gain >= 0 else 'lost'} {sum_of_money(abs(gain))}."
+    if entry["money_weighted_return"] is not None:
+        said += f" That is {percent(entry['money_weighted_return'])} a year."
+    return said
