@@ -39,7 +39,7 @@ from mtportfolio.options import (
 from mtportfolio.options.keywords import RunOptions, listing_options
 from mtportfolio.prepare.assemble import prepare, usual_slots
 from mtportfolio.prepare.lineup import Lineup, line_up
-from mtportfolio.results import Comparison, Result, Sweep
+from mtportfolio.results import Attachments, Comparison, Result, Sweep
 from mtportfolio.storage import store
 from mtportfolio.storage.config import RunConfig
 from mtportfolio.storage.data import BacktestData, ComparisonData
@@ -48,6 +48,7 @@ from mtportfolio.strategies.registry import Spec, Specs
 from mtportfolio.studies import compare as comparing
 from mtportfolio.studies import sweep as sweeping
 from mtportfolio.studies.backtest import Backtest
+from mtportfolio.studies.replays import add_audit, add_whole_shares
 from mtportfolio.studies.sweep_grid import Axes, grid_of
 from mtportfolio.studies.windows import windows_of
 from mtportfolio.util.frames import from_polars
@@ -232,9 +233,16 @@ def backtest(
     config = _config(scenario, lineup.strategies, lineup.benchmark)
     config["initial"] = plain(stated_initial)
     chosen = with_index(lineup.strategies, scenario) if lineup.strategies else []
-    result = Result(Backtest(scenario, chosen, lineup.benchmark), config, fingerprint)
+    run = Backtest(scenario, chosen, lineup.benchmark)
+    files: dict[str, bytes] = {}
+    with collecting() as notices:
+        if replay.audit:
+            add_audit(run)
+        if replay.capital is not None:
+            files = add_whole_shares(run, replay)
     if replay.audit or replay.capital:
-        result._add_audit(replay)
+        config |= vars(replay)
+    result = Result(run, Attachments(config, fingerprint, notices, files))
     # A result's own notices take further runs, so they are read only to test a fingerprint.
     warn_of_faults(scenario.market.notices if fingerprint is None else result.notices)
     return result
@@ -318,7 +326,7 @@ def compare(
     )
     config["sources"] = [one["sources"][0] for one in configs] if alike else [FROM_PYTHON]
     data = comparing.compare(scenarios, chosen, against, study, workers, windows)
-    comparison = Comparison(data, config, fingerprint)
+    comparison = Comparison(data, Attachments(config, fingerprint))
     warn_of_faults(comparison.notices)
     return comparison
 
@@ -366,10 +374,9 @@ def sweep(
     config = _config(scenario, [configured], against)
     config |= {"grid": [f"{key}={text}" for key, text in cells.texts.items()], "folds": folds}
     data, discard = sweeping.sweep(scenario, configured, cells, against, folds, workers)
-    result = Sweep(data, config, fingerprint)
-    if keep_checkpoints:
-        result._once_saved = discard
-    else:
+    once_saved = discard if keep_checkpoints else None
+    result = Sweep(data, Attachments(config, fingerprint, once_saved=once_saved))
+    if not keep_checkpoints:
         discard()
     warn_of_faults(result.notices)
     return result
@@ -486,13 +493,12 @@ def open_run(folder: str | os.PathLike[str]) -> Result | Comparison | Sweep:
     """
     path = Path(folder).expanduser()
     data, kept = store.load_with_extras(path)
-    run: Result | Comparison | Sweep
+    attachments = Attachments(files=kept)
     if isinstance(data, BacktestData):
-        run = Result(data)
-    else:
-        run = Comparison(data) if isinstance(data, ComparisonData) else Sweep(data)
-    run._kept = kept
-    return run
+        return Result(data, attachments)
+    if isinstance(data, ComparisonData):
+        return Comparison(data, attachments)
+    return Sweep(data, attachments)
 
 
 def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:

@@ -1,11 +1,11 @@
 """The result of `mtportfolio.inspect`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from mtportfolio.notices import Notice, headed, notices_in
-from mtportfolio.storage.data import Summary
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,7 +21,7 @@ class Inspection:
         [30]
     """
 
-    summary: Summary
+    summary: dict[str, Any]
 
     @property
     def sources(self) -> pd.DataFrame:

@@ -144,6 +144,13 @@ def notice_keys(notices: Iterable[str]) -> dict[str, Any]:
     return {"notices": list(map(str, typed)), "notice_details": details}
 
 
+def add_notices(summary: NoticeKeys, notices: Iterable[str]) -> None:
+    """Add to a summary those of these notices that it lacks."""
+    keys = notice_keys([*notices_in(summary), *notices])
+    summary["notices"] = keys["notices"]
+    summary["notice_details"] = keys["notice_details"]
+
+
 def notices_in(summary: Mapping[str, Any]) -> list[Notice]:
     """The notices of a summary."""
     details = summary.get("notice_details")

@@ -1,20 +1,19 @@
 """The results that users hold: labelled pandas objects, a run folder and a report."""
 
 import os
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
-from mtportfolio.account.limits import has_limits
 from mtportfolio.checks import audit
 from mtportfolio.engine.metrics import HEADLINE
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.evidence.yardsticks import YARDSTICKS
-from mtportfolio.notices import Notice, notice_keys, notices_in
+from mtportfolio.notices import Notice, add_notices, collecting, notices_in, notify, pass_on
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
     DEFAULT_FOLDS,
@@ -29,13 +28,14 @@ from mtportfolio.storage.data import (
     BacktestData,
     ComparisonData,
     RunTables,
-    Summary,
+    Saved,
     SweepData,
+    balances_of,
     closes_of,
     wealth_of,
 )
-from mtportfolio.storage.folder import choose, write_csv, writing
-from mtportfolio.storage.summaries import FactorFit
+from mtportfolio.storage.folder import choose, writing
+from mtportfolio.storage.summaries import MONEY_KEYS, FactorFit, MarketSummary, is_in_money
 from mtportfolio.studies.backtest import Backtest
 
 if TYPE_CHECKING:
@@ -45,41 +45,52 @@ Data = TypeVar("Data", BacktestData, ComparisonData, SweepData)
 _USUAL = {"benchmark": DEFAULT_BENCHMARK, "folds": DEFAULT_FOLDS}
 
 
+@dataclass(frozen=True)
+class Attachments:
+    """What goes with a result besides its figures.
+
+    Attributes:
+        config: The options that repeat the run.
+        fingerprint: What a config file says that the inputs' fingerprint is.
+        notices: Those that arose after the run itself.
+        files: Further files of its folder, by name.
+        once_saved: What to do when it has been saved.
+    """
+
+    config: RunConfig | None = None
+    fingerprint: object = None
+    notices: Sequence[Notice] = ()
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    once_saved: Callable[[], None] | None = None
+
+
 class _Run(Generic[Data]):
     """What every kind of result can do."""
 
-    def __init__(
-        self, data: Data | None, config: RunConfig | None = None, fingerprint: object = None
-    ) -> None:
+    def __init__(self, data: Data | None, attachments: Attachments | None = None) -> None:
         self._made: Data | None = data
-        self._config = config
-        self._expected = fingerprint  # Of the data, according to a config file
-        self._exports: dict[str, pd.DataFrame] = {}
-        self._kept: dict[str, bytes] = {}  # Files of the folder that it was opened from
-        self._notices: list[Notice] = []  # Those that arise after the run itself
-        self._once_saved: Callable[[], None] | None = None
+        self._attachments = attachments or Attachments()
 
     def _data(self, for_report: bool = False) -> Data:
+        """The run's data, whose summary has what the attachments add to it."""
         assert self._made is not None
-        summary, later = self._made.summary, list(self._notices)
-        if self._expected is not None and not _is_unchanged(summary, self._expected):
-            text = (
-                "The data differs from that of the run which wrote the config: the prices, a side "
-                "table, the groups, or a strategy's file."
-            )
-            later.append(Notice("data-changed", "serious", text))
-        summary |= notice_keys(notices_in(summary) + later)
-        if self._config is not None:
+        summary = self._made.summary
+        config = self._attachments.config
+        with collecting() as notices:
+            pass_on(self._attachments.notices)
+            _notify_of_change(self._made, self._attachments.fingerprint)
+        add_notices(summary, notices)
+        if config is not None:
             strategies = list(DEFAULT_STRATEGIES) if summary["kind"] == "backtest" else []
             usual = _USUAL | {"strategy": strategies}
-            summary["sources"] = self._config["sources"]
-            summary["command"] = as_command(summary["kind"], self._config, usual)
+            summary["sources"] = config["sources"]
+            summary["command"] = as_command(summary["kind"], config, usual)
         return self._made
 
     @property
-    def summary(self) -> Summary:
+    def summary(self) -> dict[str, Any]:
         """The contents of `summary.json`."""
-        return self._data().summary
+        return cast(dict[str, Any], self._data().summary)
 
     @property
     def notices(self) -> list[Notice]:
@@ -120,22 +131,22 @@ class _Run(Generic[Data]):
             InputError: If the folder holds other files, or cannot be written. It stays as it was.
         """
         data = self._data(for_report=report)
+        attachments = self._attachments
         path = choose(folder, data.summary["kind"])
         with writing(path) as draft:
             store.save(data, draft)
-            for name, table in self._exports.items():
-                write_csv(table, draft / name)
-            for name, content in self._kept.items():
+            for name, content in attachments.files.items():
                 (draft / name).write_bytes(content)
-            if self._config is not None:
-                config = as_toml(self._config, _fingerprint(data.summary))
+            if attachments.config is not None:
+                fingerprint = _one_or_all([market["fingerprint"] for market in _markets(data)])
+                config = as_toml(attachments.config, fingerprint)
                 (draft / "config.toml").write_text(config, encoding="utf-8")
             if report:
                 from mtportfolio.reports.report import page_of
 
                 page_of(data).write_into(draft)
-        if self._once_saved:
-            self._once_saved()
+        if attachments.once_saved:
+            attachments.once_saved()
         return path
 
     def __repr__(self) -> str:
@@ -146,18 +157,38 @@ class _Run(Generic[Data]):
     def _repr_html_(self) -> str:
         from mtportfolio.reports.report import notebook_html
 
-        has_capacity = self.summary["options"]["aum"] is not None
+        has_capacity = self._data().summary["options"]["aum"] is not None
         return notebook_html(self._data(for_report=has_capacity))
 
 
-def _fingerprint(summary: Summary, key: str = "fingerprint") -> Any:
-    """The fingerprint of a run's inputs, or a list of them for several markets."""
-    return summary[key] or [part[key] for part in summary["markets"].values()]
+def _markets(data: Saved) -> list[MarketSummary]:
+    if isinstance(data, ComparisonData):
+        return list(data.summary["markets"].values())
+    return [data.summary]
 
 
-def _is_unchanged(summary: Summary, expected: object) -> bool:
-    """Whether a stored fingerprint is this run's. It may cover the market's data alone."""
-    return expected in (_fingerprint(summary), _fingerprint(summary, "data_fingerprint"))
+def _one_or_all(fingerprints: list[str]) -> str | list[str]:
+    """The markets' fingerprints as a config file holds them."""
+    return fingerprints[0] if len(fingerprints) == 1 else fingerprints
+
+
+def _notify_of_change(data: Saved, expected: object) -> None:
+    """Say so if a config's fingerprint is not this run's. It may cover the market's data alone."""
+    if expected is None:
+        return
+    of_inputs = _one_or_all([market["fingerprint"] for market in _markets(data)])
+    of_data = _one_or_all([market["data_fingerprint"] for market in _markets(data)])
+    if expected not in (of_inputs, of_data):
+        text = (
+            "The data differs from that of the run which wrote the config: the prices, a side "
+            "table, the groups, or a strategy's file."
+        )
+        notify("data-changed", "serious", text)
+
+
+def _no_balance() -> InputError:
+    option = as_typed("--initial", placeholder="MONEY")
+    return InputError(f"This run has no opening balance. Run it with {option}.")
 
 
 def _factor_row(fit: FactorFit) -> pd.Series:
@@ -185,37 +216,50 @@ class Result(_Run[BacktestData]):
     """
 
     def __init__(
-        self,
-        source: BacktestData | Backtest,
-        config: RunConfig | None = None,
-        fingerprint: object = None,
+        self, source: BacktestData | Backtest, attachments: Attachments | None = None
     ) -> None:
-        super().__init__(source if isinstance(source, BacktestData) else None, config, fingerprint)
-        self._backtest = source if isinstance(source, Backtest) else None
-        self._source, self._for_report = source, False
+        self._source = source
+        self._has_report = False  # Whether the further runs of a report have been made
         if isinstance(source, BacktestData):
+            super().__init__(source, attachments)
             self._entries = source.summary["strategies"]
             self._opening = source.summary["opening"]
             self._periods_per_year = source.summary["periods_per_year"]
+            self._is_in_money = is_in_money(source.summary["options"])
         else:
-            self._entries = source.stats
+            super().__init__(None, attachments)
+            trading = source.scenario.trading
+            self._entries = source.entries
             self._opening = source.scenario.market.opening
             self._periods_per_year = source.scenario.clock.periods_per_year
+            self._is_in_money = trading.initial is not None or trading.flows is not None
 
     @property
     def _run_tables(self) -> dict[str, RunTables]:
         return self._source.run_tables
 
     def _data(self, for_report: bool = False) -> BacktestData:
-        if self._backtest is not None and (self._made is None or for_report > self._for_report):
-            self._for_report |= for_report
-            self._made = self._backtest.data(self._for_report)
+        lacks_report = for_report and not self._has_report
+        if isinstance(self._source, Backtest) and (self._made is None or lacks_report):
+            self._made = self._source.data(for_report)
+            self._has_report = for_report
         return super()._data()
 
+    def _label(self, strategy: str | None) -> str:
+        if strategy is None:
+            return next(iter(self._entries))
+        if strategy not in self._entries:
+            raise unknown("strategy", strategy, self._entries, "in this result")
+        return strategy
+
     def _tables_of(self, strategy: str | None) -> RunTables:
-        if strategy is not None and strategy not in self._run_tables:
-            raise unknown("strategy", strategy, self._run_tables, "in this result")
-        return self._run_tables[next(iter(self._run_tables)) if strategy is None else strategy]
+        return self._run_tables[self._label(strategy)]
+
+    def _figures(self, keys: Sequence[str]) -> pd.DataFrame:
+        """These numbers of each strategy's entry, with NaN for what is missing."""
+        entries: list[Mapping[str, object]] = list(self._entries.values())
+        values = np.array([[entry.get(key) for key in keys] for entry in entries], float)
+        return pd.DataFrame(values, pd.Index(list(self._entries), name="strategy"), list(keys))
 
     def _column(self, name: str) -> pd.DataFrame:
         periods = {label: tables.periods for label, tables in self._run_tables.items()}
@@ -223,22 +267,30 @@ class Result(_Run[BacktestData]):
 
     @property
     def metrics(self) -> pd.DataFrame:
-        """A row for each strategy, with `hindsight` marking those that nobody could have held."""
-        entries, index = self._entries.values(), pd.Index(list(self._entries), name="strategy")
-        keys = [*HEADLINE, *(key for key in ["impact_paid"] if all(key in one for one in entries))]
-        table = {key: np.array([entry[key] for entry in entries], float) for key in keys}
-        table["hindsight"] = np.array([entry["hindsight"] for entry in entries])
-        metrics = pd.DataFrame(table, index, copy=False)
-        has_index = any(entry.get("is_index") for entry in entries)
-        return metrics.join(self.yardsticks) if has_index else metrics
+        """A row for each strategy, with `hindsight` marking those that nobody could have held.
+
+        A run with an opening balance or flows also has its figures in money.
+        """
+        entries = self._entries.values()
+        keys = list(HEADLINE)
+        if all("impact_paid" in entry for entry in entries):
+            keys.append("impact_paid")
+        if self._is_in_money:
+            keys += [key for key in MONEY_KEYS if key != "depleted"]
+        metrics = self._figures(keys)
+        if self._is_in_money:
+            metrics["depleted"] = [entry["depleted"] for entry in entries]
+        metrics["hindsight"] = np.array([entry["hindsight"] for entry in entries])
+        if any(entry.get("is_index") for entry in entries):
+            return metrics.join(self.yardsticks)
+        return metrics
 
     @property
     def yardsticks(self) -> pd.DataFrame:
         """Alpha, beta and the like, against the index or else the benchmark."""
-        if self._backtest is not None:
-            self._backtest.add_yardsticks()
-        rows = [[entry.get(key) for key in YARDSTICKS] for entry in self._entries.values()]
-        return pd.DataFrame(rows, pd.Index(list(self._entries), name="strategy"), YARDSTICKS, float)
+        if isinstance(self._source, Backtest):
+            self._source.add_yardsticks()
+        return self._figures(YARDSTICKS)
 
     @property
     def factors(self) -> pd.DataFrame:
@@ -250,7 +302,8 @@ class Result(_Run[BacktestData]):
         Raises:
             InputError: If the run has no factors, or too few returns in common with them.
         """
-        fits = {label: entry.get("factors") for label, entry in self.summary["strategies"].items()}
+        entries = self._data().summary["strategies"]
+        fits = {label: entry.get("factors") for label, entry in entries.items()}
         rows = {label: _factor_row(fit) for label, fit in fits.items() if fit is not None}
         if not rows:
             raise InputError(
@@ -276,12 +329,22 @@ class Result(_Run[BacktestData]):
         Raises:
             InputError: If the run has no opening balance.
         """
-        balance = self._column("balance")
+        balance = balances_of(self._run_tables, self._entries, self._opening)
         if balance.empty:
-            option = as_typed("--initial", placeholder="MONEY")
-            raise InputError(f"This run has no opening balance. Run it with {option}.")
-        opening = [self._entries[label]["opening_balance"] for label in balance]
-        return pd.DataFrame(np.vstack([opening, balance]), self.wealth.index, balance.columns)
+            raise _no_balance()
+        return balance
+
+    def money_by_year(self, strategy: str | None = None) -> pd.DataFrame:
+        """Each year's `opening` balance, `paid_in`, `paid_out`, `gain` and `closing` balance.
+
+        Raises:
+            InputError: If the run has no opening balance.
+        """
+        opening = self._entries[self._label(strategy)].get("opening_balance")
+        if opening is None:
+            raise _no_balance()
+        periods = self._tables_of(strategy).periods
+        return calendar_series.money_by_year(periods, opening, self._periods_per_year)
 
     @property
     def sigma(self) -> pd.DataFrame:
@@ -300,14 +363,17 @@ class Result(_Run[BacktestData]):
         what was paid in.
 
         Raises:
-            InputError: For the index, which holds nothing, or a run saved by release 0.1.0.
+            InputError: For the index, which holds nothing, or a run that was saved without them.
         """
-        tables = self._tables_of(strategy)
-        if tables.weights.columns.empty:
+        label = self._label(strategy)
+        if self._entries[label].get("is_index"):
             raise InputError("The index holds no assets. Name a strategy.")
-        if tables.contributions is None:
+        if isinstance(self._source, Backtest):
+            return self._source.contributions[label].copy()
+        table = self._run_tables[label].contributions
+        if table is None:
             raise InputError("This run was saved without each asset's gain. Run it again.")
-        return tables.contributions.copy(deep=False)
+        return table.copy()
 
     def calendar_returns(self, frequency: Literal["yearly", "monthly"] = "yearly") -> pd.DataFrame:
         """The return after costs in each year or month, with a column for each strategy.
@@ -356,26 +422,32 @@ class Result(_Run[BacktestData]):
         Raises:
             InputError: If the strategy is not a multitask one with groups of assets.
         """
-        if (growth := self._tables_of(strategy).task_growth) is None:
+        growth = self._tables_of(strategy).task_growth
+        if growth is None:
             raise InputError("This strategy runs one account, so its groups have no wealth.")
         return wealth_of(growth, self._opening)
 
-    def _of_slots(self, strategy: str | None, name: str) -> pd.DataFrame:
-        learners = (k for k, tables in self._run_tables.items() if tables.slot_weights is not None)
-        tables = self._tables_of(next(learners, None) if strategy is None else strategy)
-        if tables.slot_weights is None:
-            raise InputError("Only a multitask strategy with something to learn has slots.")
-        if (table := getattr(tables, name)) is None:
-            raise InputError("This run was saved before slots had a table. Run it again.")
-        return table.copy(deep=False)
+    def _with_slots(self, strategy: str | None) -> RunTables:
+        """The tables of this strategy, or by default of the first that has slots."""
+        if strategy is None:
+            candidates = list(self._run_tables.values())
+        else:
+            candidates = [self._tables_of(strategy)]
+        for tables in candidates:
+            if tables.slot_weights is not None:
+                return tables
+        raise InputError("Only a multitask strategy with something to learn has slots.")
 
     def slot_weights(self, strategy: str | None = None) -> pd.DataFrame:
         """A multitask strategy's weights in each period, with a column for each (task, slot)."""
-        return self._of_slots(strategy, "slot_weights")
+        return pd.DataFrame(self._with_slots(strategy).slot_weights)
 
     def slot_table(self, strategy: str | None = None) -> pd.DataFrame:
         """Each (task, slot)'s mean and last weight, and its annual log growth over hold."""
-        return self._of_slots(strategy, "slot_table")
+        table = self._with_slots(strategy).slot_table
+        if table is None:
+            raise InputError("This run was saved without a table of slots. Run it again.")
+        return table.copy()
 
     def signal_table(self) -> pd.DataFrame:
         """How well each signal foresaw returns, before costs.
@@ -395,13 +467,6 @@ class Result(_Run[BacktestData]):
         table = pd.DataFrame.from_dict(signals, orient="index").rename_axis("signal")
         return table[["ic", "ic_t", "spread", "spread_t", "turnover"]].astype(float)
 
-    def _live(self) -> Backtest:
-        if self._backtest is None:
-            raise InputError(
-                "Only a result that `backtest` has just given holds prices. Run it again."
-            )
-        return self._backtest
-
     def to_vectorbt(
         self,
         strategy: str | None = None,
@@ -419,60 +484,21 @@ class Result(_Run[BacktestData]):
         Raises:
             InputError: If this result was opened from a folder, which holds no prices.
         """
-        replay = ReplayOptions(False, capital, fixed_fee, slippage_bps)
-        backtest = self._live()
-        tables = self._tables_of(strategy)
-        history = backtest.runs[strategy or next(iter(backtest.runs))]
-        return audit.to_vectorbt(backtest.scenario, tables, history, replay)
-
-    def _add_audit(self, replay: ReplayOptions) -> None:
-        """Add the audit, and the replay with a capital, to what is shown and saved."""
-        backtest, orders = self._live(), {}
-        for label, tables in self._run_tables.items():
-            if backtest.stats[label]["is_index"]:
-                continue
-            if replay.audit:
-                found = audit.audit(
-                    backtest.scenario, tables, backtest.runs[label], backtest.stats[label]
-                )
-                backtest.stats[label]["audit"] = found
-                if not found["difference"] <= audit.AGREED:
-                    self._notices.append(
-                        Notice(
-                            "audit-failed",
-                            "serious",
-                            f"The audit does not confirm {label}. vectorbt ignores tiny amounts, "
-                            "so this is expected only if the account was all but wiped out.",
-                        )
-                    )
-            if replay.capital is not None:
-                stats, orders[label] = audit.with_capital(
-                    backtest.scenario, tables, backtest.runs[label], replay
-                )
-                backtest.stats[label]["with_capital"] = stats
-        if replay.audit and (
-            backtest.scenario.trading.aum or has_limits(backtest.scenario.trading)
-        ):
-            text = (
-                "The audit confirms the shares, cash, fees and impact of these trades. It takes "
-                "each asset's volatility and volume from this run, and does not test the limits."
+        backtest = self._source
+        if not isinstance(backtest, Backtest):
+            raise InputError(
+                "Only a result that `backtest` has just given holds prices. Run it again."
             )
-            self._notices.append(Notice("audit-scope", "info", text))
-        if orders:
-            table = pd.concat(orders, names=["strategy", None]).reset_index("strategy")
-            self._exports["orders.csv"] = table
-            basis = "adjusted prices, not those of the day"
-            if backtest.scenario.market.last_prices is None:
-                basis = "prices that start at 100, since the data holds only returns"
-            self._notices.append(
-                Notice("share-prices", "info", f"Whole shares are counted at {basis}.")
-            )
-        self._config = {**(self._config or {}), **vars(replay)}
-        self._made = None
+        label = self._label(strategy)
+        replay = ReplayOptions(capital=capital, fixed_fee=fixed_fee, slippage_bps=slippage_bps)
+        tables = backtest.run_tables[label]
+        return audit.to_vectorbt(backtest.scenario, tables, backtest.runs[label], replay)
 
 
 def _as_backtest(data: BacktestData) -> Result:
-    return Result(replace(data, summary=data.summary | {"kind": "backtest"}))
+    summary = data.summary.copy()
+    summary["kind"] = "backtest"
+    return Result(replace(data, summary=summary))
 
 
 class Comparison(_Run[ComparisonData]):
@@ -487,7 +513,7 @@ class Comparison(_Run[ComparisonData]):
     @property
     def leaderboard(self) -> pd.DataFrame:
         """A row for each market and strategy, best first, as in `leaderboard.csv`."""
-        return pd.DataFrame(self.summary["leaderboard"]).set_index(["market", "strategy"])
+        return pd.DataFrame(self._data().summary["leaderboard"]).set_index(["market", "strategy"])
 
     @property
     def results(self) -> dict[str, Result]:

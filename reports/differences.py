@@ -45,7 +45,7 @@ def _minor(market: MarketSummary, groupings: list[object]) -> dict[str, str]:
     keys: Mapping[str, object] = market
     found |= {title: _written(keys[key]) for key, title in _SWEEPS.items() if key in keys}
     found["grouping"] = str(groupings.index(market["tasks"]) + 1)
-    found["data"] = market["fingerprint"][:8]
+    found["data"] = market["data_fingerprint"][:8]
     return found
 
 

@@ -1,16 +1,53 @@
 """What `inspect` found, as plain text."""
 
 import math
+from typing import TypedDict
 
+from mtportfolio.notices import NoticeKeys
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.numbers import amount, counted
-from mtportfolio.storage.data import Summary
 
 _MAX_ASSETS = 100
 _KINDS = {"percent": "returns in percent", "relatives": "price relatives"}
 
 
-def _sources(summary: Summary) -> str:
+_Close = str | int | None  # A date, or the number of a period
+
+
+class _Source(TypedDict):
+    source: str
+    layout: str | None
+    columns: list[str]
+    values: str
+
+
+class _Asset(TypedDict):
+    first: _Close
+    last: _Close
+    rows: int
+    missing: int
+    longest_gap: int
+    largest_rise: float | None
+    largest_rise_on: _Close
+    largest_fall: float | None
+    largest_fall_on: _Close
+    last_price: float | None
+    currency: str | None
+    has_volume: bool
+
+
+class InspectionSummary(NoticeKeys):
+    """What is shown of the summary of `inspect`."""
+
+    market: str | None
+    periods: int
+    start: str | None
+    end: str | None
+    sources: list[_Source]
+    assets: dict[str, _Asset]
+
+
+def _sources(summary: InspectionSummary) -> str:
     """A line for each way in which sources were read."""
     alike: dict[str, list[str]] = {}
     for one in summary["sources"]:
@@ -29,29 +66,31 @@ def _sources(summary: Summary) -> str:
     return "\n".join(lines)
 
 
-def _move(facts: Summary, name: str) -> list[str]:
-    move = facts[f"largest_{name}"]
-    return ["-", ""] if move is None else [f"{move:+,.1%}", str(facts[f"largest_{name}_on"])]
+def _move(move: float | None, close: _Close) -> list[str]:
+    return ["-", ""] if move is None else [f"{move:+,.1%}", str(close)]
 
 
-def _row(asset: str, facts: Summary) -> list[str]:
+def _row(asset: str, facts: _Asset) -> list[str]:
     span = ["-" if facts[end] is None else str(facts[end]) for end in ("first", "last")]
     counts = [f"{facts[name]:,}" for name in ("rows", "missing", "longest_gap")]
     price = " ".join(filter(None, [amount(facts["last_price"]), facts["currency"]]))
-    return [asset, *span, *counts, *_move(facts, "rise"), *_move(facts, "fall"), price]
+    rise = _move(facts["largest_rise"], facts["largest_rise_on"])
+    fall = _move(facts["largest_fall"], facts["largest_fall_on"])
+    return [asset, *span, *counts, *rise, *fall, price]
 
 
-def _largest(facts: Summary) -> float:
-    return max(abs(math.log1p(facts[f"largest_{name}"] or 0)) for name in ("rise", "fall"))
+def _largest(facts: _Asset) -> float:
+    moves = (facts["largest_rise"], facts["largest_fall"])
+    return max(abs(math.log1p(move or 0)) for move in moves)
 
 
-def _title(summary: Summary) -> str:
+def _title(summary: InspectionSummary) -> str:
     span = f"{summary['start']} to {summary['end']}" if summary["start"] else "undated"
     assets = counted(len(summary["assets"]), "asset")
     return note(f"{summary['market']}: {assets}, {counted(summary['periods'], 'period')} ({span}).")
 
 
-def format_inspection(summary: Summary) -> list[str]:
+def format_inspection(summary: InspectionSummary) -> list[str]:
     """The paragraphs that `inspect` prints."""
     assets = list(summary["assets"].items())
     if not assets:

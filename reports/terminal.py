@@ -13,7 +13,7 @@ from mtportfolio.reports.text.answers import RANK_RULE, Answer
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.extras import extra_tables, strategy_table
 from mtportfolio.reports.text.numbers import counted, marked, whole
-from mtportfolio.reports.text.phrases import lag, parameters, schedule, sentences
+from mtportfolio.reports.text.phrases import lag, overlays_in, parameters, schedule, sentences
 from mtportfolio.storage.summaries import (
     ComparisonSummary,
     MarketSummary,
@@ -25,6 +25,7 @@ from mtportfolio.storage.summaries import (
 _MAX_LEARNERS = 3  # Of which it is said whether sharing helped
 _BACKTEST = (
     fields.FINAL,
+    fields.IF_DECIDED,
     fields.NO_LAG,
     replace(fields.LARGEST_GROUP, letters=12),
     fields.CAGR,
@@ -47,6 +48,7 @@ def terms_line(options: StoredOptions, applied_lag: str) -> str:
         f"Fee {options['fee_bps']:g} bp a side",
         f"lag {applied_lag}",
         f"rebalancing {schedule(options)}",
+        *overlays_in(options),
     ]
     if options["cash_rate"] != 0:
         terms.append(f"cash earns {options['cash_rate']:.2%} a year")
@@ -77,7 +79,8 @@ def _after_table(summary: MarketSummary) -> list[str]:
 
 def _backtest(summary: MarketSummary) -> list[str]:
     labels = list(summary["strategies"])
-    explained = fields.applicable(summary, [fields.NO_LAG, fields.LARGEST_GROUP], labels)
+    unusual = (fields.IF_DECIDED, fields.NO_LAG, fields.LARGEST_GROUP)
+    explained = fields.applicable(summary, unusual, labels)
     return [
         f"{_heading(summary)}\n{_terms(summary)}",
         strategy_table(summary, "Strategy", _BACKTEST),
@@ -89,7 +92,8 @@ def _backtest(summary: MarketSummary) -> list[str]:
 
 def _market(market: MarketSummary) -> list[str]:
     entries = market["strategies"]
-    wanted = (fields.FINAL, *_EVIDENCE, fields.BREAK_EVEN, fields.edge_at_other_lag(market))
+    other_lag = fields.edge_at_other_lag(market)
+    wanted = (fields.FINAL, fields.IF_DECIDED, *_EVIDENCE, fields.BREAK_EVEN, other_lag)
     columns = fields.applicable(market, wanted, list(entries))
     rows = []
     for label, rank in answers.ranking_in(market).items():

@@ -10,7 +10,8 @@ from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import InputError
 from mtportfolio.options import ReplayOptions
-from mtportfolio.storage.data import RunTables, Summary
+from mtportfolio.storage.data import RunTables
+from mtportfolio.storage.summaries import Audit, Entry, WithCapital
 from mtportfolio.view.arrays import ABSENT
 from mtportfolio.view.gaps import kept_at_delisting
 
@@ -231,7 +232,7 @@ def to_vectorbt(
     return _portfolio(scenario, trades.prices, sizes, rates, outside, replay.capital, replay)
 
 
-def audit(scenario: Scenario, tables: RunTables, history: History, printed: Summary) -> Summary:
+def audit(scenario: Scenario, tables: RunTables, history: History, printed: Entry) -> Audit:
     """vectorbt's result, and its largest relative difference from ours.
 
     That covers every period, and the final figure that is `printed`. With flows it is the balance.
@@ -240,21 +241,22 @@ def audit(scenario: Scenario, tables: RunTables, history: History, printed: Summ
     theirs = to_vectorbt(scenario, tables, history, ReplayOptions()).value().to_numpy()
     # Its value at a close is after that close's fees, which we charge to the next period.
     if history.money is None:
-        found = {"final_wealth": theirs[-1] / trades.stake}
+        found = Audit(final_wealth=theirs[-1] / trades.stake)
         last = trades.stake * tables.periods["growth"].prod()
-        ours = np.append(trades.invested, [last, trades.stake * printed["final_wealth"]])
+        ours = np.append(trades.invested, [last, trades.stake * (printed["final_wealth"] or 0)])
     else:
-        found = {"final_wealth": None, "final_balance": theirs[-1]}
+        found = Audit(final_wealth=None, final_balance=theirs[-1])
         last = tables.periods["balance"].iloc[-1]
-        ours = np.append(trades.invested, [last, printed["final_balance"]])
+        ours = np.append(trades.invested, [last, printed["final_balance"] or 0])
     # An empty account is compared at the size that it once had.
     scale = np.where(ours > 0, ours, ours.max())
-    return found | {"difference": (np.abs(np.append(theirs, theirs[-1]) - ours) / scale).max()}
+    found["difference"] = (np.abs(np.append(theirs, theirs[-1]) - ours) / scale).max()
+    return found
 
 
 def with_capital(
     scenario: Scenario, tables: RunTables, history: History, replay: ReplayOptions
-) -> tuple[Summary, pd.DataFrame]:
+) -> tuple[WithCapital, pd.DataFrame]:
     """The run in whole shares with the replay's costs, and its orders."""
     assert replay.capital is not None
     portfolio = to_vectorbt(scenario, tables, history, replay)
@@ -270,7 +272,7 @@ def with_capital(
     )
     orders = orders[~orders["asset"].isin([_INTEREST, _OUTSIDE])]
     value = float(portfolio.value().iloc[-1])
-    stats = {
+    stats: WithCapital = {
         "capital": replay.capital,
         "final_value": value,
         # With flows, the value over the capital is no measure of growth.

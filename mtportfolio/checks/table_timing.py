@@ -13,7 +13,7 @@ from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, as_typed
 from mtportfolio.notices import TABLE_LOOK_AHEAD, notify
 from mtportfolio.options import TradingOptions
-from mtportfolio.storage.data import Summary
+from mtportfolio.storage.summaries import OtherTiming
 from mtportfolio.strategies.adapters.tables import Table, WeightsStrategy, ignores_lag
 from mtportfolio.view.view import MarketView
 
@@ -86,7 +86,7 @@ def dated_early(configured: ConfiguredStrategy, view: MarketView) -> bool:
     return _holdings_early(weights, market.relatives.to_numpy())
 
 
-def if_decided(configured: ConfiguredStrategy, scenario: Scenario) -> Summary | None:
+def if_decided(configured: ConfiguredStrategy, scenario: Scenario) -> OtherTiming | None:
     """A table's result if its rows were decided on their dates, and None if none is then traded."""
     decided = scenario.with_terms(weights_dated="decided")
     try:

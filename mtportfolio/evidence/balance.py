@@ -10,7 +10,7 @@ from mtportfolio.account.history import History
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.metrics import grown
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.storage.data import Summary
+from mtportfolio.storage.summaries import Findings
 
 _LARGEST_EXPONENT = 600  # Of growth over the whole run, so that no sum overflows
 
@@ -59,20 +59,32 @@ def money_weighted_return(payments: Array, years_left: Array, final: float) -> f
     return math.nan
 
 
-def balance_stats(history: History, scenario: Scenario, cagr: float) -> Summary:
-    """A strategy's figures in money, which are None if the run has no opening balance."""
-    keys = ("opening_balance", "final_balance", "paid_in", "paid_out", "money_weighted_return")
-    stats: Summary = dict.fromkeys((*keys, "depleted"))
+def in_money(history: History, scenario: Scenario, cagr: float) -> Findings:
+    """A strategy's figures in money, which are None if the run has no opening balance.
+
+    A flow on the opening day is part of the opening balance, and is not counted again.
+    """
     balance = balance_of(history, scenario)
     if balance is None:
-        return stats
-    stats["opening_balance"] = balance.balances[0]
-    stats["final_balance"] = balance.balances[-1]
-    stats["paid_in"] = balance.flows[balance.flows > 0].sum()
-    stats["paid_out"] = abs(balance.flows[balance.flows < 0].sum())
-    stats["money_weighted_return"] = cagr
+        return Findings(
+            opening_balance=None,
+            paid_in=None,
+            paid_out=None,
+            final_balance=None,
+            money_weighted_return=None,
+            depleted=None,
+        )
+    later = balance.flows[1:]
+    figures = Findings(
+        opening_balance=balance.balances[0],
+        paid_in=later[later > 0].sum(),
+        paid_out=abs(later[later < 0].sum()),
+        final_balance=balance.balances[-1],
+        money_weighted_return=cagr,
+        depleted=None,
+    )
     if history.money is None or history.events is None:
-        return stats
+        return figures
 
     periods = scenario.market.periods
     payments = balance.flows.copy()
@@ -83,11 +95,11 @@ def balance_stats(history: History, scenario: Scenario, cagr: float) -> Summary:
         # An empty account earns nothing more, so time ends when it was last worth anything.
         end = elapsed[-1] if balance.balances[-1] > 0 else elapsed[paid][-1]
         rate = money_weighted_return(payments[paid], end - elapsed[paid], balance.balances[-1])
-        stats["money_weighted_return"] = rate
+        figures["money_weighted_return"] = rate
     emptied = np.flatnonzero(history.events[: periods + 1] & DEPLETED)
     if len(emptied):
-        stats["depleted"] = _close(scenario, int(emptied[0]))
-    return stats
+        figures["depleted"] = _close(scenario, int(emptied[0]))
+    return figures
 
 
 def _close(scenario: Scenario, position: int) -> str | int:

@@ -8,6 +8,8 @@ from mtportfolio.account.history import History
 from mtportfolio.account.targets import with_cash
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.scenario import Scenario
+from mtportfolio.evidence.summary import by_group
+from mtportfolio.storage.summaries import Findings, Share
 
 CASH_ROW = "cash"
 _CELLS_AT_A_TIME = 250_000  # So that a wide market needs little memory
@@ -98,3 +100,26 @@ def _add_final_sales(
         sold[-1] = 0
         if sold.any():
             table["money_cost"] += (money.closing[t] + money.flows[t + 1]) * sold / sold.sum()
+
+
+def top_sources(table: pd.DataFrame, scenario: Scenario) -> Findings:
+    """The asset and the group with the largest share of the gain before costs, if there was one.
+
+    `table` is what `contributions` gives.
+    """
+    found = Findings(top_asset=None, top_group=None)
+    gains = table["gain"].to_numpy()
+    if not np.isfinite(gains).all() or gains.sum() <= table["cost"].sum():
+        return found
+    *own, interest = (gains / gains.sum()).tolist()
+    shares = dict(zip(scenario.market.assets, own, strict=True))
+
+    def top(parts: dict[str, float]) -> Share:
+        name, share = max([*parts.items(), ("interest", interest)], key=lambda part: part[1])
+        return Share(name=name, share=share)
+
+    found["top_asset"] = top(shares)
+    if not scenario.tasks.turns:
+        groups = dict(zip(scenario.tasks.groups, by_group(scenario, shares), strict=True))
+        found["top_group"] = top(groups)
+    return found

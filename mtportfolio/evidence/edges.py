@@ -1,6 +1,7 @@
 """The evidence in a summary: edges with their intervals, and whether sharing helped."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -8,14 +9,18 @@ from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.metrics import Metrics
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.evidence.significance import Moments, deflated_sharpe, intervals, moments_of
-from mtportfolio.storage.data import BacktestData, Summary, is_contender
+from mtportfolio.storage.data import BacktestData
+from mtportfolio.storage.ranking import is_contender
+from mtportfolio.storage.summaries import MarketSummary, SharingGap
 
-_ENDS = {0.0: "alone", "inf": "pooled"}  # The values of b that a shared one is compared with
+# The values of b that a shared one is compared with
+_ENDS: dict[object, Literal["alone", "pooled"]] = {0.0: "alone", "inf": "pooled"}
 
 
-def excess_of(data: BacktestData, against: str = "benchmark") -> Array:
-    """Each strategy's log growth over a column of the context, in each period."""
-    return np.asarray(np.log(data.growth.to_numpy()) - np.log(data.context[[against]].to_numpy()))
+def excess_of(data: BacktestData) -> Array:
+    """Each strategy's log growth over the benchmark, in each period."""
+    benchmark = data.context[["benchmark"]].to_numpy()
+    return np.asarray(np.log(data.growth.to_numpy()) - np.log(benchmark))
 
 
 def active_moments(data: BacktestData) -> dict[str, Moments]:
@@ -25,32 +30,44 @@ def active_moments(data: BacktestData) -> dict[str, Moments]:
     return {label: moments_of(column.to_numpy(), per_year) for label, column in active.items()}
 
 
-def _add_edges(data: BacktestData, against: str, key: str) -> None:
-    summary, excess = data.summary, excess_of(data, against)
-    rows = zip(excess.sum(0), intervals(excess, summary["years"]), strict=True)
-    for (label, entry), (total, ends) in zip(summary["strategies"].items(), rows, strict=True):
-        tested = not entry["hindsight"] and (label != summary["benchmark"] or key != "edge")
-        low, high = ends if tested else (None, None)
-        entry |= {key: total / summary["years"], f"{key}_low": low, f"{key}_high": high}
+def _add_edges(data: BacktestData) -> None:
+    summary = data.summary
+    excess = excess_of(data)
+    totals = excess.sum(axis=0)
+    ends = intervals(excess, summary["years"])
+    for place, (label, entry) in enumerate(summary["strategies"].items()):
+        entry["edge"] = totals[place] / summary["years"]
+        entry["edge_low"] = None
+        entry["edge_high"] = None
+        if not entry["hindsight"] and label != summary["benchmark"]:
+            entry["edge_low"], entry["edge_high"] = ends[place]
+
+
+def _deflated(
+    summary: MarketSummary, moments: Mapping[str, Metrics | Moments], tried: list[str]
+) -> dict[str, float]:
+    """The deflated Sharpe ratio of each strategy that was tried, allowing for all of them."""
+    trials = [moments[label].sharpe for label in tried]
+    periods = summary["periods"]
+    per_year = summary["periods_per_year"]
+    return {label: deflated_sharpe(moments[label], trials, periods, per_year) for label in tried}
 
 
 def add_evidence(data: BacktestData, metrics: dict[str, Metrics]) -> None:
     """Add each strategy's edge, its interval and its deflated Sharpe ratios to the summary."""
+    _add_edges(data)
     summary = data.summary
-    _add_edges(data, "benchmark", "edge")
-    entries, size = summary["strategies"], (summary["periods"], summary["periods_per_year"])
-    tried = [label for label, entry in entries.items() if is_contender(entry)]
-    rivals = [label for label in tried if label != summary["benchmark"]]
-    for key, labels, moments in (
-        ("deflated_sharpe", tried, metrics),
-        ("deflated_sharpe_vs_benchmark", rivals, active_moments(data)),
-    ):
-        trials = [moments[label].sharpe for label in labels]
-        for label, entry in entries.items():
-            entry[key] = deflated_sharpe(moments[label], trials, *size) if label in labels else None
+    contenders = [label for label, entry in summary["strategies"].items() if is_contender(entry)]
+    rivals = [label for label in contenders if label != summary["benchmark"]]
+    over_cash = _deflated(summary, metrics, contenders)
+    over_benchmark = _deflated(summary, active_moments(data), rivals)
+    for label, entry in summary["strategies"].items():
+        entry["deflated_sharpe"] = over_cash.get(label)
+        entry["deflated_sharpe_vs_benchmark"] = over_benchmark.get(label)
 
 
 def _alike(one: ConfiguredStrategy, other: ConfiguredStrategy) -> bool:
+    """Whether two learners differ only in b."""
     return {**one.params, "b": None} == {**other.params, "b": None}
 
 
@@ -62,34 +79,31 @@ def sharing_pairs(
     Learners that also differ in other parameters are paired only where no two are alike.
     """
     learners = [one for one in strategies if one.strategy.multitask]
-    pairs = [
-        (one, end)
-        for one in learners
-        for end in learners
-        if one.strategy.rule is end.strategy.rule
-        and one.params["b"] not in _ENDS
-        and end.params["b"] in _ENDS
-    ]
+    shared = [one for one in learners if one.params["b"] not in _ENDS]
+    ends = [one for one in learners if one.params["b"] in _ENDS]
+    pairs = [(one, end) for one in shared for end in ends if one.strategy.rule is end.strategy.rule]
     return [pair for pair in pairs if _alike(*pair)] or pairs
 
 
-def sharing_gaps(data: BacktestData, strategies: Sequence[ConfiguredStrategy]) -> list[Summary]:
+def sharing_gaps(data: BacktestData, strategies: Sequence[ConfiguredStrategy]) -> list[SharingGap]:
     """Each shared learner's annual log growth over the learners that it is paired with."""
-    if not (pairs := sharing_pairs(strategies)):
+    pairs = sharing_pairs(strategies)
+    if not pairs:
         return []
-    logs, years = np.log(data.growth), data.summary["years"]
+    logs = np.log(data.growth)
+    years = data.summary["years"]
     gaps = np.column_stack([logs[one.label] - logs[end.label] for one, end in pairs])
+    totals = gaps.sum(axis=0)
+    ends = intervals(gaps, years)
     return [
-        {
-            "strategy": one.label,
-            "against": end.label,
-            "end": _ENDS[end.params["b"]],
-            "gap": total / years,
-            "gap_low": low,
-            "gap_high": high,
-            "like_for_like": _alike(one, end),
-        }
-        for (one, end), total, (low, high) in zip(
-            pairs, gaps.sum(axis=0), intervals(gaps, years), strict=True
+        SharingGap(
+            strategy=one.label,
+            against=end.label,
+            end=_ENDS[end.params["b"]],
+            gap=totals[place] / years,
+            gap_low=ends[place, 0],
+            gap_high=ends[place, 1],
+            like_for_like=_alike(one, end),
         )
+        for place, (one, end) in enumerate(pairs)
     ]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mtportfolio.evidence.significance import lags_for, newey_west
 from mtportfolio.market.market import FACTOR, FACTOR_CASH, FACTOR_PERIODS
-from mtportfolio.notices import Notice, notice_keys, notices_in
+from mtportfolio.notices import notify
 from mtportfolio.storage.data import BacktestData, log_wealth_of
 from mtportfolio.storage.summaries import FactorFit
 
@@ -103,9 +103,7 @@ def add_factor_fits(data: BacktestData, series: Mapping[str, Floats]) -> None:
     design = np.column_stack([np.ones(len(observed.excess)), *observed.factors.values()])
     obstacle = _obstacle(design)
     if obstacle:
-        text = f"There is no regression on the factors: {obstacle}."
-        notice = Notice("no-regression", "caution", text)
-        data.summary.update(notice_keys([*notices_in(data.summary), notice]))
+        notify("no-regression", "caution", f"There is no regression on the factors: {obstacle}.")
     for entry, excess in zip(data.summary["strategies"].values(), observed.excess.T, strict=True):
         entry["factors"] = None
         if not obstacle and np.isfinite(excess).all():

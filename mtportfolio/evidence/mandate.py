@@ -1,6 +1,7 @@
 """What a mandate did to a run: the impact paid, the limits that bound, and where the edge arose."""
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,19 +11,21 @@ from mtportfolio.account.limits import limits_set
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import listing
-from mtportfolio.notices import Notice
-from mtportfolio.storage.data import Summary
+from mtportfolio.notices import notify
+from mtportfolio.storage.summaries import Entry, Findings, Limits
+
+_MAX_NAMED = 8  # Strategies in one notice
 
 
-def mandate_stats(history: History, scenario: Scenario, passive: bool) -> Summary:
+def mandate_findings(history: History, scenario: Scenario, passive: bool) -> Findings:
     """The keys `impact_paid` and `limits`, each where it applies."""
     periods = scenario.market.periods
-    stats: Summary = {}
+    figures = Findings()
     if scenario.trading.aum is not None:
         impact = np.zeros(periods) if history.impact is None else history.impact[:periods]
         logs = np.log(history.growth[:periods])
         with np.errstate(over="ignore"):
-            stats["impact_paid"] = impact[impact > 0] @ np.exp(logs.cumsum() - logs)[impact > 0]
+            figures["impact_paid"] = impact[impact > 0] @ np.exp(logs.cumsum() - logs)[impact > 0]
 
     limits = [limit for limit in limits_set(scenario.trading) if limit.binds_passive or not passive]
     if limits and history.events is not None and history.impact is not None:
@@ -31,73 +34,87 @@ def mandate_stats(history: History, scenario: Scenario, passive: bool) -> Summar
         def count(bit: int) -> int:
             return int(np.count_nonzero(events & bit))
 
-        stats["limits"] = {
-            "rebalances": count(REBALANCE),
-            "bound": {limit.key: count(limit.event) for limit in limits},
-            "left_in_cash": count(STRANDED),
-            "breaches": count(BREACH),
-        }
-    return stats
+        figures["limits"] = Limits(
+            rebalances=count(REBALANCE),
+            bound={limit.key: count(limit.event) for limit in limits},
+            left_in_cash=count(STRANDED),
+            breaches=count(BREACH),
+        )
+    return figures
 
 
-def limit_notices(entries: dict[str, Summary]) -> list[Notice]:
-    """Notices of money that the limits left in cash, and of limits that could not be kept."""
+def _counts(entries: dict[str, Entry], key: Literal["left_in_cash", "breaches"]) -> str:
+    """The strategies for which this count is not 0, each with its count."""
+    counts = {label: entry.get("limits", {}).get(key) for label, entry in entries.items()}
+    return listing((f"{label} ({count:,})" for label, count in counts.items() if count), _MAX_NAMED)
 
-    def counts(key: str) -> str:
-        found = {label: entry.get("limits", {}).get(key) for label, entry in entries.items()}
-        return listing((f"{label} ({count:,})" for label, count in found.items() if count), 8)
 
-    notices = []
-    if stranded := counts("left_in_cash"):
+def notify_of_limits(entries: dict[str, Entry]) -> None:
+    """Say where the limits left money in cash, and where they could not be kept."""
+    stranded = _counts(entries, "left_in_cash")
+    if stranded:
         text = (
             "The limits left money in cash, as the target held too few assets or groups to take "
             f"it. Rebalances at which they did: {stranded}."
         )
-        notices.append(Notice("left-in-cash", "caution", text))
-    if breached := counts("breaches"):
+        notify("left-in-cash", "caution", text)
+    breached = _counts(entries, "breaches")
+    if breached:
         text = (
             "A limit was breached, because a position was frozen, a trade was too large for one "
             "day, or a group with a minimum had nothing to buy. Periods in which one was: "
             f"{breached}."
         )
-        notices.append(Notice("breach", "caution", text))
-    return notices
+        notify("breach", "caution", text)
 
 
-def _by_group(raw: History, scenario: Scenario) -> tuple[Array, Array]:
+class _ByGroup(NamedTuple):
     """Each period's weight in each group, with cash last, and what that weight grew to."""
-    assert raw.weights is not None
-    periods, groups = scenario.market.periods, scenario.tasks.groups.values()
-    home = {asset: g for g, assets in enumerate(groups) for asset in assets}
-    homes = np.array([home.get(asset, len(groups)) for asset in (*scenario.market.assets, "")])
-    homes = homes[raw.arrays.columns]
+
+    held: Array
+    grown: Array
+
+
+def _by_group(history: History, scenario: Scenario) -> _ByGroup:
+    assert history.weights is not None
+    periods = scenario.market.periods
+    groups = scenario.tasks.groups.values()
+    home = {asset: place for place, assets in enumerate(groups) for asset in assets}
+    cash = len(groups)
+    # A column of cash is numbered −1, and so takes the last of these.
+    homes = np.array([*(home.get(asset, cash) for asset in scenario.market.assets), cash])
+    homes = homes[history.arrays.columns]
     order = homes.argsort(kind="stable")
     starts = homes[order].searchsorted(np.arange(len(groups) + 1))
-    weights = raw.weights[:periods]
-    held, grown = (
-        np.add.reduceat(values.take(order, axis=1), starts, axis=1)
-        for values in (weights, weights * raw.arrays.relatives[:periods])
-    )
-    return held, grown
+
+    def sums(values: Array) -> Array:
+        return np.add.reduceat(values.take(order, axis=1), starts, axis=1)
+
+    weights = history.weights[:periods]
+    return _ByGroup(held=sums(weights), grown=sums(weights * history.arrays.relatives[:periods]))
 
 
-def edge_splits(runs: Sequence[History], benchmark: History, scenario: Scenario) -> list[Summary]:
+def edge_splits(runs: Sequence[History], benchmark: History, scenario: Scenario) -> list[Findings]:
     """Each run's edge in two parts that sum to it, as in Brinson's attribution.
 
     `edge_between` is the growth over the same portfolios of each group, held at the benchmark's
     shares. `edge_within` is the rest, and bears all the costs.
     """
-    tasks, periods, years = scenario.tasks, scenario.market.periods, scenario.clock.years
-    if tasks.turns or len(tasks.groups) < 2 or benchmark.weights is None:
-        return [{} for _ in runs]
-    theirs, their_grown = _by_group(benchmark, scenario)
+    if scenario.tasks.turns or len(scenario.tasks.groups) < 2 or benchmark.weights is None:
+        return [Findings() for _ in runs]
+    periods = scenario.market.periods
+    years = scenario.clock.years
+    theirs = _by_group(benchmark, scenario)
 
-    def split(raw: History) -> Summary:
-        own, own_grown = (theirs, their_grown) if raw is benchmark else _by_group(raw, scenario)
+    def split(history: History) -> Findings:
+        if history.weights is None:
+            return Findings()
+        own = theirs if history is benchmark else _by_group(history, scenario)
         # In a group that the strategy does not hold, it is given the benchmark's portfolio.
-        neutral = np.divide(own_grown * theirs, own, out=their_grown.copy(), where=own > 0)
-        between = np.log(own_grown.sum(axis=1) / neutral.sum(axis=1)).sum()
-        edge = np.log(raw.growth[:periods] / benchmark.growth[:periods]).sum()
-        return {"edge_within": (edge - between) / years, "edge_between": between / years}
+        neutral = theirs.grown.copy()
+        np.divide(own.grown * theirs.held, own.held, out=neutral, where=own.held > 0)
+        between = np.log(own.grown.sum(axis=1) / neutral.sum(axis=1)).sum()
+        edge = np.log(history.growth[:periods] / benchmark.growth[:periods]).sum()
+        return Findings(edge_within=(edge - between) / years, edge_between=between / years)
 
-    return [{} if raw.weights is None else split(raw) for raw in runs]
+    return [split(history) for history in runs]

@@ -11,10 +11,10 @@ from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.metrics import Metrics
 
 RESAMPLES = 1000
-LEVEL = 0.95
+CONFIDENCE = 0.95
 MIN_PERIODS = 30  # With fewer, no interval or test is given.
 _SEED = 0
-_SAME = 1e-12
+_STILL = 1e-12  # A deviation this small is rounding.
 
 
 def block_length(periods: int) -> int:
@@ -29,9 +29,11 @@ def resampled_sums(values: Array) -> Array:
     is a difference of running sums. arch does the same, but takes longer to import than a whole
     backtest takes to run.
     """
-    periods, random = len(values), np.random.default_rng(_SEED)
+    periods = len(values)
+    random = np.random.default_rng(_SEED)
     running = np.concatenate([np.zeros_like(values[:1]), values, values]).cumsum(axis=0)
-    sums, left = np.zeros((RESAMPLES, values.shape[1])), np.full(RESAMPLES, periods)
+    sums = np.zeros((RESAMPLES, values.shape[1]))
+    left = np.full(RESAMPLES, periods)  # The periods that each resample still needs
     while left.any():
         starts = random.integers(periods, size=RESAMPLES)
         lengths = np.minimum(random.geometric(1 / block_length(periods), RESAMPLES), left)
@@ -44,7 +46,7 @@ def intervals(excess: Array, years: float) -> Array:
     """For each column of excess log returns, the low and high ends of its annual sum."""
     if len(excess) < MIN_PERIODS:
         return np.full((excess.shape[1], 2), math.nan)
-    ends = np.quantile(resampled_sums(excess), [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+    ends = np.quantile(resampled_sums(excess), [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], axis=0)
     return np.asarray(ends.T / years)
 
 
@@ -72,11 +74,22 @@ class Moments(NamedTuple):
 
 def moments_of(returns: Array, periods_per_year: float) -> Moments:
     """The moments of some excess returns, which are NaN if they do not vary."""
-    if (deviation := returns.std(ddof=1)) <= _SAME:
+    deviation = returns.std(ddof=1)
+    if deviation <= _STILL:
         return Moments(math.nan, math.nan, math.nan)
     scores = (returns - returns.mean()) / returns.std()
     sharpe = returns.mean() / deviation * math.sqrt(periods_per_year)
-    return Moments(sharpe, (scores * scores * scores).mean(), np.square(scores * scores).mean())
+    squares = scores * scores
+    return Moments(sharpe, skewness=(squares * scores).mean(), kurtosis=np.square(squares).mean())
+
+
+def _expected_best(count: int) -> float:
+    """About the expected maximum of this many standard normal draws."""
+    if count <= 1:
+        return 0.0
+    lower = NormalDist().inv_cdf(1 - 1 / count)
+    upper = NormalDist().inv_cdf(1 - 1 / (count * math.e))
+    return (1 - np.euler_gamma) * lower + np.euler_gamma * upper
 
 
 def deflated_sharpe(
@@ -92,25 +105,23 @@ def deflated_sharpe(
     """
     if periods < MIN_PERIODS or math.isnan(metrics.sharpe):
         return math.nan
-    normal, scale = NormalDist(), math.sqrt(periods_per_year)
-    ratio, lucky = metrics.sharpe / scale, 0.0
+    scale = math.sqrt(periods_per_year)
+    ratio = metrics.sharpe / scale
     if isinstance(trials, int):
-        count, deviation = trials, 1 / math.sqrt(periods - 1)
+        lucky = _expected_best(trials) / math.sqrt(periods - 1)
     else:
-        count, known = len(trials), np.asarray(trials, float)[np.isfinite(trials)]
-        deviation = float(known.std(ddof=1)) / scale if len(known) > 1 else 0.0
-    if count > 1:
-        best = (1 - np.euler_gamma) * normal.inv_cdf(1 - 1 / count)
-        lucky = deviation * (best + np.euler_gamma * normal.inv_cdf(1 - 1 / (count * math.e)))
+        known = np.asarray(trials, float)[np.isfinite(trials)]
+        deviation = float(known.std(ddof=1)) if len(known) > 1 else 0.0
+        lucky = _expected_best(len(trials)) * deviation / scale
     spread = 1 - metrics.skewness * ratio + (metrics.kurtosis - 1) / 4 * ratio**2
-    return normal.cdf((ratio - lucky) * math.sqrt((periods - 1) / max(spread, _SAME)))
+    return NormalDist().cdf((ratio - lucky) * math.sqrt((periods - 1) / max(spread, _STILL)))
 
 
 def spa_p_value(excess: Array, resamples: int = RESAMPLES) -> float:
     """Hansen's (2005) consistent p-value that no column has a positive mean."""
     from arch.bootstrap import SPA
 
-    distinct = excess[:, np.ptp(excess, axis=0) > _SAME]
+    distinct = excess[:, np.ptp(excess, axis=0) > _STILL]
     if len(excess) < MIN_PERIODS or not distinct.size:
         return math.nan
     if distinct.mean(axis=0).max() <= 0:

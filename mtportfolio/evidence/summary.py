@@ -7,15 +7,16 @@ import pandas as pd
 
 from mtportfolio.account.history import History
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.metrics import HEADLINE, grown, headline, metrics_of
+from mtportfolio.engine.metrics import grown, metrics_of
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
-from mtportfolio.evidence.balance import balance_of, balance_stats
-from mtportfolio.evidence.mandate import mandate_stats
+from mtportfolio.evidence.balance import balance_of, in_money
+from mtportfolio.evidence.mandate import mandate_findings
 from mtportfolio.learn.matrix import b_of
-from mtportfolio.notices import Notice, notice_keys
+from mtportfolio.notices import Notice, add_notices
 from mtportfolio.options import plain
-from mtportfolio.storage.data import FORMAT, RunTables, Summary
+from mtportfolio.storage.data import FORMAT, RunTables
+from mtportfolio.storage.summaries import Entry, MarketInputs, Share, Span, add_findings
 from mtportfolio.strategies.adapters.tables import ignores_lag
 from mtportfolio.strategies.multitask.accounts import group_accounts
 from mtportfolio.strategies.multitask.details import Learning, account_growth_of, learning_of
@@ -34,13 +35,16 @@ def _hold_growth(scenario: Scenario) -> Array:
     periods = scenario.market.periods
     first = (arrays.status[0] != ABSENT) & (arrays.columns >= 0)
     starts = arrays.account_starts[:-1]
+    counts = np.add.reduceat(first, starts, dtype=int)
     with np.errstate(all="ignore"):
-        worth = np.add.reduceat(arrays.relatives[:periods].cumprod(axis=0) * first, starts, axis=1)
-        logs = np.diff(np.log(worth / np.add.reduceat(first, starts, dtype=int)), axis=0, prepend=0)
+        levels = arrays.relatives[:periods].cumprod(axis=0)
+        wealth = np.add.reduceat(levels * first, starts, axis=1) / counts
+        logs = np.diff(np.log(wealth), axis=0, prepend=0)
     if scenario.tasks.turns and scenario.days is not None:
         turns = scenario.tasks.turn_of(scenario.days[1:])[:periods]
         return np.bincount(turns, logs[:, 0], len(scenario.tasks.groups))
-    return np.asarray(logs.sum(axis=0)[np.diff(arrays.account_starts) > 2])
+    learns = np.diff(arrays.account_starts) > 2  # It has cash and more than one asset.
+    return np.asarray(logs.sum(axis=0)[learns])
 
 
 def _slot_tables(learning: Learning, scenario: Scenario) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -85,7 +89,8 @@ def tables_of(
     account_growth = account_growth_of(history)
     if has_accounts(configured, scenario) and account_growth is not None:
         task_growth = pd.DataFrame(account_growth[:periods], index, list(scenario.tasks.groups))
-    slot_weights = slot_table = None
+    slot_weights = None
+    slot_table = None
     learning = learning_of(history)
     if learning is not None:
         series["sigma"] = learning.sigma
@@ -100,7 +105,7 @@ def tables_of(
     )
 
 
-def _largest_group(history: History, scenario: Scenario) -> Summary | None:
+def _largest_group(history: History, scenario: Scenario) -> Share | None:
     """The group with the largest share of the final wealth."""
     if scenario.tasks.turns or history.weights is None:
         return None
@@ -115,42 +120,52 @@ def _largest_group(history: History, scenario: Scenario) -> Summary | None:
     if shares.max() == 0:
         return None
     name = list(scenario.tasks.groups)[shares.argmax()]
-    return {"name": name, "share": shares.max() / closing.sum()}
+    return Share(name=name, share=shares.max() / closing.sum())
 
 
-def stats_of(configured: ConfiguredStrategy, history: History, scenario: Scenario) -> Summary:
+def entry_of(configured: ConfiguredStrategy, history: History, scenario: Scenario) -> Entry:
     """A strategy's entry in `summary.json`, as far as its own run tells."""
     periods = scenario.market.periods
     strategy = configured.strategy
-    figures = headline(metrics_of(history, scenario), scenario.clock.years)
-    stats: Summary = dict(zip(HEADLINE, figures, strict=True))
-    stats |= balance_stats(history, scenario, stats["cagr"])
-    stats |= {
-        "task_wealth": None,
-        "largest_group": _largest_group(history, scenario),
-        "sigma": None,
-        "b": None,
-        "fair_edge": None,
-        "hindsight": configured.hindsight,
-        "is_index": configured.is_index,
-        "lagged": not ignores_lag(strategy, scenario.trading),
-        "multitask": strategy.multitask,
-        "strategy": strategy.name,
-        "about": strategy.about if strategy.origin == "shipped" else "",
-        "parameters": {
+    metrics = metrics_of(history, scenario)
+    cagr = grown(metrics.log_wealth / scenario.clock.years) - 1
+    figures = Entry(
+        final_wealth=grown(metrics.log_wealth),
+        cagr=cagr,
+        log_wealth=metrics.log_wealth,
+        volatility=metrics.volatility,
+        sharpe=metrics.sharpe,
+        max_drawdown=metrics.max_drawdown,
+        turnover=metrics.turnover,
+        fees_paid=metrics.fees_paid,
+        task_wealth=None,
+        largest_group=_largest_group(history, scenario),
+        sigma=None,
+        b=None,
+        fair_edge=None,
+        hindsight=configured.hindsight,
+        is_index=configured.is_index,
+        lagged=not ignores_lag(strategy, scenario.trading),
+        multitask=strategy.multitask,
+        strategy=strategy.name,
+        about=strategy.about if strategy.origin == "shipped" else "",
+        parameters={
             key: value if isinstance(value, str | int | float) else repr(value)
             for key, value in configured.params.items()
         },
-    }
+    )
+    add_findings(figures, in_money(history, scenario, cagr))
     account_growth = account_growth_of(history)
     if has_accounts(configured, scenario) and account_growth is not None:
         logs = np.log(account_growth[:periods]).sum(axis=0)
-        stats["task_wealth"] = dict(zip(scenario.tasks.groups, map(grown, logs), strict=True))
+        figures["task_wealth"] = dict(zip(scenario.tasks.groups, map(grown, logs), strict=True))
     learning = learning_of(history)
     if learning is not None:
         sigma = float(learning.sigma[periods - 1])
-        stats |= {"sigma": sigma, "b": b_of(sigma)}
-    return stats | mandate_stats(history, scenario, strategy.passive)
+        figures["sigma"] = sigma
+        figures["b"] = b_of(sigma)
+    add_findings(figures, mandate_findings(history, scenario, strategy.passive))
+    return figures
 
 
 def by_group(scenario: Scenario, amounts: dict[str, float]) -> Array:
@@ -160,33 +175,39 @@ def by_group(scenario: Scenario, amounts: dict[str, float]) -> Array:
     )
 
 
-def run_header(
-    scenario: Scenario, kind: str, benchmark: ConfiguredStrategy | None, notices: Sequence[Notice]
-) -> Summary:
-    """The part of `summary.json` that says what went in."""
-    market, dates = scenario.market, scenario.market.dates
-    return {
+def span_of(scenario: Scenario) -> Span:
+    """The periods that are scored."""
+    dates = scenario.market.dates
+    return Span(
+        periods=scenario.market.periods,
+        start=None if dates is None else _day(dates[0]),
+        end=None if dates is None else _day(dates[-1]),
+        years=scenario.clock.years,
+    )
+
+
+def run_header(scenario: Scenario, kind: str, notices: Sequence[Notice] = ()) -> MarketInputs:
+    """The part of a summary that says what went in, with the market's notices and these."""
+    market = scenario.market
+    header: MarketInputs = {
         "format": FORMAT,
         "kind": kind,
         "version": VERSION,
         "market": market.name,
         "fingerprint": scenario.fingerprint,
         "data_fingerprint": scenario.data_fingerprint,
-        "periods": market.periods,
+        **span_of(scenario),
         "opening": _day(market.opening),
-        "start": None if dates is None else _day(dates[0]),
-        "end": None if dates is None else _day(dates[-1]),
-        "years": scenario.clock.years,
         "periods_per_year": scenario.clock.periods_per_year,
         "assets": market.assets,
         "tasks": scenario.tasks.groups,
         "turns": scenario.tasks.turns,
         "options": plain(vars(scenario.trading)),
-        "benchmark": benchmark and benchmark.label,
-        "benchmark_hindsight": benchmark and benchmark.hindsight,
-        "fair_benchmark": None,
-        **notice_keys([*market.notices, *notices]),
+        "notices": [],
+        "notice_details": [],
     }
+    add_notices(header, [*market.notices, *notices])
+    return header
 
 
 def _day(date: pd.Timestamp | None) -> str | None:

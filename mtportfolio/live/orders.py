@@ -158,7 +158,7 @@ def orders(
             "cash_after": max(account.cash - trades["value"].sum() - fees, 0.0),
         }
     notices += [] if due else [_not_due(account, force, bool(more.get("trades")))]
-    about = run_header(scenario, "orders", None, notices)
+    about = dict(run_header(scenario, "orders", notices))
     summary = {key: about[key] for key in _HEADER} | {
         "strategy": configured.label,
         "trade_at": scenario.when(scenario.length - 2),

@@ -23,9 +23,13 @@ from mtportfolio.version import VERSION
 FORMAT = 1
 _ABOUT = ("format", "version", "fingerprint", "base")
 # The keys that name files and are arguments of commands, not options of a run
-_PATHS = {"sources": "source", "holdings": "file", "out": "file"} | dict.fromkeys(
-    ("strategy", "benchmark"), "strategy"
-)
+_PATHS = {
+    "sources": "source",
+    "holdings": "file",
+    "out": "file",
+    "strategy": "strategy",
+    "benchmark": "strategy",
+}
 
 RunConfig = dict[str, Any]
 
@@ -34,8 +38,20 @@ def as_toml(config: RunConfig, fingerprint: str | list[str]) -> str:
     """The config that repeats a run. Paths stay as typed, and `base` says where they start."""
     import tomli_w
 
-    about = dict(zip(_ABOUT, (FORMAT, VERSION, fingerprint, os.getcwd()), strict=True))
+    about = {"format": FORMAT, "version": VERSION, "fingerprint": fingerprint, "base": os.getcwd()}
     return tomli_w.dumps(about | {key: item for key, item in config.items() if item is not None})
+
+
+def _words(key: str, value: object) -> list[str]:
+    """One value of an option, as it is typed."""
+    if key == "sources":
+        return [str(value)]
+    name = "-s" if key == "strategy" else flag(key)
+    if value is True:
+        return [name]
+    if isinstance(value, float):
+        return [name, f"{value:.15g}"]
+    return [name, str(value)]
 
 
 def as_command(kind: str, config: RunConfig, usual: RunConfig) -> str | None:
@@ -48,9 +64,7 @@ def as_command(kind: str, config: RunConfig, usual: RunConfig) -> str | None:
         for item in value if isinstance(value, list) else [value]:
             if isinstance(item, list | dict) or item == FROM_PYTHON:
                 return None
-            text = f"{item:.15g}" if isinstance(item, float) else str(item)
-            name = [] if key == "sources" else ["-s" if key == "strategy" else flag(key)]
-            words += name if item is True else [*name, text]
+            words += _words(key, item)
     return shlex.join(words)
 
 

@@ -2,19 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mtportfolio.storage import ranking
 from mtportfolio.storage.ranking import TIE
-from mtportfolio.storage.summaries import SlotFigures
+from mtportfolio.storage.summaries import (
+    ComparisonSummary,
+    Entry,
+    MarketSummary,
+    SlotFigures,
+    SweepSummary,
+)
 
 FORMAT = 1  # Of run folders. `docs/runs.md` describes it.
 
-Summary = dict[str, Any]
+T = TypeVar("T")
+Summary = dict[str, Any]  # Of orders
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,8 @@ class RunTables:
 
     Attributes:
         periods: Columns `growth` (of wealth, after costs), `turnover` and `cost`, with `impact`
-            under an AUM and `sigma` for a multitask learner.
+            under an AUM, `sigma` for a multitask learner, and with an opening balance each
+            close's `balance` and `flow`.
         weights: What is held during each period, by asset. The rest is cash.
         next_weights: One row: the weights that follow from all the data, labelled with the period
             in which they would be held.
@@ -33,7 +40,7 @@ class RunTables:
         slot_table: A row for each (task, slot): its `mean_weight`, its `last_weight`, and its
             `growth_over_hold` in log growth a year.
         contributions: A row for each asset and a last one for cash, with its `gain` and `cost` per
-            unit staked, and with flows its `money_gain` and `money_cost`.
+            unit staked, and with an opening balance its `money_gain` and `money_cost`.
     """
 
     periods: pd.DataFrame
@@ -53,10 +60,10 @@ class BacktestData:
         summary: The contents of `summary.json`.
         run_tables: The tables of each key of `summary["strategies"]`, in the same order.
         context: Each period's growth of the `benchmark`, which need not be among them, and
-            of `cash`, with the `index` and the `fair_benchmark` where there are any.
+            of `cash`, with the `index` if there is one.
     """
 
-    summary: Any
+    summary: MarketSummary
     run_tables: dict[str, RunTables]
     context: pd.DataFrame
 
@@ -70,22 +77,11 @@ class BacktestData:
     @property
     def balance(self) -> pd.DataFrame:
         """Each strategy's money at the opening and at each close, if the run has any."""
-        entries = self.summary["strategies"]
-        balances = {
-            label: np.append(entries[label]["opening_balance"], tables.periods["balance"])
-            for label, tables in self.run_tables.items()
-            if "balance" in tables.periods
-        }
-        return pd.DataFrame(balances, closes_of(self.context.index, self.summary["opening"]))
+        return balances_of(self.run_tables, self.summary["strategies"], self.summary["opening"])
 
     def wealth(self, growth: pd.DataFrame) -> pd.DataFrame:
         """`wealth_of`, from this backtest's opening date."""
         return wealth_of(growth, self.summary["opening"])
-
-
-def is_contender(entry: Any) -> bool:
-    """Whether somebody could have held a strategy, so that it may be ranked and tested."""
-    return ranking.is_contender(entry)
 
 
 def slot_means(slot_table: pd.DataFrame) -> dict[str, SlotFigures]:
@@ -93,6 +89,19 @@ def slot_means(slot_table: pd.DataFrame) -> dict[str, SlotFigures]:
     slots = slot_table.groupby(level="slot", sort=False)
     ahead = (slot_table["growth_over_hold"] >= TIE).groupby(level="slot").sum()
     return slots.mean().assign(tasks=slots.size(), tasks_ahead=ahead).to_dict("index")
+
+
+def balances_of(
+    run_tables: dict[str, RunTables], entries: dict[str, Entry], opening: pd.Timestamp | str | None
+) -> pd.DataFrame:
+    """The money at the opening and at each close, with a column for each strategy that has any."""
+    balances = {
+        label: np.append(entries[label]["opening_balance"] or 0, tables.periods["balance"])
+        for label, tables in run_tables.items()
+        if "balance" in tables.periods
+    }
+    periods = next(iter(run_tables.values())).periods.index
+    return pd.DataFrame(balances, closes_of(periods, opening))
 
 
 def log_wealth_of(growth: pd.DataFrame) -> NDArray[np.float64]:
@@ -118,7 +127,7 @@ def wealth_of(growth: pd.DataFrame, opening: pd.Timestamp | str | None) -> pd.Da
 class ComparisonData:
     """The same strategies on one or more markets, as `compare` ranks them."""
 
-    summary: Any
+    summary: ComparisonSummary
     backtests: dict[str, BacktestData]
 
 
@@ -133,7 +142,7 @@ class SweepData:
             periods after the first fold.
     """
 
-    summary: Any
+    summary: SweepSummary
     cells: pd.DataFrame
     backtest: BacktestData
 
@@ -141,12 +150,18 @@ class SweepData:
 Saved = BacktestData | ComparisonData | SweepData
 
 
-def jsonable(value: Any) -> Any:
-    """The value in JSON's own types, with None for a number that is not finite."""
+def _in_json_types(value: Any) -> Any:
     if isinstance(value, dict):
-        return {str(key): jsonable(item) for key, item in value.items()}
+        return {str(key): _in_json_types(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
-        return [jsonable(item) for item in value]
+        return [_in_json_types(item) for item in value]
     if isinstance(value, np.generic):
         value = value.item()
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def jsonable(summary: T) -> T:
+    """A copy in JSON's own types, with None for a number that is not finite."""
+    return _in_json_types(summary)

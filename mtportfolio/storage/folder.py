@@ -156,8 +156,13 @@ def _defused(column: pd.Series) -> pd.Series:
     return column.map(for_spreadsheet)
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write a table without its index, with no text that a spreadsheet would run."""
-    safe = table.apply(_defused)
+def as_csv(table: pd.DataFrame) -> bytes:
+    """A table without its index, with no text that a spreadsheet would run."""
     header = [for_spreadsheet(name) for name in table.columns]
-    safe.to_csv(path, index=False, header=header)
+    return table.apply(_defused).to_csv(index=False, header=header).encode()
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Write a table as `as_csv` gives it."""
+    with path.open("wb") as file:
+        file.write(as_csv(table))

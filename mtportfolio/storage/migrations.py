@@ -1,10 +1,14 @@
-"""Bringing what an earlier release stored up to today's format."""
+"""Bringing what an earlier release stored up to today's format.
+
+These work on JSON as it was read, since it is not yet of today's types.
+"""
+
+from typing import Any
 
 from mtportfolio.notices import SURVIVORSHIP, Notice, notice_keys
 from mtportfolio.options import TradingOptions, declared, plain
-from mtportfolio.storage.data import Summary
 
-# Release 0.1 saved only the text of a notice, and only the name of a benchmark.
+# The first release saved only the text of a notice, and only the name of a benchmark.
 _SURVIVORSHIP = ("are survivors", "lasted to its end")
 _SERIOUS = ("look-ahead", "flatter", "mean nothing", "audit does not confirm", "data differs")
 _HINDSIGHT = ("bcrp", "best-asset")
@@ -13,10 +17,12 @@ _HINDSIGHT = ("bcrp", "best-asset")
 def _typed(text: str) -> Notice:
     if any(words in text for words in _SURVIVORSHIP):
         return Notice(SURVIVORSHIP, "serious", text)
-    return Notice("other", "serious" if any(w in text for w in _SERIOUS) else "caution", text)
+    if any(words in text for words in _SERIOUS):
+        return Notice("other", "serious", text)
+    return Notice("other", "caution", text)
 
 
-def upgraded(summary: Summary) -> Summary:
+def upgraded(summary: dict[str, Any]) -> Any:
     """A saved summary, with the keys that later releases added. An option gets its default."""
     if summary["kind"] == "experiment":
         return summary
@@ -26,6 +32,7 @@ def upgraded(summary: Summary) -> Summary:
     if "notice_details" not in summary:
         summary |= notice_keys(map(_typed, summary["notices"]))
     summary.setdefault("benchmark_hindsight", summary["benchmark"].partition(":")[0] in _HINDSIGHT)
+    summary.setdefault("data_fingerprint", summary["fingerprint"])  # It covered only the data.
     if "markets" in summary:
         summary["markets"] = {name: upgraded(part) for name, part in summary["markets"].items()}
     return summary

@@ -17,11 +17,11 @@ from mtportfolio.storage.data import (
     ComparisonData,
     RunTables,
     Saved,
-    Summary,
     SweepData,
 )
 from mtportfolio.storage.folder import write_csv, write_json
 from mtportfolio.storage.migrations import upgraded
+from mtportfolio.storage.summaries import MarketSummary, is_in_money
 from mtportfolio.storage.swap import read_whole
 from mtportfolio.util.arrays import transposed
 from mtportfolio.util.parallel import run_together
@@ -42,6 +42,8 @@ def save(saved: Saved, folder: Path) -> None:
     data = saved.backtest if isinstance(saved, SweepData) else saved
     _save_tables(data, folder / "data")
     write_csv(_with_dates(data.wealth(data.growth)), folder / "wealth.csv")
+    if is_in_money(saved.summary["options"]):
+        write_csv(_with_dates(data.balance), folder / "balance.csv")
     if isinstance(saved, SweepData):
         saved.cells.to_parquet(folder / "data" / "cells.parquet")
         _write_cells(saved.cells, folder / "cells.csv")
@@ -52,6 +54,9 @@ def _save_comparison(comparison: ComparisonData, folder: Path) -> None:
         _save_tables(data, folder / "data" / f"market-{number}")
     wealth = {name: data.wealth(data.growth) for name, data in comparison.backtests.items()}
     write_csv(_stacked(wealth), folder / "wealth.csv")
+    if is_in_money(comparison.summary["options"]):
+        balances = {name: data.balance for name, data in comparison.backtests.items()}
+        write_csv(_stacked(balances), folder / "balance.csv")
     write_csv(pd.DataFrame(comparison.summary["leaderboard"]), folder / "leaderboard.csv")
 
 
@@ -151,7 +156,7 @@ def load_with_extras(folder: Path) -> tuple[Saved, dict[str, bytes]]:
     return _open(folder, lambda folder: (_load(folder), _load_extras(folder)))
 
 
-def _load_summary(folder: Path) -> Summary:
+def _load_summary(folder: Path) -> Any:
     summary = json.loads((folder / "summary.json").read_bytes())
     if summary["format"] > FORMAT:
         raise InputError(
@@ -193,7 +198,7 @@ def _load_tables(folder: Path, number: int) -> RunTables:
     return RunTables(**tables)
 
 
-def _load_backtest(summary: Summary, folder: Path) -> BacktestData:
+def _load_backtest(summary: MarketSummary, folder: Path) -> BacktestData:
     numbered = enumerate(summary["strategies"], 1)
     run_tables = {label: _load_tables(folder, number) for number, label in numbered}
     return BacktestData(summary, run_tables, pd.read_parquet(folder / "context.parquet"))

@@ -4,7 +4,7 @@ A key is `NotRequired` if only some runs have it: it may need an option or a rep
 from a run that an earlier release saved. `docs/runs.md` says what each key means.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Final, Literal, NotRequired, TypedDict
 
 from mtportfolio.notices import NoticeKeys
 
@@ -61,6 +61,7 @@ class Audit(TypedDict, total=False):
     """The replay in vectorbt."""
 
     final_wealth: Number
+    final_balance: Number
     difference: Number
 
 
@@ -69,7 +70,7 @@ class WithCapital(TypedDict, total=False):
 
     capital: Number
     final_value: float
-    final_wealth: float
+    final_wealth: Number
     orders: int
     fees: float
 
@@ -125,16 +126,37 @@ class Identity(TypedDict):
     multitask: bool
 
 
+# The keys of an account in money, which are null in a run with no opening balance
+MONEY_KEYS: Final = (
+    "opening_balance",
+    "paid_in",
+    "paid_out",
+    "final_balance",
+    "money_weighted_return",
+    "depleted",
+)
+
+
+class OtherTiming(TypedDict):
+    """The result of a table of weights, if its rows were dated in the other way."""
+
+    weights_dated: str
+    final_wealth: Number
+    cagr: Number
+
+
 class Findings(TypedDict, total=False):
     """The figures of a strategy that need an option, further runs or the other strategies."""
 
     opening_balance: Number
-    final_balance: Number
     paid_in: Number
     paid_out: Number
+    final_balance: Number
     money_weighted_return: Number
-    depleted: str | int | None
+    depleted: str | int | None  # A date, or the number of a period
     no_lag_wealth: Number
+    other_timing: OtherTiming | None
+    fair_edge: Number  # Always null in a new run
     rank: int | None
     edge: float
     edge_low: Number
@@ -183,6 +205,11 @@ class Entry(Identity, Findings):
     largest_group: Share | None
     sigma: Number
     b: Number
+
+
+def add_findings(entry: Findings, more: Findings) -> None:
+    """Add some figures to an entry. mypy allows `update` only between dicts of one type."""
+    entry.update(more)
 
 
 class Standing(Identity):
@@ -245,13 +272,23 @@ class StoredOptions(TypedDict):
     trade_from: str | None
 
 
-class Header(NoticeKeys):
-    """What every backtest, comparison and sweep says of itself."""
+def is_in_money(options: StoredOptions) -> bool:
+    """Whether the user asked what became of some money. A fund's AUM alone is only its size."""
+    return options["initial"] is not None or options["flows"] is not None
+
+
+class Stamp(NoticeKeys):
+    """What every summary of a run says of itself."""
 
     format: int
     kind: str
     version: str
     options: StoredOptions
+
+
+class Header(Stamp):
+    """What every backtest, comparison and sweep adds to that."""
+
     sources: NotRequired[list[str]]
     command: NotRequired[str | None]
     benchmark: str
@@ -267,16 +304,23 @@ class Span(TypedDict):
     years: float
 
 
-class MarketSummary(Header, Span):
-    """A backtest, or one market of a comparison."""
+class MarketInputs(Stamp, Span):
+    """The market of a run, and how it was grouped."""
 
     market: str
     fingerprint: str
+    data_fingerprint: str
     opening: str | None
     periods_per_year: float
     assets: list[str]
     tasks: dict[str, list[str]]
     turns: str | None
+
+
+class MarketSummary(Header, MarketInputs):
+    """A backtest, or one market of a comparison."""
+
+    fair_benchmark: NotRequired[object]  # Always null in a new run
     strategies: dict[str, Entry]
     sharing: NotRequired[list[SharingGap]]
     signals: NotRequired[dict[str, SignalEntry]]

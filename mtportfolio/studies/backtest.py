@@ -1,8 +1,9 @@
 """A backtest, and the further runs that its table and its report ask for."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal, NamedTuple, cast
 
 import pandas as pd
 
@@ -14,31 +15,44 @@ from mtportfolio.engine.run import run_all
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError
-from mtportfolio.evidence.contributions import contributions
+from mtportfolio.evidence.contributions import contributions, top_sources
 from mtportfolio.evidence.edges import add_evidence, sharing_gaps, sharing_pairs
 from mtportfolio.evidence.factors import add_factor_fits
-from mtportfolio.evidence.mandate import edge_splits, limit_notices
+from mtportfolio.evidence.mandate import edge_splits, notify_of_limits
 from mtportfolio.evidence.signals import signal_entries
-from mtportfolio.evidence.summary import run_header, stats_of, tables_of
+from mtportfolio.evidence.summary import entry_of, run_header, tables_of
 from mtportfolio.evidence.yardsticks import yardsticks
 from mtportfolio.market.market import INDEX, signal_names
-from mtportfolio.notices import Notice
+from mtportfolio.notices import Notice, add_notices, collecting
 from mtportfolio.storage.data import (
     BacktestData,
     RunTables,
-    Summary,
-    is_contender,
     jsonable,
     slot_means,
 )
+from mtportfolio.storage.ranking import is_contender
+from mtportfolio.storage.summaries import Entry, Findings, MarketSummary, add_findings
 from mtportfolio.strategies.adapters.tables import ignores_lag
 from mtportfolio.strategies.multitask.styles import signal_slots
 from mtportfolio.studies.cautions import account_notices, is_large, notices_of
 from mtportfolio.studies.sensitivity import Sensitivity
-from mtportfolio.studies.sharing import concentration, sharing
+from mtportfolio.studies.sharing import sharing
 from mtportfolio.util.parallel import run_together
 
 _THREADS = 4  # Each further run that is under way may hold a copy of the market.
+
+
+_Crossing = Literal["break_even_fee_bps", "capacity"]
+_Search = Callable[[ConfiguredStrategy], float | None]
+
+
+class Parts(NamedTuple):
+    """What the runs of some strategies on one market gave. `BacktestData` says what each is."""
+
+    entries: dict[str, Entry]
+    run_tables: dict[str, RunTables]
+    context: pd.DataFrame
+    metrics: dict[str, Metrics]
 
 
 class Backtest:
@@ -64,25 +78,28 @@ class Backtest:
 
         runs = runs or run_all(scenario, strategies, RecordLevel.WEIGHTS)
         self.runs = {one.label: history for one, history in zip(strategies, runs, strict=True)}
-        self.stats = {
-            one.label: stats_of(one, self.runs[one.label], scenario) for one in strategies
+        self.entries = {
+            one.label: entry_of(one, self.runs[one.label], scenario) for one in strategies
         }
 
     @cached_property
     def run_tables(self) -> dict[str, RunTables]:
         """Each strategy's labelled tables."""
-        run_tables = {}
-        for configured in self.strategies:
-            label = configured.label
-            if self.large:
-                self.stats[label] |= concentration(self.runs[label], self.scenario)
-            run_tables[label] = tables_of(configured, self.runs[label], self.scenario, self.large)
-        return run_tables
+        return {
+            one.label: tables_of(one, self.runs[one.label], self.scenario, move=self.large)
+            for one in self.strategies
+        }
 
-    def contributions(self, label: str) -> pd.DataFrame:
-        """What each asset earned and cost a strategy, which must not be the index."""
-        weights = self.run_tables[label].weights.to_numpy()
-        return contributions(self.runs[label], weights, self.scenario)
+    @cached_property
+    def contributions(self) -> dict[str, pd.DataFrame]:
+        """What each asset earned and cost each strategy. The index holds none, and is left out."""
+        found = {}
+        for configured in self.strategies:
+            if not configured.is_index:
+                label = configured.label
+                weights = self.run_tables[label].weights.to_numpy()
+                found[label] = contributions(self.runs[label], weights, self.scenario)
+        return found
 
     @cached_property
     def sensitivity(self) -> Sensitivity:
@@ -105,14 +122,22 @@ class Backtest:
             growth["index"] = market.series[INDEX]
         return pd.DataFrame(growth, market.relatives.index)
 
-    @property
-    def metrics(self) -> dict[str, Metrics]:
-        """Each strategy's metrics, with the moments that the evidence needs."""
-        return {label: metrics_of(history, self.scenario) for label, history in self.runs.items()}
+    def parts(self) -> Parts:
+        """All that has been found so far, with a copy of each entry."""
+        run_tables = {
+            label: replace(tables, contributions=self.contributions.get(label))
+            for label, tables in self.run_tables.items()
+        }
+        return Parts(
+            entries={label: entry.copy() for label, entry in self.entries.items()},
+            run_tables=run_tables,
+            context=self.context,
+            metrics={label: metrics_of(run, self.scenario) for label, run in self.runs.items()},
+        )
 
-    def _add(self, entries: Sequence[Summary]) -> None:
-        for stats, more in zip(self.stats.values(), entries, strict=True):
-            stats |= more
+    def _add(self, findings: Sequence[Findings]) -> None:
+        for entry, more in zip(self.entries.values(), findings, strict=True):
+            add_findings(entry, more)
 
     def _together(self, label: str, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
         """Make further runs side by side. `sensitivity` remembers those that it makes."""
@@ -124,27 +149,28 @@ class Backtest:
         per_year = self.scenario.clock.periods_per_year
         market = self.context["index" if "index" in self.context else "benchmark"].to_numpy()
         cash = self.scenario.cash[:periods]
-        for label, stats in self.stats.items():
-            stats |= yardsticks(stats, self.runs[label].growth[:periods], market, cash, per_year)
+        for label, entry in self.entries.items():
+            growth = self.runs[label].growth[:periods]
+            add_findings(entry, yardsticks(entry, growth, market, cash, per_year))
 
     def add_no_lag(self) -> None:
         """Add each strategy's idealised wealth."""
-        outcomes = self.sensitivity.outcomes(self.strategies, lag=0)
-        self._add([{"no_lag_wealth": outcome["final_wealth"]} for outcome in outcomes])
+        reruns = self.sensitivity.reruns(self.strategies, lag=0)
+        self._add([Findings(no_lag_wealth=rerun["final_wealth"]) for rerun in reruns])
 
     def add_other_timing(self) -> None:
         """For each table that is held on its dates, add its result if it was decided on them."""
         scenario = self.scenario
         for configured in self.strategies:
             if ignores_lag(configured.strategy, scenario.trading):
-                self.stats[configured.label]["other_timing"] = if_decided(configured, scenario)
+                self.entries[configured.label]["other_timing"] = if_decided(configured, scenario)
 
     def add_costs(self, strategies: Sequence[ConfiguredStrategy]) -> None:
         """Add what trading takes from these strategies, and their result at the other lag."""
         sensitivity = self.sensitivity
         trading = self.scenario.trading
         other_lag = 1 if trading.lag == 0 else 0
-        searches = {"break_even_fee_bps": sensitivity.break_even}
+        searches: dict[_Crossing, _Search] = {"break_even_fee_bps": sensitivity.break_even}
         if trading.aum is not None:
             searches["capacity"] = sensitivity.capacity
         jobs = {
@@ -153,48 +179,54 @@ class Backtest:
             for one in strategies
             if one.label != self.benchmark.label and not one.is_index
         }
-        at_other_lag = partial(sensitivity.outcomes, self.strategies, lag=other_lag)
+        at_other_lag = partial(sensitivity.reruns, self.strategies, lag=other_lag)
         *crossings, _ = self._together(
             "Finding where the edge ends", [*jobs.values(), at_other_lag]
         )
         found = dict(zip(jobs, crossings, strict=True))
 
-        outcomes = sensitivity.outcomes(strategies, lag=other_lag)
-        for one, outcome in zip(strategies, outcomes, strict=True):
-            self.stats[one.label]["other_lag"] = outcome
-            self.stats[one.label] |= {key: found.get((one.label, key)) for key in searches}
+        reruns = sensitivity.reruns(strategies, lag=other_lag)
+        for one, rerun in zip(strategies, reruns, strict=True):
+            entry = self.entries[one.label]
+            entry["other_lag"] = rerun
+            for key in searches:
+                entry[key] = found.get((one.label, key))
         if has_limits(trading):
             self._add_cost_of_limits([one for one in strategies if not one.strategy.passive])
 
     def _add_cost_of_limits(self, strategies: Sequence[ConfiguredStrategy]) -> None:
         free = self.sensitivity.log_wealth(strategies, self.sensitivity.own._replace(limited=False))
         for configured, log_wealth in zip(strategies, free, strict=True):
-            stats = self.stats[configured.label]
-            cost = (log_wealth - stats["log_wealth"]) / self.scenario.clock.years
-            stats["limits"] |= {"wealth_without": grown(log_wealth), "cost": cost}
+            entry = self.entries[configured.label]
+            entry["limits"]["wealth_without"] = grown(log_wealth)
+            entry["limits"]["cost"] = (log_wealth - entry["log_wealth"]) / self.scenario.clock.years
 
     def add_study(self) -> None:
         """Add what only a report shows."""
         shared = self._study_large() if self.large else self._study()
-        self._add([shared.get(label, {}) for label in self.stats])
+        self._add([shared.get(label, Findings()) for label in self.entries])
+        for label, entry in self.entries.items():
+            entry["top_asset"] = None
+            entry["top_group"] = None
+            if label in self.contributions:
+                add_findings(entry, top_sources(self.contributions[label], self.scenario))
 
-    def _study_large(self) -> dict[str, Summary]:
+    def _study_large(self) -> dict[str, Findings]:
         """Without a pair of learners in the run, only further runs tell whether sharing helped."""
         if len(self.scenario.tasks.learning) <= 1 or sharing_pairs(self.strategies):
             return {}
         return sharing(self.strategies, self.scenario)
 
-    def _study(self) -> dict[str, Summary]:
+    def _study(self) -> dict[str, Findings]:
         scenario = self.scenario
         sensitivity = self.sensitivity
         runs = list(self.runs.values())
         jobs: list[Callable[[], Any]] = [partial(sharing, self.strategies, scenario)]
         for ladder in sensitivity.rungs().values():
-            jobs += [partial(sensitivity.outcomes, self.strategies, **rung) for rung in ladder]
+            jobs += [partial(sensitivity.reruns, self.strategies, **rung) for rung in ladder]
         jobs.append(partial(edge_splits, runs, sensitivity.runs[self.benchmark.label], scenario))
         shared, *_, splits = self._together("Trying other fees, lags and sharing", jobs)
         self._add(sensitivity.ladders(self.strategies))
-        self._add([concentration(history, scenario) for history in runs])
         self._add(splits)
         return shared
 
@@ -206,13 +238,12 @@ class Backtest:
         rivals = [
             one
             for one in self.strategies
-            if one.label != self.benchmark.label and is_contender(self.stats[one.label])
+            if one.label != self.benchmark.label and is_contender(self.entries[one.label])
         ]
-        return sorted(rivals, key=lambda one: -self.stats[one.label]["log_wealth"])[:1]
+        return sorted(rivals, key=lambda one: -self.entries[one.label]["log_wealth"])[:1]
 
     def data(self, for_report: bool) -> BacktestData:
         """The results, with all that a report shows if `for_report`."""
-        run_tables = self.run_tables
         if for_report:
             self.add_study()
             self.add_costs(self._leader() if self.large else self.strategies)
@@ -221,17 +252,24 @@ class Backtest:
         self.add_other_timing()
         notices = notices_of([*self.strategies, self.benchmark], self.scenario, for_report)
         notices += self.account_notices()
-        stats = {label: dict(entry) for label, entry in self.stats.items()}
         data = assemble(
-            "backtest",
-            self.scenario,
-            self.strategies,
-            self.benchmark,
-            notices,
-            BacktestData({"strategies": stats}, run_tables, self.context),
+            "backtest", self.scenario, self.strategies, self.benchmark, notices, self.parts()
         )
-        add_evidence(data, self.metrics)
-        return BacktestData(jsonable(data.summary), data.run_tables, data.context)
+        return replace(data, summary=jsonable(data.summary))
+
+
+def _add_signals(data: BacktestData, scenario: Scenario) -> None:
+    """Add each signal's own figures, and those of its slots in each multitask strategy."""
+    names = signal_names(scenario.market)
+    if not names:
+        return
+    data.summary["signals"] = signal_entries(scenario)
+    slots = signal_slots(names, 1.0, scenario.clock, hold=False).slots
+    for label, tables in data.run_tables.items():
+        if tables.slot_table is not None:
+            means = slot_means(tables.slot_table)
+            own = {slot.name: means[slot.name] for slot in slots}
+            data.summary["strategies"][label]["signal_slots"] = own
 
 
 def assemble(
@@ -239,22 +277,26 @@ def assemble(
     scenario: Scenario,
     strategies: Sequence[ConfiguredStrategy],
     benchmark: ConfiguredStrategy,
-    notices: Sequence[Notice],
-    parts: BacktestData,
+    earlier: Sequence[Notice],
+    parts: Parts,
 ) -> BacktestData:
-    """The data of a whole run, from `parts` whose summary has only the strategies' entries."""
-    entries = parts.summary["strategies"]
-    summary = run_header(scenario, kind, benchmark, [*notices, *limit_notices(entries)])
-    data = BacktestData(summary | {"strategies": entries}, parts.run_tables, parts.context)
-    add_factor_fits(data, scenario.market.series)
-    data.summary["sharing"] = []
-    if len(scenario.tasks.learning) > 1:
-        data.summary["sharing"] = sharing_gaps(data, strategies)
-    if signal_names(scenario.market):
-        data.summary["signals"] = signal_entries(scenario)
-    signals = signal_slots(signal_names(scenario.market), 1.0, scenario.clock, hold=False).slots
-    for label, tables in data.run_tables.items():
-        if signals and tables.slot_table is not None:
-            means = slot_means(tables.slot_table)
-            entries[label]["signal_slots"] = {slot.name: means[slot.name] for slot in signals}
+    """The data of a whole run, with the evidence that takes all its strategies together.
+
+    `earlier` has the notices of the runs themselves. The summary is not yet in JSON's types.
+    """
+    summary = cast(MarketSummary, run_header(scenario, kind, earlier))
+    summary["benchmark"] = benchmark.label
+    summary["benchmark_hindsight"] = benchmark.hindsight
+    summary["fair_benchmark"] = None
+    summary["strategies"] = parts.entries
+    data = BacktestData(summary, parts.run_tables, parts.context)
+    with collecting() as notices:
+        notify_of_limits(parts.entries)
+        add_evidence(data, parts.metrics)
+        add_factor_fits(data, scenario.market.series)
+        summary["sharing"] = []
+        if len(scenario.tasks.learning) > 1:
+            summary["sharing"] = sharing_gaps(data, strategies)
+        _add_signals(data, scenario)
+    add_notices(summary, notices)
     return data

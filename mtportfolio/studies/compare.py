@@ -1,80 +1,58 @@
 """A leaderboard of strategies on one or more markets, with the evidence for each difference."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean, median
+from itertools import product
 from typing import NamedTuple
 
-import pandas as pd
-
-from mtportfolio.engine.metrics import Metrics
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, listing
-from mtportfolio.evidence.edges import add_evidence, excess_of
+from mtportfolio.evidence.edges import excess_of
 from mtportfolio.evidence.significance import MIN_PERIODS, spa_p_value
-from mtportfolio.evidence.yardsticks import YARDSTICKS
-from mtportfolio.notices import Notice, collecting, notice_keys, notices_in, notify
+from mtportfolio.notices import Notice, collecting, notify, pass_on
 from mtportfolio.options import WorkerOptions
 from mtportfolio.prepare.lineup import with_benchmark
-from mtportfolio.storage.data import (
-    FORMAT,
-    BacktestData,
-    ComparisonData,
-    RunTables,
-    Summary,
-    is_contender,
-    jsonable,
-)
-from mtportfolio.storage.ranking import outcome, ranks
+from mtportfolio.storage.data import BacktestData, ComparisonData, jsonable
+from mtportfolio.storage.ranking import is_contender, ranks
 from mtportfolio.strategies.adapters.index import with_index
 from mtportfolio.strategies.registry import choose_all, shipped
-from mtportfolio.studies.backtest import Backtest, assemble
+from mtportfolio.studies.backtest import Backtest, Parts, assemble
 from mtportfolio.studies.cautions import notices_of
+from mtportfolio.studies.leaderboard import overall
 from mtportfolio.util.parallel import run_jobs
 from mtportfolio.util.progress import progress
-from mtportfolio.version import VERSION
 
-_ROW = (
-    *("rank", "hindsight", "final_wealth", "cagr", "volatility", "sharpe", "max_drawdown"),
-    *("turnover", "edge", "edge_low", "edge_high", "deflated_sharpe", "break_even_fee_bps"),
-    *("deflated_sharpe_vs_benchmark", *YARDSTICKS),
-)
+_Job = tuple[int, int]  # The places of a market and of a strategy
 
 
-class _Field(NamedTuple):
+class _Contest(NamedTuple):
+    """What every worker is sent."""
+
     scenarios: list[Scenario]
     strategies: list[ConfiguredStrategy]
     benchmark: ConfiguredStrategy
     for_report: bool
 
 
-class _Entry(NamedTuple):
-    tables: RunTables
-    stats: Summary
-    metrics: Metrics
-    context: pd.DataFrame
+class _Finished(NamedTuple):
+    """What a worker sends back for one strategy on one market."""
+
+    parts: Parts
     notices: list[Notice]
 
 
-def _enter(field: _Field, job: tuple[int, int]) -> _Entry:
-    configured = field.strategies[job[1]]
-    run = Backtest(field.scenarios[job[0]], [configured], field.benchmark, threads=1)
-    run.add_no_lag()
-    run.add_yardsticks()
-    run.add_other_timing()
-    run.add_costs([configured])
-    if field.for_report:
-        run.add_study()
-    label = configured.label
-    return _Entry(
-        run.run_tables[label],
-        run.stats[label],
-        run.metrics[label],
-        run.context,
-        run.account_notices(),
-    )
+def _run(contest: _Contest, job: _Job) -> _Finished:
+    market, strategy = job
+    configured = contest.strategies[strategy]
+    backtest = Backtest(contest.scenarios[market], [configured], contest.benchmark, threads=1)
+    backtest.add_no_lag()
+    backtest.add_yardsticks()
+    backtest.add_other_timing()
+    backtest.add_costs([configured])
+    if contest.for_report:
+        backtest.add_study()
+    return _Finished(backtest.parts(), backtest.account_notices())
 
 
 def _suitable(scenarios: Sequence[Scenario]) -> list[ConfiguredStrategy]:
@@ -112,132 +90,50 @@ def compare(
     if not strategies:
         raise InputError("No strategy was given. `mtportfolio list` shows them.")
     strategies = with_index(strategies, scenarios[0])
-    field = _Field(
-        [scenario.without_caches() for scenario in scenarios],
-        list(strategies),
-        benchmark,
-        for_report,
+    contest = _Contest(
+        scenarios=[scenario.without_caches() for scenario in scenarios],
+        strategies=list(strategies),
+        benchmark=benchmark,
+        for_report=for_report,
     )
-    jobs = [(m, k) for m in range(len(scenarios)) for k in range(len(strategies))]
-    entries = {}
+    jobs = list(product(range(len(scenarios)), range(len(strategies))))
+    finished = {}
     with progress("Comparing", len(jobs)) as advance:
 
-        def done(job: tuple[int, int], entry: _Entry) -> None:
-            entries[job] = entry
+        def done(job: _Job, result: _Finished) -> None:
+            finished[job] = result
             advance(1)
 
-        run_jobs(_enter, field, jobs, workers, done)
-    backtests = {
-        name: _backtest(scenario, field, [entries[m, k] for k in range(len(strategies))], notices)
-        for m, (name, scenario) in enumerate(zip(names, scenarios, strict=True))
-    }
-    return ComparisonData(_overall(backtests) | {"windows": windows}, backtests)
-
-
-def _rank(entries: Summary, key: str) -> None:
-    """Number the strategies from the highest `key` down. Hindsight and the index are not ranked."""
-    found = ranks({label: entry[key] for label, entry in entries.items() if is_contender(entry)})
-    for label, entry in entries.items():
-        entry["rank"] = found.get(label)
+        run_jobs(_run, contest, jobs, workers, done)
+    backtests = {}
+    for market, scenario in enumerate(scenarios):
+        own = [finished[market, strategy] for strategy in range(len(strategies))]
+        backtests[scenario.market.name] = _backtest(scenario, contest, own, notices)
+    markets = {name: data.summary for name, data in backtests.items()}
+    return ComparisonData(overall(markets, windows), backtests)
 
 
 def _backtest(
-    scenario: Scenario, field: _Field, entries: list[_Entry], notices: list[Notice]
+    scenario: Scenario, contest: _Contest, finished: list[_Finished], earlier: list[Notice]
 ) -> BacktestData:
-    notices = notices + notices_of([*field.strategies, field.benchmark], scenario, field.for_report)
-    notices += [notice for entry in entries for notice in entry.notices]
-    if scenario.market.periods < MIN_PERIODS:
-        notices.append(
-            Notice(
-                "few-periods",
-                "caution",
-                f"With under {MIN_PERIODS} periods there are no intervals and no test.",
-            )
-        )
-    labelled = dict(
-        zip((configured.label for configured in field.strategies), entries, strict=True)
-    )
-    parts = BacktestData(
-        {"strategies": {label: entry.stats for label, entry in labelled.items()}},
-        {label: entry.tables for label, entry in labelled.items()},
-        entries[0].context,
-    )
-    data = assemble("compare", scenario, field.strategies, field.benchmark, notices, parts)
-    summary = data.summary
-    add_evidence(data, {label: entry.metrics for label, entry in labelled.items()})
-    _rank(summary["strategies"], "edge")
-    ranked = list(map(is_contender, summary["strategies"].values()))
-    summary["spa_p_value"] = spa_p_value(excess_of(data)[:, ranked])
-    return replace(data, summary=jsonable(summary))
-
-
-def _overall(backtests: dict[str, BacktestData]) -> Summary:
-    markets = {name: data.summary for name, data in backtests.items()}
-    first = next(iter(markets.values()))
-    overall = {}
-    for label, entry in first["strategies"].items():
-        edges = [market["strategies"][label]["edge"] for market in markets.values()]
-        # What belongs to one market does not apply to several.
-        own = entry if len(markets) == 1 else dict.fromkeys(entry)
-        kept = {
-            key: entry[key]
-            for key in (
-                "hindsight",
-                "is_index",
-                "lagged",
-                "multitask",
-                "strategy",
-                "about",
-                "parameters",
-            )
-        }
-        overall[label] = (
-            own
-            | kept
-            | {
-                "mean_edge": fmean(edges),
-                "median_edge": median(edges),
-                "worst_edge": min(edges),
-                "won": sum(outcome(edge) > 0 for edge in edges),
-                "median_turnover": median(
-                    market["strategies"][label]["turnover"] for market in markets.values()
-                ),
-            }
-        )
-    _rank(overall, "mean_edge")
-    summary = dict(first)
-    if len(markets) > 1:
-        tests = [p for market in markets.values() if (p := market["spa_p_value"]) is not None]
-        summary = dict.fromkeys(first) | {
-            "format": FORMAT,
-            "kind": "compare",
-            "version": VERSION,
-            "options": first["options"],
-            "benchmark_hindsight": first["benchmark_hindsight"],
-            "benchmark": first["benchmark"],
-            **notice_keys(_merged_notices(markets)),
-            "spa_p_value": min(1.0, len(tests) * min(tests)) if tests else None,  # Bonferroni
-        }
-    rows = [
-        {"market": name, "strategy": label}
-        | {key: entry[key] for key in _ROW}
-        | {key: entry[key] for key in ("impact_paid", "capacity") if key in entry}
-        | {"other_lag": entry["other_lag"]["lag"], "other_lag_edge": entry["other_lag"]["edge"]}
-        for name, market in markets.items()
-        for label, entry in sorted(
-            market["strategies"].items(),
-            key=lambda item: (item[1]["rank"] or math.inf, -item[1]["edge"]),
-        )
-    ]
-    return summary | {"strategies": overall, "leaderboard": rows, "markets": markets}
-
-
-def _merged_notices(markets: dict[str, Summary]) -> list[Notice]:
-    places: dict[Notice, list[str]] = {}
-    for name, market in markets.items():
-        for notice in notices_in(market):
-            places.setdefault(notice, []).append(name)
-    return [
-        notice if len(names) == len(markets) else notice.reworded(f"{listing(names)}: {notice}")
-        for notice, names in places.items()
-    ]
+    """All the strategies on one market, ranked and tested."""
+    parts = Parts(entries={}, run_tables={}, context=finished[0].parts.context, metrics={})
+    with collecting() as notices:
+        pass_on(earlier)
+        pass_on(notices_of([*contest.strategies, contest.benchmark], scenario, contest.for_report))
+        for one in finished:
+            parts.entries.update(one.parts.entries)
+            parts.run_tables.update(one.parts.run_tables)
+            parts.metrics.update(one.parts.metrics)
+            pass_on(one.notices)
+        if scenario.market.periods < MIN_PERIODS:
+            text = f"With under {MIN_PERIODS} periods there are no intervals and no test."
+            notify("few-periods", "caution", text)
+    data = assemble("compare", scenario, contest.strategies, contest.benchmark, notices, parts)
+    entries = data.summary["strategies"]
+    ranking = ranks({label: one["edge"] for label, one in entries.items() if is_contender(one)})
+    for label, entry in entries.items():
+        entry["rank"] = ranking.get(label)
+    is_ranked = [label in ranking for label in entries]
+    data.summary["spa_p_value"] = spa_p_value(excess_of(data)[:, is_ranked])
+    return replace(data, summary=jsonable(data.summary))

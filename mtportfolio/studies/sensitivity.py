@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from mtportfolio.engine.run import run_all, view_for
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, Trader
 from mtportfolio.options import MAX_AUM
-from mtportfolio.storage.data import Summary
+from mtportfolio.storage.summaries import Findings, Rerun
 from mtportfolio.studies.cautions import is_large
 
 FEES = (0.0, 5.0, 10.0, 25.0, 50.0)
@@ -23,7 +23,10 @@ SIZES = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0)  # Multiples of the run's own AUM
 _HIGHER_FEES = (100.0, 250.0, 1000.0)
 _MAX_REFINEMENTS = 6
 _CLOSE_ENOUGH = 0.01
-_NO_EDGE = 1e-12
+_NO_EDGE = 1e-12  # An edge this small is rounding.
+
+_Ladder = Literal["by_fee", "by_lag", "by_aum"]
+_Changes = dict[str, float]  # New values for some fields of `Conditions`
 
 
 class Conditions(NamedTuple):
@@ -135,7 +138,7 @@ class Sensitivity:
                 self._known[configured.label, terms] = self._log(history)
         return [self._known[configured.label, terms] for configured in strategies]
 
-    def outcomes(self, strategies: Sequence[ConfiguredStrategy], **changes: Any) -> list[Summary]:
+    def reruns(self, strategies: Sequence[ConfiguredStrategy], **changes: Any) -> list[Rerun]:
         """Each one's final wealth with these changes to the terms, and its edge.
 
         The edge is annual log growth over the benchmark.
@@ -143,16 +146,18 @@ class Sensitivity:
         terms = self.own._replace(**changes)
         *logs, benchmark = self.log_wealth([*strategies, self.benchmark], terms)
         years = self.scenario.clock.years
-        stated = {"fee_bps": terms.fee_bps, "lag": terms.lag}
-        if terms.aum is not None:
-            stated["aum"] = terms.aum
-        return [
-            stated | {"final_wealth": grown(log), "edge": (log - benchmark) / years} for log in logs
-        ]
+        reruns = []
+        for log in logs:
+            edge = (log - benchmark) / years
+            rerun = Rerun(fee_bps=terms.fee_bps, lag=terms.lag, final_wealth=grown(log), edge=edge)
+            if terms.aum is not None:
+                rerun["aum"] = terms.aum
+            reruns.append(rerun)
+        return reruns
 
-    def rungs(self) -> dict[str, list[Summary]]:
+    def rungs(self) -> dict[_Ladder, list[_Changes]]:
         """The changes of terms on each ladder: the usual fees, the usual lags and other sizes."""
-        rungs: dict[str, list[Summary]] = {
+        rungs: dict[_Ladder, list[_Changes]] = {
             "by_fee": [{"fee_bps": fee} for fee in sorted({*FEES, self.own.fee_bps})],
             "by_lag": [{"lag": lag} for lag in sorted({*LAGS, self.own.lag})],
         }
@@ -160,21 +165,21 @@ class Sensitivity:
             rungs["by_aum"] = [{"aum": aum} for aum in self._sizes(SIZES)]
         return rungs
 
-    def ladders(self, strategies: Sequence[ConfiguredStrategy]) -> list[Summary]:
-        """Each strategy's outcomes on each ladder."""
-        rungs = self.rungs()
-        rows = {key: [self.outcomes(strategies, **one) for one in rungs[key]] for key in rungs}
-        return [
-            {key: [row[k] for row in found] for key, found in rows.items()}
-            for k in range(len(strategies))
-        ]
+    def ladders(self, strategies: Sequence[ConfiguredStrategy]) -> list[Findings]:
+        """Each strategy's results on each ladder."""
+        found = [Findings() for _ in strategies]
+        for ladder, rungs in self.rungs().items():
+            by_rung = [self.reruns(strategies, **changes) for changes in rungs]
+            for place, own in enumerate(found):
+                own[ladder] = [reruns[place] for reruns in by_rung]
+        return found
 
     def _sizes(self, multiples: Sequence[float]) -> list[float]:
         sizes = ((self.own.aum or 0) * multiple for multiple in multiples)
         return sorted({min(max(size, 1.0), MAX_AUM) for size in sizes})
 
     def _edge(self, configured: ConfiguredStrategy, **changes: Any) -> float:
-        return float(self.outcomes([configured], **changes)[0]["edge"]) - _NO_EDGE
+        return float(self.reruns([configured], **changes)[0]["edge"]) - _NO_EDGE
 
     def break_even(self, configured: ConfiguredStrategy) -> float | None:
         """The fee nearest the run's own at which the edge is gone, in basis points."""

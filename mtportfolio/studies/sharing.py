@@ -1,17 +1,16 @@
-"""What learning and sharing did for a multitask strategy, and where a gain came from."""
+"""What learning and sharing did for a multitask strategy."""
 
 import numpy as np
 
-from mtportfolio.account.history import History, RecordLevel
+from mtportfolio.account.history import RecordLevel
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.metrics import grown, metrics_of
 from mtportfolio.engine.run import run_all
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
-from mtportfolio.evidence.summary import by_group
 from mtportfolio.learn.matrix import b_of
 from mtportfolio.learn.theory import in_range, measured_regret, simultaneous_bound
-from mtportfolio.storage.data import Summary
+from mtportfolio.storage.summaries import AtSigma, Findings, Regret
 from mtportfolio.strategies.mt_eg import MT_EG
 from mtportfolio.strategies.multitask.accounts import group_accounts
 from mtportfolio.strategies.multitask.details import Learning, learning_of
@@ -22,33 +21,7 @@ _SIGMAS = (1.0, 0.85, 0.7, 0.5, 0.3, 0.15, 0.0)
 _MAX_SLOT_RETURNS = 12_000_000
 
 
-def concentration(history: History, scenario: Scenario) -> Summary:
-    """The share of the gain before fees that came from the top asset and the top group."""
-    if history.weights is None:
-        return {"top_asset": None, "top_group": None}
-    periods = scenario.market.periods
-    arrays = history.arrays
-    logs = np.log(history.growth[:periods])
-    staked = logs.cumsum() - logs + np.log1p(-history.cost[:periods])
-    staked = np.exp(staked - staked.max())
-    weights = history.weights[:periods]
-    gains = np.einsum("t,tj,tj->j", staked, weights, arrays.relatives[:periods]) - staked @ weights
-    if logs.sum() <= 0 or gains.sum() <= 0:
-        return {"top_asset": None, "top_group": None}
-    shares = dict(
-        zip(scenario.view.assets_of(arrays), gains[arrays.columns >= 0] / gains.sum(), strict=True)
-    )
-    interest = 1 - sum(shares.values())
-
-    def top(parts: dict[str, float]) -> Summary:
-        name, share = max([*parts.items(), ("interest", interest)], key=lambda part: part[1])
-        return {"name": name, "share": share}
-
-    groups = dict(zip(scenario.tasks.groups, by_group(scenario, shares), strict=True))
-    return {"top_asset": top(shares), "top_group": None if scenario.tasks.turns else top(groups)}
-
-
-def sharing(strategies: list[ConfiguredStrategy], scenario: Scenario) -> dict[str, Summary]:
+def sharing(strategies: list[ConfiguredStrategy], scenario: Scenario) -> dict[str, Findings]:
     """For each multitask strategy: its wealth with no learning, each fixed σ, and its regret."""
     strategies = [
         configured
@@ -66,14 +39,14 @@ def sharing(strategies: list[ConfiguredStrategy], scenario: Scenario) -> dict[st
             )
             paths[key] = [grown(metrics_of(history, scenario).log_wealth) for history in runs]
         equal, *path = paths[key]
-        found[configured.label] = {
-            "equal_slots_wealth": equal,
-            "by_sigma": [
-                {"sigma": sigma, "b": b_of(sigma), "final_wealth": wealth}
+        found[configured.label] = Findings(
+            equal_slots_wealth=equal,
+            by_sigma=[
+                AtSigma(sigma=sigma, b=b_of(sigma), final_wealth=wealth)
                 for sigma, wealth in zip(_SIGMAS, path, strict=True)
             ],
-            "regret": regret,
-        }
+            regret=regret,
+        )
     return found
 
 
@@ -85,7 +58,7 @@ def _regret_is_defined(scenario: Scenario) -> bool:
     return not (arrays.status[: scenario.market.periods, arrays.is_asset] == ABSENT).any()
 
 
-def _regrets(strategies: list[ConfiguredStrategy], scenario: Scenario) -> list[Summary | None]:
+def _regrets(strategies: list[ConfiguredStrategy], scenario: Scenario) -> list[Regret | None]:
     """Log growth on the slots' returns, short of each task's best constant mix of them."""
     tasks = scenario.tasks
     periods = scenario.market.periods
@@ -104,7 +77,7 @@ def _regrets(strategies: list[ConfiguredStrategy], scenario: Scenario) -> list[S
         accounts = np.flatnonzero(np.diff(group_accounts(view).account_starts) > 2).tolist()
         streams = [(np.ones(periods, bool), account) for account in accounts]
     payoffs = [returns[rows, account] for rows, account in streams]
-    found: list[Summary | None] = []
+    found: list[Regret | None] = []
     for configured, learning in zip(strategies, learnt, strict=True):
         if configured.params["risk_aversion"] != 1:  # It did not minimise the log loss.
             found.append(None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,15 @@ from mtportfolio.engine.metrics import HEADLINE, metrics_of
 from mtportfolio.engine.run import run_all, view_for
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Strategy
-from mtportfolio.evidence.edges import active_moments, add_evidence
+from mtportfolio.evidence.edges import active_moments
 from mtportfolio.evidence.significance import deflated_sharpe
-from mtportfolio.evidence.summary import run_header
+from mtportfolio.evidence.summary import span_of
 from mtportfolio.notices import Notice, collecting, notify
 from mtportfolio.prepare.assemble import with_options
 from mtportfolio.storage.data import BacktestData, SweepData, jsonable
+from mtportfolio.storage.summaries import BestCell, SweepSummary
 from mtportfolio.strategies.adapters.index import with_index
-from mtportfolio.studies.backtest import Backtest, assemble
+from mtportfolio.studies.backtest import Backtest, Parts, assemble
 from mtportfolio.studies.cautions import notices_of
 from mtportfolio.studies.sweep_grid import CONDITIONS, SweepGrid
 
@@ -99,6 +101,42 @@ def _window_runs(
     return selection, _copying(window, [(start, whole)], scenario.first), whole
 
 
+def _backtest(
+    window: Scenario,
+    configured: ConfiguredStrategy,
+    best: dict[str, Any],
+    benchmark: ConfiguredStrategy,
+    runs: list[History],
+) -> Backtest:
+    """The selection, the best cell, the benchmark and any index. `runs` has the first of them."""
+    name = configured.strategy.name
+    rule = configured.strategy.rule
+    against = replace(benchmark, strategy=replace(benchmark.strategy, multitask=False))
+    labelled = [
+        ConfiguredStrategy(WALK_FORWARD, Strategy(name, "", "", rule), {}),
+        ConfiguredStrategy(BEST, Hindsight(name, "", "", rule), best),
+        against,
+    ]
+    labelled = with_index(labelled, window)
+    others = run_all(window, labelled[len(runs) :], RecordLevel.WEIGHTS)
+    backtest = Backtest(window, labelled, against, runs + others)
+    backtest.add_yardsticks()
+    return backtest
+
+
+def _deflate(data: BacktestData, parts: Parts, trials: Array) -> None:
+    """Make the deflated Sharpe ratios allow for every cell. `trials` has the cells' own ratios."""
+    periods = data.summary["periods"]
+    per_year = data.summary["periods_per_year"]
+    active = active_moments(data)
+    for label in (WALK_FORWARD, BEST):
+        entry = data.summary["strategies"][label]
+        entry["deflated_sharpe"] = deflated_sharpe(parts.metrics[label], trials, periods, per_year)
+        # The cells' own ratios against the benchmark are not kept, so luck's spread stands in.
+        over_benchmark = deflated_sharpe(active[label], len(trials), periods, per_year)
+        entry["deflated_sharpe_vs_benchmark"] = over_benchmark
+
+
 def select(
     scenario: Scenario,
     configured: ConfiguredStrategy,
@@ -119,48 +157,33 @@ def select(
     *runs, best_run = _window_runs(scenario, configured, grid, spells, best)
 
     window = scenario.trading_from(switches[0])
-    market = window.market
-    clock = window.clock
-    name = configured.strategy.name
-    rule = configured.strategy.rule
-    against = replace(benchmark, strategy=replace(benchmark.strategy, multitask=False))
-    labelled = [
-        ConfiguredStrategy(WALK_FORWARD, Strategy(name, "", "", rule), {}),
-        ConfiguredStrategy(BEST, Hindsight(name, "", "", rule), grid.cells([best])[0]),
-        against,
-    ]
-    labelled = with_index(labelled, window)
     if not benchmark.strategy.passive:
         # Like the cells, it has traded through the first fold, and one account copies it.
         whole = run_all(scenario, [benchmark], RecordLevel.WEIGHTS)[0]
         terms = window.with_terms(band=None)
         terms = terms.with_view(view_for(terms.view, benchmark))
         runs.append(_copying(terms, [(switches[0], whole)], scenario.first))
-    runs += run_all(window, labelled[len(runs) :], RecordLevel.WEIGHTS)
-    backtest = Backtest(window, labelled, against, runs)
-    backtest.add_yardsticks()
+    best_cell = grid.cells([best])[0]
+    backtest = _backtest(window, configured, best_cell, benchmark, runs)
     notices = earlier + notices + notices_of([configured, benchmark], scenario)
-    parts = BacktestData({"strategies": backtest.stats}, backtest.run_tables, backtest.context)
-    data = assemble("sweep", window, labelled, benchmark, notices, parts)
-    summary = data.summary
-    add_evidence(data, backtest.metrics)
-
+    parts = backtest.parts()
+    data = assemble("sweep", window, backtest.strategies, benchmark, notices, parts)
     trials = eligible["sharpe"].to_numpy()
-    per_year = clock.periods_per_year
-    active = active_moments(data)
-    for label in (WALK_FORWARD, BEST):
-        deflated = deflated_sharpe(backtest.metrics[label], trials, market.periods, per_year)
-        # The cells' own ratios against the benchmark are not kept, so luck's spread stands in.
-        over_benchmark = deflated_sharpe(active[label], len(trials), market.periods, per_year)
-        backtest.stats[label] |= {
-            "deflated_sharpe": deflated,
-            "deflated_sharpe_vs_benchmark": over_benchmark,
-        }
-    whole = run_header(scenario, "sweep", benchmark, [])
-    deflated = deflated_sharpe(metrics_of(best_run, scenario), trials, whole["periods"], per_year)
-    summary |= {
-        "swept": {key: whole[key] for key in ("periods", "start", "end", "years")},
-        "fingerprint": whole["fingerprint"],
+    _deflate(data, parts, trials)
+
+    deflated = deflated_sharpe(
+        metrics_of(best_run, scenario),
+        trials,
+        scenario.market.periods,
+        window.clock.periods_per_year,
+    )
+    best_figures = cells.loc[best, list(HEADLINE)].to_dict()
+    best_figures |= BestCell(cell=best_cell, deflated_sharpe=deflated)
+    summary: SweepSummary = {
+        **data.summary,
+        "swept": span_of(scenario),
+        "fingerprint": scenario.fingerprint,
+        "data_fingerprint": scenario.data_fingerprint,
         "strategy": configured.label,
         "grid": grid.texts,
         "cells": len(cells),
@@ -170,8 +193,7 @@ def select(
             {"from": scenario.when(first), "cell": cell}
             for first, cell in zip(switches, grid.cells(chosen), strict=True)
         ],
-        "hindsight_best": {"cell": grid.cells([best])[0], "deflated_sharpe": deflated}
-        | cells.loc[best, list(HEADLINE)].to_dict(),
+        "hindsight_best": best_figures,
     }
     summary = jsonable(summary)
     return SweepData(summary, cells, replace(data, summary=summary))

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from mtportfolio.reports.html.blocks import Block, Cell, Column, Rows, Table, Text
@@ -9,10 +10,10 @@ from mtportfolio.reports.html.cells import Writer, figure_cell, signed
 from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.html.thinning import within
 from mtportfolio.reports.text import fields
-from mtportfolio.reports.text.money import is_in_money
 from mtportfolio.reports.text.numbers import counted, per_unit, points, sum_of_money
 from mtportfolio.reports.text.phrases import joined, sentences
 from mtportfolio.reports.view import View
+from mtportfolio.storage.summaries import is_in_money
 
 _ROWS = 6_000  # In all the tables of assets on a page
 _NAMED = 3  # Assets at each end, in a sentence
@@ -93,7 +94,7 @@ def _extremes(name: str, figures: pd.DataFrame) -> Text:
 
 def _contributions(view: View, label: str) -> list[Block]:
     contributions = view.data.run_tables[label].contributions
-    if contributions is None:
+    if contributions is None or not np.isfinite(contributions.to_numpy()).all():
         return []
     name = view.name(label)
     most = within(_ROWS * view.share / len(view.entries), least=7, most=40)

@@ -8,10 +8,11 @@ from mtportfolio.reports.html.style import Look
 from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.html.thinning import outline
 from mtportfolio.reports.text.answers import Answer
-from mtportfolio.reports.text.money import BALANCE, depleted_on, is_in_money, story
+from mtportfolio.reports.text.money import BALANCE, depleted_on, ran_out, story
 from mtportfolio.reports.text.numbers import sum_of_money
 from mtportfolio.reports.text.phrases import joined, sentences
 from mtportfolio.reports.view import View
+from mtportfolio.storage.summaries import is_in_money
 
 QUESTION = "What became of the money?"
 _MAX_NAMED = 3  # Other strategies whose money ran out
@@ -39,8 +40,8 @@ def answer(view: View) -> Answer | None:
     label = view.rivals[0] if view.rivals else labels[0]
     entry = view.entries[label]
     short = f"It ended at {sum_of_money(entry['final_balance'])}."
-    if when := depleted_on(entry):
-        short = f"It ran out {'on' if view.dated else 'in'} {when}."
+    if depleted_on(entry):
+        short = f"It {ran_out(entry)}."
     elif entry["paid_out"]:
         short = f"It lasted, and ended at {sum_of_money(entry['final_balance'])}."
     others = _others_ran_out(view, [other for other in labels if other != label])
@@ -61,8 +62,12 @@ def _chart(view: View, labels: list[str]) -> Chart:
         put_in = np.append(balances[labels[0]].iloc[0], flows).cumsum()
         kept = outline(put_in, view.points)
         look = Look(style.MUTED, "dash")
-        curves.append(style.line("put in, less taken out", view.times[kept], put_in[kept], look, ",.0f"))
-        note = f"The distance of {view.name(labels[0])} above the dashed line is what it had earned."
+        curves.append(
+            style.line("put in, less taken out", view.times[kept], put_in[kept], look, ",.0f")
+        )
+        note = (
+            f"The distance of {view.name(labels[0])} above the dashed line is what it had earned."
+        )
     axis = style.axis("Money", tickformat=",.9~g", rangemode="tozero")
     return Chart("balance", "Balance", view.over_time(curves, axis, height=340), note)
 

@@ -8,6 +8,7 @@ from mtportfolio.reports.html.blocks import Block, Chart, Row, Text
 from mtportfolio.reports.html.style import Spec
 from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.text import fields
+from mtportfolio.reports.text.money import FINAL_BALANCE
 from mtportfolio.reports.text.numbers import LARGEST_LOG, wealth
 from mtportfolio.reports.text.phrases import is_lagged
 from mtportfolio.reports.view import View, wealth_axis
@@ -107,7 +108,8 @@ def costs(view: View) -> list[Block]:
     if rerun := [label for label in labels if "by_fee" in view.entries[label]]:
         blocks.append(Row([_by_fee(view, rerun), *_by_lag(view, rerun)]))
     if fields.applicable(view.summary, fields.AUDIT, labels):
-        columns = (fields.FINAL, *fields.AUDIT)
+        own = FINAL_BALANCE if view.summary["options"]["flows"] else fields.FINAL
+        columns = (own, *fields.AUDIT)
         blocks += strategy_table(view, "audit", "An independent audit", columns, labels)
     title = "In whole shares, with the broker's costs"
     return blocks + strategy_table(view, "with_capital", title, fields.WHOLE_SHARES, labels)

@@ -4,7 +4,7 @@ from mtportfolio.errors import listing
 from mtportfolio.notices import SURVIVORSHIP, notices_in
 from mtportfolio.reports.html.blocks import Block, Bullets, Facts, Text
 from mtportfolio.reports.text import phrases
-from mtportfolio.reports.text.numbers import counted, money
+from mtportfolio.reports.text.numbers import counted, money, sum_of_money
 from mtportfolio.reports.view import View, benchmark_of
 from mtportfolio.storage.data import ComparisonData, Saved
 from mtportfolio.storage.summaries import MarketSummary, RunSummary, StoredOptions
@@ -24,8 +24,13 @@ def trading_terms(summary: RunSummary) -> list[str]:
         f"Lag {phrases.lag(options, summary['strategies'])}",
         f"Rebalanced {phrases.schedule(options)}",
         f"Benchmark {benchmark_of(summary)}",
+        *map(phrases.capitalised, phrases.overlays_in(options)),
         *map(phrases.capitalised, phrases.limits_in(options).values()),
     ]
+    if options["initial"] is not None:
+        found.append(f"Opening balance {sum_of_money(options['initial'])}")
+    if options["flows"] is not None:
+        found.append(f"Flows {phrases.written(options['flows'])}")
     if options["trade_from"]:
         found.append("Learning starts earlier")
     if options["asset_fees"]:

@@ -13,6 +13,7 @@ from mtportfolio.reports.view import View, wealth_scale
 
 _HEADLINE = (
     fields.FINAL,
+    fields.IF_DECIDED,
     fields.EDGE,
     fields.INTERVAL,
     fields.CAGR,

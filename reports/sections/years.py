@@ -116,7 +116,10 @@ def _in_money(view: View, label: str, years: Sequence[Cell]) -> list[Block]:
     if gains.min() < 0:
         said += f" It lost the most in {gains.idxmin()} ({sum_of_money(gains.min())})."
     columns = [YEAR, *map(Column, titles)]
-    return [Text(said), Table("money_by_year", f"The money in {name}, by year", columns, rows, note)]
+    return [
+        Text(said),
+        Table("money_by_year", f"The money in {name}, by year", columns, rows, note),
+    ]
 
 
 def years(view: View) -> list[Block]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from mtportfolio.reports.text import answers, factors, fields
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.fields import Field
-from mtportfolio.reports.text.money import BALANCE, is_in_money
+from mtportfolio.reports.text.money import BALANCE, ran_out
 from mtportfolio.reports.text.numbers import counted, marked, money, points
 from mtportfolio.reports.text.signals import evidence_table
-from mtportfolio.storage.summaries import MarketSummary
+from mtportfolio.storage.summaries import MarketSummary, is_in_money
 
 
 def strategy_table(
@@ -39,7 +39,11 @@ def _explained_table(summary: MarketSummary, title: str, wanted: Sequence[Field]
 def _balance(summary: MarketSummary) -> str:
     if not is_in_money(summary["options"]):
         return ""
-    return _explained_table(summary, "In money", BALANCE)
+    lines = [_explained_table(summary, "In money", BALANCE)]
+    for label, entry in summary["strategies"].items():
+        if entry["depleted"] is not None:
+            lines.append(note(f"With {label}, the money {ran_out(entry)}."))
+    return "\n".join(lines)
 
 
 def _yardsticks(summary: MarketSummary) -> str:

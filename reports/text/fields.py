@@ -149,6 +149,20 @@ NO_LAG = _NoLag(
     wealth,
     "No lag is final wealth from trading at the very close just seen, which nobody can.",
 )
+
+
+def _if_decided(entry: Entry) -> Number:
+    other = entry.get("other_timing")
+    return None if other is None else other["final_wealth"]
+
+
+IF_DECIDED = Field(
+    "If traded after its date",
+    _if_decided,
+    wealth,
+    "A table's rows are taken as held on their dates. If each was made from its date's close, the "
+    "true final wealth is the one traded after its date.",
+)
 LARGEST_GROUP = _named_share(
     "Largest group",
     lambda entry: entry["largest_group"],
@@ -350,6 +364,7 @@ AUDIT = (
         wealth,
         "vectorbt replays the same trades.",
     ),
+    Field("Balance in vectorbt", lambda entry: entry.get("audit", {}).get("final_balance"), amount),
     Field(
         "Largest relative difference", lambda entry: entry.get("audit", {}).get("difference"), _tiny
     ),

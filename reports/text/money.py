@@ -2,12 +2,7 @@
 
 from mtportfolio.reports.text.fields import Field
 from mtportfolio.reports.text.numbers import MISSING, Number, percent, sum_of_money
-from mtportfolio.storage.summaries import Entry, MarketSummary, StoredOptions
-
-
-def is_in_money(options: StoredOptions) -> bool:
-    """Whether the user asked what became of some money. A fund's AUM alone is only its size."""
-    return options["initial"] is not None or options["flows"] is not None
+from mtportfolio.storage.summaries import Entry, MarketSummary
 
 
 def gain_of(entry: Entry) -> Number:
@@ -25,6 +20,11 @@ def depleted_on(entry: Entry) -> str | None:
     return f"period {when:,}" if isinstance(when, int) else when
 
 
+def ran_out(entry: Entry) -> str:
+    """Such as "ran out on 2031-01-02", for an account that did."""
+    return f"ran out {'in' if isinstance(entry['depleted'], int) else 'on'} {depleted_on(entry)}"
+
+
 class _Depleted(Field):
     """A date, which has no number to sort by or to save."""
 
@@ -35,12 +35,13 @@ class _Depleted(Field):
         return depleted_on(entry) or "never"
 
 
+FINAL_BALANCE = Field("Final balance", lambda entry: entry.get("final_balance"), sum_of_money)
 BALANCE = (
     Field("Opening balance", lambda entry: entry.get("opening_balance"), sum_of_money),
     Field("Paid in", lambda entry: entry.get("paid_in") or None, sum_of_money),
     Field("Paid out", lambda entry: entry.get("paid_out") or None, sum_of_money),
     Field("Gain", gain_of, sum_of_money, "Gain is what the investments earned after costs."),
-    Field("Final balance", lambda entry: entry.get("final_balance"), sum_of_money),
+    FINAL_BALANCE,
     Field(
         "Money-weighted return",
         lambda entry: entry.get("money_weighted_return"),

@@ -118,6 +118,8 @@ def limits_in(options: StoredOptions) -> dict[str, str]:
         on_groups.append(f"group limits {_origin(options['group_limits'])}")
     if on_groups:
         found["group_limits"] = joined(on_groups)
+    if options["band"]:
+        found["band"] = f"band of {written(options['band'], '%')}"
     if options["max_turnover"] is not None:
         found["max_turnover"] = f"turnover budget of {options['max_turnover']:g} a year"
     if options["min_trade"]:
@@ -126,6 +128,16 @@ def limits_in(options: StoredOptions) -> dict[str, str]:
         found["max_participation"] = (
             f"cap of {written(options['max_participation'], '%')} of volume"
         )
+    return found
+
+
+def overlays_in(options: StoredOptions) -> list[str]:
+    """Each overlay that is set, with its value."""
+    found = []
+    if options["trend"] is not None:
+        found.append(f"trend filter of {options['trend']:,} days")
+    if options["target_volatility"] is not None:
+        found.append(f"target volatility {written(options['target_volatility'], '%')}")
     return found
 
 

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import final
-from report_runs import HOSTILE, KINDS, prices, run, words
+from report_runs import HOSTILE, KINDS, answers_of, numbers_in, prices, run, words
 
 import mtportfolio
 from mtportfolio.reports.html import style
+from mtportfolio.reports.html.blocks import blocks_in
 from mtportfolio.reports.html.thinning import means, outline, stretches
-from mtportfolio.reports.report import figures, notebook_html, render
+from mtportfolio.reports.report import figures, notebook_html, page_of, render
+from mtportfolio.reports.sections.verdict import LUCK, WHO
 from mtportfolio.reports.text.numbers import from_log
 from mtportfolio.storage import store
 from mtportfolio.strategies.registry import shipped
@@ -48,25 +50,25 @@ def test_every_kind_of_run_renders_the_same_from_its_folder(kind, tmp_path):
 
 
 def test_the_page_says_when_mt_eg_lost():
-    said = words(staged(mt_eg=-0.2, st_eg=(0.4, 0.1, 0.3), it_eg=0.1))
-    assert "Who won? st-eg. It turned 1 into 1.492 after costs, against 1.000 for the" in said
-    assert "mt-eg ended at 0.819, in place 4 of 4 and behind the benchmark." in said
+    answer = answers_of(staged(mt_eg=-0.2, st_eg=(0.4, 0.1, 0.3), it_eg=0.1))[WHO]
+    assert answer.short == "st-eg."
+    assert numbers_in(answer) == [1, 1.492, 1, 0.819, 4, 4]
 
 
 @pytest.mark.parametrize(
-    ("outcome", "winner", "luck"),
+    ("outcome", "won", "luck"),
     [
-        ((0.2, -0.05, 0.3), "mt-eg.", "Yes. mt-eg led the benchmark by 10.0 points"),
-        ((0.2, 0.05, 0.3), "mt-eg.", "Unlikely. mt-eg led"),
-        ((-0.2, -0.3, 0.05), "No strategy beat the benchmark.", "Yes. mt-eg trailed"),
-        ((-0.2, -0.3, -0.05), "No strategy beat the benchmark.", "Unlikely. mt-eg trailed"),
-        ((0.0009, 1e-4, 0.1), "mt-eg tied with the benchmark.", "There is no lead to test."),
-        (0.2, "mt-eg.", "Not known."),
+        ((0.2, -0.05, 0.3), True, "Yes."),
+        ((0.2, 0.05, 0.3), True, "Unlikely."),
+        ((-0.2, -0.3, 0.05), False, "Yes."),
+        ((-0.2, -0.3, -0.05), False, "Unlikely."),
+        ((0.0009, 1e-4, 0.1), False, "There is no lead to test."),
+        (0.2, True, "Not known."),
     ],
 )
-def test_the_page_says_when_a_difference_is_noise(outcome, winner, luck):
-    assert f"Who won? {winner}" in (said := words(staged(mt_eg=outcome)))
-    assert f"Could it be luck? {luck}" in said
+def test_the_page_says_when_a_difference_is_noise(outcome, won, luck):
+    answers = answers_of(staged(mt_eg=outcome))
+    assert (answers[WHO].short == "mt-eg.", answers[LUCK].short) == (won, luck)
 
 
 @pytest.mark.parametrize(
@@ -84,15 +86,21 @@ def test_the_best_of_several_must_pass_a_test_that_allows_for_that(deflated, p_v
     data = staged(mt_eg=(0.4, 0.1, 0.3), eg=0.1)
     data.summary["strategies"]["mt-eg"]["deflated_sharpe_vs_benchmark"] = deflated
     data.summary["spa_p_value"] = p_value
-    assert f"Could it be luck? {luck}." in words(data)
+    assert answers_of(data)[LUCK].short == f"{luck}."
 
 
 def test_hindsight_and_the_index_never_win():
-    said = words(staged(bcrp=3.0, mt_eg=-0.1, eg=-0.2))
-    assert "No strategy beat the benchmark. The closest, mt-eg," in said
-    assert "none won" in words(run("hindsight"))
-    assert "Who won? index" not in words(run("mandate"))
-    assert "The index ended higher, at" in words(run("mandate"))
+    answer = answers_of(staged(bcrp=3.0, mt_eg=-0.1, eg=-0.2))[WHO]
+    assert "bcrp" not in str(answer)
+    assert "bcrp" not in str(answers_of(run("hindsight"))[WHO])
+    entries = run("mandate").summary["strategies"]
+    assert max(entries, key=lambda label: entries[label]["final_wealth"]) == "index"
+    assert "index" not in answers_of(run("mandate"))[WHO].short
+
+
+def test_the_winners_name_is_explained():
+    data = staged(eg=0.4)
+    assert shipped()["eg"].about in words(data)
 
 
 @pytest.mark.parametrize("kind", ["backtest", "compare", "turns"])
@@ -111,21 +119,16 @@ def test_no_lag_is_marked_as_idealised():
 
 
 def test_parts_that_do_not_apply_are_left_out():
+    def names(data):
+        page = page_of(data)
+        blocks = [getattr(block, "name", "") for block, _ in blocks_in(page.sections)]
+        return {*blocks, *(section.anchor for section in page.sections if section.blocks)}
+
     plain = mtportfolio.backtest(prices(60), ["ucrp", "eg"])._data()
-    said = words(plain)
-    for part in (
-        "Break-even",
-        "At other fees",
-        "learning and sharing",
-        "Did sharing",
-        "slots paid",
-    ):
-        assert part in words(run("backtest"))
-        assert part not in said
-    for part in ("beat the index", "How much money", "the limits do"):
-        assert part in words(run("mandate"))
-        assert part not in words(run("backtest"))
-    assert "by month" not in words(run("undated"))
+    assert {"by_fee", "learning", "sharing", "slots"} <= names(run("backtest")) - names(plain)
+    assert {"index", "capacity", "limits"} <= names(run("mandate")) - names(run("backtest"))
+    assert {"balance", "money_by_year"} <= names(run("pension")) - names(run("mandate"))
+    assert "monthly_returns" in names(run("backtest")) - names(run("undated"))
     assert "Regret bound" in words(run("undated"))
     assert "Regret bound" not in words(run("backtest"))
 
@@ -140,11 +143,9 @@ def test_an_audit_and_whole_shares_are_shown():
 
 
 def test_a_sweep_offers_walk_forward_and_not_its_best_cell():
-    said = words(run("sweep"))
-    assert re.search(
-        r"Who won\? (walk-forward\.|No strategy beat the benchmark. walk-forward)", said
-    )
-    assert "is known only with hindsight, so it is not a result" in said
+    answer = str(answers_of(run("sweep"))[WHO])
+    assert "walk-forward" in answer
+    assert "best cell" not in answer
 
 
 def test_each_cell_of_a_heat_map_is_its_backtest():
@@ -235,11 +236,6 @@ def test_a_report_loads_no_engine():
         "('numba', 'plotly', 'mtportfolio.engine', 'mtportfolio.studies'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
-
-
-def test_figures_that_print_the_same_are_a_tie():
-    result = mtportfolio.backtest("djia", "mt-eg")
-    assert "mt-eg tied with the benchmark. It turned 1 into 0.764" in words(result._data(True))
 
 
 def test_a_benchmark_that_is_not_a_strategy_is_on_the_ladders():

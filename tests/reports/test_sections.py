@@ -8,13 +8,26 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import final
-from report_runs import LONG, mandate_options, prices, rows_of, run, tables_of, text_of, words
+from report_runs import (
+    LONG,
+    answers_of,
+    mandate_options,
+    numbers_in,
+    prices,
+    rows_of,
+    run,
+    tables_of,
+    text_of,
+    words,
+)
 
 import mtportfolio
-from mtportfolio.notices import Notice, notice_keys
+from mtportfolio.notices import TABLE_LOOK_AHEAD, Notice, notice_keys
 from mtportfolio.reports import experiments
 from mtportfolio.reports.differences import run_names
-from mtportfolio.reports.report import figures, notebook_html
+from mtportfolio.reports.report import figures, notebook_html, page_of
+from mtportfolio.reports.sections.cautions import cautions
+from mtportfolio.reports.sections.verdict import LUCK, SHARING, WHO
 from mtportfolio.reports.text.numbers import abbreviated, points
 from mtportfolio.storage.ranking import outcome
 
@@ -41,10 +54,12 @@ def test_the_gaps_of_sharing_are_shown_with_intervals():
 
 
 def test_sharing_is_not_judged_without_a_learner_that_does_not_share():
-    said = words(mtportfolio.backtest(prices(90), "mt-eg", tasks="split:2")._data(True))
+    data = mtportfolio.backtest(prices(90), "mt-eg", tasks="split:2")._data(True)
+    answer = answers_of(data)[SHARING]
+    assert answer.short == "Not tested."
     alone = final(prices(90), "it-eg", tasks="split:2")
-    assert re.search(rf"help\? Not tested. mt-eg ended at \S+, against {alone:.3f} with no", said)
-    assert "Did sharing help? Nothing was shared." in words(run("one task"))
+    assert numbers_in(answer)[1] == pytest.approx(alone, abs=5e-4)
+    assert answers_of(run("one task"))[SHARING].short != answer.short
 
 
 def test_each_slot_is_shown_by_task_and_positions_by_asset():
@@ -110,7 +125,8 @@ def test_the_edge_is_split_and_set_against_the_index():
     assert f"{entry['beta']:.2f} {entry['alpha']:.1%} {entry['tracking_error']:.1%}" in said
     index = mandate_options(prices(200))["index"]
     curve = next(figures(data)["index_wealth"].select_traces({"name": label}))
-    assert curve.y[-1] == pytest.approx(entry["final_wealth"] * index.iloc[0] / index.iloc[-1])
+    opening = index[data.summary["opening"]]
+    assert curve.y[-1] == pytest.approx(entry["final_wealth"] * opening / index.iloc[-1])
     assert "weights/index" not in figures(data)
 
 
@@ -122,8 +138,7 @@ def test_only_the_deflated_sharpe_ratio_over_the_benchmark_is_shown():
 def test_each_span_has_its_edge_and_interval():
     data = run("windows")
     said, spans = words(data), data.summary["markets"]
-    assert "4 strategies on 3 spans of 1 year " in said
-    assert "Mean edge Median edge Worst edge Won" in said
+    assert numbers_in(page_of(data).title) == [4, 3, 1]
     dots = next(figures(data)["edges"].select_traces({"name": "mt-eg"}))
     for k, (name, span) in enumerate(spans.items()):
         entry = span["strategies"]["mt-eg"]
@@ -134,17 +149,18 @@ def test_each_span_has_its_edge_and_interval():
 
 def test_a_tie_is_a_tie_all_over_the_page():
     result = mtportfolio.compare(["djia", "msci"], ["mt-eg", "buy-and-hold"], study=False)
-    entries, said = result.summary["markets"]["djia"]["strategies"], words(result._data())
+    entries = result.summary["markets"]["djia"]["strategies"]
     assert entries["mt-eg"]["edge"] > 0 == outcome(entries["mt-eg"]["edge"])
-    assert "It won 0 of 2 markets, tied 1 and lost 1" in said
-    assert "mt-eg tied with the benchmark." in said
+    assert result.summary["strategies"]["mt-eg"]["won"] == 0
+    assert "tied" in answers_of(result._data())[WHO].reasons
+    assert "tied" in answers_of(result.results["djia"]._data())[WHO].short
     assert entries["mt-eg"]["rank"] == entries["buy-and-hold"]["rank"] == 1
 
 
 def test_no_lag_is_printed_that_was_not_applied():
     table = pd.DataFrame(0.5, prices(60).index[1:], ["A", "B"])
-    alone = mtportfolio.backtest(prices(60), table)
-    both = mtportfolio.backtest(prices(60), {"mine": table, "eg": "eg"})
+    alone = mtportfolio.backtest(prices(60), table, weights_dated="held")
+    both = mtportfolio.backtest(prices(60), {"mine": table, "eg": "eg"}, weights_dated="held")
     for said in (words(alone._data(True)), repr(alone)):
         assert "lag not applied" in said.lower()
         assert not re.search(r"lag 1|idealised|at other lags", said.lower())
@@ -190,12 +206,11 @@ def test_shortened_names_stay_unlike():
 def test_only_the_first_notice_of_a_kind_is_on_the_first_screen():
     notices = [Notice("split", "serious", f"Move {k}.") for k in range(5)]
     data = run("backtest")
-    said = words(replace(data, summary=data.summary | notice_keys(notices)))
-    assert (
-        "Move 0. If the data leaves out assets that failed, every result here is too high. "
-        "Read 4 more notices under Inputs."
-    ) in said
-    assert "Move 4." in said
+    data = replace(data, summary=data.summary | notice_keys(notices))
+    [warning] = cautions(data.summary, years=2)
+    assert [notice in warning.text for notice in notices] == [True, False, False, False, False]
+    assert numbers_in(warning.text)[-1] == 4
+    assert all(notice in words(data) for notice in notices)
 
 
 def test_an_experiment_names_the_paper():
@@ -208,14 +223,16 @@ def test_an_experiment_names_the_paper():
 def test_look_ahead_heads_the_warnings_and_leaves_luck_unknown():
     data = prices(300)
     weights = pd.get_dummies(data.pct_change().iloc[1:].idxmax(axis=1), dtype=float)
-    said = words(mtportfolio.backtest(data, {"early": weights}, fee_bps=1)._data(True))
-    assert "Could it be luck? Not known." in said
-    assert said.index("probably look-ahead") < said.index("leaves out assets that failed")
+    result = mtportfolio.backtest(data, {"early": weights}, fee_bps=1, weights_dated="held")
+    assert answers_of(result._data())[LUCK].short == "Not known."
+    [warning] = cautions(result.summary, years=1)
+    [notice] = [notice for notice in result.notices if notice.code == TABLE_LOOK_AHEAD]
+    assert warning.text.splitlines()[0] == notice
 
 
 @pytest.mark.parametrize(("traded", "warned"), [(1e4, True), (1e7, False)])
 def test_a_fund_far_beyond_the_volume_is_warned_of(traded, warned):
     data = prices(60)
     result = mtportfolio.backtest(data, "ucrp", aum=1e6 * data.shape[1], volume=data * 0 + traded)
-    assert ("days' volume" in words(result._data())) == warned
-    assert ("is 100 days' volume" in " ".join(result.notices)) == warned
+    found = [notice for notice in result.notices if notice.code == "beyond-volume"]
+    assert [numbers_in(notice)[0] for notice in found] == ([100] if warned else [])

@@ -83,7 +83,7 @@ def test_a_mandate_prints_its_tables():
     edges = [float(one) / 100 for one in row(text, "Edge at an AUM of", "mt-eg")]
     assert edges == pytest.approx([rung["edge"] for rung in entry["by_aum"]], abs=5e-4)
     limits = row(text, "Limits", "mt-eg")
-    assert limits[:2] == ["200", str(entry["limits"]["bound"]["max_weight"])]
+    assert limits[:2] == [str(data.summary["periods"]), str(entry["limits"]["bound"]["max_weight"])]
     saved = np.log(entry["final_wealth"] / entry["limits"]["wealth_without"])
     assert float(limits[-1]) == pytest.approx(100 * saved / data.summary["years"], abs=0.05)
     slot = data.run_tables["mt-eg"].slot_table.xs("trend high", level="slot")

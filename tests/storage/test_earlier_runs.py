@@ -67,3 +67,10 @@ def test_an_earlier_config_runs_on_its_unchanged_data(saved, kind):
     done = cli(kind, "--config", config, "--json", "--no-report")
     assert done.exit_code == 0, done.stderr
     assert "data-changed" not in [one["code"] for one in json.loads(done.stdout)["notice_details"]]
+
+
+def test_an_earlier_run_with_a_table_says_its_timing(saved):
+    run = mtportfolio.open_run(saved / "a301c94" / "backtest")
+    assert run.summary["options"]["weights_dated"] == "held"
+    [notice] = [notice for notice in run.notices if notice.code == "table-timing"]
+    assert notice in " ".join(repr(run).split())

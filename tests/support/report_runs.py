@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import mtportfolio
-from mtportfolio.reports.html.blocks import Table, blocks_in
+from mtportfolio.reports.html.blocks import Answers, Table, blocks_in
 from mtportfolio.reports.report import page_of, render
 
 HOSTILE = [
@@ -84,6 +84,12 @@ def late_listings():
 
 _MAKERS = {
     "mandate": lambda: mtportfolio.backtest(prices(200), FIELD[:5], **mandate_options(prices(200))),
+    "pension": lambda: mtportfolio.backtest(
+        prices(300), FIELD[:5], initial=1000, flows="-90/monthly", index="F", band=0.02, trend=20
+    ),
+    "swept schedule": lambda: mtportfolio.sweep(
+        prices(200), "ucrp", {"rebalance": "5,monthly", "max_weight": "none,0.17"}, folds=3
+    ),
     "late listings": late_listings,
     "windows": lambda: mtportfolio.compare(prices(800), FIELD[:4], windows=1, study=False),
     "backtest": lambda: mtportfolio.backtest(prices(), FIELD),
@@ -135,3 +141,13 @@ def rows_of(data, name):
     """The numbers in the first such table, by the name of their row."""
     rows = tables_of(data, name)[0].rows
     return {row[0].text: [cell.value for cell in row[1:]] for row in rows}
+
+
+def answers_of(data):
+    """The page's first answers, by their question."""
+    blocks = (block for block, _ in blocks_in(page_of(data).sections))
+    return next(block.items for block in blocks if isinstance(block, Answers))
+
+
+def numbers_in(text):
+    return [float(found) for found in re.findall(r"(?<![\w.-])-?\d+(?:\.\d+)?", str(text))]

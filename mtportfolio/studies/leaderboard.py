@@ -1,0 +1,137 @@
+"""The summary of a comparison, from those of its markets."""
+
+import math
+from statistics import fmean, median
+from typing import Any, Final, cast
+
+from mtportfolio.errors import listing
+from mtportfolio.evidence.yardsticks import YARDSTICKS
+from mtportfolio.notices import Notice, notice_keys, notices_in
+from mtportfolio.storage.ranking import is_contender, outcome, ranks
+from mtportfolio.storage.summaries import (
+    MONEY_KEYS,
+    ComparisonSummary,
+    Entry,
+    MarketSummary,
+    Standing,
+    is_in_money,
+)
+
+_COLUMNS: Final = (
+    "rank",
+    "hindsight",
+    "final_wealth",
+    "cagr",
+    "volatility",
+    "sharpe",
+    "max_drawdown",
+    "turnover",
+    "edge",
+    "edge_low",
+    "edge_high",
+    "deflated_sharpe",
+    "break_even_fee_bps",
+    "deflated_sharpe_vs_benchmark",
+)
+
+Markets = dict[str, MarketSummary]
+
+
+def _standing(entries: list[Entry]) -> Standing:
+    """One strategy's standing, from its entry in each market. It is not yet ranked."""
+    first = entries[0]
+    edges = [entry["edge"] for entry in entries]
+    standing = Standing(
+        strategy=first["strategy"],
+        about=first["about"],
+        parameters=first["parameters"],
+        hindsight=first["hindsight"],
+        is_index=first["is_index"],
+        lagged=first["lagged"],
+        multitask=first["multitask"],
+        rank=None,
+        mean_edge=fmean(edges),
+        median_edge=median(edges),
+        worst_edge=min(edges),
+        won=[outcome(edge) for edge in edges].count(1),
+        median_turnover=median(entry["turnover"] for entry in entries),
+    )
+    # What belongs to one market does not apply to several.
+    own = first if len(entries) == 1 else dict.fromkeys(first)
+    return cast(Standing, {**own, **standing})
+
+
+def _standings(markets: Markets) -> dict[str, Standing]:
+    standings = {
+        label: _standing([market["strategies"][label] for market in markets.values()])
+        for label in next(iter(markets.values()))["strategies"]
+    }
+    edges = {label: one["mean_edge"] for label, one in standings.items() if is_contender(one)}
+    for label, rank in ranks(edges).items():
+        standings[label]["rank"] = rank
+    return standings
+
+
+def _row(market: MarketSummary, label: str) -> dict[str, Any]:
+    entry = market["strategies"][label]
+    row: dict[str, Any] = {"market": market["market"], "strategy": label}
+    row |= {key: entry[key] for key in _COLUMNS}
+    row |= {key: entry[key] for key in YARDSTICKS}
+    if "impact_paid" in entry:
+        row["impact_paid"] = entry["impact_paid"]
+    if "capacity" in entry:
+        row["capacity"] = entry["capacity"]
+    row["other_lag"] = entry["other_lag"]["lag"]
+    row["other_lag_edge"] = entry["other_lag"]["edge"]
+    if is_in_money(market["options"]):
+        row |= {key: entry[key] for key in MONEY_KEYS}
+    return row
+
+
+def _rows(market: MarketSummary) -> list[dict[str, Any]]:
+    """The market's rows of the leaderboard, best first."""
+    rows = [_row(market, label) for label in market["strategies"]]
+    return sorted(rows, key=lambda row: (row["rank"] or math.inf, -row["edge"]))
+
+
+def _merged_notices(markets: Markets) -> list[Notice]:
+    """Each notice once. One that does not hold for all the markets names those that it is about."""
+    places: dict[Notice, list[str]] = {}
+    for name, market in markets.items():
+        for notice in notices_in(market):
+            places.setdefault(notice, []).append(name)
+    merged = []
+    for notice, names in places.items():
+        is_general = len(names) == len(markets)
+        merged.append(notice if is_general else notice.reworded(f"{listing(names)}: {notice}"))
+    return merged
+
+
+def _p_value(markets: Markets) -> float | None:
+    """Bonferroni's bound on the markets' p-values."""
+    p_values = [market["spa_p_value"] for market in markets.values()]
+    tests = [p_value for p_value in p_values if p_value is not None]
+    return min(1.0, len(tests) * min(tests)) if tests else None
+
+
+def overall(markets: Markets, windows: float | None) -> ComparisonSummary:
+    """The summary of a comparison on these markets, which may be spans of so many years."""
+    first = next(iter(markets.values()))
+    notices = notice_keys(_merged_notices(markets))
+    summary = ComparisonSummary(
+        format=first["format"],
+        kind=first["kind"],
+        version=first["version"],
+        options=first["options"],
+        benchmark=first["benchmark"],
+        benchmark_hindsight=first["benchmark_hindsight"],
+        notices=notices["notices"],
+        notice_details=notices["notice_details"],
+        spa_p_value=_p_value(markets),
+        strategies=_standings(markets),
+        leaderboard=[row for market in markets.values() for row in _rows(market)],
+        markets=markets,
+        windows=windows,
+    )
+    own = first if len(markets) == 1 else dict.fromkeys(first)
+    return cast(ComparisonSummary, {**own, **summary})

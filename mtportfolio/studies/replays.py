@@ -1,0 +1,53 @@
+"""A backtest's trades made again in vectorbt: as an audit, and in whole shares."""
+
+import pandas as pd
+
+from mtportfolio.account.limits import has_limits
+from mtportfolio.checks import audit
+from mtportfolio.notices import notify
+from mtportfolio.options import ReplayOptions
+from mtportfolio.storage.folder import as_csv
+from mtportfolio.studies.backtest import Backtest
+
+
+def _traded(backtest: Backtest) -> list[str]:
+    return [one.label for one in backtest.strategies if not one.is_index]
+
+
+def add_audit(backtest: Backtest) -> None:
+    """Add to each strategy's entry what vectorbt makes of the same trades."""
+    scenario = backtest.scenario
+    for label in _traded(backtest):
+        entry = backtest.entries[label]
+        found = audit.audit(scenario, backtest.run_tables[label], backtest.runs[label], entry)
+        entry["audit"] = found
+        if found["difference"] is None or not found["difference"] <= audit.AGREED:
+            text = (
+                f"The audit does not confirm {label}. vectorbt ignores tiny amounts, so this is "
+                "expected only if the account was all but wiped out."
+            )
+            notify("audit-failed", "serious", text)
+    if scenario.trading.aum or has_limits(scenario.trading):
+        text = (
+            "The audit confirms the shares, cash, fees and impact of these trades. It takes each "
+            "asset's volatility and volume from this run, and does not test the limits."
+        )
+        notify("audit-scope", "info", text)
+
+
+def add_whole_shares(backtest: Backtest, replay: ReplayOptions) -> dict[str, bytes]:
+    """Add each strategy's result with a capital, and return the run folder's file of orders."""
+    orders = {}
+    for label in _traded(backtest):
+        tables = backtest.run_tables[label]
+        figures, own = audit.with_capital(backtest.scenario, tables, backtest.runs[label], replay)
+        backtest.entries[label]["with_capital"] = figures
+        orders[label] = own
+    if not orders:
+        return {}
+    basis = "adjusted prices, not those of the day"
+    if backtest.scenario.market.last_prices is None:
+        basis = "prices that start at 100, since the data holds only returns"
+    notify("share-prices", "info", f"Whole shares are counted at {basis}.")
+    table = pd.concat(orders, names=["strategy", None]).reset_index("strategy")
+    return {"orders.csv": as_csv(table)}
