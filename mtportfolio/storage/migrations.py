@@ -6,7 +6,7 @@ These work on JSON as it was read, since it is not yet of today's types.
 from typing import Any
 
 from mtportfolio.notices import SURVIVORSHIP, Notice, notice_keys
-from mtportfolio.options import TradingOptions, declared, plain
+from mtportfolio.options import TABLE_FILE, TradingOptions, declared, plain
 
 # The first release saved only the text of a notice, and only the name of a benchmark.
 _SURVIVORSHIP = ("are survivors", "lasted to its end")
@@ -33,6 +33,10 @@ def upgraded(summary: dict[str, Any]) -> Any:
         summary |= notice_keys(map(_typed, summary["notices"]))
     summary.setdefault("benchmark_hindsight", summary["benchmark"].partition(":")[0] in _HINDSIGHT)
     summary.setdefault("data_fingerprint", summary["fingerprint"])  # It covered only the data.
+    for entry in summary["strategies"].values():
+        is_table = entry["strategy"] == "weights" or TABLE_FILE.fullmatch(entry["strategy"])
+        if is_table and summary["options"]["weights_dated"] == "held":
+            entry.setdefault("lagged", False)
     if "markets" in summary:
         summary["markets"] = {name: upgraded(part) for name, part in summary["markets"].items()}
     return summary
