@@ -94,8 +94,8 @@ def test_the_audit_agrees_on_nyse_and_would_see_a_wrong_ledger():
     from mtportfolio.checks.audit import audit
 
     result = mtportfolio.backtest("nyse-o", "mt-eg")
-    scenario, tables = result._backtest.scenario, result._run_tables["mt-eg"]
-    history, printed = result._backtest.runs["mt-eg"], result.metrics.iloc[0]
+    scenario, tables = result._source.scenario, result._run_tables["mt-eg"]
+    history, printed = result._source.runs["mt-eg"], result.metrics.iloc[0]
     assert audit(scenario, tables, history, printed)["difference"] < 1e-8
     tables.periods.iloc[100, 0] *= 1.00001
     assert audit(scenario, tables, history, printed)["difference"] > 1e-6

@@ -109,8 +109,7 @@ def test_side_tables_are_sliced_and_fingerprinted_with_the_market():
 
 def test_the_audit_covers_the_wealth_that_is_printed(monkeypatch):
     assert not mtportfolio.backtest(prices(), "ucrp", audit=True).notices
-    honest = summary.headline
-    monkeypatch.setattr(summary, "headline", lambda *given: (3.0, *honest(*given)[1:]))
+    monkeypatch.setattr(summary, "grown", lambda log_wealth: 3.0)
     wrong = mtportfolio.backtest(prices(), "ucrp", audit=True).summary
     assert wrong["strategies"]["ucrp"]["audit"]["difference"] > audit.AGREED
     assert [one["code"] for one in wrong["notice_details"]] == ["audit-failed"]
