@@ -97,6 +97,7 @@ class Account:
         self.books.held[-1] = 1
         self._rows = np.full(view.length, NO_ORDER)
         self._orders: list[Array] = []
+        self._last_order = NO_ORDER  # Its period
 
     @property
     def held(self) -> Array:
@@ -119,9 +120,8 @@ class Account:
         if known == self.period:
             return self.books.held
         log = self.books.log
-        pending = np.flatnonzero(self._rows[known + 1 : self.period] != NO_ORDER)
         opened = known < self.terms.start < self.period
-        if len(pending) == 0 and not opened:
+        if self._last_order <= known and not opened:
             return np.asarray(log.weights[known])
 
         # The order was filled at a close that is still hidden. Fill it with prices standing still.
@@ -153,6 +153,7 @@ class Account:
         self._go(target[None], self._rows, t + 1)
         self._rows[t] = len(self._orders)
         self._orders.append(target)
+        self._last_order = t
 
     def note_compiled_run(self) -> None:
         """Record that a compiled strategy has ordered at every rebalance, to the end."""

@@ -34,8 +34,9 @@ STATE = np.dtype(
         ("unpaid", float),  # A flow that waits for a close at which it can be made
         ("has_target", bool),
         ("opening", bool),  # The first purchase is not finished.
-        ("unfinished", bool),  # The last trade goes on at the next close.
-        ("deferred", bool),  # The last trade goes on at the next scheduled rebalance.
+        ("is_blocked", bool),  # `standing.py` describes these three.
+        ("unfinished", bool),
+        ("deferred", bool),
         ("idle_years", float),  # Since the last rebalance that traded
         ("allowance", float),  # The turnover that the budget has left for the present trade
     ],
@@ -64,7 +65,7 @@ class Books(NamedTuple):
     state: Array  # One record of STATE
     held: Array  # The weights that it holds
     target: Array  # The standing target, which is the latest order
-    blocked: Array  # Whether each asset could not be traded to that target
+    blocked: Array  # Whether each asset could not be traded to that target, if `is_blocked`
     claims: Array  # suspensions: the money that each provisional sale brought in
     log: Log
     # Work space for one close

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mtportfolio.account.books import SLACK
 from mtportfolio.account.targets import Targets
 from mtportfolio.compiler.jit import Array
 from mtportfolio.view.arrays import MarketArrays
@@ -73,6 +74,11 @@ class History:
     ordered: bool = False
     standing: Array | None = None
     details: Any = None
+
+    @property
+    def traded(self) -> Array:
+        """Whether anything beyond rounding was traded before each period."""
+        return np.asarray(self.turnover > SLACK)
 
     def asset_weights(self, assets: int, move: bool = False) -> Array:
         """The weights, with a column for each of the market's assets, of which there are `assets`.

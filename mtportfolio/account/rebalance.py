@@ -1,51 +1,98 @@
 """The trade at one close: from the standing target, through the limits, to the ledger."""
 
-import math
-
 import numpy as np
 
 from mtportfolio.account import events as event
-from mtportfolio.account.books import SLACK, Books, Terms
+from mtportfolio.account.books import Books, Terms
 from mtportfolio.account.ledger import trade
-from mtportfolio.account.limits import Limits, plan_trade, within_band
-from mtportfolio.account.participation import keep_to_volume
-from mtportfolio.account.projection import excess
+from mtportfolio.account.limits import Limits, within_band
+from mtportfolio.account.planning import plan_and_trade
+from mtportfolio.account.standing import (
+    is_still_opening,
+    note_blocked,
+    note_idle_proceeds,
+    note_limits,
+)
 from mtportfolio.account.targets import STATED
-from mtportfolio.account.turnover import turnover_between
 from mtportfolio.compiler.jit import Array, inner_kernel
-from mtportfolio.view.arrays import ABSENT, FROZEN, TRADABLE, MarketArrays, copy_row
-
-_MAX_PLANS = 8
-_SAME_COST = 1e-14
-_UNTOUCHED = 1e-15
-_BREACHED = 1e-6  # By less than this, a limit is missed only because plans and costs nearly agree.
+from mtportfolio.view.arrays import ABSENT, FROZEN, MarketArrays, any_frozen, copy_row
 
 
 @inner_kernel
-def aim_at_target(books: Books, status: Array, kind: int) -> int:
-    """Want the standing target, and return the events.
+def trade_freely(
+    books: Books, terms: Terms, arrays: MarketArrays, t: int, rebalancing: bool
+) -> tuple[float, float, float]:
+    """The trade of an account without limits. Return the cost, the turnover and the impact.
 
-    Of stated weights, the share that cannot be bought today waits in cash.
+    If it is not `rebalancing` to its standing target, it trades only what it must.
     """
+    status = arrays.status[t]
+    wanted = books.wanted
+    if not rebalancing:
+        _want_holdings(books, status, terms.kind)
+    elif terms.has_gaps and terms.kind == STATED:
+        _want_target(books, status, terms.kind, t)
+    else:
+        wanted = books.target  # There is nothing to change in it, so it is not copied.
+        books.log.events[t] |= event.REBALANCE
+
+    costs = trade(books.held, wanted, status, arrays.fee, None, t, 0, 1.0)
+    books.state[0].unfinished = False
+    _note_gaps(books, terms, arrays, t, rebalancing)
+    return costs
+
+
+@inner_kernel
+def trade_within_limits(
+    books: Books,
+    terms: Terms,
+    arrays: MarketArrays,
+    limits: Limits,
+    t: int,
+    rebalancing: bool,
+    starts: bool,
+) -> tuple[float, float, float]:
+    """The same under a mandate. A rebalance that `starts` here gets a new allowance of turnover."""
+    state = books.state[0]
+    status = arrays.status[t]
+    aimed = rebalancing
+    if rebalancing:
+        _want_target(books, status, terms.kind, t)
+        _set_allowance(books, terms, limits, starts)
+    if rebalancing and _waits_in_band(books, limits, status):
+        books.log.events[t] |= event.BAND
+        state.deferred = True
+        rebalancing = False
+    if not rebalancing:
+        _want_holdings(books, status, terms.kind)
+
+    cost, traded, impact, charged = plan_and_trade(books, arrays, limits, t, rebalancing)
+    note_limits(books, books.log.events[t], rebalancing, starts, charged)
+    _note_gaps(books, terms, arrays, t, aimed)
+    if state.opening and rebalancing:
+        state.opening = is_still_opening(books)
+    return cost, traded, impact
+
+
+@inner_kernel
+def _want_target(books: Books, status: Array, kind: int, t: int) -> None:
+    """Want the standing target. Of stated weights, what cannot be bought today waits in cash."""
     wanted = books.wanted
     copy_row(books.target, wanted)
+    books.log.events[t] |= event.REBALANCE
     if kind != STATED:
-        return 0
+        return
     cash = len(wanted) - 1
-    waiting = 0.0
     for j in range(cash):
-        if status[j] != TRADABLE:
-            kept = books.held[j] if status[j] == FROZEN else 0.0
-            waiting += max(wanted[j] - kept, 0.0)
-    wanted[cash] += waiting
-    for j in range(cash):
-        if status[j] == ABSENT and wanted[j] > 0:
-            return event.WAITING
-    return 0
+        if status[j] == FROZEN:
+            wanted[cash] += max(wanted[j] - books.held[j], 0.0)
+        elif status[j] == ABSENT and wanted[j] > 0:
+            wanted[cash] += wanted[j]
+            books.log.events[t] |= event.WAITING
 
 
 @inner_kernel
-def aim_at_holdings(books: Books, status: Array, kind: int) -> None:
+def _want_holdings(books: Books, status: Array, kind: int) -> None:
     """Want what is held already, so that money comes and goes in proportion to it.
 
     Of stated weights, the money of a forced sale waits in cash.
@@ -61,123 +108,37 @@ def aim_at_holdings(books: Books, status: Array, kind: int) -> None:
 
 
 @inner_kernel
-def _unlimited_goal(wanted: Array, held: Array, status: Array, goal: Array) -> None:
-    """The wanted weights, scaled to fill what the frozen positions leave."""
-    free = 1.0
-    total = 0.0
-    for j in range(len(goal)):
-        goal[j] = 0.0
-        if status[j] == FROZEN:
-            goal[j] = held[j]
-            free -= held[j]
-        elif status[j] == TRADABLE:
-            total += wanted[j]
-    if total == 0:
-        goal[len(goal) - 1] = max(free, 0.0)
+def _note_gaps(books: Books, terms: Terms, arrays: MarketArrays, t: int, aimed: bool) -> None:
+    """Note what missing prices have left undone."""
+    if not terms.has_gaps:
         return
-    for j in range(len(goal)):
-        if status[j] == TRADABLE:
-            goal[j] = wanted[j] * max(free, 0.0) / total
-
-
-@inner_kernel
-def _plan(
-    books: Books, limits: Limits, status: Array, t: int, rebalancing: bool, kept: float
-) -> tuple[int, float]:
-    """Write `limits.goal`, given the share of the value that costs will leave.
-
-    Return the events, and the turnover that counts against the budget.
-    """
-    state = books.state[0]
-    before = limits.before
-    goal = limits.goal
-
-    # Limits measure the trade from the neutral weights, so they never hold a flow back.
-    for j in range(len(before)):
-        before[j] = books.neutral[j] / kept
-    if state.opening:
-        # The first purchase pays its costs from its cash, and sells nothing for them.
-        cash = len(before) - 1
-        before[cash] = max(before[cash] - (1 / kept - 1), 0.0)
-    events = 0
-    if rebalancing:
-        allowance = state.allowance / kept
-        events = plan_trade(limits, books.wanted, before, status, allowance, state.opening)
+    if not aimed:
+        if terms.kind != STATED:
+            note_idle_proceeds(books, arrays.status[t])
+    elif terms.kind == STATED or any_frozen(arrays.status[t]):
+        note_blocked(books, arrays.status[t], terms.kind)
     else:
-        _unlimited_goal(books.wanted, before, status, goal)
-
-    # The volume limits all that is really traded.
-    real = limits.after
-    for j in range(len(real)):
-        real[j] = books.held[j] / kept
-    if len(limits.largest_trades):
-        events |= keep_to_volume(real, status, limits.largest_trades[t], state.value * kept, goal)
-
-    return events, turnover_between(before, goal) * kept
+        books.state[0].is_blocked = False
 
 
 @inner_kernel
-def _freeze_untouched(held: Array, kept: float, limits: Limits) -> None:
-    """Mark what the plan leaves as it is, so that not even rounding is traded there."""
-    cash = len(held) - 1
-    if held[cash] < 0:
-        return  # Any holding may have to help raise the money.
-    for j in range(cash):
-        if limits.status[j] == TRADABLE and abs(limits.goal[j] - held[j] / kept) < _UNTOUCHED:
-            limits.status[j] = FROZEN
+def _set_allowance(books: Books, terms: Terms, limits: Limits, starts: bool) -> None:
+    """A new rebalance may spend the budget since the last. One that goes on has what is left."""
+    state = books.state[0]
+    is_slow_opening = state.opening and state.unfinished
+    if is_slow_opening and (limits.band > 0 or (not starts and terms.kind != STATED)):
+        state.allowance = 0.0  # It only buys, so that it sells no winners on the way.
+    elif limits.max_turnover == np.inf:
+        state.allowance = np.inf
+    elif starts:
+        state.allowance = limits.max_turnover * state.idle_years
 
 
 @inner_kernel
-def _plans_depend_on_costs(books: Books, limits: Limits, status: Array) -> bool:
-    """Whether a plan is measured from the holdings, whose weights the costs will change."""
-    if len(limits.largest_trades) or books.state[0].allowance < np.inf or limits.min_trade > 0:
-        return True
-    frozen = False
-    for j in range(len(status)):
-        frozen |= status[j] == FROZEN
-    return frozen
-
-
-@inner_kernel
-def waits_in_band(books: Books, limits: Limits, status: Array) -> bool:
+def _waits_in_band(books: Books, limits: Limits, status: Array) -> bool:
     """Whether the band puts a rebalance off. It never stops a first purchase or a trade begun."""
     state = books.state[0]
     is_empty = books.neutral[len(status) - 1] >= 1
     if limits.band == 0 or state.unfinished or (state.opening and is_empty):
         return False
     return within_band(limits, books.wanted, books.neutral, status)
-
-
-@inner_kernel
-def trade_within_limits(
-    books: Books, terms: Terms, arrays: MarketArrays, limits: Limits, t: int, rebalancing: bool
-) -> tuple[float, float, float, float]:
-    """Trade to the wanted weights, as far as the limits allow.
-
-    Return the cost, the turnover and the impact, and the turnover that the budget is charged.
-    Limits apply to what is left after costs, and costs depend on the plan. So the plan is made
-    again until the two agree, which takes a few rounds because costs are small.
-    """
-    status = arrays.status[t]
-    size = math.sqrt(books.state[0].value)
-    circular = _plans_depend_on_costs(books, limits, status)
-    cost = traded = impact = charged = 0.0
-    events = 0
-    for _ in range(_MAX_PLANS):
-        assumed = cost
-        events, charged = _plan(books, limits, status, t, rebalancing, 1 - assumed)
-        copy_row(status, limits.status)
-        if circular:
-            _freeze_untouched(books.held, 1 - assumed, limits)
-        copy_row(books.held, limits.after)
-        cost, traded, impact = trade(
-            limits.after, limits.goal, limits.status, arrays.fee, arrays.costs, t, 0, size
-        )
-        if not circular or abs(cost - assumed) < _SAME_COST:
-            break
-    copy_row(limits.after, books.held)
-
-    if rebalancing and excess(limits.weights, books.held) > _BREACHED:
-        events |= event.BREACH
-    books.log.events[t] |= events
-    return cost, traded, impact, charged if charged > SLACK else 0.0

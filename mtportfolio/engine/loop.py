@@ -27,7 +27,7 @@ from mtportfolio.view.view import MarketView
 
 # Freeing one large block makes glibc keep freed memory, instead of mapping fresh pages for each
 # run's arrays, which can take as long as a short run does.
-np.empty(2**24, np.uint8)
+np.empty(31 * 2**20, np.uint8)  # glibc heeds blocks of up to 32 MB.
 
 
 @macro_kernel

@@ -121,7 +121,7 @@ def _overlaid(view: MarketView, paper: History, overlays: Sequence[Overlay]) -> 
 
     A strategy that is holding still is left alone, unless an overlay bites or has just ceased to.
     """
-    traded = paper.turnover > 0
+    traded = paper.traded
     periods = np.flatnonzero(view.scheduled | traded)
     weights = with_cash(view, paper.asset_weights(len(view.market.assets)))
     before = weights[periods, :-1]

@@ -1,6 +1,7 @@
 """A scenario: the view that strategies trade, and the periods over which they are scored."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -32,13 +33,13 @@ class Scenario:
     Attributes:
         view: The whole market, made ready to trade.
         overlays: Every overlay there is. The options say which of them are on.
-        inputs: Digests of the inputs that are not the market's own, such as tables of weights.
+        inputs: Gives digests of a view's inputs besides its market, such as tables of weights.
         notices: What was assumed in making it.
     """
 
     view: MarketView
     overlays: tuple[Overlay, ...] = ()
-    inputs: tuple[str, ...] = ()
+    inputs: Callable[[MarketView], list[str]] | None = None
     notices: tuple[Notice, ...] = ()
 
     @property
@@ -126,10 +127,12 @@ class Scenario:
         """A digest of the market, with its tables by date and by asset."""
         return _extended(fingerprint(self.view.market), self.rules.tables())
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of every input."""
-        return _extended(self.data_fingerprint, sorted(self.inputs))
+        if self.inputs is None:
+            return self.data_fingerprint
+        return _extended(self.data_fingerprint, self.inputs(self.view))
 
     def with_view(self, view: MarketView) -> "Scenario":
         """The same scenario on another view."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def prepare(
     with collecting() as notices:
         pass_on(lineup.notices)
         view = _view(market, _resolved(trading, market), lineup, next_date, live)
-        scenario = Scenario(view, overlays(), input_digests(view, lineup.everyone))
+        scenario = Scenario(view, overlays(), partial(input_digests, strategies=lineup.everyone))
         notify_of_scenario(scenario)
     return replace(scenario, notices=tuple(notices))
 

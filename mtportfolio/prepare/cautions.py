@@ -35,11 +35,13 @@ def _notify_of_gaps(scenario: Scenario) -> None:
 
     def notify_where(happened: Array, code: str, severity: Severity, what: str) -> None:
         """Name the assets to which it happened, each with its first date."""
-        firsts = happened.argmax(axis=0)
         found = np.flatnonzero(happened.any(axis=0))
-        if len(found):
-            events = (f"{view.assets[j]} ({scenario.when(firsts[j])})" for j in found)
-            notify(code, severity, f"{what}: {listing(events, _NAMED)}.")
+        if len(found) == 0:
+            return
+        events = [view.assets[j] for j in found]
+        for place, j in enumerate(found[:_NAMED]):
+            events[place] += f" ({scenario.when(int(happened[:, j].argmax()))})"
+        notify(code, severity, f"{what}: {listing(events, _NAMED)}.")
 
     verb = "Listed" if scenario.rules.spells is None else "Joined"
     notify_where(~was_listed & ~is_absent, "late-listing", "caution", f"{verb} after the start")

@@ -10,7 +10,7 @@ from mtportfolio.strategies.adapters.tables import WeightsStrategy
 from mtportfolio.view.view import MarketView
 
 
-def input_digests(view: MarketView, strategies: Sequence[ConfiguredStrategy]) -> tuple[str, ...]:
+def input_digests(view: MarketView, strategies: Sequence[ConfiguredStrategy]) -> list[str]:
     """Those of the groups, the graph, the flows, and users' tables and files of code."""
     parts: list[bytes] = []
     if _has_own_groups(view):
@@ -25,7 +25,7 @@ def input_digests(view: MarketView, strategies: Sequence[ConfiguredStrategy]) ->
             parts.append(strategy.table.digest().encode())
         elif strategy.origin == "file" and strategy.source is not None:
             parts += [b"\n".join(strategy.source.splitlines())]
-    return tuple({hashlib.sha256(part).hexdigest() for part in parts})
+    return sorted({hashlib.sha256(part).hexdigest() for part in parts})
 
 
 def _has_own_groups(view: MarketView) -> bool:

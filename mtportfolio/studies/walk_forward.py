@@ -63,7 +63,7 @@ def _copying(window: Scenario, spells: Iterable[tuple[int, History]], first: int
     ordered = np.zeros(view.length, bool)
     for since, history in spells:
         weights[first + since :] = history.asset_weights(len(view.market.assets))[since:]
-        ordered[first + since :] = history.turnover[since:] > 0
+        ordered[first + since :] = history.traded[since:]
         ordered[first + since] = True
     targets = at_periods(with_cash(view, weights), ordered, HOLDINGS)
     return replay(view, targets, RecordLevel.WEIGHTS).since(window.first)
@@ -159,10 +159,10 @@ def select(
     window = scenario.trading_from(switches[0])
     if not benchmark.strategy.passive:
         # Like the cells, it has traded through the first fold, and one account copies it.
-        whole = run_all(scenario, [benchmark], RecordLevel.WEIGHTS)[0]
+        own = run_all(scenario, [benchmark], RecordLevel.WEIGHTS)[0]
         terms = window.with_terms(band=None)
         terms = terms.with_view(view_for(terms.view, benchmark))
-        runs.append(_copying(terms, [(switches[0], whole)], scenario.first))
+        runs.append(_copying(terms, [(switches[0], own)], scenario.first))
     best_cell = grid.cells([best])[0]
     backtest = _backtest(window, configured, best_cell, benchmark, runs)
     notices = earlier + notices + notices_of([configured, benchmark], scenario)

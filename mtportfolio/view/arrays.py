@@ -69,6 +69,15 @@ def copy_row(source: Array, out: Array) -> None:
         out[j] = source[j]
 
 
+@inner_kernel
+def any_frozen(status: Array) -> bool:
+    """Whether some asset is frozen."""
+    frozen = False
+    for j in range(len(status)):
+        frozen |= status[j] == FROZEN
+    return frozen
+
+
 def listed_counts(arrays: MarketArrays, rows: slice = np.s_[:-1]) -> Array:
     """How many assets each account can hold, before each of these periods."""
     listed = (arrays.status[rows] != ABSENT) & arrays.is_asset

@@ -84,7 +84,8 @@ def find_suspensions(
     `relatives` are the market's own, in which a move is measured from the last known price.
     """
     absent = arrays.quoted[: len(relatives) + 1] == ABSENT
-    rows, columns = np.nonzero(absent[1:] != absent[:-1])
+    # On a flat array, finding the changes is many times quicker.
+    rows, columns = np.divmod(np.flatnonzero(absent[1:] != absent[:-1]), absent.shape[1])
     by_asset = np.lexsort((rows, columns))
     rows = rows[by_asset]
     columns = columns[by_asset]

@@ -75,7 +75,8 @@ class Player:
         self._observed = 0
 
         market = view.market
-        self._shown = [j for j, name in enumerate(market.assets) if name not in view.reserved]
+        self._shown = np.flatnonzero(~market.relatives.columns.isin(view.reserved))
+        self._columns = np.argsort(view.arrays.columns[:-1])[self._shown]
         # An index of Arrow's strings would be slower.
         self._assets = pd.Index([market.assets[j] for j in self._shown], object)
         self._positions = {market.assets[j]: j for j in self._shown}
@@ -89,20 +90,23 @@ class Player:
         """Period t's target in the view's columns, or None for no trade."""
         known = int(self._view.known(t))
         arguments = self._data(known)
-        shown_held = None if held is None else self._as_series(held)
+        shown_held = None
+        if held is not None:
+            held = held[self._columns]
+            shown_held = pd.Series(held, self._assets, copy=True)
         if self._online:
             self.observe_until(known)
-            answer = self._call(self._answering, t, shown_held.copy(), **arguments)  # type: ignore[union-attr]
+            answer = self._call(self._answering, t, shown_held, **arguments)
         else:
             if shown_held is not None:
-                arguments["held"] = shown_held.copy()
+                arguments["held"] = shown_held
             past = self._past.first(known)
             answer = self._call(self._answering, t, past, **self._params, **arguments)
         if answer is None:
             return None
 
         weights = self._weights(answer, t)
-        if shown_held is not None and np.array_equal(weights[self._shown], shown_held.to_numpy()):
+        if held is not None and np.array_equal(weights[self._shown], held):
             return None  # It gave back what it holds.
         when = self._view.when
         return checked_weights(weights[None], self._view, self._label, lambda _: when(t))[0]
@@ -139,11 +143,6 @@ class Player:
             data["groups"] = self._groups()
         return data
 
-    def _as_series(self, held: Array) -> pd.Series:
-        weights = np.empty(len(held) - 1)
-        weights[self._view.arrays.columns[:-1]] = held[:-1]
-        return pd.Series(weights[self._shown], self._assets)
-
     def _call(self, function: Callable[..., Any], t: int, /, *given: Any, **named: Any) -> Any:
         try:
             return function(*given, **named)
@@ -157,7 +156,7 @@ class Player:
 
     def _weights(self, answer: Any, t: int) -> Array:
         """An answer's numbers on the market's assets. An asset that is named twice gets the sum."""
-        positions = self._shown
+        positions: Any = self._shown
         if isinstance(answer, Mapping):
             positions = self._positions_of(list(answer), t)
             answer = list(answer.values())

@@ -65,7 +65,7 @@ class Table:
     def digest(self) -> str:
         """A digest of its dates, names and weights, in any order of columns."""
         frame = self.frame.sort_index(axis=1)
-        rows = pd.util.hash_pandas_object(frame.reset_index(drop=True), index=False).to_numpy()
+        rows = np.nan_to_num(frame.to_numpy(float), nan=-1)  # NaN has many spellings.
         labels = repr((frame.columns.tolist(), frame.index.astype(str).tolist()))
         return hashlib.sha256(labels.encode() + rows.tobytes()).hexdigest()
 

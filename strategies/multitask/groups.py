@@ -123,6 +123,6 @@ def targets_of(view: MarketView, run: LearnerRun) -> Targets:
     if len(run.history.arrays.account_starts) > 2:
         _share_between_groups(view, run, settled)
     weights = with_cash(view, run.history.asset_weights(len(view.market.assets)))
-    targets = at_periods(weights, view.scheduled | (run.history.turnover > 0), HOLDINGS)
+    targets = at_periods(weights, view.scheduled | run.history.traded, HOLDINGS)
     details = details_since(run._replace(account_growth=run.account_growth * settled), view.start)
     return replace(targets, details=details)
