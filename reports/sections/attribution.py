@@ -70,11 +70,13 @@ def _abridged(figures: pd.DataFrame, noun: str, most: int) -> Rows:
 
 
 def _table(name: str, title: str, figures: pd.DataFrame, noun: str, most: int) -> Table:
+    """On the page it leaves out what never earned or cost anything, as cash seldom does."""
     columns = [Column(noun.title(), numeric=False), *map(Column, figures.columns)]
     note = sentences(_NOTE, _MONEY_NOTE if "Net, in money" in figures else "")
-    if len(figures) > most:
+    held = figures[(figures != 0).any(axis=1)]
+    if len(held) > most or len(held) < len(figures) - 1:
         note += f" The workbook has every {noun}."
-    rows = _abridged(figures, noun, most)
+    rows = _abridged(figures.iloc[:1] if held.empty else held, noun, most)
     return Table(name, title, columns, rows, note, all_rows=partial(_rows, figures))
 
 
@@ -97,7 +99,7 @@ def _contributions(view: View, label: str) -> list[Block]:
     if contributions is None or not np.isfinite(contributions.to_numpy()).all():
         return []
     name = view.name(label)
-    most = within(_ROWS * view.share / len(view.entries), least=7, most=40)
+    most = within(_ROWS * view.share / len(view.entries), least=7, most=31)
     figures = _figures(contributions, is_in_money(view.summary["options"]))
     assets = _best_first(figures)
     blocks: list[Block] = [

@@ -117,7 +117,7 @@ def amount(value: Number) -> str:
 
 def sum_of_money(value: Number) -> str:
     """A balance or a gain, with no decimals unless it is small."""
-    if value is not None and 0 < abs(value) < 100:
+    if value is not None and 0 < abs(value) < 10:
         return fixed(value)
     return whole(value)
 
