@@ -20,7 +20,8 @@ STRATEGIES = (
 
 
 def default_backtest() -> None:
-    lagged, ideal = (mtportfolio.backtest(lag=lag).metrics for lag in (1, 0))
+    lagged = mtportfolio.backtest().metrics
+    ideal = mtportfolio.backtest(lag=0).metrics
     names = [f"`{name}`" for name in lagged.index]
     wealth = {
         "Trading a day after the signal (lag 1, the default)": lagged["final_wealth"],
@@ -49,7 +50,8 @@ def scoreboard() -> None:
     edges = pd.DataFrame(cells).drop("buy-and-hold")
     usual = edges.xs((10, 1), axis=1, level=(1, 2))
     board = usual.rename(columns="`{}`".format).assign(Mean=usual.mean(axis=1))
-    board["All 24 cells: mean"], board["Worst"] = edges.mean(axis=1), edges.min(axis=1)
+    board["All 24 cells: mean"] = edges.mean(axis=1)
+    board["Worst"] = edges.min(axis=1)
     board = board.sort_values("Mean", ascending=False).map(figure).rename("`{}`".format)
     write_table("results.md", "bundled", board.reset_index(names="Strategy"))
 

@@ -181,7 +181,11 @@ def _config(
         **origin,
         "refresh": False,  # A repeat should see the same prices.
         **plain(vars(scenario.trading)),
-        **({"slots": None} if scenario.trading.slots == usual_slots(scenario.market) else {}),
+        **(
+            {"slots": None}
+            if scenario.trading.slots == usual_slots(scenario.market, scenario.trading)
+            else {}
+        ),
         "benchmark": benchmark.text or FROM_PYTHON,
     }
 

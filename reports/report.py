@@ -14,6 +14,7 @@ from mtportfolio.reports.html.style import Look
 from mtportfolio.reports.notebook import display
 from mtportfolio.reports.sections import balance, capacity
 from mtportfolio.reports.sections.attribution import attribution
+from mtportfolio.reports.sections.borrowed import borrowed
 from mtportfolio.reports.sections.cautions import cautions
 from mtportfolio.reports.sections.costs import costs
 from mtportfolio.reports.sections.factors import factors, factors_table
@@ -57,6 +58,7 @@ _DETAIL: tuple[tuple[str, str, Callable[[View], list[Block]]], ...] = (
     ("Attribution", "Which assets made and lost the money?", attribution),
     ("Years", "Which years made and lost the money?", years),
     ("Learning", "What did learning and sharing do?", learning),
+    ("Borrowing", "What did other markets teach it?", borrowed),
     ("Signals", "Which signals work?", signals),
     ("Slots", "Which slots paid?", slots),
     ("Risk", "What was the risk?", risk),

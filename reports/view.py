@@ -108,9 +108,11 @@ class View:
 
     @cached_property
     def shares(self) -> bool:
-        """Whether more than one task learns."""
+        """Whether more than one task learns, or one learns from another market."""
         if not self.learners:
             return False
+        if "borrowed" in self.entries[self.learners[0]]:
+            return True
         slots = self.data.run_tables[self.learners[0]].slot_weights
         return slots is not None and slots.columns.get_level_values(0).nunique() > 1
 

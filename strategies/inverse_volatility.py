@@ -42,7 +42,7 @@ def _observe(state: _InverseVolatility, arrays: MarketArrays, s: int, played: Ar
 
 @inner_kernel
 def _decide(state: _InverseVolatility, arrays: MarketArrays, t: int, out: Array) -> None:
-    measure(state.sums, state.lookback, True, out)
+    measure(state.sums, state.lookback, 0, True, out)
     cash = len(out) - 1
     for j in range(cash):
         if out[j] <= FLAT or state.doubtful[t, j]:

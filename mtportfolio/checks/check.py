@@ -80,6 +80,9 @@ def _scrambled(scenario: Scenario, first: int) -> Scenario:
         spells = {asset: _spells(own, today, random) for asset, own in rules.spells.items()}
         rules = replace(rules, spells=spells)
     view = replace(scenario.view, market=replace(market, panels=panels, series=series), rules=rules)
+    if view.borrowed and scenario.days is not None:
+        today = int(scenario.days[first])
+        view = replace(view, borrowed=tuple(one.scrambled(today, random) for one in view.borrowed))
     relatives = altered(market.relatives.to_numpy(), first, returns)
     return _with_returns(scenario.with_view(view), relatives, market.priced)
 

@@ -11,9 +11,8 @@ import numpy as np
 from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.evidence.significance import MIN_PERIODS, lags_for, newey_west
 from mtportfolio.strategies.multitask.ranking import fill_bucket
+from mtportfolio.strategies.multitask.styles import HIGHEST_THIRD, LOWEST_THIRD, THIRDS
 
-_LOWEST_THIRD = 0
-_HIGHEST_THIRD = 2
 _MAX_AUTOCORRELATION = 0.97  # Nearer to 1, Andrews's rule asks for endless lags.
 _ROUNDING = 1e-9  # A standard error below this share of its estimate is rounding alone.
 
@@ -72,7 +71,7 @@ def _fill_third(table: Sorted, counted: Array, third: int, ranked: Array, out: A
                 ranked[count] = table.values[t, j]
                 count += 1
         if count > 0:
-            fill_bucket(table.values[t], ranked[:count], 0.0, 3, third, out[t])
+            fill_bucket(table.values[t], ranked[:count], 0.0, THIRDS, third, out[t])
 
 
 def extreme_thirds(table: Sorted, counted: Array) -> tuple[Array, Array]:
@@ -80,8 +79,8 @@ def extreme_thirds(table: Sorted, counted: Array) -> tuple[Array, Array]:
     low = np.zeros(counted.shape)
     high = np.zeros(counted.shape)
     work = np.empty(counted.shape[1])
-    _fill_third(table, counted, _LOWEST_THIRD, work, low)
-    _fill_third(table, counted, _HIGHEST_THIRD, work, high)
+    _fill_third(table, counted, LOWEST_THIRD, work, low)
+    _fill_third(table, counted, HIGHEST_THIRD, work, high)
     return low * counted, high * counted
 
 

@@ -18,7 +18,6 @@ from mtportfolio.evidence.signal_statistics import (
 from mtportfolio.market.clock import Clock
 from mtportfolio.market.market import SIGNAL, signal_names
 from mtportfolio.storage.summaries import SignalEntry, Verdict
-from mtportfolio.strategies.multitask.accounts import group_accounts
 from mtportfolio.view.arrays import TRADABLE
 
 _FALSE_ALARMS = 0.05  # The chance that any one of several useless signals is said to work
@@ -51,12 +50,15 @@ def _growth_over(relatives: Array, horizon: int) -> Sorted:
 
 def _groups(scenario: Scenario, horizons: list[int]) -> list[_Group]:
     """The groups within which assets are compared. Tasks that take turns have only one."""
-    arrays = group_accounts(scenario.view).periods(scenario.first)
+    arrays = scenario.arrays
     periods = scenario.market.periods
-    names = ["all"] if scenario.tasks.turns else list(scenario.tasks.groups)
+    members = scenario.tasks.groups
+    if scenario.tasks.turns:
+        members = {"all": next(iter(members.values()))}
+    column_of = {asset: j for j, asset in enumerate(scenario.view.assets)}
     groups = []
-    for account, name in enumerate(names):
-        assets = np.s_[arrays.account_starts[account] : arrays.account_starts[account + 1] - 1]
+    for name, own in members.items():
+        assets = sorted(column_of[asset] for asset in own)
         relatives = arrays.relatives[:periods, assets]
         buyable = arrays.status[:periods, assets] == TRADABLE
         priced_after = arrays.quoted[1 : periods + 1, assets] == TRADABLE

@@ -11,6 +11,7 @@ from mtportfolio.engine.metrics import grown, metrics_of
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.evidence.balance import balance_of, in_money
+from mtportfolio.evidence.borrowed import borrowed_figures, borrowed_weights
 from mtportfolio.evidence.mandate import mandate_findings
 from mtportfolio.learn.matrix import b_of
 from mtportfolio.notices import Notice, add_notices
@@ -18,7 +19,7 @@ from mtportfolio.options import plain
 from mtportfolio.storage.data import FORMAT, RunTables
 from mtportfolio.storage.summaries import Entry, MarketInputs, Share, Span, add_findings
 from mtportfolio.strategies.adapters.tables import ignores_lag
-from mtportfolio.strategies.multitask.accounts import group_accounts
+from mtportfolio.strategies.multitask.accounts import in_one_account, paper_accounts
 from mtportfolio.strategies.multitask.details import Learning, account_growth_of, learning_of
 from mtportfolio.version import VERSION
 from mtportfolio.view.arrays import ABSENT
@@ -26,12 +27,12 @@ from mtportfolio.view.arrays import ABSENT
 
 def has_accounts(configured: ConfiguredStrategy, scenario: Scenario) -> bool:
     """Whether each group has an account of its own, if only on paper."""
-    return configured.strategy.multitask and not scenario.tasks.turns
+    return configured.strategy.multitask and not in_one_account(scenario.view)
 
 
 def _hold_growth(scenario: Scenario) -> Array:
     """Each learning task's log growth from holding equal amounts of its first assets."""
-    arrays = group_accounts(scenario.view).periods(scenario.first)
+    arrays = paper_accounts(scenario.view).periods(scenario.first)
     periods = scenario.market.periods
     first = (arrays.status[0] != ABSENT) & (arrays.columns >= 0)
     starts = arrays.account_starts[:-1]
@@ -91,10 +92,12 @@ def tables_of(
         task_growth = pd.DataFrame(account_growth[:periods], index, list(scenario.tasks.groups))
     slot_weights = None
     slot_table = None
+    borrowed = None
     learning = learning_of(history)
     if learning is not None:
         series["sigma"] = learning.sigma
         slot_weights, slot_table = _slot_tables(learning, scenario)
+        borrowed = borrowed_weights(learning, scenario)
     return RunTables(
         periods=pd.DataFrame({name: values[:periods] for name, values in series.items()}, index),
         weights=pd.DataFrame(weights[:periods], index, assets, copy=False),
@@ -102,6 +105,7 @@ def tables_of(
         task_growth=task_growth,
         slot_weights=slot_weights,
         slot_table=slot_table,
+        borrowed_weights=borrowed,
     )
 
 
@@ -164,6 +168,8 @@ def entry_of(configured: ConfiguredStrategy, history: History, scenario: Scenari
         sigma = float(learning.sigma[periods - 1])
         figures["sigma"] = sigma
         figures["b"] = b_of(sigma)
+        if learning.lessons:
+            figures["borrowed"] = borrowed_figures(learning, scenario)
     add_findings(figures, mandate_findings(history, scenario, strategy.passive))
     return figures
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
 from mtportfolio.compiler.lanes import floats, log, zeros
-from mtportfolio.learn.update import AUTOMATIC, Learner, learn_eg, new_learner, play_eg
+from mtportfolio.learn.update import AUTOMATIC, SimplexState, learn_eg, new_state, play_eg
 
 SPREADS = (0.0, 0.1, 0.3, 0.6, 1.0)
 SIGMAS = (0.0, 0.3, 0.5, 0.7, 1.0)
@@ -42,7 +42,7 @@ def _take_logs(products: Array, logs: Array) -> None:
 
 @cached_kernel
 def _play(
-    learner: Learner, winners: Array, work: Array, products: Array, logs: Array, played: Array
+    learner: SimplexState, winners: Array, work: Array, products: Array, logs: Array, played: Array
 ) -> None:
     """Sum the log of what each slot would have paid (layer 0), and of what was paid (layer 1)."""
     periods, count = winners.shape
@@ -88,7 +88,7 @@ def simulate(
         shares = 1 / np.arange(1, count + 1)
         active = rng.choice(count, (periods, 1), p=shares / shares.sum())
         winners[active != np.arange(count)] = _IDLE
-    learner = new_learner(count, size, [AUTOMATIC, *sigmas], [AUTOMATIC], None, lanes=True)
+    learner = new_state(count, size, [AUTOMATIC, *sigmas], [AUTOMATIC], None, lanes=True)
     products = zeros((2, count, size), True)
     logs = zeros((2, count, size), True)
     floats(products)[:] = 1

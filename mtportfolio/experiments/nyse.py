@@ -20,7 +20,7 @@ from mtportfolio.experiments.summary import (
     measured,
 )
 from mtportfolio.learn.best import best_constant
-from mtportfolio.learn.update import AUTOMATIC, Learner, learn_eg, new_learner, play_eg
+from mtportfolio.learn.update import AUTOMATIC, SimplexState, learn_eg, new_state, play_eg
 from mtportfolio.options import ReadingOptions
 
 TASKS = 10
@@ -49,7 +49,7 @@ _LEARNERS = (
 
 
 @cached_kernel
-def _play(learner: Learner, relatives: Array, tasks: Array, work: Array, out: Array) -> None:
+def _play(learner: SimplexState, relatives: Array, tasks: Array, work: Array, out: Array) -> None:
     count, size = work.shape
     for t, task in enumerate(tasks):
         sigma = play_eg(learner, work)
@@ -70,7 +70,7 @@ def log_wealth(
 ) -> Array:
     """Log wealth after each day, with a row for each σ or for each η."""
     shape = (TASKS, relatives.shape[1])
-    learner = new_learner(*shape, sigmas, etas, None, lanes=True)
+    learner = new_state(*shape, sigmas, etas, None, lanes=True)
     growth = zeros(len(tasks), True)
     _play(learner, relatives, tasks, zeros(shape, True), growth)
     used_lanes = max(len(sigmas), len(etas))

@@ -8,17 +8,17 @@ import numpy as np
 from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.learn.calibration import widest_gap
 from mtportfolio.learn.coupling import Coupling, couple
-from mtportfolio.learn.update import Learner, Tuning, learn_eg, play_eg
+from mtportfolio.learn.update import SimplexState, Tuning, learn_eg, play_eg
 
 
 @cached_kernel
-def eg_play(learner: Learner, out: Array, tuning: Tuning | None) -> float:
+def eg_play(learner: SimplexState, out: Array, tuning: Tuning | None) -> float:
     """Write every task's point to `out`, and give the σ used."""
     return play_eg(learner, out, tuning)
 
 
 @cached_kernel
-def eg_learn(learner: Learner, gradient: Array, sigma: float) -> None:
+def eg_learn(learner: SimplexState, gradient: Array, sigma: float) -> None:
     """Take in every task's gradient, which is overwritten."""
     learn_eg(learner, gradient, sigma)
 

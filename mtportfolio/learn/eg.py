@@ -13,7 +13,7 @@ from mtportfolio.learn.coupling import sigma_of
 from mtportfolio.learn.inputs import Floats, Graph, checked_b, numbers
 from mtportfolio.learn.matrix import Interaction, b_of
 from mtportfolio.learn.rates import Rate, Smooth, Tuned, derived_rate, plain_rate
-from mtportfolio.learn.update import AUTOMATIC, Tuning, new_learner
+from mtportfolio.learn.update import AUTOMATIC, Tuning, new_state
 from mtportfolio.options import check_number
 
 # A gradient whose entries agree this closely is constant. An adaptive rate would bet on the rest.
@@ -102,7 +102,7 @@ class MTEG(Learner):
         self._eta = plain_rate(eta)
         sigmas = [AUTOMATIC if self._b is None else sigma_of(self._b)]
         etas = [AUTOMATIC if self._eta == "adaptive" else self._eta]
-        state = new_learner(*self._shape, sigmas, etas, None, lanes=False)
+        state = new_state(*self._shape, sigmas, etas, None, lanes=False)
         self._state = state._replace(coupling=self._tasks.coupling)
         self._state.memory[:] = 0  # Sums from 0 keep every digit of very small gradients.
         self._points = np.empty(self._shape)

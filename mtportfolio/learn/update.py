@@ -28,7 +28,7 @@ AUTOMATIC = -1.0  # As σ it means calibrated, and as η adaptive.
 _FAINTEST = 1e-9  # On a graph, a smaller share of a gradient than this may be rounding.
 
 
-class Learner(NamedTuple):
+class SimplexState(NamedTuple):
     """The state of N tasks on the d-simplex."""
 
     sigma: Array  # One element
@@ -47,18 +47,28 @@ class Tuning(NamedTuple):
     scale: Array  # One element: a multiple of the adaptive rate
 
 
-def new_learner(
+class Loans(NamedTuple):
+    """Gradients that are borrowed from elsewhere, weighted and summed up to each period.
+
+    Every task adds them to its own A^(−1/2)·G.
+    """
+
+    sums: Array  # periods × d
+    squares: Array  # periods: what they add to V
+
+
+def new_state(
     count: int,
     size: int,
     sigmas: Sequence[float],
     etas: Sequence[float],
     edges: Array | None,
     lanes: bool,
-) -> Learner:
+) -> SimplexState:
     """A learner at the uniform point, with a σ and an η for each lane."""
     memory = zeros((count, size), lanes)
     floats(memory)[:] = 1 / size  # Equal sums of gradients are the uniform point too.
-    return Learner(
+    return SimplexState(
         sigma=parameter(sigmas, lanes),
         eta=parameter(etas, lanes),
         memory=memory,
@@ -70,7 +80,7 @@ def new_learner(
 
 
 @inner_kernel
-def _next_sigma(learner: Learner) -> Real:
+def _next_sigma(learner: SimplexState) -> Real:
     sigma = learner.sigma[0]
     if anywhere(sigma < 0.0):
         return where(sigma < 0.0, calibrated(learner.calibration, learner.coupling), sigma)
@@ -78,9 +88,8 @@ def _next_sigma(learner: Learner) -> Real:
 
 
 @inner_kernel
-def _rate(learner: Learner, task: int, radius: float, tuning: Tuning | None) -> Real:
+def _rate(learner: SimplexState, square: Real, radius: float, tuning: Tuning | None) -> Real:
     eta = learner.eta[0]
-    square = learner.squares[task]
     scale = 1.0
     if tuning is not None:
         scale = tuning.scale[0]
@@ -108,7 +117,7 @@ def _add_floor(coupling: Coupling | None, gradient: Array, sigma: Real, squares:
 
 
 @inner_kernel
-def _take_in(learner: Learner, gradient: Array, sigma: Real) -> None:
+def _take_in(learner: SimplexState, gradient: Array, sigma: Real) -> None:
     """Centre each task's gradient in place, which moves no weight, and leave h in `work`."""
     count, size = gradient.shape
     for i in range(count):
@@ -125,14 +134,28 @@ def _take_in(learner: Learner, gradient: Array, sigma: Real) -> None:
 
 
 @inner_kernel
-def play_eg(learner: Learner, out: Array, tuning: Tuning | None = None) -> Real:
-    """y_i = softmax(ln π − η_i·(A^(−1/2)·G)_i), with η_i = √(2 ln d / V_i) if it is adaptive."""
+def play_eg(
+    learner: SimplexState,
+    out: Array,
+    tuning: Tuning | None = None,
+    loans: Loans | None = None,
+    t: int = 0,
+) -> Real:
+    """y_i = softmax(ln π − η_i·(A^(−1/2)·G)_i), with η_i = √(2 ln d / V_i) if it is adaptive.
+
+    `t` is the period, at which any loans are read.
+    """
     count, size = out.shape
     sigma = _next_sigma(learner)
     radius = 2 * math.log(size)
     couple(learner.coupling, sigma, learner.memory, out)
     for i in range(count):
-        total = tilt(out[i], _rate(learner, i, radius, tuning), out[i])
+        square = learner.squares[i]
+        if loans is not None:
+            square += loans.squares[t]
+            for j in range(size):
+                out[i, j] += loans.sums[t, j]
+        total = tilt(out[i], _rate(learner, square, radius, tuning), out[i])
         if tuning is not None:
             total = 0.0
             for j in range(size):
@@ -146,7 +169,7 @@ def play_eg(learner: Learner, out: Array, tuning: Tuning | None = None) -> Real:
 
 
 @inner_kernel
-def learn_eg(learner: Learner, gradient: Array, sigma: Real) -> None:
+def learn_eg(learner: SimplexState, gradient: Array, sigma: Real) -> None:
     """Add the gradient to G, and the square of half the range of h_i to V_i."""
     _take_in(learner, gradient, sigma)
     count, size = gradient.shape
@@ -160,22 +183,39 @@ def learn_eg(learner: Learner, gradient: Array, sigma: Real) -> None:
 
 
 @inner_kernel
-def play_ogd(learner: Learner, out: Array) -> Real:
-    """x = A^(−1/2)·y."""
+def play_ogd(
+    learner: SimplexState, out: Array, tuning: Tuning, loans: Loans | None, t: int
+) -> Real:
+    """x = A^(−1/2)·y.
+
+    Period t's loans move each y by one more step. That step is not remembered, so a loan can be
+    given back.
+    """
     sigma = _next_sigma(learner)
-    couple(learner.coupling, sigma, learner.memory, out)
+    if loans is None:
+        couple(learner.coupling, sigma, learner.memory, out)
+    if loans is not None:
+        count, size = out.shape
+        for i in range(count):
+            eta = _rate(learner, learner.squares[i] + loans.squares[t], 1.0, tuning)
+            for j in range(size):
+                out[i, j] = learner.memory[i, j] - eta * loans.sums[t, j]
+            project(out[i])
+        couple(learner.coupling, sigma, out, out)
     return sigma
 
 
 @inner_kernel
-def learn_ogd(learner: Learner, gradient: Array, sigma: Real, tuning: Tuning | None = None) -> None:
+def learn_ogd(
+    learner: SimplexState, gradient: Array, sigma: Real, tuning: Tuning | None = None
+) -> None:
     """y_i ← Π(y_i − η_i·h_i), with η_i = 1/√(Σ‖h_i‖²) if it is adaptive."""
     _take_in(learner, gradient, sigma)
     count, size = gradient.shape
     for i in range(count):
         for j in range(size):
             learner.squares[i] += learner.work[i, j] * learner.work[i, j]
-        eta = _rate(learner, i, 1.0, tuning)
+        eta = _rate(learner, learner.squares[i], 1.0, tuning)
         for j in range(size):
             learner.memory[i, j] -= eta * learner.work[i, j]
         project(learner.memory[i])

@@ -43,10 +43,22 @@ class TradingOptions(Options):
     slots: str | None = option(
         None,
         "SLOTS",
-        "What each task chooses among: styles, rank:LOOKBACK:BUCKETS, position, or none to use "
-        "signals and added slots alone. By default styles, unless the source has its own.",
+        "What each task chooses among: styles within its group, market for slow styles over the "
+        "whole market, rank:LOOKBACK:BUCKETS, position, or none to use signals and added slots "
+        "alone. By default styles, unless the source has its own.",
         heading=Heading.STRATEGIES,
-        words=("styles", "rank", "position", "none"),
+        words=("styles", "market", "rank", "position", "none"),
+    )
+    learn_from: tuple[Any, ...] = option(
+        (),
+        "SOURCE",
+        "Another market for multitask strategies to learn from and never trade, or history for "
+        "the evidence of US industries since 1926, which is included. The slots are then market "
+        "by default. Repeatable.",
+        heading=Heading.STRATEGIES,
+        words=("history",),
+        path="source",
+        label="Learnt from",
     )
     add_slot: tuple[Any, ...] = option(
         (),
@@ -423,6 +435,7 @@ class TradingKeywords(TypedDict, total=False):
 
     tasks: Any
     slots: str | None
+    learn_from: Any
     add_slot: Any
     graph: Any
     fee_bps: float

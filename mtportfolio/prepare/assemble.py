@@ -15,6 +15,7 @@ from mtportfolio.market.clock import clock_of, to_days
 from mtportfolio.market.market import Market
 from mtportfolio.notices import collecting, notify, pass_on
 from mtportfolio.options import TradingOptions
+from mtportfolio.prepare.borrowed import borrowed_sources
 from mtportfolio.prepare.cautions import notify_of_scenario
 from mtportfolio.prepare.fingerprints import input_digests
 from mtportfolio.prepare.flows import flows_of
@@ -65,7 +66,7 @@ def _resolved(trading: TradingOptions, market: Market) -> TradingOptions:
     tasks = trading.tasks
     if tasks is None:
         tasks = "sectors" if market.sectors else "split"
-    return replace(trading, tasks=tasks, slots=trading.slots or usual_slots(market))
+    return replace(trading, tasks=tasks, slots=trading.slots or usual_slots(market, trading))
 
 
 def _view(
@@ -75,6 +76,11 @@ def _view(
     if live and trading.calendar is None:
         trading = replace(trading, calendar=market.calendar or calendar_of(clock))
     slot_set_of(trading.slots, clock)
+    if trading.slots == "market" and not trading.drifts:
+        raise InputError(
+            f"Market slots and {as_typed('--group-weights')} both move the money between groups. "
+            f"Leave out the second, or give {as_typed('--slots', 'styles')}."
+        )
     added = _added_slots(trading)
     everyone = [*lineup.everyone, *added]
     reserved = _reserved(market, trading, lineup)
@@ -97,6 +103,7 @@ def _view(
         rules=rules,
         reserved=reserved,
         added=added,
+        borrowed=borrowed_sources(traded, trading, clock, tasks),
         next_date=next_date,
         holidays=holidays,
     )
@@ -140,8 +147,10 @@ def _added_slots(trading: TradingOptions) -> tuple[ConfiguredStrategy, ...]:
     return tuple(added)
 
 
-def usual_slots(market: Market) -> str:
+def usual_slots(market: Market, trading: TradingOptions) -> str:
     """The slots that a market has unless the user names others."""
+    if trading.learn_from:
+        return "market"
     return market.slots or "styles"
 
 

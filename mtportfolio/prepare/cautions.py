@@ -7,7 +7,7 @@ from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import as_typed, listing
 from mtportfolio.market.tasks import is_arbitrary
 from mtportfolio.notices import ARBITRARY_GROUPS, Severity, notify
-from mtportfolio.strategies.multitask.accounts import group_accounts
+from mtportfolio.strategies.multitask.accounts import paper_accounts
 from mtportfolio.view.arrays import ABSENT, FROZEN, TRADABLE, listed_counts
 
 _NAMED = 8  # Assets that one notice names
@@ -98,10 +98,13 @@ def notify_of_tasks(scenario: Scenario) -> None:
     """Say what a user of a multitask strategy should know about these tasks."""
     tasks = scenario.tasks
     lone = [name for name in tasks.groups if name not in tasks.learning]
-    if lone:
+    if lone and scenario.trading.slots == "market":
+        text = f"A group of one asset follows the mean of the other tasks: {listing(lone)}."
+        notify("lone-asset", "info", text)
+    elif lone:
         text = f"A group of one asset is just held, and learns nothing: {listing(lone)}."
         notify("lone-asset", "info", text)
-    if len(tasks.learning) == 1:
+    if tasks.learning and not scenario.view.can_share:
         text = "There is one task, so nothing is shared: MT, IT and ST are the same."
         notify("one-task", "caution", text)
     if tasks.turns or len(tasks.groups) == 1:
@@ -121,9 +124,9 @@ def notify_of_tasks(scenario: Scenario) -> None:
             f"The first slot is {firsts}, and what is learnt about one is shared with the others."
         )
         notify("position-slots", "info", text)
-    if scenario.view.has_gaps:
+    if scenario.view.has_gaps and scenario.trading.slots != "market":
         scored = np.s_[scenario.first : scenario.view.market.periods]
-        was_empty = (listed_counts(group_accounts(scenario.view), scored) == 0).any(axis=0)
+        was_empty = (listed_counts(paper_accounts(scenario.view), scored) == 0).any(axis=0)
         if was_empty.any():
             names = listing(np.array(list(tasks.groups))[was_empty], _NAMED)
             place = "was with the others" if scenario.rules.group_shares is None else "was in cash"

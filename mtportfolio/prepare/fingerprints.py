@@ -11,7 +11,7 @@ from mtportfolio.view.view import MarketView
 
 
 def input_digests(view: MarketView, strategies: Sequence[ConfiguredStrategy]) -> list[str]:
-    """Those of the groups, the graph, the flows, and users' tables and files of code."""
+    """Those of the groups, graph, flows and borrowed sources, and of users' tables and code."""
     parts: list[bytes] = []
     if _has_own_groups(view):
         parts.append(repr(_groups(view)).encode())
@@ -19,6 +19,7 @@ def input_digests(view: MarketView, strategies: Sequence[ConfiguredStrategy]) ->
         parts.append(view.tasks.graph_weights.tobytes())
     if view.flows is not None:
         parts.append(view.flows.tobytes())
+    parts += [source.digest().encode() for source in view.borrowed]
     for configured in (*strategies, *view.added):
         strategy = configured.strategy
         if isinstance(strategy, WeightsStrategy):

@@ -39,6 +39,7 @@ class RunTables:
             over a million, rows are evenly spaced periods.
         slot_table: A row for each (task, slot): its `mean_weight`, its `last_weight`, and its
             `growth_over_hold` in log growth a year.
+        borrowed_weights: The weight that a multitask learner gave each source that it learnt from.
         contributions: A row for each asset and a last one for cash, with its `gain` and `cost` per
             unit staked, and with an opening balance its `money_gain` and `money_cost`.
     """
@@ -49,6 +50,7 @@ class RunTables:
     task_growth: pd.DataFrame | None = None
     slot_weights: pd.DataFrame | None = None
     slot_table: pd.DataFrame | None = None
+    borrowed_weights: pd.DataFrame | None = None
     contributions: pd.DataFrame | None = None
 
 

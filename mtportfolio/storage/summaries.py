@@ -85,6 +85,23 @@ class SlotFigures(TypedDict):
     tasks_ahead: NotRequired[int]
 
 
+class BorrowedSlot(TypedDict):
+    """A slot's annual return over hold's, in a source and in the user's own market."""
+
+    borrowed: Number
+    own: Number
+
+
+class BorrowedSource(TypedDict):
+    """A source that a strategy learnt from. `sigma` and `weight` are those of the last period."""
+
+    years: float
+    sigma: float
+    weight: float
+    mean_weight: float
+    slots: dict[str, BorrowedSlot]
+
+
 Verdict = Literal["works", "could be luck", "no evidence", "untested"]
 
 
@@ -185,6 +202,7 @@ class Findings(TypedDict, total=False):
     equal_slots_wealth: Number
     by_sigma: list[AtSigma]
     regret: Regret | None
+    borrowed: dict[str, BorrowedSource]
     signal_slots: dict[str, SlotFigures]
     audit: Audit
     with_capital: WithCapital

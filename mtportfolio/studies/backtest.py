@@ -213,7 +213,7 @@ class Backtest:
 
     def _study_large(self) -> dict[str, Findings]:
         """Without a pair of learners in the run, only further runs tell whether sharing helped."""
-        if len(self.scenario.tasks.learning) <= 1 or sharing_pairs(self.strategies):
+        if not self.scenario.view.can_share or sharing_pairs(self.strategies):
             return {}
         return sharing(self.strategies, self.scenario)
 
@@ -295,7 +295,7 @@ def assemble(
         add_evidence(data, parts.metrics)
         add_factor_fits(data, scenario.market.series)
         summary["sharing"] = []
-        if len(scenario.tasks.learning) > 1:
+        if scenario.view.can_share:
             summary["sharing"] = sharing_gaps(data, strategies)
         _add_signals(data, scenario)
     add_notices(summary, notices)

@@ -35,6 +35,9 @@ def notices_of(
         elif not scenario.trading.drifts:
             text = f"Only multitask strategies use {as_typed('--group-weights')}, and none is run."
             notify("unused-option", "caution", text)
+        if scenario.view.borrowed and not is_multitask:
+            text = f"Only multitask strategies use {as_typed('--learn-from')}, and none is run."
+            notify("unused-option", "caution", text)
         _notify_of_signals(strategies, scenario)
         _notify_of_strategies(strategies, scenario)
         if for_report and is_large(scenario):

@@ -1,5 +1,7 @@
 """What learning and sharing did for a multitask strategy."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mtportfolio.account.history import RecordLevel
@@ -12,86 +14,104 @@ from mtportfolio.learn.matrix import b_of
 from mtportfolio.learn.theory import in_range, measured_regret, simultaneous_bound
 from mtportfolio.storage.summaries import AtSigma, Findings, Regret
 from mtportfolio.strategies.mt_eg import MT_EG
-from mtportfolio.strategies.multitask.accounts import group_accounts
+from mtportfolio.strategies.multitask.accounts import learning_accounts, paper_accounts
 from mtportfolio.strategies.multitask.details import Learning, learning_of
-from mtportfolio.strategies.multitask.offer import slot_count
+from mtportfolio.strategies.multitask.offer import Offer
 from mtportfolio.view.arrays import ABSENT
 
 _SIGMAS = (1.0, 0.85, 0.7, 0.5, 0.3, 0.15, 0.0)
-_MAX_SLOT_RETURNS = 12_000_000
+_MAX_SLOT_RETURNS = 12_000_000  # With more, the best mixes take too long to find.
+
+
+def _along_sigma(configured: ConfiguredStrategy, scenario: Scenario) -> Findings:
+    """The strategy's wealth with no learning, and with each fixed σ."""
+    cells = [{"b": 0.0, "eta": 0.0}, *({"b": b_of(sigma)} for sigma in _SIGMAS)]
+    runs = run_all(scenario, [configured.varied(cell) for cell in cells], RecordLevel.RETURNS)
+    unlearnt, *path = [grown(metrics_of(history, scenario).log_wealth) for history in runs]
+    by_sigma = [
+        AtSigma(sigma=sigma, b=b_of(sigma), final_wealth=wealth)
+        for sigma, wealth in zip(_SIGMAS, path, strict=True)
+    ]
+    return Findings(equal_slots_wealth=unlearnt, by_sigma=by_sigma)
 
 
 def sharing(strategies: list[ConfiguredStrategy], scenario: Scenario) -> dict[str, Findings]:
     """For each multitask strategy: its wealth with no learning, each fixed σ, and its regret."""
-    strategies = [
-        configured
-        for configured in strategies
-        if configured.strategy.multitask and scenario.tasks.learning
-    ]
-    paths: dict[object, list[float]] = {}
+    learners = [configured for configured in strategies if configured.strategy.multitask]
+    if not learners or not scenario.tasks.learning:
+        return {}
+    paths: dict[object, Findings] = {}  # Learners that differ only in b have the same path.
     found = {}
-    for configured, regret in zip(strategies, _regrets(strategies, scenario), strict=True):
-        key = configured.strategy.rule, *sorted({**configured.params, "b": 0}.items())
+    for configured, regret in zip(learners, _regrets(learners, scenario), strict=True):
+        others = sorted(item for item in configured.params.items() if item[0] != "b")
+        key = (configured.strategy.rule, *others)
         if key not in paths:
-            cells = [{"b": 0.0, "eta": 0.0}, *({"b": b_of(sigma)} for sigma in _SIGMAS)]
-            runs = run_all(
-                scenario, [configured.varied(cell) for cell in cells], RecordLevel.RETURNS
-            )
-            paths[key] = [grown(metrics_of(history, scenario).log_wealth) for history in runs]
-        equal, *path = paths[key]
-        found[configured.label] = Findings(
-            equal_slots_wealth=equal,
-            by_sigma=[
-                AtSigma(sigma=sigma, b=b_of(sigma), final_wealth=wealth)
-                for sigma, wealth in zip(_SIGMAS, path, strict=True)
-            ],
-            regret=regret,
-        )
+            paths[key] = _along_sigma(configured, scenario)
+        found[configured.label] = paths[key] | Findings(regret=regret)
     return found
 
 
-def _regret_is_defined(scenario: Scenario) -> bool:
-    """While an asset is not listed, a constant mix of position slots is not a portfolio."""
-    if scenario.trading.slots != "position":
-        return True
-    arrays = group_accounts(scenario.view).periods(scenario.first)
-    return not (arrays.status[: scenario.market.periods, arrays.is_asset] == ABSENT).any()
+def _has_regret(scenario: Scenario) -> bool:
+    """Whether each task's best constant mix of slots is defined, and can be found in time."""
+    view = scenario.view
+    if len(view.tasks.groups) * view.length * len(Offer(view).names[0]) > _MAX_SLOT_RETURNS:
+        return False
+    if view.trading.slots == "market" and not view.tasks.turns:
+        # Several groups have one loss between them, so none has a regret of its own.
+        return len(view.tasks.groups) == 1
+    if view.trading.slots == "position":
+        # While an asset is not listed, a constant mix of the slots is not a portfolio.
+        arrays = paper_accounts(view).periods(scenario.first)
+        return not (arrays.status[: scenario.market.periods, arrays.is_asset] == ABSENT).any()
+    return True
 
 
-def _regrets(strategies: list[ConfiguredStrategy], scenario: Scenario) -> list[Regret | None]:
-    """Log growth on the slots' returns, short of each task's best constant mix of them."""
+class _Stream(NamedTuple):
+    """Where one task plays."""
+
+    periods: Array  # Whether it plays in each
+    account: int
+
+
+def _streams(scenario: Scenario) -> list[_Stream]:
     tasks = scenario.tasks
     periods = scenario.market.periods
-    view = scenario.view
-    if not strategies or not _regret_is_defined(scenario):
-        return [None] * len(strategies)
-    if len(tasks.groups) * view.length * slot_count(view) > _MAX_SLOT_RETURNS:
-        return [None] * len(strategies)
-    histories = run_all(scenario, strategies, RecordLevel.EVERYTHING)
-    learnt = [learning for learning in map(learning_of, histories) if learning is not None]
-    returns = learnt[0].returns[:periods]
     if tasks.turns and scenario.days is not None:
         turns = tasks.turn_of(scenario.days[1:])[:periods]
-        streams = [(turns == i, 0) for i in range(len(tasks.groups))]
-    else:
-        accounts = np.flatnonzero(np.diff(group_accounts(view).account_starts) > 2).tolist()
-        streams = [(np.ones(periods, bool), account) for account in accounts]
-    payoffs = [returns[rows, account] for rows, account in streams]
+        return [_Stream(periods=turns == task, account=0) for task in range(len(tasks.groups))]
+    accounts = np.flatnonzero(learning_accounts(scenario.view)).tolist()
+    return [_Stream(periods=np.ones(periods, bool), account=account) for account in accounts]
+
+
+def _regret(configured: ConfiguredStrategy, learning: Learning, scenario: Scenario) -> Regret:
+    periods = scenario.market.periods
+    payoffs = []
+    played = []
+    for task, stream in enumerate(_streams(scenario)):
+        payoffs.append(learning.returns[:periods][stream.periods, stream.account])
+        played.append(learning.weights[:periods][stream.periods, task])
+    regret = measured_regret(payoffs, played)
+    return {
+        "total": regret.total,
+        "by_task": dict(zip(scenario.tasks.learning, regret.per_task, strict=True)),
+        "certificate": regret.gap,
+        "bound": _bound(configured, learning, regret.best, scenario),
+    }
+
+
+def _regrets(learners: list[ConfiguredStrategy], scenario: Scenario) -> list[Regret | None]:
+    """Log growth on the slots' returns, short of each task's best constant mix of them."""
+    if not _has_regret(scenario):
+        return [None] * len(learners)
     found: list[Regret | None] = []
-    for configured, learning in zip(strategies, learnt, strict=True):
-        if configured.params["risk_aversion"] != 1:  # It did not minimise the log loss.
+    histories = run_all(scenario, learners, RecordLevel.EVERYTHING)
+    for configured, history in zip(learners, histories, strict=True):
+        learning = learning_of(history)
+        minimises_log_loss = configured.params["risk_aversion"] == 1
+        if learning is not None and minimises_log_loss:
+            found.append(_regret(configured, learning, scenario))
+        else:
             found.append(None)
-            continue
-        played = [learning.weights[:periods, i][rows] for i, (rows, _) in enumerate(streams)]
-        regret = measured_regret(payoffs, played)
-        found.append(
-            {
-                "total": regret.total,
-                "by_task": dict(zip(tasks.learning, regret.per_task, strict=True)),
-                "certificate": regret.gap,
-                "bound": _bound(configured, learning, regret.best, scenario),
-            }
-        )
     return found
 
 
@@ -102,7 +122,7 @@ def _bound(
     eta = configured.params["eta"]
     b = configured.params["b"]
     fixed = eta not in ("adaptive", 0) and b not in ("calibrated", "mixture")
-    if configured.params["hold_prior"] or scenario.first > 0:
+    if configured.params["hold_prior"] or scenario.first > 0 or scenario.view.borrowed:
         return None
     if not fixed or scenario.trading.lag or scenario.tasks.graph_weights is not None:
         return None

@@ -14,6 +14,7 @@ from mtportfolio.market.market import CASH, DAYS_A_YEAR, Market
 from mtportfolio.market.tasks import Tasks
 from mtportfolio.options import TradingOptions
 from mtportfolio.view.arrays import ABSENT, CASH_COLUMN, FROZEN, TRADABLE, MarketArrays
+from mtportfolio.view.borrowed import Source
 from mtportfolio.view.gaps import (
     Suspensions,
     find_suspensions,
@@ -40,6 +41,7 @@ class MarketView:
         flows: The money that is paid in at the opening and at each close, if there is any.
         reserved: Assets that only a strategy which names them may hold. They are in no task.
         added: The strategies of `trading.add_slot`, each a `ConfiguredStrategy`.
+        borrowed: The sources of `trading.learn_from`.
         next_date: The day on which the last period of the padding ends, if the user gave one.
         holidays: The days after the last price on which the exchange is known to be shut.
         answers: What users' functions have answered, here and in the views made from this.
@@ -54,9 +56,15 @@ class MarketView:
     flows: Array | None = None
     reserved: tuple[str, ...] = ()
     added: tuple[Any, ...] = ()
+    borrowed: tuple[Source, ...] = ()
     next_date: str | None = None
     holidays: tuple[int, ...] = ()
     answers: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def can_share(self) -> bool:
+        """Whether a task has another task, or a borrowed source, to learn from."""
+        return len(self.tasks.learning) + len(self.borrowed) > 1
 
     # Time
 

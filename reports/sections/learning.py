@@ -235,7 +235,7 @@ def learning(view: View) -> list[Block]:
         *_learnt(view, view.learners[0]),
         *strategy_table(view, "learning", "", wanted, view.learners),
     ]
-    if view.shares:
+    if view.shares and len(view.summary["tasks"]) > 1:
         blocks.append(Row([_sigma(view), _likeness(view)]))
     charts = {label: _along_b(view, label) + _task_wealth(view, label) for label in view.learners}
     each = {label: [Row(own)] for label, own in charts.items() if own}

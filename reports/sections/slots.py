@@ -31,6 +31,9 @@ _KINDS = {
     "styles": "Losers and winners are the lowest and highest third of a task by return over that "
     "many days, and calmest and wildest by volatility. A slow slot moves only part of the way in "
     "each period.",
+    "market": "Here the slots cover the whole market, and each task weights its own part of them. "
+    "Losers and winners are the lowest and highest third by return, where the year leaves out its "
+    "last month, and calmest and wildest by volatility. Growth over hold is the whole slot's.",
     "position": "Here a slot is one asset. The assets at the same place in each group share what "
     "is learnt.",
     "rank": "Bucket 1 holds the assets with the lowest past return. Buckets are measured before "
@@ -92,7 +95,7 @@ def _map(by_task: dict[str, _Slots], names: Sequence[str]) -> Chart:
     return Chart("slot_growth", "Growth over hold by task, points a year", spec, note)
 
 
-def _sentence(label: str, slots: _Slots) -> Text:
+def _sentence(label: str, slots: _Slots, by_task: bool = True) -> Text:
     heaviest = _heaviest(slots)[0]
     weight = percent(slots[heaviest]["mean_weight"])
     said = f"{label} gave the most weight to “{heaviest}”, {weight} on average."
@@ -102,7 +105,7 @@ def _sentence(label: str, slots: _Slots) -> Text:
     name = growth.idxmax()
     lead = points(growth.max())
     said += f" With hindsight the best slot was “{name}”: {lead} points a year over hold"
-    if "tasks" in slots[name]:
+    if by_task and "tasks" in slots[name]:
         tasks = counted(slots[name]["tasks"], "task")
         said += f", and ahead in {slots[name]['tasks_ahead']} of {tasks}"
     return Text(f"{said}.")
@@ -135,6 +138,8 @@ def _learner(view: View, label: str) -> list[Block]:
     if any(slot["tasks"] < len(tasks) for slot in means.values()):  # Each task has its own assets.
         return [*switch("Task", options), *notes]
     overall = {f"Mean of {len(tasks):,}": [_table(f"{label}, mean over tasks", means)]}
+    if view.summary["options"]["slots"] == "market":  # A slot's growth is the same in every task.
+        return [_sentence(label, means, by_task=False), *switch("Task", overall | options), *notes]
     both = Row([*switch("Task", overall | options), _map(shown, _heaviest(means))])
     return [_sentence(label, means), both, *notes]
 

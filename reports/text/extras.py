@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from mtportfolio.reports.text import answers, factors, fields
+from mtportfolio.reports.text.borrowed import borrowing_note
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.fields import Field
 from mtportfolio.reports.text.money import BALANCE, ran_out
@@ -125,6 +126,7 @@ def extra_tables(summary: MarketSummary) -> list[str]:
         _by_aum(summary),
         _explained_table(summary, "Limits", fields.limits(summary)),
         _split(summary),
+        borrowing_note(summary),
         evidence_table(summary),
         _signals(summary),
         strategy_table(summary, "Audit", fields.AUDIT),

@@ -1,4 +1,4 @@
-"""The paper accounts that a multitask learner and its slots trade: one for each group."""
+"""The paper accounts that a multitask learner and its slots trade."""
 
 from weakref import WeakKeyDictionary
 
@@ -14,20 +14,32 @@ from mtportfolio.view.view import MarketView
 _ACCOUNTS: WeakKeyDictionary[MarketView, MarketArrays] = WeakKeyDictionary()
 
 
-def group_accounts(view: MarketView) -> MarketArrays:
-    """An account for each group, or the one account on which tasks take turns, with their costs."""
+def in_one_account(view: MarketView) -> bool:
+    """Whether the tasks share one account, as they do on turns and under market-wide slots."""
+    return view.tasks.turns is not None or view.trading.slots == "market"
+
+
+def paper_accounts(view: MarketView) -> MarketArrays:
+    """An account for each group, or the one that the tasks share, with their costs."""
     if view not in _ACCOUNTS:
         _ACCOUNTS[view] = _with_costs(view, view.arrays_for(_assets_by_account(view)))
     return _ACCOUNTS[view]
 
 
+def learning_accounts(view: MarketView) -> Array:
+    """Whether each paper account has anything to learn. A group of one asset has not."""
+    if in_one_account(view):
+        return np.ones(1, bool)
+    return np.array([len(assets) > 1 for assets in view.tasks.groups.values()])
+
+
 def _assets_by_account(view: MarketView) -> list[list[str]]:
     groups = list(view.tasks.groups.values())
-    if view.tasks.turns:
-        return [sorted(groups[0])]
+    # A fixed order makes sums, and so results, the same whatever the order of the columns.
+    if in_one_account(view):
+        return [sorted({asset for assets in groups for asset in assets})]
     if view.trading.slots == "position":
         return groups
-    # A fixed order makes sums, and so results, the same whatever the order of the columns.
     return [sorted(assets) for assets in groups]
 
 

@@ -7,6 +7,15 @@ from mtportfolio.account.history import History
 from mtportfolio.compiler.jit import Array
 
 
+class Lesson(NamedTuple):
+    """What a source of borrowed evidence has shown by the end, beside the user's own market."""
+
+    source: str
+    years: float
+    borrowed: Array  # slots that it serves: the annual return of each over hold's, in the source
+    own: Array  # The same in the user's market
+
+
 @dataclass
 class Learning:
     """What a multitask learner did, with a task for each of `Tasks.learning`."""
@@ -19,6 +28,8 @@ class Learning:
     returns: Array  # periods × accounts × slots, with `RecordLevel.EVERYTHING`
     growth: Array  # tasks × slots: the log growth of each over the periods traded
     squares: Array  # tasks: the V of the adaptive rate
+    lessons: list[Lesson]  # sources
+    source_sigmas: Array  # periods × sources: the σ between each and the tasks
 
 
 class LearnerRun(NamedTuple):
@@ -42,7 +53,12 @@ def details_since(run: LearnerRun, first: int) -> Details | None:
         return None
     learning = run.learning
     if learning is not None:
-        learning = replace(learning, sigma=learning.sigma[first:], returns=learning.returns[first:])
+        learning = replace(
+            learning,
+            sigma=learning.sigma[first:],
+            returns=learning.returns[first:],
+            source_sigmas=learning.source_sigmas[first:],
+        )
     return Details(run.account_growth[first:], learning)
 
 

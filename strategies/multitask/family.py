@@ -11,11 +11,12 @@ from mtportfolio.engine.parameters import Parameter, Params
 from mtportfolio.engine.strategy import Planner, Strategy
 from mtportfolio.learn.coupling import sigma_of
 from mtportfolio.learn.update import AUTOMATIC
+from mtportfolio.strategies.multitask.batch import Setting, Update, run_batch
 from mtportfolio.strategies.multitask.details import LearnerRun, details_since
 from mtportfolio.strategies.multitask.groups import moves_money, targets_of
+from mtportfolio.strategies.multitask.loans import Borrowing
 from mtportfolio.strategies.multitask.mixtures import SIGMAS, SPEEDS, over_sigmas, over_speeds
-from mtportfolio.strategies.multitask.offer import slots_for
-from mtportfolio.strategies.multitask.portfolio import Setting, run_lanes
+from mtportfolio.strategies.multitask.offer import Offer
 from mtportfolio.view.view import MarketView
 
 _PAPER = "Cesa-Bianchi, Laforgue, Paudice and Pontil (2022)"
@@ -33,14 +34,30 @@ _PARAMETERS = {
 }
 
 
+def _sigmas(b: float | str) -> Sequence[float]:
+    if b == "mixture":
+        return SIGMAS
+    if b == "calibrated":
+        return [AUTOMATIC]
+    return [sigma_of(float(b))]
+
+
 def _settings(params: Params) -> list[Setting]:
     """The paper accounts that one strategy needs: for each speed, one for each σ."""
-    b, speed = params["b"], params["speed"]
-    sigmas = SIGMAS if b == "mixture" else [AUTOMATIC if b == "calibrated" else sigma_of(float(b))]
+    speeds = SPEEDS if params["speed"] == "learned" else [params["speed"]]
     eta = AUTOMATIC if params["eta"] == "adaptive" else params["eta"]
-    rest = params["hold_prior"], params["eta_scale"], params["risk_aversion"]
-    speeds = SPEEDS if speed == "learned" else [speed]
-    return [Setting(sigma, eta, speed, *rest) for speed in speeds for sigma in sigmas]
+    return [
+        Setting(
+            sigma=sigma,
+            eta=eta,
+            speed=speed,
+            hold_prior=params["hold_prior"],
+            eta_scale=params["eta_scale"],
+            risk_aversion=params["risk_aversion"],
+        )
+        for speed in speeds
+        for sigma in _sigmas(params["b"])
+    ]
 
 
 def _combined(view: MarketView, params: Params, runs: Iterator[LearnerRun]) -> LearnerRun:
@@ -58,10 +75,9 @@ def _combined(view: MarketView, params: Params, runs: Iterator[LearnerRun]) -> L
 
 @dataclass(frozen=True)
 class _Learner:
-    """A multitask update, with its compiled loop."""
+    """A multitask update, as a rule that gives targets."""
 
-    loop: Callable[..., None]
-    euclidean: bool
+    update: Update
 
     def plan(
         self, view: MarketView, cells: Sequence[Params], level: RecordLevel
@@ -92,10 +108,11 @@ class _Learner:
         if len(settings) > len(cells):
             level = max(level, RecordLevel.WEIGHTS)  # A mixture blends its parts' weights.
         batches = [settings[first : first + WIDTH] for first in range(0, len(settings), WIDTH)]
-        offers = slots_for(view, level, len(batches))
+        offer = Offer(view)
+        borrowing = Borrowing(offer)
         runs = chain.from_iterable(
-            run_lanes(self.loop, self.euclidean, view, offer, batch, level)
-            for offer, batch in zip(offers, batches, strict=True)
+            run_batch(self.update, offer, slots, borrowing, batch, level)
+            for slots, batch in zip(offer.slots_for(len(batches), level), batches, strict=True)
         )
         return (_combined(view, params, runs) for params in cells)
 
@@ -104,7 +121,7 @@ def family(
     short: str, long: str, loop: Callable[..., None], euclidean: bool = False
 ) -> list[Strategy]:
     """A multitask strategy and its two ends, which are the same code at b = 0 and b = ∞."""
-    learner = _Learner(loop, euclidean)
+    learner = _Learner(Update(loop=loop, euclidean=euclidean))
     rule = Planner(learner.plan, learner.on_paper)
     members: list[tuple[str, str, Params]] = [
         ("mt", f"Multitask {long}: the tasks learn from each other", {}),

@@ -7,9 +7,9 @@ import numpy as np
 from mtportfolio.account.targets import HOLDINGS, Targets, at_periods, with_cash
 from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.compiler.lanes import parameter
-from mtportfolio.learn.update import AUTOMATIC, Learner, Tuning, learn_eg, new_learner, play_eg
+from mtportfolio.learn.update import AUTOMATIC, SimplexState, Tuning, learn_eg, new_state, play_eg
 from mtportfolio.strategies.common.steps import add_gradient
-from mtportfolio.strategies.multitask.accounts import group_accounts, settlement_factors
+from mtportfolio.strategies.multitask.accounts import paper_accounts, settlement_factors
 from mtportfolio.strategies.multitask.details import LearnerRun, details_since
 from mtportfolio.view.arrays import ABSENT, TRADABLE, MarketArrays, listed_counts
 from mtportfolio.view.view import MarketView
@@ -17,7 +17,7 @@ from mtportfolio.view.view import MarketView
 
 def moves_money(view: MarketView) -> bool:
     """Whether money ever moves between the groups."""
-    arrays = group_accounts(view)
+    arrays = paper_accounts(view)
     if len(arrays.account_starts) == 2:
         return False
     if not view.trading.drifts:
@@ -27,7 +27,7 @@ def moves_money(view: MarketView) -> bool:
 
 @cached_kernel
 def _learn(
-    learner: Learner,
+    learner: SimplexState,
     scale: Array,
     growth: Array,
     status: Array,
@@ -47,7 +47,7 @@ def _learn(
         for g in range(gradient.shape[1]):
             listed += shares[t, g]
         if listed > 0:
-            play_eg(learner, gradient, Tuning(shares[t], scale))
+            play_eg(learner, gradient, Tuning(prior=shares[t], scale=scale))
             for g in range(gradient.shape[1]):
                 shares[t, g] = gradient[0, g]
 
@@ -64,17 +64,18 @@ def _wanted(view: MarketView, arrays: MarketArrays, account_growth: Array) -> Ar
     wanted = counts.astype(float)
     if view.trading.group_weights == "learned":
         size = counts.shape[1]
-        learner = new_learner(1, size, [1.0], [AUTOMATIC], None, lanes=False)
+        learner = new_state(1, size, [1.0], [AUTOMATIC], None, lanes=False)
         status = np.where(counts > 0, TRADABLE, ABSENT).astype(np.int8)
         scale = parameter([1.0], False)
         _learn(learner, scale, account_growth, status, arrays.lag, np.zeros((1, size)), wanted)
-    wanted /= np.maximum(wanted.sum(axis=1, keepdims=True), 1e-300)
+    totals = wanted.sum(axis=1, keepdims=True)
+    wanted /= np.where(totals > 0, totals, 1)
     return np.column_stack([wanted, np.zeros(len(wanted))])
 
 
 @cached_kernel
 def _drift(changes: Array, wanted: Array, scheduled: Array, restores: Array, shares: Array) -> None:
-    """Let the shares drift by each period's `changes`, but for the periods that restore them.
+    """Let the shares drift by each period's `changes`, except in the periods that restore them.
 
     A group with nothing left gives its money back, and at a rebalance a new one gets its share.
     """

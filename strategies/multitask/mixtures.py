@@ -7,12 +7,14 @@ import numpy as np
 
 from mtportfolio.account.paper import PaperRun, replay_on_paper
 from mtportfolio.compiler.jit import Array
+from mtportfolio.strategies.multitask.accounts import learning_accounts
 from mtportfolio.strategies.multitask.details import LearnerRun
 from mtportfolio.view.view import MarketView
 
 SIGMAS = (0.0, 0.25, 0.5, 0.75, 1.0)  # Among which `b=mixture` divides the stake
 SPEEDS = (0.04, 1.0)  # Between which `speed=learned` shares the money
-_SLOW_PRIOR = 0.9
+_SLOW_PRIOR = 0.9  # The share of the money that the slow account starts with
+_ROUNDING = 1e-12  # Accounts whose growth differs by less than this are the same.
 
 
 def _softmax(scores: Array) -> Array:
@@ -50,10 +52,14 @@ def over_sigmas(view: MarketView, parts: Sequence[LearnerRun]) -> LearnerRun:
 
     wealth = _log_wealth([part.account_growth for part in parts])
     wealth = wealth[:, view.start :: learnt[0].stride]
-    if not view.tasks.turns:
-        wealth = wealth[..., np.diff(blend.history.arrays.account_starts) > 2]
+    wealth = wealth[..., learning_accounts(view)]
     weights = (_softmax(wealth)[..., None] * [one.weights for one in learnt]).sum(axis=0)
-    learning = replace(learnt[0], sigma=np.array(SIGMAS) @ shares, weights=weights)
+    learning = replace(
+        learnt[0],
+        sigma=np.array(SIGMAS) @ shares,
+        weights=weights,
+        source_sigmas=(shares[..., None] * [one.source_sigmas for one in learnt]).sum(axis=0),
+    )
     return LearnerRun(blend.history, blend.account_growth, learning)
 
 
@@ -67,8 +73,9 @@ def over_speeds(view: MarketView, parts: Sequence[LearnerRun]) -> LearnerRun:
     slow, fast = parts
     lead = np.log(fast.history.growth / slow.history.growth)
     noise = np.sqrt(view.known_sums(lead**2))
-    score = np.sqrt(8 * np.log(2)) * view.known_sums(lead) / np.where(noise > 1e-12, noise, np.inf)
-    scores = np.array([np.zeros_like(score), score + np.log((1 - _SLOW_PRIOR) / _SLOW_PRIOR)])
+    rate = np.sqrt(8 * np.log(2)) / np.where(noise > _ROUNDING, noise, np.inf)
+    fast_odds = rate * view.known_sums(lead) + np.log((1 - _SLOW_PRIOR) / _SLOW_PRIOR)
+    scores = np.array([np.zeros_like(fast_odds), fast_odds])
     blend = _blended(parts, _softmax(scores))
     # Speed does not change what is learnt.
     return LearnerRun(blend.history, blend.account_growth, slow.learning)

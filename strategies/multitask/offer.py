@@ -1,8 +1,10 @@
 """Setting up the slots that a view offers its tasks."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,153 +14,191 @@ from mtportfolio.account.history import RecordLevel
 from mtportfolio.compiler.jit import Array
 from mtportfolio.compiler.lanes import WIDTH, floats, zeros
 from mtportfolio.engine.run import run_on
-from mtportfolio.errors import InputError, listing
+from mtportfolio.errors import InputError, as_typed, listing
 from mtportfolio.market.market import signal_names
 from mtportfolio.market.tasks import Tasks
-from mtportfolio.strategies.multitask.accounts import group_accounts
+from mtportfolio.strategies.multitask.accounts import paper_accounts
 from mtportfolio.strategies.multitask.buckets import new_ranker
 from mtportfolio.strategies.multitask.slots import LaneMatrix, Slots, paper_trade
 from mtportfolio.strategies.multitask.styles import HOLD, SlotSet, signal_slots, slot_set_of
 from mtportfolio.view.arrays import TRADABLE
 from mtportfolio.view.view import MarketView
 
-_MAX_LOGGED = 8_000_000
+_MAX_LOGGED = 8_000_000  # Weights. With more, each run trades the slots again.
 
 
-def _lane_matrix(rows: int, slots: int) -> LaneMatrix:
-    blocks = zeros((rows, -(-slots // WIDTH)), True)
-    return LaneMatrix(blocks, floats(blocks).reshape(rows, blocks.shape[1] * WIDTH))
+class _Traded(NamedTuple):
+    """Slots that were paper-traded beforehand."""
+
+    weights: Array  # slots × periods × columns
+    returns: Array  # slots × periods × accounts
 
 
-class Offer(NamedTuple):
-    """The slots, each learning task's names for them, and the place of the one that holds."""
+class Offer:
+    """The slots that a view offers.
 
-    slots: Slots
-    names: list[list[str]]
-    hold: int | None
-
-
-def slots_for(view: MarketView, level: RecordLevel, runs: int) -> Iterator[Offer]:
-    """The slots for each of some runs in turn.
-
-    No learner affects the slots, so later runs read the first one's log, if that is small enough.
+    Attributes:
+        names: Each learning task's names for the slots. There is a row even if no task learns.
+        hold: The place of the slot that holds, if there is one.
     """
-    offer = _offer(view, level)
-    slots = offer.slots
-    logged = view.length * len(slots.goal) * max(slots.returns.shape[2] - slots.direct, 1)
-    if runs > 1 and logged <= _MAX_LOGGED:
-        slots = _with_log(slots, view.length)
-    yield offer._replace(slots=slots)
-    for _ in range(runs - 1):
-        if len(slots.log):
-            yield offer._replace(slots=slots._replace(from_log=True))
-        else:
-            yield _offer(view, level, (slots.added_weights, slots.added_returns))
 
+    def __init__(self, view: MarketView) -> None:
+        self.view = view
+        trading = view.trading
+        signals = signal_names(view.market)
+        signals_alone = trading.slots == "none" and len(signals) > 0
+        self._sorted = slot_set_of(trading.slots, view.clock)
+        self._by_signal = signal_slots(signals, trading.signal_speed, view.clock, signals_alone)
+        made_by_sorting = [*self._sorted.slots, *self._by_signal.slots]
+        self.hold = 0 if HOLD in made_by_sorting else None
 
-def _with_log(slots: Slots, periods: int) -> Slots:
-    ring = (periods, *slots.returns.shape[1:])
-    log = np.empty((periods, len(slots.goal), ring[2] - slots.direct))
-    return slots._replace(log=log, returns=np.ones(ring), status=np.full(ring, TRADABLE, np.int8))
+        portfolios = [slot.name for slot in made_by_sorting]
+        portfolios += [configured.label for configured in view.added]
+        if trading.slots == "none" and not portfolios:
+            raise InputError(
+                f"{as_typed('--slots', 'none')} leaves nothing to choose from. Give "
+                f"{as_typed('--add-slot', placeholder='STRATEGY')} or {as_typed('--signal')}."
+            )
+        if trading.cash:
+            portfolios.append("cash")
+        self._portfolios = len(portfolios)
+        self.names = [[*assets, *portfolios] for assets in _assets_as_slots(view)]
+        for names in self.names:
+            _check_distinct(names)
 
-
-def _layout(view: MarketView) -> tuple[SlotSet, SlotSet, list[list[str]], int]:
-    """The sorted slots, those of the signals, each task's names, and how many are single assets."""
-    trading, clock = view.trading, view.clock
-    slot_set, signals = slot_set_of(trading.slots, clock), signal_names(view.market)
-    alone = trading.slots == "none" and bool(signals)
-    by_signal = signal_slots(signals, trading.signal_speed, clock, hold=alone)
-    rest = [slot.name for slot in (*slot_set.slots, *by_signal.slots)]
-    rest += [configured.label for configured in view.added]
-    groups = _lined_up(view) if trading.slots == "position" else []
-    if not groups and not rest:
-        raise InputError(
-            "--slots none leaves nothing to choose from. Give --add-slot STRATEGY or a --signal."
+    @cached_property
+    def _beforehand(self) -> _Traded:
+        signals = _run_signals(self.view, self._by_signal)
+        added = _run_added(self.view)
+        return _Traded(
+            weights=np.concatenate([signals.weights, added.weights]),
+            returns=np.concatenate([signals.returns, added.returns]),
         )
-    rest += ["cash"] if trading.cash else []
-    names = [[*assets, *rest] for assets in groups] or [rest] * max(len(view.tasks.learning), 1)
-    for name in (name for own in names for name, count in Counter(own).items() if count > 1):
+
+    def _new_slots(self, ring: int) -> Slots:
+        direct = len(self.names[0]) - self._portfolios
+        return _new_slots(self.view, self._sorted, direct, self._portfolios, self._beforehand, ring)
+
+    def paper_traded(self) -> Slots:
+        """The slots after a run with no learner, with their returns in every period."""
+        slots = self._new_slots(self.view.length)
+        paper_trade(slots, paper_accounts(self.view))
+        return slots
+
+    def slots_for(self, runs: int, level: RecordLevel) -> Iterator[Slots]:
+        """The slots for each of some runs in turn.
+
+        No learner affects the slots, so later runs read the first one's log, if that is small.
+        """
+        view = self.view
+        ring = view.length if level == RecordLevel.EVERYTHING else view.trading.lag + 1
+        logged = view.length * len(paper_accounts(view).columns) * max(self._portfolios, 1)
+        if runs == 1 or logged > _MAX_LOGGED:
+            for _ in range(runs):
+                yield self._new_slots(ring)
+            return
+        slots = _with_log(self._new_slots(view.length))
+        yield slots
+        for _ in range(runs - 1):
+            yield slots._replace(from_log=True)
+
+
+def _check_distinct(names: list[str]) -> None:
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
         raise InputError(f"Two slots are called {name!r}. Rename the signal, asset or label.")
-    return slot_set, by_signal, names, len(names[0]) - len(rest)
 
 
-def slot_count(view: MarketView) -> int:
-    """How many slots each task has."""
-    return len(_layout(view)[2][0])
-
-
-def _offer(
-    view: MarketView, level: RecordLevel, traded: tuple[Array, Array] | None = None
-) -> Offer:
-    slot_set, by_signal, names, direct = _layout(view)
-    if traded is None:
-        parts = zip(_run_signals(view, by_signal), _run_added(view), strict=True)
-        weights, returns = map(np.concatenate, parts)
-        traded = weights, returns
-    periods = view.length if level == RecordLevel.EVERYTHING else view.trading.lag + 1
-    slots = _new_slots(view, slot_set, direct, len(names[0]) - direct, traded, periods)
-    return Offer(slots, names, 0 if HOLD in (*slot_set.slots, *by_signal.slots) else None)
-
-
-def _new_slots(
-    view: MarketView,
-    slot_set: SlotSet,
-    direct: int,
-    rest: int,
-    added: tuple[Array, Array],
-    ring: int,
-) -> Slots:
-    arrays = group_accounts(view)
-    starts, width = arrays.account_starts, len(arrays.columns)
-    speeds, weights = _lane_matrix(1, rest), _lane_matrix(width, rest)
-    speeds.values[0, : len(slot_set.slots)] = [slot.speed for slot in slot_set.slots]
-    weights.values[starts[1:] - 1] = 1
-    traded = -(-len(slot_set.slots) // WIDTH) if slot_set.traded else 0
-    assert min(rest, traded * WIDTH) <= len(slot_set.slots), "Other slots would be paper-traded."
-    shape = (ring, len(starts) - 1, direct + rest)
-    return Slots(
-        direct,
-        traded,
-        new_ranker(view, slot_set),
-        speeds,
-        _lane_matrix(width, rest) if traded else weights,
-        zeros(width, True),
-        weights,
-        _lane_matrix(len(starts) - 1, rest),
-        *added,
-        np.ones(shape),
-        np.full(shape, TRADABLE, np.int8),
-        np.empty((0, 0, 0)),
-        False,
-    )
-
-
-def _lined_up(view: MarketView) -> list[list[str]]:
-    """Each learning task's assets, in the order of its position slots."""
+def _assets_as_slots(view: MarketView) -> list[list[str]]:
+    """Each learning task's position slots, which are its assets in their order."""
     groups = {name: view.tasks.groups[name] for name in view.tasks.learning}
+    if view.trading.slots != "position":
+        return [[]] * max(len(groups), 1)
     if len({len(assets) for assets in groups.values()}) > 1:
         found = listing(f"{name} has {len(assets)}" for name, assets in groups.items())
         raise InputError(
-            f"--slots position needs groups of one size, but {found}. Line the groups up, or use "
-            "styles or rank:LOOKBACK:BUCKETS."
+            f"{as_typed('--slots', 'position')} needs groups of one size, but {found}. Line the "
+            "groups up, or use styles or rank:LOOKBACK:BUCKETS."
         )
     return list(groups.values()) or [["the asset"]]
 
 
-def _no_slots(view: MarketView, count: int = 0) -> tuple[Array, Array]:
-    arrays = group_accounts(view)
+def _lane_matrix(rows: int, slots: int) -> LaneMatrix:
+    blocks = zeros((rows, math.ceil(slots / WIDTH)), lanes=True)
+    return LaneMatrix(blocks=blocks, values=floats(blocks).reshape(rows, blocks.shape[1] * WIDTH))
+
+
+def _with_log(slots: Slots) -> Slots:
+    """Slots that keep their weights in every period. They must keep their returns already."""
+    periods, _, size = slots.returns.shape
+    return slots._replace(log=np.empty((periods, len(slots.goal), size - slots.direct)))
+
+
+def _new_slots(
+    view: MarketView, slot_set: SlotSet, direct: int, portfolios: int, added: _Traded, ring: int
+) -> Slots:
+    """Slots in cash: `direct` single assets, and then `portfolios`, which begin with `slot_set`."""
+    arrays = paper_accounts(view)
     accounts = len(arrays.account_starts) - 1
-    return np.zeros((count, *arrays.relatives.shape)), np.ones((count, view.length, accounts))
+    width = len(arrays.columns)
+    speeds = _lane_matrix(1, portfolios)
+    speeds.values[0, : len(slot_set.slots)] = [slot.speed for slot in slot_set.slots]
+    weights = _lane_matrix(width, portfolios)
+    weights.values[~arrays.is_asset] = 1
+
+    traded_blocks = 0
+    aims = weights  # A slot that is not paper-traded holds just what it aims at.
+    if slot_set.traded:
+        traded_blocks = math.ceil(len(slot_set.slots) / WIDTH)
+        aims = _lane_matrix(width, portfolios)
+        in_traded_blocks = min(portfolios, traded_blocks * WIDTH)
+        assert in_traded_blocks <= len(slot_set.slots), "Other slots would be paper-traded."
+    buyers = None
+    if slot_set.buys_listings:
+        assert traded_blocks == 1, "Every block would have a buyer."
+        buyers = zeros(1, lanes=True)
+        floats(buyers)[0, slot_set.slots.index(HOLD)] = 1
+
+    shape = (ring, accounts, direct + portfolios)
+    return Slots(
+        direct=direct,
+        traded_blocks=traded_blocks,
+        ranker=new_ranker(view, slot_set),
+        speeds=speeds,
+        buyers=buyers,
+        aims=aims,
+        goal=zeros(width, lanes=True),
+        weights=weights,
+        growth=_lane_matrix(accounts, portfolios),
+        added_weights=added.weights,
+        added_returns=added.returns,
+        returns=np.ones(shape),
+        status=np.full(shape, TRADABLE, np.int8),
+        log=np.empty((0, 0, 0)),
+        from_log=False,
+    )
 
 
-def _run_signals(view: MarketView, slot_set: SlotSet) -> tuple[Array, Array]:
+def _untraded(view: MarketView, count: int) -> _Traded:
+    arrays = paper_accounts(view)
+    accounts = len(arrays.account_starts) - 1
+    return _Traded(
+        weights=np.zeros((count, *arrays.relatives.shape)),
+        returns=np.ones((count, view.length, accounts)),
+    )
+
+
+def _run_signals(view: MarketView, slot_set: SlotSet) -> _Traded:
     """Paper-trade the slots of the signals."""
+    nothing = _untraded(view, 0)
     if not slot_set.slots:
-        return _no_slots(view)
-    slots = _new_slots(view, slot_set, 0, len(slot_set.slots), _no_slots(view), 1)
-    slots = _with_log(slots, view.length)
-    paper_trade(slots, group_accounts(view))
-    return np.moveaxis(slots.log, 2, 0).copy(), np.moveaxis(slots.returns, 2, 0).copy()
+        return nothing
+    slots = _with_log(_new_slots(view, slot_set, 0, len(slot_set.slots), nothing, view.length))
+    paper_trade(slots, paper_accounts(view))
+    return _Traded(
+        weights=np.moveaxis(slots.log, 2, 0).copy(),
+        returns=np.moveaxis(slots.returns, 2, 0).copy(),
+    )
 
 
 def _own_view(view: MarketView, assets: list[str]) -> MarketView:
@@ -175,14 +215,17 @@ def _own_view(view: MarketView, assets: list[str]) -> MarketView:
         start=0,
         reserved=(),
         added=(),
+        borrowed=(),
     )
 
 
-def _run_added(view: MarketView) -> tuple[Array, Array]:
+def _run_added(view: MarketView) -> _Traded:
     """Paper-trade each added strategy on each account's assets."""
-    arrays = group_accounts(view)
-    weights, returns = _no_slots(view, len(view.added))
-    for a in range(returns.shape[2] if view.added else 0):
+    arrays = paper_accounts(view)
+    weights, returns = _untraded(view, len(view.added))
+    if not view.added:
+        return _Traded(weights=weights, returns=returns)
+    for a in range(len(arrays.account_starts) - 1):
         low, high = arrays.account_starts[a : a + 2]
         assets = [view.market.assets[column] for column in arrays.columns[low : high - 1]]
         histories = run_on(_own_view(view, assets), view.added, RecordLevel.WEIGHTS)
@@ -191,4 +234,4 @@ def _run_added(view: MarketView) -> tuple[Array, Array]:
             columns = np.where(history.arrays.is_asset, history.arrays.columns, len(assets))
             weights[k][:, low + columns] = history.weights
             returns[k, :, a] = history.growth
-    return weights, returns
+    return _Traded(weights=weights, returns=returns)

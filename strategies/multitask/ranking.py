@@ -12,7 +12,7 @@ from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.compiler.lanes import Real, anywhere, maximum, minimum, where
 from mtportfolio.view.arrays import ABSENT, TRADABLE, MarketArrays
 
-TIE = 1e-12
+TIE = 1e-12  # Scores this close together differ by rounding alone.
 
 
 class RollingSums(NamedTuple):
@@ -29,58 +29,83 @@ def new_rolling_sums(arrays: MarketArrays, lookback: int) -> RollingSums:
     """Sums that can look this far back."""
     periods, width = arrays.relatives.shape
     shape = (min(lookback, periods) + 1, width)
-    ages, seen = np.zeros(width, np.int64), np.zeros(1, np.int64)
-    return RollingSums(np.zeros(shape), np.zeros(shape), np.zeros(shape), ages, seen)
+    return RollingSums(
+        levels=np.zeros(shape),
+        squares=np.zeros(shape),
+        counts=np.zeros(shape),
+        ages=np.zeros(width, np.int64),
+        seen=np.zeros(1, np.int64),
+    )
 
 
 @inner_kernel
 def remember(sums: RollingSums, arrays: MarketArrays, s: int) -> None:
     """Add period s."""
-    old, new = s % len(sums.levels), (s + 1) % len(sums.levels)
+    old = s % len(sums.levels)
+    new = (s + 1) % len(sums.levels)
     for j in range(len(sums.ages)):
         listed = arrays.quoted[s, j] != ABSENT
-        observed = listed and arrays.quoted[s + 1, j] == TRADABLE
-        step = math.log(arrays.relatives[s, j]) if observed else 0.0
+        step = 0.0
+        count = sums.counts[old, j]
+        if listed and arrays.quoted[s + 1, j] == TRADABLE:
+            step = math.log(arrays.relatives[s, j])
+            count += 1
         sums.levels[new, j] = sums.levels[old, j] + step
         sums.squares[new, j] = sums.squares[old, j] + step * step
-        sums.counts[new, j] = sums.counts[old, j] + observed
+        sums.counts[new, j] = count
         sums.ages[j] = sums.ages[j] + 1 if listed else 0
     sums.seen[0] = s + 1
 
 
 @inner_kernel
-def measure(sums: RollingSums, lookback: int, volatility: bool, out: Array) -> None:
-    """The sum, or the standard deviation, of recent log returns. ∞ stands for too few."""
-    levels, squares, counts = sums.levels, sums.squares, sums.counts
-    first, last = max(sums.seen[0] - lookback, 0) % len(levels), sums.seen[0] % len(levels)
+def measure(sums: RollingSums, lookback: int, skip: int, volatility: bool, out: Array) -> None:
+    """The sum, or the standard deviation, of recent log returns. ∞ stands for too few.
+
+    The latest `skip` periods of the lookback are left out.
+    """
+    first = max(sums.seen[0] - lookback, 0) % len(sums.levels)
+    last = max(sums.seen[0] - skip, 0) % len(sums.levels)
+    fewest = 2 if volatility else 1
     for j in range(len(out)):
-        total, count = levels[last, j] - levels[first, j], counts[last, j] - counts[first, j]
+        score = sums.levels[last, j] - sums.levels[first, j]
+        count = sums.counts[last, j] - sums.counts[first, j]
         if volatility:
-            spread = squares[last, j] - squares[first, j] - total * total / count
-            rounding = spread <= TIE * squares[last, j]
-            total = 0.0 if rounding else math.sqrt(spread / (count - 1))
-        out[j] = total if count > volatility else np.inf
+            spread = sums.squares[last, j] - sums.squares[first, j] - score * score / count
+            rounding = spread <= TIE * sums.squares[last, j]
+            score = 0.0 if rounding else math.sqrt(spread / (count - 1))
+        out[j] = score if count >= fewest else np.inf
 
 
 @inner_kernel
 def sort(scores: Array, out: Array) -> None:
-    """Batcher's merge exchange (Knuth's Algorithm 5.2.2M). It never branches on a score."""
-    size, top = len(scores), 1
+    """Batcher's merge exchange, which never branches on a score.
+
+    This is Knuth's Algorithm 5.2.2M, with his names p, q and r.
+    """
+    size = len(scores)
     for j in range(size):
         out[j] = scores[j]
+    top = 1
     while 2 * top < size:
         top *= 2
     p = top
-    while p:
-        q, r, distance = top, 0, p
-        while distance:
+    while p > 0:
+        q = top
+        r = 0
+        distance = p
+        while distance > 0:
             i = r
             while i + distance < size:
-                left, right = np.uint64(i), np.uint64(i + distance)
-                a, b = out[left], out[right]
-                out[left], out[right] = minimum(a, b), maximum(a, b)
+                left = np.uint64(i)  # An unsigned index needs no test for a negative one.
+                right = np.uint64(i + distance)
+                smaller = minimum(out[left], out[right])
+                larger = maximum(out[left], out[right])
+                out[left] = smaller
+                out[right] = larger
                 i += 1 + ((i + 1) & p ^ r)  # The next place whose bit p is as in r
-            q, r, distance = q // 2, p, q - p
+            distance = q - p
+            q //= 2
+            r = p
         p //= 2
 
 
@@ -90,15 +115,20 @@ def impute(scores: Array, ages: Array, status: Array, lookback: Real, work: Arra
 
     An asset with too little history for a score that others have takes the median of theirs.
     """
-    oldest, tradable, scored = 0, 0, 0.0
+    oldest = tradable = 0
     for j in range(len(scores)):
-        oldest = max(oldest, ages[j] if status[j] == TRADABLE else 0)
-        tradable += status[j] == TRADABLE
+        if status[j] == TRADABLE:
+            oldest = max(oldest, ages[j])
+            tradable += 1
+    scored = 0.0
     for j in range(len(scores)):
-        age = ages[j] if status[j] == TRADABLE else -1
-        scores[j] = where(minimum(lookback, oldest) > age, np.inf, scores[j])
-        scored += where(scores[j] < np.inf, 1.0, 0.0)
-    lower, upper = 0.0, 0.0
+        if status[j] == TRADABLE:
+            scores[j] = where(minimum(lookback, oldest) > ages[j], np.inf, scores[j])
+            scored += where(scores[j] < np.inf, 1.0, 0.0)
+        else:
+            scores[j] = np.inf
+
+    lower = upper = 0.0  # The two middle scores, which are the same one in an odd number
     if anywhere((scored > 0.0) & (scored < tradable)):
         sort(scores, work)
         for i in range(tradable // 2 + 1):
@@ -113,12 +143,17 @@ def impute(scores: Array, ages: Array, status: Array, lookback: Real, work: Arra
 @inner_kernel
 def _last_tied(ranked: Array, place: int, step: int, tie: Real) -> tuple[Real, Real]:
     """How many scores in a row tie with the one at `place`, going up or down, and the last."""
-    count, score, i = 0.0, ranked[place], place + step
+    count = 0.0
+    score = ranked[place]
+    i = place + step
     while 0 <= i < len(ranked):
-        tied = (abs(ranked[i] - score) <= tie) & (count == abs(i - place) - 1)
+        unbroken = count == abs(i - place) - 1  # In this lane, all the scores so far have tied.
+        tied = (abs(ranked[i] - score) <= tie) & unbroken
         if not anywhere(tied):
             break
-        count, score, i = where(tied, count + 1.0, count), where(tied, ranked[i], score), i + step
+        count = where(tied, count + 1.0, count)
+        score = where(tied, ranked[i], score)
+        i += step
     return count, score
 
 
@@ -128,7 +163,8 @@ def _end(ranked: Array, place: int, tie: Real, size: int, bucket: int) -> tuple[
     count = len(ranked)
     below, lowest = _last_tied(ranked, place, -1, tie)
     above, highest = _last_tied(ranked, place, 1, tie)
-    start, stop = place - below, place + 1 + above
+    start = place - below
+    stop = place + 1 + above
     inside = minimum(stop * size, (bucket + 1) * count) - maximum(start * size, bucket * count)
     return lowest, highest, inside / (count * (stop - start))
 
@@ -143,9 +179,12 @@ def fill_bucket(
     Only an asset at an end of the bucket, and those tied with it, can be partly inside.
     """
     count = len(ranked)
-    low, low_top, first = _end(ranked, bucket * count // size, tie, size, bucket)
-    high_foot, high, last = _end(ranked, ((bucket + 1) * count - 1) // size, tie, size, bucket)
+    first_place = bucket * count // size
+    last_place = ((bucket + 1) * count - 1) // size
+    first_lowest, first_highest, first_weight = _end(ranked, first_place, tie, size, bucket)
+    last_lowest, last_highest, last_weight = _end(ranked, last_place, tie, size, bucket)
     for j in range(len(scores)):
         score = scores[j]
-        weight = where(score <= low_top, first, where(score < high_foot, size / count, last))
-        out[j] = where((score >= low) & (score <= high), weight, 0.0)
+        weight = where(score < last_lowest, size / count, last_weight)
+        weight = where(score <= first_highest, first_weight, weight)
+        out[j] = where((score >= first_lowest) & (score <= last_highest), weight, 0.0)

@@ -26,9 +26,10 @@ class Slots(NamedTuple):
     """The slots of every account. The matrices leave out the `direct` ones."""
 
     direct: int  # How many slots are single assets
-    traded: int  # How many blocks are paper-traded
+    traded_blocks: int  # How many blocks of lanes are paper-traded
     ranker: Ranker
     speeds: LaneMatrix  # One row
+    buyers: Array | None  # One element: 1 in the lane of a hold that buys new listings
     aims: LaneMatrix  # columns: each slot's bucket
     goal: Array  # columns
     weights: LaneMatrix  # columns: after trading
@@ -42,7 +43,22 @@ class Slots(NamedTuple):
 
 
 @inner_kernel
-def _aim(held: Array, bucket: Array, status: Array, speed: Real, goal: Array) -> None:
+def _add_listings(held: Array, status: Array, invested: Real, goal: Array) -> None:
+    """Aim at an average position in each asset that is not held, as `buy-and-hold` does."""
+    positions = 0.0
+    for j in range(len(held) - 1):
+        if status[j] == TRADABLE:
+            positions += where(held[j] > 0.0, 1.0, 0.0)
+    average = where(positions > 0.0, invested / positions, 0.0)
+    for j in range(len(held) - 1):
+        if status[j] == TRADABLE:
+            goal[j] += where(held[j] > 0.0, 0.0, average)
+
+
+@inner_kernel
+def _aim(
+    held: Array, bucket: Array, status: Array, speed: Real, buyers: Array | None, goal: Array
+) -> None:
     """The target `speed` of the way from `held` to the bucket, or all the way from nothing."""
     invested = 0.0
     for j in range(len(held) - 1):
@@ -51,6 +67,8 @@ def _aim(held: Array, bucket: Array, status: Array, speed: Real, goal: Array) ->
     for j in range(len(held) - 1):
         goal[j] = (1.0 - speed) * held[j] + pull * bucket[j]
     goal[len(held) - 1] = 0.0
+    if buyers is not None:
+        _add_listings(held, status, buyers[0] * invested, goal)
 
 
 @inner_kernel
@@ -67,22 +85,25 @@ def open_slots(slots: Slots, arrays: MarketArrays, t: int) -> None:
         _copy_slots(slots.log[t], slots.weights.values, slots.log.shape[2])
         return
     sorted_slots = len(slots.ranker.sources)
-    if sorted_slots:
+    if sorted_slots > 0:
         fill_buckets(slots.ranker, arrays, t, slots.aims.values)
     for k in range(len(slots.added_weights)):
         for j in range(len(arrays.columns)):
             slots.weights.values[j, sorted_slots + k] = slots.added_weights[k, t, j]
-    for block in range(slots.traded):
+    for block in range(slots.traded_blocks):
+        speed = slots.speeds.blocks[0, block]
         for a in range(len(arrays.account_starts) - 1):
-            low, high = arrays.account_starts[a], arrays.account_starts[a + 1]
-            held, status = slots.weights.blocks[low:high, block], arrays.status[t][low:high]
-            speed = slots.speeds.blocks[0, block]
-            goal = slots.goal[low:high] if arrays.scheduled[t] else held
+            low = arrays.account_starts[a]
+            high = arrays.account_starts[a + 1]
+            held = slots.weights.blocks[low:high, block]
+            status = arrays.status[t][low:high]
+            goal = held
             if arrays.scheduled[t]:
-                _aim(held, slots.aims.blocks[low:high, block], status, speed, goal)
-            cost = trade(held, goal, status, arrays.fee, arrays.costs, t, low, 1.0)[0]
+                goal = slots.goal[low:high]
+                _aim(held, slots.aims.blocks[low:high, block], status, speed, slots.buyers, goal)
+            cost, _, _ = trade(held, goal, status, arrays.fee, arrays.costs, t, low, 1.0)
             slots.growth.blocks[a, block] = 1.0 - cost
-    if len(slots.log):
+    if len(slots.log) > 0:
         _copy_slots(slots.weights.values, slots.log[t], slots.log.shape[2])
 
 
@@ -91,20 +112,24 @@ def close_slots(slots: Slots, arrays: MarketArrays, t: int) -> None:
     """Carry the slots through period t, and keep their returns for when the lag has passed."""
     if slots.from_log:
         return
-    sorted_slots, row = len(slots.ranker.sources), t % len(slots.returns)
+    sorted_slots = len(slots.ranker.sources)
+    row = t % len(slots.returns)
     for a in range(len(arrays.account_starts) - 1):
-        low, high = arrays.account_starts[a], arrays.account_starts[a + 1]
-        relatives, returns = arrays.relatives[t][low:high], slots.returns[row, a]
+        low = arrays.account_starts[a]
+        high = arrays.account_starts[a + 1]
+        relatives = arrays.relatives[t][low:high]
+        returns = slots.returns[row, a]
         for block in range(slots.weights.blocks.shape[1]):
             held = slots.weights.blocks[low:high, block]
-            if block < slots.traded:
+            if block < slots.traded_blocks:
                 slots.growth.blocks[a, block] *= drift(held, relatives)
             else:
                 slots.growth.blocks[a, block] = dot(held, relatives)
         for k in range(len(slots.added_returns)):
             slots.growth.values[a, sorted_slots + k] = slots.added_returns[k, t, a]
         for j in range(min(slots.direct, high - low)):
-            returns[j], slots.status[row, a, j] = relatives[j], arrays.status[t, low + j]
+            returns[j] = relatives[j]
+            slots.status[row, a, j] = arrays.status[t, low + j]
         rest = returns[slots.direct :]
         for k in range(len(rest)):
             rest[k] = slots.growth.values[a, k]

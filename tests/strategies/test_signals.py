@@ -59,6 +59,27 @@ def test_a_signal_is_not_known_before_its_date():
     assert np.abs(one - other).max(axis=1).gt(1e-12).argmax() == 31
 
 
+def test_ranked_holds_the_assets_that_the_known_signal_scores_highest():
+    signal = NOISE.iloc[3::7].copy()
+    signal["A"] = np.nan
+    known = signal.reindex(TABLE.index).ffill().shift(1)[:-1]
+    strategies = ["ranked:signal=s,top=0.25", "ranked:signal=s,top=0.25,side=low"]
+    result = mtportfolio.backtest(TABLE, strategies, signals={"other": NOISE, "s": signal})
+    for label, ascending in zip(strategies, (False, True), strict=True):
+        expected = (known.rank(axis=1, ascending=ascending) <= 2) / 2
+        expected[:4] = 1 / 9  # Until the signal begins
+        assert result.weights(label).to_numpy() == pytest.approx(expected.to_numpy())
+    assert set(mtportfolio.check("ranked", TABLE, signals={"s": NOISE})["result"]) == {"passed"}
+
+
+@pytest.mark.parametrize(
+    ("strategy", "names"), [("ranked", ""), ("ranked", "ab"), ("ranked:signal=c", "ab")]
+)
+def test_ranked_needs_one_known_signal(strategy, names):
+    with pytest.raises(mtportfolio.InputError, match="signal"):
+        final(TABLE, strategy, signals=dict.fromkeys(names, NOISE))
+
+
 def test_position_slots_are_named_for_their_assets():
     result = mtportfolio.backtest(TABLE, "mt-eg", tasks=GROUPS, slots="position")
     assert list(result.slot_weights()["y"].columns) == ["D", "E", "F"]

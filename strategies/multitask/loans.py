@@ -1,0 +1,180 @@
+"""What a multitask strategy borrows from other markets, period by period.
+
+The slots are paper-traded on each source, and on the user's own market to compare it with. All
+these gradients are taken at an equal mix of the slots, so no learner affects them.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from mtportfolio.compiler.jit import Array
+from mtportfolio.compiler.lanes import floats, zeros
+from mtportfolio.learn.borrowing import (
+    Evidence,
+    calibrated_sigmas,
+    evidence_from,
+    totals,
+    weight_of,
+)
+from mtportfolio.learn.update import AUTOMATIC, Loans
+from mtportfolio.market.clock import Days
+from mtportfolio.options import TradingOptions
+from mtportfolio.strategies.multitask.accounts import in_one_account, learning_accounts
+from mtportfolio.strategies.multitask.details import Lesson
+from mtportfolio.strategies.multitask.offer import Offer
+from mtportfolio.view.arrays import ABSENT
+from mtportfolio.view.borrowed import BorrowedMarket, BorrowedTable, Source
+from mtportfolio.view.view import MarketView
+
+_LONG_WEEKEND = 4  # Days: the most that a daily period usually takes
+_DAYS_A_TRADING_DAY = 1.5  # A little more than is usual, so that a month counts as 32 days
+
+
+def slot_evidence(offer: Offer) -> Evidence:
+    """Each period's gradient at an equal mix of the slots, as the mean over the accounts."""
+    view = offer.view
+    slots = offer.paper_traded()
+    rows = np.s_[: view.market.periods]
+    learns = learning_accounts(view)
+    returns = slots.returns[rows][:, learns]
+    listed = slots.status[rows][:, learns] != ABSENT
+    counts = np.maximum(listed.sum(axis=2, keepdims=True), 1)
+    mix = (returns * listed).sum(axis=2, keepdims=True) / counts
+    # What is not listed is taken to earn the mix's own return.
+    gradients = np.where(listed, 1 - returns / np.where(mix > 0, mix, 1), 0)
+    return evidence_from(gradients.sum(axis=1) / max(learns.sum(), 1), view.spans[rows])
+
+
+def _terms_for(source: BorrowedMarket, view: MarketView) -> TradingOptions:
+    """The run's slots, fee, lag and schedule, with spans of time in the source's own periods."""
+
+    def in_source(periods: int) -> int:
+        return source.clock.periods_in(periods * view.clock.trading_days)
+
+    trading = view.trading
+    slots = str(trading.slots)
+    if slots.startswith("rank:"):
+        _, lookback, buckets = slots.split(":")
+        slots = f"rank:{in_source(int(lookback))}:{buckets}"
+    rebalance = trading.rebalance
+    if isinstance(rebalance, int):
+        rebalance = in_source(rebalance)
+    return TradingOptions(
+        slots=slots, fee_bps=trading.fee_bps, lag=trading.lag, rebalance=rebalance
+    )
+
+
+def _evidence_of(source: Source, view: MarketView) -> Evidence:
+    if isinstance(source, BorrowedTable):
+        return Evidence(years=source.years, gradients=source.gradients, squares=source.squares)
+    terms = _terms_for(source, view)
+    key = (terms.slots, terms.fee_bps, terms.lag, terms.rebalance)
+    if key not in source.remembered:
+        source_view = MarketView(source.market, terms, source.clock, source.tasks)
+        source.remembered[key] = slot_evidence(Offer(source_view))
+    return source.remembered[key]
+
+
+def _for_every_slot(evidence: Evidence, offer: Offer) -> Evidence:
+    """Add columns for the signals, the added strategies and cash, which borrow nothing.
+
+    They get the gradient of hold, so they keep their odds against it. Without a hold they get the
+    mean of the source's slots, which is 0.
+    """
+    rows, served = evidence.gradients.shape
+    gradients = np.zeros((rows, len(offer.names[0])))
+    if offer.hold is not None:
+        gradients[:] = evidence.gradients[:, [offer.hold]]
+    gradients[:, :served] = evidence.gradients
+    return evidence._replace(gradients=gradients)
+
+
+def _known_days(view: MarketView) -> Days:
+    """The day of the latest close that is known when each period's target is chosen."""
+    assert view.days is not None
+    periods = np.arange(view.length)
+    # The lag of the first periods reaches back before the opening, where there is no calendar.
+    periods_before = np.maximum(view.first_knowing(0) - periods, 0)
+    days_each = max(_LONG_WEEKEND, round(view.clock.trading_days * _DAYS_A_TRADING_DAY))
+    return np.asarray(view.days[view.known(periods)] - periods_before * days_each)
+
+
+class _Loan:
+    """One source, as far as it has been released before each period."""
+
+    def __init__(self, source: Source, offer: Offer, own: Evidence) -> None:
+        view = offer.view
+        evidence = _evidence_of(source, view)
+        self._served = evidence.gradients.shape[1]
+        self._name = source.name
+        self._offer = offer
+        self._own = own
+        evidence = _for_every_slot(evidence, offer)
+        # A source's close may come hours after ours, so that of the same day is not yet known.
+        released = source.ends.searchsorted(_known_days(view), side="left")
+        self.totals = totals(evidence, released)
+        self.sigmas = calibrated_sigmas(own, view.known(np.arange(view.length)), evidence, released)
+
+    def _leads(self, gradients: Array, years: float) -> Array:
+        """Each slot's annual return over hold's, or over the mean slot's if none holds."""
+        if years == 0:
+            return np.full(len(gradients), np.nan)
+        hold = self._offer.hold
+        reference = gradients[: self._served].mean() if hold is None else gradients[hold]
+        return np.asarray((reference - gradients) / years)
+
+    def lesson(self) -> Lesson:
+        """What the source and the user's market have shown by the end."""
+        years = float(self.totals.years[-1])
+        own = self._leads(self._own.gradients.sum(axis=0), self._own.years.sum())
+        borrowed = self._leads(self.totals.gradients[-1], years)
+        return Lesson(
+            source=self._name,
+            years=years,
+            borrowed=borrowed[: self._served],
+            own=own[: self._served],
+        )
+
+
+class Borrowing:
+    """The loans from all the sources of a view, which may have none."""
+
+    def __init__(self, offer: Offer) -> None:
+        self._offer = offer
+        self._loans: list[_Loan] = []
+        if offer.view.borrowed:
+            own = slot_evidence(offer)
+            self._loans = [_Loan(source, offer, own) for source in offer.view.borrowed]
+
+    @cached_property
+    def lessons(self) -> list[Lesson]:
+        """What each source has shown by the end."""
+        return [loan.lesson() for loan in self._loans]
+
+    def sigmas(self, sigma: float) -> Array:
+        """The σ to each source in each period, for a learner whose tasks have this σ."""
+        sigmas = np.full((self._offer.view.length, len(self._loans)), sigma)
+        if sigma == AUTOMATIC:
+            for m, loan in enumerate(self._loans):
+                sigmas[:, m] = loan.sigmas
+        return sigmas
+
+    def loans(self, sigmas: Sequence[float]) -> Loans | None:
+        """The weighted evidence of all the sources, for a learner with each of these σ."""
+        view = self._offer.view
+        # Market slots get empty loans, so that one compiled loop serves with and without sources.
+        if not self._loans and view.trading.slots != "market":
+            return None
+        # A source counts as much as the mean task. Tasks that share one account divide its
+        # gradient between them.
+        scale = 1 / len(self._offer.names) if in_one_account(view) else 1.0
+        sums = zeros((view.length, len(self._offer.names[0])), lanes=True)
+        squares = zeros(view.length, lanes=True)
+        for lane, sigma in enumerate(sigmas):
+            weights = scale * weight_of(self.sigmas(sigma))
+            for weight, loan in zip(weights.T, self._loans, strict=True):
+                floats(sums)[..., lane] += weight[:, None] * loan.totals.gradients
+                floats(squares)[:, lane] += weight**2 * loan.totals.squares
+        return Loans(sums=sums, squares=squares)
