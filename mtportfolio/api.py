@@ -295,11 +295,7 @@ def compare(
     if not loaded:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
     markets, trading = [market for market, _ in loaded], loaded[0][1]
-    if [market.name for market in markets].count("data") > 1:  # DataFrames have no names.
-        markets = [
-            replace(market, name=f"data-{k}") if market.name == "data" else market
-            for k, market in enumerate(markets, 1)
-        ]
+    markets = comparing.named_apart(markets)
     spans = [[market] for market in markets]
     if windows is not None:
         check_number(as_typed("--windows"), windows, 0.25, 1000)

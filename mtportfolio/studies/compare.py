@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from pathlib import PurePath
 from typing import NamedTuple
 
 from mtportfolio.engine.scenario import Scenario
@@ -10,8 +11,9 @@ from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, listing
 from mtportfolio.evidence.edges import excess_of
 from mtportfolio.evidence.significance import MIN_PERIODS, spa_p_value
+from mtportfolio.market.market import Market
 from mtportfolio.notices import Notice, collecting, notify, pass_on
-from mtportfolio.options import WorkerOptions
+from mtportfolio.options import FROM_PYTHON, WorkerOptions
 from mtportfolio.prepare.lineup import with_benchmark
 from mtportfolio.storage.data import BacktestData, ComparisonData, jsonable
 from mtportfolio.storage.ranking import is_contender, ranks
@@ -53,6 +55,22 @@ def _run(contest: _Contest, job: _Job) -> _Finished:
     if contest.for_report:
         backtest.add_study()
     return _Finished(backtest.parts(), backtest.account_notices())
+
+
+def named_apart(markets: Sequence[Market]) -> list[Market]:
+    """The markets, of which files that share a name get their folder's, and tables a number."""
+    names = [market.name for market in markets]
+    renamed = []
+    for number, market in enumerate(markets, 1):
+        name = market.name
+        if names.count(name) > 1:
+            source = str(market.origin.get("sources", [FROM_PYTHON])[0])
+            if source == FROM_PYTHON:
+                name = f"{name}-{number}"
+            elif PurePath(source).parent.name:
+                name = f"{PurePath(source).parent.name}/{name}"
+        renamed.append(replace(market, name=name))
+    return renamed
 
 
 def _suitable(scenarios: Sequence[Scenario]) -> list[ConfiguredStrategy]:

@@ -137,3 +137,12 @@ def test_a_file_with_a_vague_name_is_titled_with_its_folder(scratch):
     prices(60).to_csv("funds/prices.csv")
     data = mtportfolio.backtest("funds/prices.csv", "ucrp")._data()
     assert page_of(data).title.endswith(" funds/prices.csv")
+
+
+def test_compared_files_of_one_name_are_told_apart_by_their_folders(scratch):
+    files = [Path(folder, "prices.csv") for folder in ("funds", "stocks")]
+    for file in files:
+        file.parent.mkdir()
+        prices(60).to_csv(file)
+    comparison = mtportfolio.compare([*files, prices(60), prices(70)], "ucrp", study=False)
+    assert list(comparison.results) == ["funds/prices", "stocks/prices", "data-3", "data-4"]
