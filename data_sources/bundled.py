@@ -30,7 +30,8 @@ _SURVIVORS = Notice(
 def read_set(name: str) -> Panel:
     """The bundled set with this name, a key of `SETS`."""
     with np.load(_FOLDER / f"{name}.npz") as stored:
-        relatives, dates = stored["relatives"], pd.DatetimeIndex(stored["dates"]).as_unit("us")
+        relatives = stored["relatives"]
+        dates = pd.DatetimeIndex(stored["dates"]).as_unit("us")
     if dates.empty:
         assets = [f"{name}{column + 1:02d}" for column in range(relatives.shape[1])]
         frame = pd.DataFrame(relatives, columns=assets)

@@ -11,7 +11,6 @@ import pandas as pd
 from mtportfolio.checks import check as checking
 from mtportfolio.data_sources.load import Source, load_market, side_reading, with_reading
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.inspection import Inspection
 from mtportfolio.live import orders as ordering
@@ -24,24 +23,22 @@ from mtportfolio.options import (
     DEFAULT_SOURCE,
     DEFAULT_STRATEGIES,
     DEFAULT_STRATEGY,
-    FROM_PYTHON,
     ReadingKeywords,
     ReadingOptions,
     ReplayOptions,
     TradingKeywords,
     TradingOptions,
     WorkerOptions,
-    check_number,
     declared,
     iso_date,
     plain,
 )
 from mtportfolio.options.keywords import RunOptions, listing_options
-from mtportfolio.prepare.assemble import prepare, usual_slots
+from mtportfolio.prepare.assemble import prepare
+from mtportfolio.prepare.configs import config_of, joint_config
 from mtportfolio.prepare.lineup import Lineup, line_up
 from mtportfolio.results import Attachments, Comparison, Result, Sweep
 from mtportfolio.storage import store
-from mtportfolio.storage.config import RunConfig
 from mtportfolio.storage.data import BacktestData, ComparisonData
 from mtportfolio.strategies.adapters.index import with_index
 from mtportfolio.strategies.registry import Spec, Specs
@@ -50,7 +47,7 @@ from mtportfolio.studies import sweep as sweeping
 from mtportfolio.studies.backtest import Backtest
 from mtportfolio.studies.replays import add_audit, add_whole_shares
 from mtportfolio.studies.sweep_grid import Axes, grid_of
-from mtportfolio.studies.windows import windows_of
+from mtportfolio.studies.windows import spans_of
 from mtportfolio.util.frames import from_polars
 
 
@@ -169,27 +166,6 @@ def _opening_balance(capital: float | None, options: Mapping[str, Any]) -> float
     return capital
 
 
-def _config(
-    scenario: Scenario,
-    strategies: Sequence[ConfiguredStrategy] | None,
-    benchmark: ConfiguredStrategy,
-) -> RunConfig:
-    origin = dict(scenario.market.origin) or {"sources": [FROM_PYTHON]}
-    return {
-        "sources": origin.pop("sources"),
-        "strategy": strategies and [configured.text or FROM_PYTHON for configured in strategies],
-        **origin,
-        "refresh": False,  # A repeat should see the same prices.
-        **plain(vars(scenario.trading)),
-        **(
-            {"slots": None}
-            if scenario.trading.slots == usual_slots(scenario.market, scenario.trading)
-            else {}
-        ),
-        "benchmark": benchmark.text or FROM_PYTHON,
-    }
-
-
 @listing_options(RunOptions)
 def backtest(
     source: Sources = DEFAULT_SOURCE,
@@ -208,8 +184,8 @@ def backtest(
     Args:
         source: A `Market`, or anything that `load` reads. A list is joined as one market.
         strategies: Texts such as "mt-eg:b=3", functions, classes, DataFrames of weights, or
-            fixed mixes such as {"SPY": 0.6, "AGG": 0.4}. Give one, a list, or a dict from labels to
-            them.
+            fixed mixes such as `{"SPY": 0.6, "AGG": 0.4}`. Give one, a list, or a dict from labels
+            to them.
         benchmark: What edges are measured against: a strategy, one of the labels, or an asset.
         audit: Whether to replay the trades in vectorbt and record the difference.
         capital: Money with which to replay the trades in whole shares.
@@ -234,7 +210,7 @@ def backtest(
     options.update({"initial": _opening_balance(replay.capital, options)})
     scenario, lineup = _scenario(source, strategies, benchmark, **options)
     assert lineup.benchmark is not None
-    config = _config(scenario, lineup.strategies, lineup.benchmark)
+    config = config_of(scenario, lineup.strategies, lineup.benchmark)
     config["initial"] = plain(stated_initial)
     chosen = with_index(lineup.strategies, scenario) if lineup.strategies else []
     run = Backtest(scenario, chosen, lineup.benchmark)
@@ -288,43 +264,25 @@ def compare(
     {('djia', 'ucrp'): 1, ('djia', 'buy-and-hold'): 2}
     """
     workers = WorkerOptions(threads, scheduler)
-    loaded = [
-        _market(one, benchmark, **options)
-        for one in (sources if isinstance(sources, list | tuple) else [sources])
-    ]
+    if not isinstance(sources, list | tuple):
+        sources = [sources]
+    loaded = [_market(source, benchmark, **options) for source in sources]
     if not loaded:
         raise InputError("No source was given. Name a data set, a file or yahoo:AAPL,MSFT.")
-    markets, trading = [market for market, _ in loaded], loaded[0][1]
-    markets = comparing.named_apart(markets)
-    spans = [[market] for market in markets]
-    if windows is not None:
-        check_number(as_typed("--windows"), windows, 0.25, 1000)
-        if trading.trade_from is not None:
-            raise InputError(
-                f"{as_typed('--windows')} starts each span afresh. Leave out "
-                f"{as_typed('--trade-from')}."
-            )
-        spans = [windows_of(market, windows, trading.periods_per_year) for market in markets]
-    lineup = line_up(markets[0], strategies if strategies is not None else [], benchmark)
-    by_market = [[prepare(span, trading, lineup) for span in own] for own in spans]
-    scenarios = [scenario for own in by_market for scenario in own]
+    markets = comparing.named_apart([market for market, _ in loaded])
+    trading = loaded[0][1]
+    lineup = line_up(markets[0], [] if strategies is None else strategies, benchmark)
     chosen = None if strategies is None else lineup.strategies
     against = lineup.benchmark
     assert against is not None
-    configs = [_config(own[0], chosen, against) for own in by_market]
-    # A config has one source for each market, and one way to read them all.
-    config = configs[0] | {
-        "tasks": plain(trading.tasks),
-        "slots": trading.slots,
-        "windows": windows,
-    }
-    config["end"] = max((one.get("end") for one in configs), key=lambda end: end or "9999")
-    alike = all(
-        len(one["sources"]) == 1
-        and all(one.get(key) == config.get(key) for key in declared(ReadingOptions) if key != "end")
-        for one in configs
-    )
-    config["sources"] = [one["sources"][0] for one in configs] if alike else [FROM_PYTHON]
+
+    scenarios = []
+    configs = []
+    for market in markets:
+        own = [prepare(span, trading, lineup) for span in spans_of(market, windows, trading)]
+        scenarios += own
+        configs.append(config_of(own[0], chosen, against))
+    config = joint_config(configs, trading) | {"windows": windows}
     data = comparing.compare(scenarios, chosen, against, study, workers, windows)
     comparison = Comparison(data, Attachments(config, fingerprint))
     warn_of_faults(comparison.notices)
@@ -350,8 +308,9 @@ def sweep(
     Args:
         source: As `backtest` takes it.
         strategy: The strategy whose parameters are varied.
-        grid: From each parameter, `fee_bps` or `lag` to a list of values, or to a text such as
-            "0.1:10:7:log". A multitask strategy has a default grid.
+        grid: From each key to a list of values, or to a text such as "0.1:10:7:log". A key is a
+            parameter, `fee_bps`, `lag`, `rebalance`, a limit or an overlay.
+            A multitask strategy has a default grid.
         folds: The number of equal spans, after each of which the selection may switch.
         keep_checkpoints: Whether to keep finished cells in the cache until the result is saved.
         benchmark, threads, scheduler, fingerprint, options: As `compare` takes them.
@@ -371,7 +330,7 @@ def sweep(
     against = lineup.benchmark
     assert against is not None
     cells = grid_of(configured, grid or {})
-    config = _config(scenario, [configured], against)
+    config = config_of(scenario, [configured], against)
     config |= {"grid": [f"{key}={text}" for key, text in cells.texts.items()], "folds": folds}
     data, discard = sweeping.sweep(scenario, configured, cells, against, folds, workers)
     once_saved = discard if keep_checkpoints else None

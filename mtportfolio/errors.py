@@ -1,30 +1,15 @@
 """The errors that users can put right."""
 
 import json
-import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import NamedTuple
 
 _MAX_NAMES = 40
 # The keywords that are not simply their flags with underscores.
 _KEYWORDS = {"-s": "strategy", "--out": "folder", "--signal": "signals"}
-_FLAG = re.compile(r"(?<![^\s(])(--[a-z][a-z-]*|-s)(?![\w-]|\.\w)(?: (\S*[^\s.,:;)]))?")
-_VALUE = re.compile(r"[-\d].*|[A-Z]{3,}.*|.+[:=/.]\w.*")  # A number, a placeholder or a source
-
-
-class Flag(NamedTuple):
-    """A flag's keyword in Python, whether it takes no value, and the words that it takes."""
-
-    keyword: str
-    switch: bool = False
-    words: tuple[str, ...] = ()
-
-
-FLAGS = {"-s": Flag("strategy"), "--out": Flag("folder")}  # Declaring an option adds its own.
-_command_lines: list[None] = []
+_command_lines: list[None] = []  # An entry for each command that is running
 
 
 @contextmanager
@@ -62,30 +47,16 @@ def as_typed(flag: str, value: object = None, *, placeholder: str = "", keyword:
     return f"{keyword}={value}"
 
 
-def _as_keyword(found: re.Match[str]) -> str:
-    flag, word = FLAGS.get(found[1]) or Flag(found[1][2:].replace("-", "_")), found[2] or ""
-    if not flag.switch and (word.partition(":")[0] in flag.words or _VALUE.fullmatch(word)):
-        bare = re.fullmatch(r"[-+.e\d]+|[A-Z]+", word) and not re.match(r"\d{4}-", word)
-        return f"{flag.keyword}={word}" if bare else f'{flag.keyword}="{word}"'
-    return (
-        f"{flag.keyword}=True {word}".rstrip()
-        if flag.switch
-        else f"`{flag.keyword}` {word}".rstrip()
-    )
-
-
 class InputError(ValueError):
     """Bad input. The message names the cause, the place and the remedy.
 
-    Messages are written with the command line's flags. In Python they name the keywords instead.
-
-    >>> print(InputError("Give --fee-bps 10."))
-    Give fee_bps=10.
+    >>> import mtportfolio
+    >>> try:
+    ...     mtportfolio.backtest("djia", "ucrp", lag=-1)
+    ... except InputError as error:
+    ...     print(error)
+    `lag` must be a whole number from 0 to 1000, not -1.
     """
-
-    def __str__(self) -> str:
-        text = super().__str__()
-        return text if _command_lines else _FLAG.sub(_as_keyword, text)
 
 
 class StrategyError(InputError):

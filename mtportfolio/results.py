@@ -277,10 +277,12 @@ class Result(_Run[BacktestData]):
             keys.append("impact_paid")
         if self._is_in_money:
             keys += [key for key in MONEY_KEYS if key != "depleted"]
-        metrics = self._figures(keys)
+        figures: list[Mapping[str, Any]] = list(entries)
+        columns = {key: np.array([entry.get(key) for entry in figures], float) for key in keys}
         if self._is_in_money:
-            metrics["depleted"] = [entry["depleted"] for entry in entries]
-        metrics["hindsight"] = np.array([entry["hindsight"] for entry in entries])
+            columns["depleted"] = np.array([entry["depleted"] for entry in entries], object)
+        columns["hindsight"] = np.array([entry["hindsight"] for entry in entries])
+        metrics = pd.DataFrame(columns, pd.Index(list(self._entries), name="strategy"), copy=False)
         if any(entry.get("is_index") for entry in entries):
             return metrics.join(self.yardsticks)
         return metrics

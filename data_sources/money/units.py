@@ -30,4 +30,4 @@ def whole_unit(code: str) -> Unit:
 
 def whole_currencies(codes: Iterable[str]) -> list[str]:
     """The currencies of these codes, each once and in order. Pence count as pounds."""
-    return sorted({whole_unit(code).currency for code in codes})
+    return sorted({whole_unit(code).currency for code in set(codes)})

@@ -17,7 +17,9 @@ from mtportfolio.errors import InputError, StrategyError
 from mtportfolio.strategies.adapters.tables import WeightsStrategy, ignores_lag
 from mtportfolio.util.progress import progress
 
-PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+PASSED = "passed"
+FAILED = "failed"
+SKIPPED = "skipped"
 _MAX_PERIODS = 600
 _MIN_PERIODS = 10
 _FEW_ROWS = 250

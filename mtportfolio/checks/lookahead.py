@@ -22,7 +22,9 @@ def agreement(bets: Array, returns: Array) -> tuple[float, float]:
     """The mean cosine between a period's bets and its returns, and that in standard errors."""
     sizes = np.linalg.norm(bets, axis=1) * np.linalg.norm(returns, axis=1)
     hits = np.einsum("ij,ij->i", bets, returns)[sizes > _TINY] / sizes[sizes > _TINY]
-    return (hits.mean(), hits.sum() / math.sqrt(hits @ hits)) if hits.any() else (0.0, 0.0)
+    if not hits.any():
+        return 0.0, 0.0
+    return hits.mean(), hits.sum() / math.sqrt(hits @ hits)
 
 
 def surprises(relatives: Array, weights: Array) -> Array:

@@ -72,7 +72,8 @@ class KernelCache(NullCache):
             content = self._path(key).read_bytes()
         except OSError:
             return None
-        check, code = content[:_HASH_BYTES], content[_HASH_BYTES:]
+        check = content[:_HASH_BYTES]
+        code = content[_HASH_BYTES:]
         if check != _hash(key + code):
             return None
         rtsys.initialize(target_context)  # Loading needs none of numba's slow registries.
@@ -82,6 +83,7 @@ class KernelCache(NullCache):
         """Keep the code for this signature, if the disk will take it."""
         if cres.library.has_dynamic_globals:  # It holds addresses that only this process has.
             return
-        key, code = self._key(sig, cres.codegen), serialize.dumps(cres._reduce())
+        key = self._key(sig, cres.codegen)
+        code = serialize.dumps(cres._reduce())
         with suppress(OSError), replacing(self._path(key)) as draft:
             draft.write_bytes(_hash(key + code) + code)

@@ -147,7 +147,8 @@ class Market:
 
 def from_prices(name: str, prices: pd.DataFrame) -> Market:
     """A market from checked prices, oldest first, with NaN where there is none."""
-    values, priced = prices.to_numpy(np.float64), prices.notna().to_numpy()
+    values = prices.to_numpy(np.float64)
+    priced = prices.notna().to_numpy()
     known = values if priced.all() else prices.ffill().to_numpy(np.float64)
     with np.errstate(all="ignore"):
         growth = transposed((values[1:] / known[:-1]).T)

@@ -15,7 +15,7 @@ from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
 
-from mtportfolio.errors import FLAGS, Flag, InputError, as_typed, unknown
+from mtportfolio.errors import InputError, as_typed, unknown
 
 FROM_PYTHON = "<given from Python>"  # Stands for a value that a file cannot hold.
 PathKind = Literal["file", "source", "named source", "source or name", "strategy", "flows"]
@@ -131,7 +131,6 @@ def declared(kind: Any) -> dict[str, Option]:
         spelling = about.flag or "--" + one.name.replace("_", "-")
         about = replace(about, flag=spelling, kind=_kind(one.type))
         found[one.name] = about
-        FLAGS[spelling] = Flag(one.name, about.kind is bool, about.choices + about.words)
     return found
 
 

@@ -265,11 +265,13 @@ def without_index(
             f"The index {index} has no price at the market's {'end' if priced[0] else 'start'}. "
             f"Keep to its dates with {as_typed('--start')} and {as_typed('--end')}."
         )
-    if not (rest := [asset for asset in market.assets if asset != index]):
+    rest = [asset for asset in market.assets if asset != index]
+    if not rest:
         raise InputError(f"{index} is the index, and the market has nothing else to trade.")
-    growth, traded = market.relatives[index].fillna(1).to_numpy(), market.slice(assets=rest)
+    growth = market.relatives[index].fillna(1).to_numpy()
     if index in reserved:
         return market, growth
+    traded = market.slice(assets=rest)
     own = {asset: code for asset, code in market.currencies.items() if asset != index}
     return replace(traded, currencies=own), growth
 

@@ -113,18 +113,21 @@ def _refuse_impossible(rules: Rules, tasks: Tasks, assets: list[str], cash: bool
     room = 0.0
     for name, members in groups.items():
         most = min(sum(rules.caps.get(a, 1) for a in members), rules.ceilings.get(name, 1))
-        if (least := rules.floors.get(name, 0)) > most + _SLACK:
+        least = rules.floors.get(name, 0)
+        if least > most + _SLACK:
             raise InputError(
                 f"{name} must have at least {least:.4g} of the portfolio, but its own maximum and "
                 f"those of its assets allow {most:.4g}. Change one of those limits."
             )
         room += most
-    if (least := sum(rules.floors.values())) > 1 + _SLACK:
-        raise InputError(f"The minimums in --group-limits sum to {least:.4g}. Lower them to 1.")
+    required = sum(rules.floors.values())
+    if required > 1 + _SLACK:
+        option = as_typed("--group-limits")
+        raise InputError(f"The minimums in {option} sum to {required:.4g}. Lower them to 1.")
     if room < 1 - _SLACK and not cash:
         raise InputError(
             f"The limits let only {room:.4g} of the portfolio be invested. Raise them, or give "
-            "--cash to hold the rest in cash."
+            f"{as_typed('--cash', True)} to hold the rest in cash."
         )
 
 
@@ -133,10 +136,12 @@ def read_rules(trading: TradingOptions, market: Market, clock: Clock, tasks: Tas
     by_group = trading.group_limits is not None or trading.max_group_weight is not None
     if tasks.turns and (by_group or not trading.drifts):
         raise InputError(
-            f"With --tasks {tasks.turns} there are no groups of assets to limit or to share money "
-            "among. Use other tasks."
+            f"With {as_typed('--tasks', tasks.turns)} there are no groups of assets to limit or to "
+            "share money among. Use other tasks."
         )
-    fees, cap, members = trading.asset_fees, trading.max_weight, trading.membership
+    fees = trading.asset_fees
+    cap = trading.max_weight
+    members = trading.membership
     floors, ceilings = _group_bounds(trading, market, tasks)
     shares = _group_shares(trading.group_weights, market, tasks)
     tables = {
@@ -148,13 +153,13 @@ def read_rules(trading: TradingOptions, market: Market, clock: Clock, tasks: Tas
         "spells": members,
     }
     rules = Rules(
-        None if fees is None else _fees(fees, market),
-        {} if cap is None else _caps(cap, market),
-        floors,
-        ceilings,
-        shares,
-        None if members is None else read_spells(members, market, clock),
-        tuple(name for name, table in tables.items() if table is not None),
+        fees=None if fees is None else _fees(fees, market),
+        caps={} if cap is None else _caps(cap, market),
+        floors=floors,
+        ceilings=ceilings,
+        group_shares=shares,
+        spells=None if members is None else read_spells(members, market, clock),
+        tabulated=tuple(name for name, table in tables.items() if table is not None),
     )
     if rules.caps or rules.floors or rules.ceilings:
         _refuse_impossible(rules, tasks, market.assets, trading.cash)

@@ -9,6 +9,7 @@ from mtportfolio.errors import InputError, as_typed
 from mtportfolio.market.clock import clock_of
 from mtportfolio.market.market import Market
 from mtportfolio.notices import Notice
+from mtportfolio.options import TradingOptions, check_number
 
 MAX_WINDOWS = 100
 _HOLIDAYS = pd.Timedelta(days=7)  # By which the earliest span may fall short
@@ -25,6 +26,17 @@ def _starts(market: Market, years: float, periods_per_year: float | None) -> lis
     ends = (dates[-1] - pd.DateOffset(months=round(12 * years * k)) for k in count(1))
     whole = takewhile(lambda end: end >= opening - _HOLIDAYS, ends)
     return [int(dates.searchsorted(end, side="right")) for end in whole]
+
+
+def spans_of(market: Market, years: float | None, trading: TradingOptions) -> list[Market]:
+    """The market's spans of so many years, or else the whole of it."""
+    if years is None:
+        return [market]
+    option = as_typed("--windows")
+    check_number(option, years, 0.25, 1000)
+    if trading.trade_from is not None:
+        raise InputError(f"{option} starts each span afresh. Leave out {as_typed('--trade-from')}.")
+    return windows_of(market, years, trading.periods_per_year)
 
 
 def windows_of(market: Market, years: float, periods_per_year: float | None) -> list[Market]:

@@ -79,7 +79,7 @@ class Player:
         self._columns = np.argsort(view.arrays.columns[:-1])[self._shown]
         # An index of Arrow's strings would be slower.
         self._assets = pd.Index([market.assets[j] for j in self._shown], object)
-        self._positions = {market.assets[j]: j for j in self._shown}
+        self._positions = {market.assets[j]: j for j in self._shown.tolist()}
         self._returns = market.relatives.to_numpy()[:, self._shown] - 1
         self._past = _Released(self._returns, market.relatives.index, self._assets)
         self._panels: dict[str, _Released] = {}
