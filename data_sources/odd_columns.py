@@ -41,8 +41,9 @@ def _check_fields(panel: Panel) -> None:
     frame = panel.values.iloc[-_SAMPLE_ROWS:]
     if panel.kind != "prices" or not 1 < frame.shape[1] <= _MOST_FIELDS:
         return
-    frame = frame.dropna(axis=1, how="all")
-    logs = np.log(frame.dropna().to_numpy())
+    if np.isnan(frame.to_numpy()).any():
+        frame = frame.dropna(axis=1, how="all").dropna()
+    logs = np.log(frame.to_numpy())
     if len(logs) < _ENOUGH_ROWS:
         return
     wild = (np.abs(np.diff(logs, axis=0)) > _WILD_MOVE).mean(axis=0)

@@ -50,6 +50,7 @@ class CellGrid:
         hints: What the user said about the columns.
         from_python: Whether the source is a DataFrame, and no file.
         has_date_index: Whether the first column is a frame's index of dates.
+        days: Each line's day since 1970, if the source is numbers under an index of plain days.
     """
 
     place: str
@@ -62,6 +63,7 @@ class CellGrid:
     hints: Hints = field(default_factory=Hints)
     from_python: bool = False
     has_date_index: bool = False
+    days: NDArray[np.int32] | None = None
 
     def __len__(self) -> int:
         return len(self.stored)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from mtportfolio.data_sources import limits
 from mtportfolio.data_sources.files.cells import CellGrid, clean, undecodable
@@ -31,6 +32,7 @@ _NOT_PRICES = re.compile(
     r"(?i)readme|license|notice|groups|tasks|sectors|graph|holdings|volumes?|membership|currencies"
 )
 _DAMAGED = (pa.ArrowException, csv.Error, OSError, EOFError, zlib.error, zipfile.BadZipFile)
+_USUAL_YEARS = range(1800, 2200)  # Other dates are left to the parser, which may refuse them.
 
 
 @contextmanager
@@ -182,10 +184,31 @@ def frame_grid(frame: pd.DataFrame, place: str) -> CellGrid:
     if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
         levels = []
     header = _frame_header(frame, levels)
-    columns = [_arrow(level) for level in levels] + [_arrow(cells) for _, cells in frame.items()]
+    days = _plain_days(frame)
+    if days is None:
+        columns = [_arrow(level) for level in levels]
+    else:
+        columns = [pa.chunked_array([pa.array(days, pa.date32()).cast(pa.string())])]
+    columns += [_arrow(cells) for _, cells in frame.items()]
     stored = np.arange(len(frame), dtype=np.int32)
     dated = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex)
-    return CellGrid(place, columns, stored, stored + 1, header=header, has_date_index=dated)
+    return CellGrid(
+        place, columns, stored, stored + 1, header=header, has_date_index=dated, days=days
+    )
+
+
+def _plain_days(frame: pd.DataFrame) -> NDArray[np.int32] | None:
+    """The days of a frame of numbers whose index has only dates, so that none need be parsed."""
+    index = frame.index
+    if not isinstance(index, pd.DatetimeIndex) or index.tz is not None or index.empty:
+        return None
+    days = index.to_numpy().astype("datetime64[D]")
+    is_numbers = all(dtype.kind in "iuf" for dtype in frame.dtypes)
+    if not is_numbers or not (days == index.to_numpy()).all():  # A missing date equals nothing.
+        return None
+    if index.min().year < _USUAL_YEARS.start or index.max().year >= _USUAL_YEARS.stop:
+        return None
+    return days.astype(np.int32)
 
 
 def _frame_header(frame: pd.DataFrame, levels: list[pd.Index]) -> list[list[str]]:

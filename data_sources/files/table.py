@@ -146,6 +146,8 @@ def _with_dates(
     table: ParsedTable, column: int, above: Rows, order: str | None, certain: bool
 ) -> ParsedTable:
     grid = table.grid
+    if column == 0 and grid.days is not None:
+        return replace(table, time_column=column, times=grid.days[grid.lines - 1], dated=True)
     codes, texts = grid.texts(column)
     limits.check_size(grid.place, len(texts), 1)
     keep = np.array([is_date(text) for text in texts])[codes]
