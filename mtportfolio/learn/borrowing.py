@@ -12,6 +12,9 @@ coordinate, which leads each rival k by some amount a year:
 
 t_k²/2 is the log likelihood ratio of a real shortfall to none, and ln d is about the most that
 noise gives it among d rivals. A difference that only confirms the favourite loosens nothing.
+
+Where the two coordinates differ less here than in the source, the lead that is expected shrinks in
+proportion. Otherwise two that have not differed yet would count as a shortfall.
 """
 
 import math
@@ -22,6 +25,8 @@ import numpy as np
 from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.learn.calibration import widest_gap
 from mtportfolio.learn.simplex import softmin
+
+_ROUNDING = 1e-24  # Coordinates whose squared differences sum to less than this are the same.
 
 
 class Evidence(NamedTuple):
@@ -62,11 +67,13 @@ def _shortfalls(
     source_leads = source.gradients - source.gradients[:, [favourite]]
     own_years = _sums_of_first(own.years, known)
     share = (own_years / _sums_of_first(source.years, released))[:, None]
-    promised = share * _sums_of_first(source_leads, released)
+    own_noise = _sums_of_first(own_leads**2, known)
+    source_noise = share * _sums_of_first(source_leads**2, released)  # Over as long a time
+    quietness = np.sqrt(np.minimum(own_noise / np.where(source_noise > 0, source_noise, np.inf), 1))
+    promised = quietness * share * _sums_of_first(source_leads, released)
     shortfall = np.maximum(promised - _sums_of_first(own_leads, known), 0)
-    variance = _sums_of_first(own_leads**2, known)
-    variance += share**2 * _sums_of_first(source_leads**2, released)
-    return np.asarray(shortfall / np.sqrt(np.where(variance > 0, variance, np.inf)))
+    variance = own_noise + quietness**2 * share * source_noise
+    return np.asarray(shortfall / np.sqrt(np.where(variance > _ROUNDING, variance, np.inf)))
 
 
 @cached_kernel

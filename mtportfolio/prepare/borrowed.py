@@ -1,10 +1,12 @@
 """Reading the sources that a run learns from."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
+from mtportfolio.data_sources.files.hints import split_hints
 from mtportfolio.data_sources.history import HISTORY, HISTORY_FEE_BPS, read_history
 from mtportfolio.data_sources.load import load_market, side_reading
 from mtportfolio.errors import InputError, as_typed
@@ -86,11 +88,21 @@ def _loaded(given: Any, market: Market) -> Market:
     except InputError as error:
         values = market.origin.get("values")
         if values is None:
-            raise InputError(
-                f"{as_typed('--learn-from')}: {error} For this source, what its numbers are is "
-                "said after its name, as in FILE#unit=returns."
-            ) from None
+            raise _unreadable(given, error) from None
     return load_market(sources, replace(reading, values=values))
+
+
+def _unreadable(given: Any, error: InputError) -> InputError:
+    message = f"{as_typed('--learn-from')}: {error}"
+    if isinstance(given, str) and get_close_matches(given.casefold(), [HISTORY]):
+        message += f" Did you mean {HISTORY!r}?"
+    if as_typed("--values", "returns") in message:
+        _, hints = split_hints(given)
+        message += (
+            f" But {as_typed('--values')} also describes the market that is traded. For this "
+            f"source alone, write {hints.adding(unit='returns')}."
+        )
+    return InputError(message)
 
 
 def _other_market(

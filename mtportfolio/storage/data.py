@@ -86,11 +86,16 @@ class BacktestData:
         return wealth_of(growth, self.summary["opening"])
 
 
-def slot_means(slot_table: pd.DataFrame) -> dict[str, SlotFigures]:
-    """Each slot's figures as means over its `tasks`, and the `tasks_ahead` of holding."""
+def slot_means(slot_table: pd.DataFrame, kind: str | None) -> dict[str, SlotFigures]:
+    """Each slot's figures as means over its `tasks`, and the `tasks_ahead` of holding.
+
+    `kind` is the option `slots`. A market slot grows alike in all tasks, so none is ahead alone.
+    """
     slots = slot_table.groupby(level="slot", sort=False)
-    ahead = (slot_table["growth_over_hold"] >= TIE).groupby(level="slot").sum()
-    return slots.mean().assign(tasks=slots.size(), tasks_ahead=ahead).to_dict("index")
+    means = slots.mean().assign(tasks=slots.size())
+    if kind != "market":
+        means["tasks_ahead"] = (slot_table["growth_over_hold"] >= TIE).groupby(level="slot").sum()
+    return means.to_dict("index")
 
 
 def balances_of(

@@ -267,7 +267,7 @@ def _add_signals(data: BacktestData, scenario: Scenario) -> None:
     slots = signal_slots(names, 1.0, scenario.clock, hold=False).slots
     for label, tables in data.run_tables.items():
         if tables.slot_table is not None:
-            means = slot_means(tables.slot_table)
+            means = slot_means(tables.slot_table, scenario.trading.slots)
             own = {slot.name: means[slot.name] for slot in slots}
             data.summary["strategies"][label]["signal_slots"] = own
 

@@ -95,7 +95,7 @@ def _map(by_task: dict[str, _Slots], names: Sequence[str]) -> Chart:
     return Chart("slot_growth", "Growth over hold by task, points a year", spec, note)
 
 
-def _sentence(label: str, slots: _Slots, by_task: bool = True) -> Text:
+def _sentence(label: str, slots: _Slots) -> Text:
     heaviest = _heaviest(slots)[0]
     weight = percent(slots[heaviest]["mean_weight"])
     said = f"{label} gave the most weight to “{heaviest}”, {weight} on average."
@@ -105,7 +105,7 @@ def _sentence(label: str, slots: _Slots, by_task: bool = True) -> Text:
     name = growth.idxmax()
     lead = points(growth.max())
     said += f" With hindsight the best slot was “{name}”: {lead} points a year over hold"
-    if by_task and "tasks" in slots[name]:
+    if "tasks_ahead" in slots[name]:
         tasks = counted(slots[name]["tasks"], "task")
         said += f", and ahead in {slots[name]['tasks_ahead']} of {tasks}"
     return Text(f"{said}.")
@@ -134,12 +134,12 @@ def _learner(view: View, label: str) -> list[Block]:
     if len(shown) < len(tasks):
         some = f"The page has room for {len(shown)} of the {len(tasks):,} tasks."
         notes.append(Text(f"{some} slot_table() has all.", "note"))
-    means = slot_means(table)
+    means = slot_means(table, view.summary["options"]["slots"])
     if any(slot["tasks"] < len(tasks) for slot in means.values()):  # Each task has its own assets.
         return [*switch("Task", options), *notes]
     overall = {f"Mean of {len(tasks):,}": [_table(f"{label}, mean over tasks", means)]}
     if view.summary["options"]["slots"] == "market":  # A slot's growth is the same in every task.
-        return [_sentence(label, means, by_task=False), *switch("Task", overall | options), *notes]
+        return [_sentence(label, means), *switch("Task", overall | options), *notes]
     both = Row([*switch("Task", overall | options), _map(shown, _heaviest(means))])
     return [_sentence(label, means), both, *notes]
 

@@ -107,7 +107,9 @@ def _signals(summary: MarketSummary) -> str:
         return ""
     label = min(learners, key=lambda label: entries[label]["strategy"] != "mt-eg")
     slots = entries[label]["signal_slots"]
-    columns = (*fields.SLOT_FIGURES, fields.TASKS_AHEAD)
+    columns = list(fields.SLOT_FIGURES)
+    if "tasks_ahead" in next(iter(slots.values())):
+        columns.append(fields.TASKS_AHEAD)
     rows = [[name, *(column.written(slot) for column in columns)] for name, slot in slots.items()]
     tasks = counted(next(iter(slots.values()))["tasks"], "task")
     return _explained(

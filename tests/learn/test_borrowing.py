@@ -19,14 +19,19 @@ def last_sigma(own, source):
 
 def test_sigma_by_hand():
     # The source's first coordinate leads by 2 a year. Here it trails by 1 a year, for 4 years.
-    # The shortfall is 12, and its variance is 4·1² + (4/8)²·8·2² = 12.
-    pilot = np.array([1, math.exp(12 / 2 - math.log(2))])
+    # The two differ half as much here, so the lead that is expected is 1 a year. The shortfall
+    # is 8, and its variance is 4·1² + (½·4/8)²·8·2² = 6.
+    pilot = np.array([1, math.exp(64 / 6 / 2 - math.log(2))])
     expected = theory.variance_delta([pilot / pilot.sum(), [0.5, 0.5]])
     assert last_sigma([[1, 0]] * 4, [[0, 2]] * 8) ** 2 == pytest.approx(expected)
 
 
 def test_a_market_that_more_than_confirms_the_lesson_stays_coupled():
     assert last_sigma([[0, 9, 5]] * 50, [[0, 1, 2]] * 50) == 0
+
+
+def test_coordinates_that_have_not_differed_yet_are_no_shortfall():
+    assert last_sigma([[0, 0, 1], [0, 0, -1]] * 5, [[0, 2, 0]] * 80) == 0
 
 
 def test_noise_seldom_loosens_the_coupling_and_a_reversal_ends_it():

@@ -232,6 +232,8 @@ def test_commands_and_configs_borrow_alike(scratch):
     [
         ("djia", {"learn_from": "history"}, "dates"),
         (TABLE, {"learn_from": "djia"}, "djia"),
+        (TABLE, {"learn_from": "histroy"}, "'history'"),
+        (TABLE, {"learn_from": TABLE.pct_change()}, "unit=returns"),
         (TABLE, {"learn_from": "history", "slots": "styles"}, "market"),
         (TABLE, {"learn_from": TABLE, "slots": "none", "add_slot": "ucrp"}, "none"),
         (TABLE, {"learn_from": TABLE, "slots": "position", "tasks": GROUPS}, "position"),
