@@ -1,11 +1,13 @@
-"""The modern scoreboard of `docs/results.md`: `compare --windows 10` on markets that you supply.
+"""The modern scoreboards of `docs/results.md`: `compare --windows 10` on markets that you supply.
 
 Each market is a folder with `returns.parquet`, of daily simple returns, and `groups.csv`.
 """
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from tables import figure, write_table
@@ -14,54 +16,83 @@ import mtportfolio
 
 BENCHMARK = "buy-and-hold"
 FIELD = (
-    *("mt-eg-auto", "mt-eg-auto:b=0", "mt-eg-auto:b=inf", "mt-eg", "it-eg", "st-eg", "ucrp"),
-    *("inverse-volatility", "min-variance", "risk-parity", "momentum", "ensemble", "tco2"),
+    *("momentum", "mt-eg-auto", "mt-eg-auto:b=0", "mt-eg-auto:b=inf", "mt-eg", "it-eg", "st-eg"),
+    *("ucrp", "inverse-volatility", "min-variance", "risk-parity", "ensemble", "tco2"),
 )
+BORROWERS = ("mt-eg-auto", "mt-eg-auto:b=0", "mt-eg", "it-eg")
+BORROWING = " --learn-from history"
+MARKET_WIDE = " --slots market"
 AVERSIONS = {1: "mt-eg-auto"} | {g: f"mt-eg-auto:risk_aversion={g}" for g in (3, 10, 30)}
-BY_CELL = ("mt-eg-auto", "mt-eg", "it-eg", "ucrp", "ensemble")
+BY_SPAN = (f"mt-eg-auto{BORROWING}", "momentum", "mt-eg-auto", "mt-eg", "ucrp", "ensemble")
+EDGES = ["Mean edge", "Median", "Worst", "Spans won", "Median turnover", "Gain in Sharpe"]
+RISKS = ["Mean edge", "Worst", "Gain in Sharpe", "Change in volatility", "Change in drawdown"]
+TIE = 0.05  # An edge that prints as 0.0
 
 
-def cells_of(folder: Path, slots: str) -> pd.DataFrame:
+def cells_of(
+    folders: Sequence[Path], strategies: Sequence[str], suffix: str = "", **options: Any
+) -> pd.DataFrame:
     """A row for each span and strategy, with its figures and their gains over the benchmark's."""
-    market = mtportfolio.load(folder / "returns.parquet", values="returns")
-    board = mtportfolio.compare(
-        replace(market, name=folder.name),
-        list(dict.fromkeys([*FIELD, *AVERSIONS.values(), BENCHMARK])),
-        windows=10,
-        tasks=folder / "groups.csv",
-        slots=slots,
-        study=False,
-    ).leaderboard[["edge", "turnover", "sharpe", "volatility", "max_drawdown"]]
+    boards = []
+    for folder in folders:
+        market = mtportfolio.load(folder / "returns.parquet", values="returns")
+        comparison = mtportfolio.compare(
+            replace(market, name=folder.name),
+            list(dict.fromkeys([*strategies, BENCHMARK])),
+            windows=10,
+            tasks=folder / "groups.csv",
+            study=False,
+            **options,
+        )
+        boards.append(comparison.leaderboard)
+    board = pd.concat(boards)[["edge", "turnover", "sharpe", "volatility", "max_drawdown"]]
     gains = board.sub(board.xs(BENCHMARK, level="strategy"), level="market")
-    return board.join(gains.add_suffix("_gain")).assign(edge=100 * board["edge"])
+    cells = board.join(gains.add_suffix("_gain")).assign(edge=100 * board["edge"])
+    return cells.rename(lambda label: label + suffix, level="strategy")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", type=Path, help="markets whose slots are styles")
-    parser.add_argument("--position", nargs="*", type=Path, default=[], help="lined-up markets")
-    options = parser.parse_args()
-    markets = dict.fromkeys(options.folders, "styles") | dict.fromkeys(options.position, "position")
-    cells = pd.concat(cells_of(folder, slots) for folder, slots in markets.items())
+def summarised(cells: pd.DataFrame) -> pd.DataFrame:
+    """A row for each strategy, over all the spans."""
     each = cells.groupby("strategy")
-    board = pd.DataFrame(
+    return pd.DataFrame(
         {
             "Mean edge": each["edge"].mean().map(figure),
             "Median": each["edge"].median().map(figure),
             "Worst": each["edge"].min().map(figure),
-            "Spans won": each["edge"].agg(lambda edges: f"{(edges > 0.05).sum()} of {len(edges)}"),
+            "Spans won": each["edge"].agg(lambda edges: f"{(edges > TIE).sum()} of {len(edges)}"),
             "Median turnover": each["turnover"].median().map(figure),
             "Gain in Sharpe": each["sharpe_gain"].mean().map(lambda gain: figure(gain, ".2f")),
             "Change in volatility": (100 * each["volatility_gain"].mean()).map(figure),
             "Change in drawdown": (100 * each["max_drawdown_gain"].mean()).map(figure),
         }
     )
-    field = board.loc[list(FIELD)].iloc[:, :6].rename("`{}`".format)
-    write_table("results.md", "modern", field.reset_index(names="Strategy"))
-    wary = board.loc[list(AVERSIONS.values())].iloc[:, [0, 2, 5, 6, 7]].set_axis(list(AVERSIONS))
+
+
+def write_board(name: str, cells: pd.DataFrame, labels: Sequence[str]) -> None:
+    board = summarised(cells).loc[list(labels), EDGES].rename("`{}`".format)
+    write_table("results.md", name, board.reset_index(names="Strategy"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, help="markets of stocks and funds")
+    parser.add_argument("--position", nargs="+", type=Path, required=True, help="lined-up markets")
+    options = parser.parse_args()
+    strategies = [*FIELD, *AVERSIONS.values()]
+    usual = cells_of(options.folders, strategies)
+    borrowing = cells_of(options.folders, BORROWERS, BORROWING, learn_from="history")
+    market_wide = cells_of(options.folders, ["mt-eg-auto"], MARKET_WIDE, slots="market")
+    regions = cells_of(options.position, strategies, slots="position")
+
+    stocks = pd.concat([usual, borrowing, market_wide])
+    borrowers = [label + BORROWING for label in BORROWERS]
+    write_board("stocks", stocks, [FIELD[0], *borrowers, f"mt-eg-auto{MARKET_WIDE}", *FIELD[1:]])
+    spans = stocks["edge"].unstack()[list(BY_SPAN)].map(figure).rename(columns="`{}`".format)
+    write_table("results.md", "stocks-spans", spans.reset_index(names="Span"))
+    write_board("regions", regions, FIELD)
+    wary = summarised(pd.concat([usual, regions])).loc[list(AVERSIONS.values()), RISKS]
+    wary = wary.set_axis(list(AVERSIONS))
     write_table("results.md", "risk-aversion", wary.reset_index(names="`risk_aversion`"))
-    spans = cells["edge"].unstack()[list(BY_CELL)].map(figure).rename(columns="`{}`".format)
-    write_table("results.md", "modern-spans", spans.reset_index(names="Span"))
 
 
 if __name__ == "__main__":

@@ -63,6 +63,18 @@ def point(state: Multitask, t: int) -> Array:
 
 
 @inner_kernel
+def _range_of(returns: Array, status: Array) -> float:
+    """The highest return of what is listed, less the lowest."""
+    low = np.inf
+    high = -np.inf
+    for k in range(len(returns)):
+        if status[k] != ABSENT:
+            low = min(low, returns[k])
+            high = max(high, returns[k])
+    return high - low
+
+
+@inner_kernel
 def find_gradient(state: Multitask, parts: Parts | None, s: int) -> None:
     """Period s's gradient at the weights played then. It is 0 for idle tasks and flat slots.
 
@@ -77,13 +89,7 @@ def find_gradient(state: Multitask, parts: Parts | None, s: int) -> None:
     for a in range(len(state.tasks)):
         returns = state.slots.returns[row, a]
         status = state.slots.status[row, a]
-        low = np.inf
-        high = -np.inf
-        for k in range(size):
-            if status[k] != ABSENT:
-                low = min(low, returns[k])
-                high = max(high, returns[k])
-        if state.tasks[a] == NO_TASK or not high - low > FLAT:
+        if state.tasks[a] == NO_TASK or not _range_of(returns, status) > FLAT:
             continue
 
         first = state.tasks[a] + state.turns[s]  # The first of the tasks that use this account
@@ -119,16 +125,18 @@ def _slow_down(held: Array, status: Array, inertia: Real, target: Array) -> None
 
 
 @inner_kernel
+def _record_weights(record: Record, x: Array, row: int) -> None:
+    for m in range(len(record.weights)):
+        for i in range(len(x)):
+            for k in range(x.shape[1]):
+                record.weights[m, row, i, k] = lane(x[i, k], m)
+
+
+@inner_kernel
 def _record(state: Multitask, t: int) -> None:
     record = state.record
-    x = point(state, t)
-    count, size = x.shape
     if (t - record.first) % record.stride == 0:
-        for m in range(len(record.weights)):
-            row = record.weights[m, (t - record.first) // record.stride]
-            for i in range(count):
-                for k in range(size):
-                    row[i, k] = lane(x[i, k], m)
+        _record_weights(record, point(state, t), (t - record.first) // record.stride)
     if t >= record.stop:
         return
 
@@ -137,7 +145,7 @@ def _record(state: Multitask, t: int) -> None:
         if state.tasks[a] == NO_TASK:
             continue
         task = state.tasks[a] + state.turns[t]
-        for k in range(size):
+        for k in range(record.factors.shape[1]):
             if state.slots.status[ring, a, k] != ABSENT:
                 record.factors[task, k] *= state.slots.returns[ring, a, k]
             if not 1 / _MAX_FACTOR < record.factors[task, k] < _MAX_FACTOR:

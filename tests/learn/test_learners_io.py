@@ -68,10 +68,10 @@ def test_learners_that_the_first_release_saved_go_on(name, make):
     ("change", "message"),
     [
         ({"header": json.dumps({"format": 2})}, "format 2"),
-        ({"header": "[]"}, "damaged"),
-        ({"sums": np.zeros(3)}, "damaged"),
-        ({"sums": np.full((4, 3), np.nan)}, "damaged"),
-        ({"sums": np.full((4, 3), 0.5, dtype=object)}, "damaged"),  # This one needs pickle.
+        ({"header": "[]"}, "state.npz"),
+        ({"sums": np.zeros(3)}, "state.npz"),
+        ({"sums": np.full((4, 3), np.nan)}, "state.npz"),
+        ({"sums": np.full((4, 3), 0.5, dtype=object)}, "state.npz"),  # This one needs pickle.
     ],
 )
 def test_altered_files_are_refused(change, message, tmp_path):
@@ -86,15 +86,15 @@ def test_altered_files_are_refused(change, message, tmp_path):
 
 def test_files_that_cannot_be_used(tmp_path):
     path = tmp_path / "state.npz"
-    with pytest.raises(InputError, match="Cannot read"):
+    with pytest.raises(InputError, match=r"state\.npz"):
         load(path)
-    with pytest.raises(InputError, match="Cannot write"):
+    with pytest.raises(InputError, match=r"state\.npz"):
         MTEG(2, 2).save(tmp_path / "missing" / "state.npz")
     MTOMD(4, 3, BOX).save(path)
-    with pytest.raises(InputError, match="own mirror map"):
+    with pytest.raises(InputError, match="mirror"):
         load(path)
     path.write_bytes(path.read_bytes()[:200])
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match=r"state\.npz"):
         load(path)
 
 
@@ -110,32 +110,32 @@ def test_a_graph_may_be_a_dict_a_matrix_or_sparse():
     ("make", "message"),
     [
         (lambda: MTEG(0, 2), "n_tasks"),
-        (lambda: MTEG(2, 2.5), "d must"),
-        (lambda: MTEG(2, 2, b=-1), "b, unless"),
-        (lambda: MTOGD(2, 2, b="calibrated"), "b, unless"),
-        (lambda: MTEG(2, 2, b=1, sigma=0.5), "one of them"),
-        (lambda: MTEG(2, 2, eta=Tuned(10, 1)), "fixed b"),
+        (lambda: MTEG(2, 2.5), "2.5"),
+        (lambda: MTEG(2, 2, b=-1), "^b"),
+        (lambda: MTOGD(2, 2, b="calibrated"), "^b"),
+        (lambda: MTEG(2, 2, b=1, sigma=0.5), "sigma"),
+        (lambda: MTEG(2, 2, eta=Tuned(10, 1)), "sigma"),
         (lambda: MTEG(2, 2, eta="tuned"), r"Tuned\(turns"),
         (lambda: MTOGD(2, 2, eta=math.nan), "eta"),
         (lambda: MTOGD(2, 2, sigma=1.5), "sigma"),
         (lambda: MTOGD(2, 2, radius=0), "radius"),
-        (lambda: MTPNorm(2, 2, p=1), "p must"),
+        (lambda: MTPNorm(2, 2, p=1), "^p"),
         (lambda: MTEG(2, 2, prior=[1, 0]), "prior"),
         (lambda: MTEG(2, 2, prior=[1, 2, 3]), "prior"),
         (lambda: Smooth(-1, 1), "loss"),
         (lambda: Hedge([MTEG(2, 2)], eta=Smooth(1, 1)), "Smooth"),
         (lambda: Tuned(0, 1), "turns"),
-        (lambda: MTEG(2, 2, graph=np.ones((3, 3))), "2 tasks"),
-        (lambda: MTEG(2, 2, graph=[[0, 1], [0, 0]]), "symmetric"),
-        (lambda: MTEG(2, 2, graph=[[0, -1], [-1, 0]]), "0 or more"),
-        (lambda: MTEG(2, 2, graph={(0, 2): 1}), "from 0 to 1"),
-        (lambda: MTEG(2, 2, graph={(0, 1): 1, (1, 0): 2}), "two weights"),
-        (lambda: MTEG(2, 2, graph={0: [1]}), "pairs"),
+        (lambda: MTEG(2, 2, graph=np.ones((3, 3))), "graph"),
+        (lambda: MTEG(2, 2, graph=[[0, 1], [0, 0]]), "graph"),
+        (lambda: MTEG(2, 2, graph=[[0, -1], [-1, 0]]), "graph"),
+        (lambda: MTEG(2, 2, graph={(0, 2): 1}), "task"),
+        (lambda: MTEG(2, 2, graph={(0, 1): 1, (1, 0): 2}), "graph"),
+        (lambda: MTEG(2, 2, graph={0: [1]}), "graph"),
         (lambda: MTOMD(2, 2, np.log), "MirrorMap"),
         (lambda: MTOMD(2, 2, MirrorMap(abs, np.sum)), "shape"),
         (lambda: MTOMD(4, 2, MirrorMap(abs, abs), graph=GRAPH), "divergence"),
-        (lambda: Hedge([]), "one or more"),
-        (lambda: Hedge([MTEG(2, 2), MTEG(2, 3)]), "differ"),
+        (lambda: Hedge([]), "Hedge"),
+        (lambda: Hedge([MTEG(2, 2), MTEG(2, 3)]), "n_tasks"),
         (lambda: Hedge([MTEG(2, 2)] * 2), "twice"),
     ],
 )
@@ -150,14 +150,14 @@ def test_bad_settings(make, message):
     [
         ([1, 2], None, "shape"),
         ([[1, 2]], 0, "shape"),
-        ([1, math.nan], 0, "finite"),
-        ([1, 1e200], 0, "finite"),
-        (["a", "b"], 0, "real numbers"),
-        ([1, 2], 2, "from 0 to 1"),
-        ([1, 2], -1, "from 0 to 1"),
-        ([1, 2], True, "from 0 to 1"),
-        ([1, 2], "energy", "from 0 to 1"),
-        ([[1, 2]], [0.5], "from 0 to 1"),
+        ([1, math.nan], 0, "gradient"),
+        ([1, 1e200], 0, "gradient"),
+        (["a", "b"], 0, "gradient"),
+        ([1, 2], 2, "task"),
+        ([1, 2], -1, "task"),
+        ([1, 2], True, "task"),
+        ([1, 2], "energy", "task"),
+        ([[1, 2]], [0.5], "task"),
         ([[1, 2], [3, 4]], [1, 1], "twice"),
     ],
 )

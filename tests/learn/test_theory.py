@@ -255,15 +255,15 @@ def test_the_certificate_brackets_a_search(seed):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: theory.variance([1, 2]), "2 axes"),
-        (lambda: theory.variance(U, p=1, graph={}), "Euclidean"),
-        (lambda: theory.variance_delta([[-1, 2]]), "simplex"),
+        (lambda: theory.variance([1, 2]), "^u"),
+        (lambda: theory.variance(U, p=1, graph={}), "graph"),
+        (lambda: theory.variance_delta([[-1, 2]]), "^u"),
         (lambda: theory.tuned_bound("mteg", 2, 2), "mt-eg"),
-        (lambda: theory.tuned_bound("mt-eg", 2, 2), "d must"),
+        (lambda: theory.tuned_bound("mt-eg", 2, 2), "^d"),
         (lambda: theory.simultaneous_bound(2, 2, 0, 1), "eta"),
-        (lambda: theory.measured_regret([[[1, 1]]], []), "one of each"),
-        (lambda: theory.measured_regret([[[1, 1]]], [[[1, 1]]]), "off the simplex"),
-        (lambda: theory.measured_regret([[[0, 1]]], [[[1, 0]]]), "not finite"),
+        (lambda: theory.measured_regret([[[1, 1]]], []), "payoffs"),
+        (lambda: theory.measured_regret([[[1, 1]]], [[[1, 1]]]), "played"),
+        (lambda: theory.measured_regret([[[0, 1]]], [[[1, 0]]]), "task 0"),
     ],
 )
 def test_bad_input(call, message):

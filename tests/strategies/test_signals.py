@@ -47,7 +47,9 @@ def test_the_signal_that_works_is_learnt_and_one_that_leaks_is_named(slots):
         table, "mt-eg", tasks=GROUPS, slots=slots, signals=signals, signal_speed=1
     )
     assert set(result.slot_weights().iloc[-1].groupby("task").idxmax().str[1]) == {"leak high"}
-    assert any("any honest one does: leak." in notice for notice in result.notices)
+    (notice,) = (notice for notice in result.notices if notice.code == "signal-look-ahead")
+    assert "leak" in notice
+    assert "noise" not in notice
 
 
 def test_a_signal_is_not_known_before_its_date():
@@ -83,7 +85,7 @@ def test_ranked_needs_one_known_signal(strategy, names):
 def test_position_slots_are_named_for_their_assets():
     result = mtportfolio.backtest(TABLE, "mt-eg", tasks=GROUPS, slots="position")
     assert list(result.slot_weights()["y"].columns) == ["D", "E", "F"]
-    assert "The first slot is A, D, G" in result.notices[0]
+    assert result.notices[0].code == "position-slots"
     grown = TABLE.iloc[-1] / TABLE.iloc[0]
     by_hand = np.log(grown["E"] / grown[GROUPS["y"]].mean()) / result.summary["years"]
     assert result.slot_table().loc[("y", "E"), "growth_over_hold"] == pytest.approx(by_hand)
@@ -125,11 +127,11 @@ def test_check_scrambles_signals(monkeypatch):
 @pytest.mark.parametrize(
     ("signals", "message"),
     [
-        (["s.csv"], "needs a name"),
-        (["a=x.csv", "a=y.csv"], "name of its own"),
-        ({"s": NOISE.add_suffix(" US")}, "Unknown asset 'A US' in the signal s"),
-        ({"s": NOISE.shift(400, "D")}, "runs from 2022-02-08"),
-        ({"s": NOISE.shift(-400, "D")}, "runs from 2019"),
+        (["s.csv"], "NAME=SOURCE"),
+        (["a=x.csv", "a=y.csv"], "signal"),
+        ({"s": NOISE.add_suffix(" US")}, "A US"),
+        ({"s": NOISE.shift(400, "D")}, "2022-02-08"),
+        ({"s": NOISE.shift(-400, "D")}, "2019"),
         ({"s": NOISE.reset_index(drop=True)}, "dates"),
     ],
 )
