@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # They run in one scope, in this order.
 _SCRIPTS = ("data.js", "zoom.js", "charts.js", "tables.js", "controls.js")
+_PLOTLY_PLACE = b"/* plotly.min.js */"  # In page.html, after all of the users' text
 
 
 def _asset(name: str) -> str:
@@ -33,6 +34,7 @@ def templates() -> Environment:
     environment = Environment(
         loader=FunctionLoader(_asset),
         autoescape=True,
+        optimized=False,  # It would take longer than it saves.
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -49,11 +51,10 @@ class Page(NamedTuple):
     facts: Sequence[str]
     sections: Sequence[Section]
 
-    def html(self) -> str:
-        """The page itself."""
-        plotly = files("plotly") / "package_data" / "plotly.min.js"
+    def encoded(self) -> bytes:
+        """The page itself, in UTF-8."""
         template = templates().get_template("page.html")
-        return template.render(
+        own = template.render(
             title=self.title,
             facts=self.facts,
             sections=[section for section in self.sections if section.blocks],
@@ -61,8 +62,15 @@ class Page(NamedTuple):
             version=VERSION,
             css=_asset("page.css"),
             script="\n".join(map(_asset, _SCRIPTS)),
-            plotly=plotly.read_text(encoding="utf-8"),
         )
+        # Plotly's script is most of the page, so it is put in without being decoded.
+        plotly = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+        before, _, after = own.encode().rpartition(_PLOTLY_PLACE)
+        return b"".join([before, plotly, after])
+
+    def html(self) -> str:
+        """The same as text."""
+        return self.encoded().decode()
 
     def workbook(self) -> bytes:
         """Its tables, as the contents of an .xlsx file."""
@@ -70,7 +78,7 @@ class Page(NamedTuple):
 
     def write_into(self, folder: Path) -> None:
         """Write the page and the workbook into the draft of a run folder."""
-        (folder / REPORT).write_text(self.html(), encoding="utf-8")
+        (folder / REPORT).write_bytes(self.encoded())
         (folder / WORKBOOK).write_bytes(self.workbook())
 
     def charts(self) -> dict[str, Chart]:

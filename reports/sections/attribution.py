@@ -1,6 +1,8 @@
 """Where the gain came from: which assets and groups, and within groups or between them."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ import pandas as pd
 from mtportfolio.reports.html.blocks import Block, Cell, Column, Rows, Table, Text
 from mtportfolio.reports.html.cells import Writer, figure_cell, signed
 from mtportfolio.reports.html.tables import strategy_table
-from mtportfolio.reports.html.thinning import within
+from mtportfolio.reports.html.thinning import Floats, within
 from mtportfolio.reports.text import fields
 from mtportfolio.reports.text.numbers import counted, per_unit, points, sum_of_money
 from mtportfolio.reports.text.phrases import joined, sentences
@@ -28,90 +30,116 @@ _MONEY_NOTE = (
 )
 
 
-def _figures(contributions: pd.DataFrame, in_money: bool) -> pd.DataFrame:
+class _Gain(NamedTuple):
+    """A row of a table. Its first figure is the net gain that rows are ranked by."""
+
+    name: str
+    figures: list[float]
+
+
+def _columns(contributions: pd.DataFrame, in_money: bool) -> dict[str, Floats]:
     """The columns of the page's tables. Those in money come first, if they are wanted."""
-    figures = {}
+    stored = dict(zip(contributions.columns, contributions.to_numpy().T, strict=True))
+    columns = {}
     if in_money:
-        figures["Net, in money"] = contributions["money_gain"] - contributions["money_cost"]
-        figures["Gain, in money"] = contributions["money_gain"]
-        figures["Cost, in money"] = contributions["money_cost"]
-    figures["Net"] = contributions["gain"] - contributions["cost"]
-    figures["Gain"] = contributions["gain"]
-    figures["Cost"] = contributions["cost"]
-    names = [*contributions.index[:-1], _CASH]
-    return pd.DataFrame({heading: own.to_numpy() for heading, own in figures.items()}, names)
+        columns["Net, in money"] = stored["money_gain"] - stored["money_cost"]
+        columns["Gain, in money"] = stored["money_gain"]
+        columns["Cost, in money"] = stored["money_cost"]
+    columns["Net"] = stored["gain"] - stored["cost"]
+    columns["Gain"] = stored["gain"]
+    columns["Cost"] = stored["cost"]
+    return columns
 
 
 def _writer(heading: str) -> Writer:
     return sum_of_money if heading.endswith("in money") else per_unit
 
 
-def _best_first(figures: pd.DataFrame) -> pd.DataFrame:
-    return figures.sort_values(figures.columns[0], ascending=False, kind="stable")
+def _total(name: str, gains: Sequence[_Gain]) -> _Gain:
+    columns = zip(*(gain.figures for gain in gains), strict=True)
+    return _Gain(name, [sum(column) for column in columns])
 
 
-def _rows(figures: pd.DataFrame) -> list[list[Cell]]:
-    writers = [_writer(heading) for heading in figures.columns]
+def _best_first(gains: Sequence[_Gain]) -> list[_Gain]:
+    return sorted(gains, key=lambda gain: -gain.figures[0])
+
+
+def _rows(headings: Sequence[str], gains: Sequence[_Gain]) -> Rows:
+    writers = [_writer(heading) for heading in headings]
     rows = []
-    for name, values in zip(figures.index.tolist(), figures.to_numpy().tolist(), strict=True):
-        cells = [figure_cell(value, write) for value, write in zip(values, writers, strict=True)]
-        rows.append([Cell(name), signed(cells[0]), *cells[1:]])
+    for name, figures in gains:
+        net, *others = map(figure_cell, figures, writers)
+        rows.append([Cell(name), signed(net), *others])
     return rows
 
 
-def _abridged(figures: pd.DataFrame, noun: str, most: int) -> Rows:
+def _abridged(gains: Sequence[_Gain], noun: str, most: int) -> Sequence[_Gain]:
     """The best and the worst rows, around one for all the others, so that the sum stays right."""
-    if len(figures) <= most:
-        return _rows(figures)
+    if len(gains) <= most:
+        return gains
     end = (most - 1) // 2
-    middle = figures.iloc[end:-end]
-    others = middle.sum().to_frame(f"({counted(len(middle), f'other {noun}')})").T
-    return _rows(pd.concat([figures.iloc[:end], others, figures.iloc[-end:]]))
+    middle = gains[end:-end]
+    others = _total(f"({counted(len(middle), f'other {noun}')})", middle)
+    return [*gains[:end], others, *gains[-end:]]
 
 
-def _table(name: str, title: str, figures: pd.DataFrame, noun: str, most: int) -> Table:
+def _table(
+    name: str, title: str, headings: list[str], gains: Sequence[_Gain], noun: str, most: int
+) -> Table:
     """On the page it leaves out what never earned or cost anything, as cash seldom does."""
-    columns = [Column(noun.title(), numeric=False), *map(Column, figures.columns)]
-    note = sentences(_NOTE, _MONEY_NOTE if "Net, in money" in figures else "")
-    held = figures[(figures != 0).any(axis=1)]
-    if len(held) > most or len(held) < len(figures) - 1:
+    columns = [Column(noun.title(), numeric=False), *map(Column, headings)]
+    note = sentences(_NOTE, _MONEY_NOTE if "Net, in money" in headings else "")
+    held = [gain for gain in gains if any(gain.figures)] or gains[:1]
+    if len(held) > most or len(held) < len(gains) - 1:
         note += f" The workbook has every {noun}."
-    rows = _abridged(figures.iloc[:1] if held.empty else held, noun, most)
-    return Table(name, title, columns, rows, note, all_rows=partial(_rows, figures))
+    rows = _rows(headings, _abridged(held, noun, most))
+    return Table(name, title, columns, rows, note, all_rows=partial(_rows, headings, gains))
 
 
-def _extremes(name: str, figures: pd.DataFrame) -> Text:
+def _extremes(name: str, assets: Sequence[_Gain], write: Writer) -> Text:
     """The assets that made and lost the most."""
-    write = _writer(figures.columns[0])
-    net = figures.iloc[:, 0]
-    nothing = write(0)
-    shown = [(asset, gain) for asset, gain in net.items() if write(gain) != nothing]
-    gains = [f"{asset} ({write(gain)})" for asset, gain in shown if gain > 0][:_NAMED]
-    losses = [f"{asset} ({write(gain)})" for asset, gain in shown[::-1] if gain < 0][:_NAMED]
-    made = f"made the most on {joined(gains)}" if gains else "gained on no asset"
-    lost = f"lost the most on {joined(losses)}" if losses else "lost on no asset"
+
+    def named(gains: Sequence[_Gain]) -> list[str]:
+        written = [(gain.name, write(gain.figures[0])) for gain in gains[:_NAMED]]
+        return [f"{asset} ({text})" for asset, text in written if text != write(0)]
+
+    best = named([gain for gain in assets if gain.figures[0] > 0])
+    worst = named([gain for gain in reversed(assets) if gain.figures[0] < 0])
+    made = f"made the most on {joined(best)}" if best else "gained on no asset"
+    lost = f"lost the most on {joined(worst)}" if worst else "lost on no asset"
     unit = "in money" if write is sum_of_money else "per unit staked"
     return Text(f"After costs and {unit}, {name} {made}. It {lost}.")
+
+
+def _by_group(view: View, gains: Sequence[_Gain]) -> list[_Gain]:
+    *assets, cash = gains
+    by_name = {gain.name: gain for gain in assets}
+    groups = [
+        _total(group, [by_name[asset] for asset in own])
+        for group, own in view.summary["tasks"].items()
+    ]
+    return _best_first([*groups, cash])
 
 
 def _contributions(view: View, label: str) -> list[Block]:
     contributions = view.data.run_tables[label].contributions
     if contributions is None or not np.isfinite(contributions.to_numpy()).all():
         return []
+    columns = _columns(contributions, is_in_money(view.summary["options"]))
+    headings = list(columns)
+    names = [*view.summary["assets"], _CASH]
+    gains = list(map(_Gain, names, np.column_stack(list(columns.values())).tolist()))
+    assets = _best_first(gains)
     name = view.name(label)
     most = within(_ROWS * view.share / len(view.entries), least=7, most=31)
-    figures = _figures(contributions, is_in_money(view.summary["options"]))
-    assets = _best_first(figures)
     blocks: list[Block] = [
-        _extremes(name, assets),
-        _table("contributions", f"Gains of {name}, by asset", assets, "asset", most),
+        _extremes(name, assets, _writer(headings[0])),
+        _table("contributions", f"Gains of {name}, by asset", headings, assets, "asset", most),
     ]
-    tasks = view.summary["tasks"]
-    if len(tasks) > 1 and not view.summary["turns"]:
-        homes = {asset: group for group, own in tasks.items() for asset in own}
-        groups = figures.groupby([*map(homes.get, figures.index[:-1]), _CASH]).sum()
+    if len(view.summary["tasks"]) > 1 and not view.summary["turns"]:
         title = f"Gains of {name}, by group"
-        blocks.append(_table("group_contributions", title, _best_first(groups), "group", most))
+        groups = _by_group(view, gains)
+        blocks.append(_table("group_contributions", title, headings, groups, "group", most))
     return blocks
 
 
