@@ -11,10 +11,13 @@ HOME = Path(__file__).resolve().parent / ".envs"
 
 def environment(name: str, *requirements: str) -> Path:
     """The Python of an environment with these requirements, which uv makes on first use."""
-    home, wanted = HOME / name, "\n".join(requirements)
+    home = HOME / name
+    wanted = "\n".join(requirements)
+    ready = home / "ready"
     python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
-    if not (ready := home / "ready").exists() or ready.read_text() != wanted:
-        if not (uv := shutil.which("uv")):
+    if not ready.exists() or ready.read_text() != wanted:
+        uv = shutil.which("uv")
+        if not uv:
             sys.exit("The benchmarks install with uv: https://docs.astral.sh/uv/")
         print(f"Installing {name} into {home}", flush=True)
         quiet = ("--quiet", "--no-config")

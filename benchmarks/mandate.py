@@ -7,7 +7,6 @@ MARKET is a folder with `returns.parquet` of daily simple returns, `volume.parqu
 import argparse
 import json
 import subprocess
-import sys
 import tempfile
 import timeit
 from collections.abc import Callable
@@ -22,12 +21,10 @@ import mtportfolio
 
 HERE = Path(__file__).resolve().parent
 FUND = HERE.parent / "examples" / "fund"
-RELEASE, RIVAL = "415a199", "cvxportfolio==1.5.1"
-FEE_BPS, AUM, WARM_UP = 10, 1e8, 70
-PLAIN = (
-    "import mtportfolio, timeit; market = mtportfolio.load('nyse-o'); "
-    "print(min(timeit.repeat(lambda: mtportfolio.backtest(market).metrics, number=1, repeat=30)))"
-)
+RIVAL = "cvxportfolio==1.5.1"
+FEE_BPS = 10
+AUM = 1e8
+WARM_UP = 70
 Row = tuple[str, float, str, float]  # Our work and its seconds, and what it is set against
 
 
@@ -49,10 +46,10 @@ def against_cvxportfolio() -> list[Row]:
     ranks = prices.pct_change(63).rank(axis=1).iloc[WARM_UP:-1]
     weights = ranks.div(ranks.sum(axis=1), axis=0)
     held = weights.set_axis(prices.index[WARM_UP + 1 :])
-    options = {"fee_bps": FEE_BPS, "aum": AUM, "trade_from": weights.index[0]}
+    options = {"fee_bps": FEE_BPS, "aum": AUM, "trade_from": weights.index[0], "lag": 0}
     market = mtportfolio.load(pd.concat({"Close": prices, "Dollar Volume": volume}, axis=1))
-    loaded = partial(mtportfolio.backtest, market, held, **options)
-    from_frames = partial(mtportfolio.backtest, prices, held, volume=volume, **options)
+    loaded = partial(mtportfolio.backtest, market, weights, **options)
+    from_frames = partial(mtportfolio.backtest, prices, weights, volume=volume, **options)
     result = loaded()
     wealth = result.metrics["final_wealth"].iloc[0]
     gross = (held * prices.pct_change().loc[held.index]).sum(axis=1) + 1
@@ -91,18 +88,11 @@ def against_no_mandate(folder: Path) -> Row:
     return work, seconds(bound), "the same without them", seconds(plain)
 
 
-def against_the_release() -> Row:
-    pythons = [sys.executable, environment(RELEASE, f"git+{HERE.parent.as_uri()}@{RELEASE}")]
-    rounds = [[float(printed(python, "-c", PLAIN)) for python in pythons] for _ in range(3)]
-    ours, theirs = map(min, zip(*rounds, strict=True))
-    return "The default four strategies, with no mandate", ours, f"commit {RELEASE}", theirs
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("market", type=Path)
     market = parser.parse_args().market
-    found = [*against_cvxportfolio(), against_no_mandate(market), against_the_release()]
+    found = [*against_cvxportfolio(), against_no_mandate(market)]
     rows = [
         (work, f"{1e3 * ours:,.0f} ms", other, f"{1e3 * theirs:,.0f} ms", ratio(ours, theirs))
         for work, ours, other, theirs in found
@@ -112,9 +102,9 @@ def main() -> None:
 
 
 def ratio(ours: float, theirs: float) -> str:
-    return (
-        f"{theirs / ours:,.0f}× as fast" if theirs > 2 * ours else f"{ours / theirs:.2f}× as long"
-    )
+    if theirs > 2 * ours:
+        return f"{theirs / ours:,.0f}× as fast"
+    return f"{ours / theirs:.2f}× as long"
 
 
 if __name__ == "__main__":

@@ -32,27 +32,29 @@ RIVALS = {
     "universal-portfolios": ["universal-portfolios==0.4.17", "six"],
     "vectorbt": ["vectorbt[rust]==1.2.0"],
 }
-# Each one's target and tolerance. The rival starts OLMAR and ONS in its own way.
-CLASSICS = {"eg": (200, 1e-6), "pamr": (200, 1e-6), "olmar": (200, 0.01), "ons": (20, 0.01)}
+# How far each one's log wealth may be from the rival's, which starts OLMAR and ONS in its own way.
+CLASSICS = {"eg": 1e-6, "pamr": 1e-6, "olmar": 0.01, "ons": 0.01}
 DEFAULT_FOUR = ["mt-eg", "it-eg", "st-eg", "buy-and-hold"]
 EG_SWEEP = ["-s", "eg", "--grid", "eta=0.001:1:50000"]
 MT_SWEEP = ["--slots", "rank:21:3", "--grid", "b=0:50:100", "--grid", "eta=0.1:10:100"]
 
 
 class Work(NamedTuple):
-    """A piece of work as we and a rival did it, and the ratio of times that we aim for."""
+    """A piece of work as we and a rival did it."""
 
     about: str
     ours: dict[str, Any]
     theirs: dict[str, Any]
-    target: float
     tolerance: float = 1e-3  # Of log wealth. vectorbt sizes its orders before their fees.
 
 
 def row(work: Work) -> dict[str, str]:
-    ours, theirs, apart = work.ours, work.theirs, ""
+    ours = work.ours
+    theirs = work.theirs
+    apart = ""
     if "wealth" in theirs:
-        if (gap := abs(math.log(ours["wealth"], theirs["wealth"]) - 1)) > work.tolerance:
+        gap = abs(math.log(ours["wealth"], theirs["wealth"]) - 1)
+        if gap > work.tolerance:
             sys.exit(f"{work.about}: our wealth is {ours['wealth']}, not {theirs['wealth']}.")
         apart = f"{gap:.0e}"
     ratio = theirs["seconds"] / ours["seconds"]
@@ -62,7 +64,6 @@ def row(work: Work) -> dict[str, str]:
         "Against": theirs["name"],
         "Theirs": f"{1000 * theirs['seconds']:,.0f} ms",
         "Ratio": f"{ratio:,.0f}×",
-        "Target": f"{work.target:,}×{'' if ratio >= work.target else ', missed'}",
         "Log wealth differs by": apart,
     }
 
@@ -109,22 +110,25 @@ def main() -> None:
                 f"`{name}`",
                 ours(name, fee_bps=0, lag=0),
                 theirs[name] | {"name": "universal-portfolios"},
-                *goal,
+                tolerance,
             )
-            for name, goal in CLASSICS.items()
+            for name, tolerance in CLASSICS.items()
         ]
         works = [
             *classics,
-            Work("The default four strategies", ours(DEFAULT_FOUR, 10), one_eg, 8),
-            Work("A cell of `eg`, in a sweep of 50,000", per_cell(EG_SWEEP, scratch), one_eg, 5000),
+            Work("The default four strategies", ours(DEFAULT_FOUR, 10), one_eg),
+            Work("A cell of `eg`, in a sweep of 50,000", per_cell(EG_SWEEP, scratch), one_eg),
             Work(
                 "A cell of `mt-eg` on `rank:21:3`, in a sweep of 10,000",
                 per_cell(MT_SWEEP, scratch),
                 one_eg,
-                1000,
             ),
-            Work("The ledger for an array of weights", best_of(100, ledger), engine, 30),
-            Work("The same through `backtest`, from a DataFrame", ours(equal, 100), engine, 30),
+            Work("The ledger for an array of weights", best_of(100, ledger), engine),
+            Work(
+                "The same through `backtest`, from a DataFrame",
+                ours(equal, 100, weights_dated="held"),
+                engine,
+            ),
         ]
     versions = f"universal-portfolios {theirs['version']} and vectorbt {engines['version']}"
     table = pd.DataFrame(map(row, works))

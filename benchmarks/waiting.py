@@ -1,15 +1,15 @@
-"""How long whole commands take, beside those of the first release, all measured in this one run.
+"""How long whole commands take, and whether a change has slowed them.
 
-    python benchmarks/waiting.py [ROW ...] [--repeats N]
+    python benchmarks/waiting.py [ROW ...] [--repeats N] [--against COMMIT]
 
-The first release and the last commit are installed alike, each into an environment of its own under
-`.envs/`. Each has a kernel cache of its own, which starts empty. The table goes into the manual if
-every row was run. Unix only.
+The last commit is installed into an environment of its own under `.envs/`, with a kernel cache that
+starts empty. With `--against`, that commit is installed alike and takes turns with it, and the
+ratio of times is printed. The table goes into the manual if every row was run. Unix only.
 """
 
 import argparse
 import json
-import math
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,13 +17,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from environments import environment
 from processes import Usage, call_in_child, usage_of
 from scale import prices
 from tables import write_table
 
-RELEASE = "415a199"
 CHECKOUT = Path(__file__).resolve().parent.parent
 MOMENTUM = f"{CHECKOUT / 'examples' / 'strategies.py'}:momentum"
 RING = 500
@@ -31,36 +31,31 @@ SAME = 1e-9  # How far apart the two versions' log wealth may be
 
 
 class Work(NamedTuple):
-    """A command, and how many times as fast as the release's it should be."""
+    """A command to time."""
 
     about: str
     words: Sequence[str]
-    target: float
     market: tuple[int, int] | None = None  # The periods and assets of prices.parquet
-    megabytes: float = math.inf
 
 
 BACKTEST = ("backtest", "prices.parquet")
 WORKS = {
-    "first": Work("The first default backtest, with an empty kernel cache", ["backtest"], 2),
-    "default": Work("The default backtest after that", ["backtest"], 1 / 1.1),
+    "first": Work("The first default backtest, with an empty kernel cache", ["backtest"]),
+    "default": Work("The default backtest after that", ["backtest"]),
     "function": Work(
-        "A pandas function on 100 assets × 10 years", [*BACKTEST, "-s", MOMENTUM], 3, (2520, 100)
+        "A pandas function on 100 assets × 10 years", [*BACKTEST, "-s", MOMENTUM], (2520, 100)
     ),
-    "check": Work("`check` on that function", ["check", MOMENTUM], 3),
-    "wide": Work("The default four on 1,000 assets × 10 years", BACKTEST, 1.8, (2520, 1000)),
+    "check": Work("`check` on that function", ["check", MOMENTUM]),
+    "wide": Work("The default four on 1,000 assets × 10 years", BACKTEST, (2520, 1000)),
     "ring": Work(
         f"`mt-eg` on {RING} groups in a ring `--graph`, one year, with no report",
         [*BACKTEST, "-s", "mt-eg", "--tasks", "groups.csv", "--graph", "ring.csv", "--no-report"],
-        2.5,
         (252, 4 * RING),
     ),
     "large": Work(
         "The default four on 5,000 assets × 30 years, in 100 groups",
         [*BACKTEST, "--tasks", "split:100"],
-        2,
         (7500, 5000),
-        megabytes=2500,
     ),
 }
 
@@ -79,71 +74,85 @@ def write_inputs(folder: Path, periods: int, assets: int) -> None:
 
 def run(python: Path, words: Sequence[str], folder: Path, cache: Path) -> tuple[Usage, list[float]]:
     """One command's usage, and each strategy's log wealth if it is a backtest."""
-    saves = words[0] == "backtest"
+    command = [python, "-m", "mtportfolio", *words]
+    if words[0] != "backtest":
+        return usage_of(*command, folder=folder, MTPORTFOLIO_CACHE=str(cache)), []
     with tempfile.TemporaryDirectory(dir=folder) as out:
-        command = [python, "-m", "mtportfolio", *words, *(["--out", out] if saves else [])]
-        usage = usage_of(*command, folder=folder, MTPORTFOLIO_CACHE=str(cache))
-        entries = json.loads(Path(out, "summary.json").read_bytes())["strategies"] if saves else {}
+        usage = usage_of(*command, "--out", out, folder=folder, MTPORTFOLIO_CACHE=str(cache))
+        entries = json.loads(Path(out, "summary.json").read_bytes())["strategies"]
     return usage, [entry["log_wealth"] for entry in entries.values()]
+
+
+def timed(name: str, python: Path, scratch: Path, cache: Path) -> tuple[Usage, list[float]]:
+    """Run one row. Only the row `first` pays for compiling."""
+    words = WORKS[name].words
+    if name == "first":
+        shutil.rmtree(cache, ignore_errors=True)
+        return run(python, words, scratch, cache)
+    kernels = set(cache.rglob("*"))
+    outcome = run(python, words, scratch, cache)
+    had_to_compile = set(cache.rglob("*")) != kernels
+    if had_to_compile:
+        return run(python, words, scratch, cache)
+    return outcome
 
 
 def measure(name: str, pythons: list[Path], scratch: Path, repeats: int) -> list[Usage]:
     """The quickest run of each version. They take turns, so that other work slows both alike."""
-    work, caches = WORKS[name], [scratch / "old", scratch / "new"]
-    if work.market:
-        call_in_child(write_inputs, scratch, *work.market)
-    found: list[list[Usage]] = [[], []]
-    while len(found[0]) < repeats:
-        if name == "first":
-            caches = [Path(tempfile.mkdtemp(dir=scratch)) for _ in pythons]
-        logs = []
-        for python, cache, usages in zip(pythons, caches, found, strict=True):
-            kernels = set(cache.rglob("*"))
-            usage, log_wealth = run(python, work.words, scratch, cache)
-            if name != "first" and set(cache.rglob("*")) != kernels:  # It had to compile.
-                usage, log_wealth = run(python, work.words, scratch, cache)
-            usages.append(usage)
-            logs.append(log_wealth)
-        if any(abs(old - new) > SAME for old, new in zip(*logs, strict=True)):
-            sys.exit(f"{name}: log wealth was {logs[0]}, and is now {logs[1]}.")
-    if name == "first":  # The other rows go on with these kernels.
-        caches[0].replace(scratch / "old")
-        caches[1].replace(scratch / "new")
-    return [min(usages) for usages in found]
+    if WORKS[name].market:
+        call_in_child(write_inputs, scratch, *WORKS[name].market)
+    usages: list[list[Usage]] = [[] for _ in pythons]
+    for _ in range(repeats):
+        log_wealths = []
+        for version, python in enumerate(pythons):
+            usage, log_wealth = timed(name, python, scratch, scratch / f"cache-{version}")
+            usages[version].append(usage)
+            log_wealths.append(log_wealth)
+        if not np.allclose(log_wealths[0], log_wealths[-1], rtol=0, atol=SAME):
+            sys.exit(f"{name}: the two versions' log wealth differs: {log_wealths}.")
+    return [min(found) for found in usages]
 
 
-def row(work: Work, old: Usage, new: Usage) -> dict[str, str]:
-    ratio = old.seconds / new.seconds
-    met = ratio >= work.target and new.megabytes <= work.megabytes
-    memory = f" in {work.megabytes:,} MB" if work.megabytes < math.inf else ""
+def row(work: Work, usage: Usage) -> dict[str, str]:
     return {
         "Work": work.about,
-        "Wall time": f"{old.seconds:.1f} → {new.seconds:.1f} s",
-        "CPU time": f"{old.cpu_seconds:.1f} → {new.cpu_seconds:.1f} s",
-        "Peak memory": f"{old.megabytes:,.0f} → {new.megabytes:,.0f} MB",
-        "Ratio": f"{ratio:.2f}×",
-        "Target": f"{work.target:.2g}×{memory}{'' if met else ', missed'}",
+        "Wall time": f"{usage.seconds:.1f} s",
+        "CPU time": f"{usage.cpu_seconds:.1f} s",
+        "Peak memory": f"{usage.megabytes:,.0f} MB",
     }
+
+
+def installed(commit: str) -> Path:
+    """The Python of an environment that holds one commit of this checkout."""
+    words = ["git", "-C", CHECKOUT, "rev-parse", commit]
+    full = subprocess.check_output(words, text=True).strip()
+    return environment(commit.lower(), f"git+{CHECKOUT.as_uri()}@{full}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of: {', '.join(WORKS)}")
     parser.add_argument("--repeats", type=int, default=1, help="keep the quickest of so many runs")
+    parser.add_argument("--against", metavar="COMMIT", help="also time this commit")
     options = parser.parse_args()
-    if strangers := set(options.rows) - set(WORKS):
+    strangers = set(options.rows) - set(WORKS)
+    if strangers:
         parser.error(f"unknown rows: {', '.join(strangers)}")
-    head = subprocess.check_output(["git", "-C", CHECKOUT, "rev-parse", "HEAD"], text=True).strip()
-    pythons = [
-        environment(name, f"git+{CHECKOUT.as_uri()}@{commit}")
-        for name, commit in ((RELEASE, RELEASE), ("head", head))
-    ]
+    pythons = [installed("HEAD")]
+    if options.against:
+        pythons.append(installed(options.against))
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        for name in (name for name in WORKS if name in (options.rows or WORKS)):
-            usages = measure(name, pythons, Path(scratch), options.repeats)
-            rows.append(row(WORKS[name], *usages))
+        for name, work in WORKS.items():
+            if options.rows and name not in options.rows:
+                continue
+            ours, *others = measure(name, pythons, Path(scratch), options.repeats)
+            rows.append(row(work, ours))
             print(*rows[-1].values(), sep=" | ", flush=True)
+            for other in others:
+                wall = ours.seconds / other.seconds
+                cpu = ours.cpu_seconds / other.cpu_seconds
+                print(f"  {wall:.2f}× the wall time of {options.against}, {cpu:.2f}× its CPU time")
     if len(rows) == len(WORKS):
         write_table("performance.md", "waiting", pd.DataFrame(rows))
 
