@@ -8,6 +8,7 @@ which is meant, so the user says it with `#dated=first` or `#dated=close`.
 import numpy as np
 import pandas as pd
 
+from mtportfolio.data_sources.align import spacing
 from mtportfolio.data_sources.files.hints import Hints, names_a_file, split_hints
 from mtportfolio.errors import InputError
 from mtportfolio.market.market import Market
@@ -23,7 +24,7 @@ _SUNDAY = 6
 def _period_of(dates: pd.DatetimeIndex) -> str | None:
     if len(dates) < 2:
         return None
-    step = np.median((dates[1:] - dates[:-1]).days)
+    step = spacing(dates)
     for period, (fewest, most) in _DAYS_APART.items():
         if fewest <= step <= most:
             return period

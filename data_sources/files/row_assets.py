@@ -26,7 +26,7 @@ def asset_column(table: ParsedTable) -> int | None:
     if table.times is None:
         return None
     times = table.times[:_SAMPLE_TIMES]
-    repeats = len(np.unique(times)) <= 0.75 * len(times)
+    repeats = len(pd.unique(times)) <= 0.75 * len(times)
     for j in with_role(names, "asset"):
         if not _is_vendors_number(table, j) and _names_assets(table, j, repeats):
             return j
