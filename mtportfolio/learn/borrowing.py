@@ -45,7 +45,7 @@ def evidence_from(gradients: Array, years: Array) -> Evidence:
 
 def _sums_of_first(rows: Array, counts: Array) -> Array:
     """For each count, the sum of that many first rows."""
-    running = np.concatenate([np.zeros_like(rows[:1]), rows.cumsum(axis=0)])
+    running = np.concatenate([np.zeros((1, *rows.shape[1:])), rows.cumsum(axis=0)])
     return np.asarray(running[counts])
 
 

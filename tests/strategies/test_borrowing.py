@@ -139,6 +139,14 @@ def test_a_year_of_history_is_released_after_its_end():
     assert change == pd.Timestamp("1927-01-05")  # Monday's close, traded on Tuesday's
 
 
+@pytest.mark.parametrize("source", ["history", TABLE])
+def test_a_source_that_begins_after_the_market_ends_lends_nothing(source):
+    table = TABLE.set_axis(pd.bdate_range("1920-01-01", periods=91))
+    result = mtportfolio.backtest(table, "mt-eg", tasks=GROUPS, learn_from=source)
+    assert first_change(weights(table, slots="market"), result.weights()) is None
+    assert "nothing-borrowed" in [notice.code for notice in result.notices]
+
+
 def test_history_teaches_momentum_and_signals_keep_their_odds_against_hold():
     result = mtportfolio.backtest(TABLE, "mt-eg", learn_from="history", signals={"s": TABLE})
     first = result.slot_weights().iloc[0]["group-1"]
