@@ -256,6 +256,14 @@ class SharingGap(TypedDict):
     like_for_like: bool
 
 
+class WeightLimits(TypedDict):
+    """The limits on weights as they were read, whatever form they were given in."""
+
+    asset_max: dict[str, float]
+    group_min: dict[str, float]
+    group_max: dict[str, float]
+
+
 class StoredOptions(TypedDict):
     """The trading options that reports read by name. A summary has all the others too."""
 
@@ -340,6 +348,7 @@ class MarketSummary(Header, MarketInputs):
 
     fair_benchmark: NotRequired[object]  # Always null in a new run
     strategies: dict[str, Entry]
+    weight_limits: NotRequired[WeightLimits]
     sharing: NotRequired[list[SharingGap]]
     signals: NotRequired[dict[str, SignalEntry]]
     spa_p_value: NotRequired[Number]

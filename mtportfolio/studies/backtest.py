@@ -31,7 +31,7 @@ from mtportfolio.storage.data import (
     slot_means,
 )
 from mtportfolio.storage.ranking import is_contender
-from mtportfolio.storage.summaries import Entry, Findings, MarketSummary, add_findings
+from mtportfolio.storage.summaries import Entry, Findings, MarketSummary, WeightLimits, add_findings
 from mtportfolio.strategies.adapters.tables import ignores_lag
 from mtportfolio.strategies.multitask.styles import signal_slots
 from mtportfolio.studies.cautions import account_notices, is_large, notices_of
@@ -289,6 +289,11 @@ def assemble(
     summary["benchmark_hindsight"] = benchmark.hindsight
     summary["fair_benchmark"] = None
     summary["strategies"] = parts.entries
+    rules = scenario.rules
+    if rules.caps or rules.floors or rules.ceilings:
+        summary["weight_limits"] = WeightLimits(
+            asset_max=dict(rules.caps), group_min=dict(rules.floors), group_max=dict(rules.ceilings)
+        )
     data = BacktestData(summary, parts.run_tables, parts.context)
     with collecting() as notices:
         notify_of_limits(parts.entries)

@@ -236,3 +236,14 @@ def test_a_fund_far_beyond_the_volume_is_warned_of(traded, warned):
     result = mtportfolio.backtest(data, "ucrp", aum=1e6 * data.shape[1], volume=data * 0 + traded)
     found = [notice for notice in result.notices if notice.code == "beyond-volume"]
     assert [numbers_in(notice)[0] for notice in found] == ([100] if warned else [])
+
+
+def test_limits_from_tables_are_shown_with_their_values():
+    ranges = pd.DataFrame({"group": ["left"], "min": [0.2], "max": [0.45]})
+    tasks = {"left": list("ABC"), "right": list("DEF")}
+    caps = pd.Series([0.1, 1, 1, 1, 1, 1], list("ABCDEF"))
+    result = mtportfolio.backtest(
+        prices(60), "eg", tasks=tasks, group_limits=ranges, max_weight=caps
+    )
+    assert rows_of(result._data(), "group_limits")["left"] == [0.2, 0.45]
+    assert rows_of(result._data(), "weight_caps")["A"] == [0.1]
