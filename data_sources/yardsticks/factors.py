@@ -107,7 +107,8 @@ def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         )
     joined = pd.concat(tables, axis=1, sort=True)
     repeated = joined.columns.duplicated()
-    if twice := [name for name in joined.columns[repeated] if name != RISK_FREE]:
+    twice = [name for name in joined.columns[repeated] if name != RISK_FREE]
+    if twice:
         raise InputError(f"{flag} has these factors twice: {listing(twice)}. Rename one of each.")
     joined = joined.loc[:, ~repeated]
     count = len(joined.columns.difference([RISK_FREE]))
@@ -170,7 +171,7 @@ def read_factors(
     whichever has more rows is compounded. It is stored in the period in which it ends.
     """
     flag = as_typed("--factors")
-    closes = closing_dates(market, "--factors")
+    closes = closing_dates(market, flag)
     options = side_options(vars(reading), closes)
     factors = _with_every_period(_joined([_returns(one, market, options) for one in sources]))
     places, rows = shared_closes(closes, factors.index, market.opening is not None, flag)

@@ -61,7 +61,8 @@ def as_command(kind: str, config: RunConfig, usual: RunConfig) -> str | None:
     for key, value in config.items():
         if value is None or value == usual.get(key):
             continue
-        for item in value if isinstance(value, list) else [value]:
+        items = value if isinstance(value, list) else [value]
+        for item in items:
             if isinstance(item, list | dict) or item == FROM_PYTHON:
                 return None
             words += _words(key, item)

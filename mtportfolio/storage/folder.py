@@ -82,7 +82,8 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 def _refuse_others(folder: Path) -> None:
-    if others := sorted(set(_files(folder)) - _ours(folder)):
+    others = sorted(set(_files(folder)) - _ours(folder))
+    if others:
         raise InputError(
             f"{folder} holds something other than a run: {listing(others, 5)}. Give "
             f"{as_typed('--out')} a new or empty folder, or one that holds only an earlier run."
