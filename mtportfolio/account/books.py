@@ -1,6 +1,13 @@
 """An account's books: the terms that it trades on, what it holds now, and what is recorded of it.
 
-Every row of weights has an entry for each column of the view, with the cash last.
+Every row of weights has an entry for each column of the view, with the cash last. At one close
+the weights go through these stages:
+
+    held      What the account has, with any flow still in its cash.
+    neutral   The same with the flow spread over the holdings. Limits measure trades from here.
+    wanted    The standing target as far as it can be bought today, or else the neutral weights.
+    aim       The wanted weights, brought within the limits on weights.
+    goal      As far towards the aim as the other limits allow. The ledger trades to this.
 """
 
 from typing import NamedTuple
@@ -32,6 +39,7 @@ STATE = np.dtype(
         ("funded", bool),  # False while it is empty. It then trades a notional value.
         ("settled", float),  # Money from the last period's settlements, which is not yet in `value`
         ("unpaid", float),  # A flow that waits for a close at which it can be made
+        ("is_owed", bool),  # Some of `owed` is not 0.
         ("has_target", bool),
         ("opening", bool),  # The first purchase is not finished.
         ("is_blocked", bool),  # `standing.py` describes these three.
@@ -39,6 +47,7 @@ STATE = np.dtype(
         ("deferred", bool),
         ("idle_years", float),  # Since the last rebalance that traded
         ("allowance", float),  # The turnover that the budget has left for the present trade
+        ("allowance_years", float),  # The idle years that gave the allowance, until it is touched
     ],
     align=True,
 )
@@ -64,8 +73,9 @@ class Books(NamedTuple):
 
     state: Array  # One record of STATE
     held: Array  # The weights that it holds
-    target: Array  # The standing target, which is the latest order
+    target: Array  # The standing target, as `standing.py` describes it
     blocked: Array  # Whether each asset could not be traded to that target, if `is_blocked`
+    owed: Array  # Each asset's part of the flows that came while it had no price, in money
     claims: Array  # suspensions: the money that each provisional sale brought in
     log: Log
     # Work space for one close
@@ -88,12 +98,13 @@ def new_books(periods: int, width: int, suspensions: int, with_weights: bool) ->
         closing=closing,
         settlements=np.zeros(suspensions),
     )
-    held, target, neutral, wanted = np.zeros((4, width))
+    held, target, owed, neutral, wanted = np.zeros((5, width))
     return Books(
         state=np.zeros(1, STATE),
         held=held,
         target=target,
         blocked=np.zeros(width, bool),
+        owed=owed,
         claims=np.zeros(suspensions),
         log=log,
         neutral=neutral,

@@ -1,13 +1,14 @@
 """Money that enters or leaves an account at a close: deposits, withdrawals and settlements.
 
 It arrives as cash, which may be negative. The trade at the same close invests or raises it.
+A holding that has no price then is owed its part, and gets it from the others when it has one.
 """
 
 from mtportfolio.account.books import SLACK, Books, Terms
 from mtportfolio.account.costs import liquid_share
 from mtportfolio.account.events import DEPLETED
 from mtportfolio.compiler.jit import Array, inner_kernel
-from mtportfolio.view.arrays import FROZEN, MarketArrays
+from mtportfolio.view.arrays import FROZEN, TRADABLE, MarketArrays
 
 
 @inner_kernel
@@ -17,6 +18,13 @@ def _frozen_share(held: Array, status: Array) -> float:
         if status[j] == FROZEN:
             share += held[j]
     return share
+
+
+@inner_kernel
+def forget_owed(books: Books) -> None:
+    """Let no holding be owed anything."""
+    books.owed[:] = 0.0
+    books.state[0].is_owed = False
 
 
 @inner_kernel
@@ -31,6 +39,7 @@ def _deplete(books: Books, terms: Terms, t: int, proceeds: float) -> None:
         state.settled *= scale
         for k in range(len(books.claims)):
             books.claims[k] *= scale
+    forget_owed(books)
     state.funded = False
 
 
@@ -70,6 +79,7 @@ def add_cash(books: Books, status: Array, flow: float) -> None:
         state.value = 0.0
         state.settled = 0.0
         books.claims[:] = 0.0
+        forget_owed(books)
         state.funded = True
 
     amount = flow + state.settled
@@ -80,9 +90,49 @@ def add_cash(books: Books, status: Array, flow: float) -> None:
     for j in range(len(held)):
         if status[j] == FROZEN:
             books.neutral[j] = held[j] * scale
+            books.owed[j] += held[j] * flow
+            state.is_owed |= books.owed[j] != 0
         else:
             books.neutral[j] = held[j] * spread
         held[j] *= scale
     held[len(held) - 1] += amount / value
     state.value = value
     state.settled = 0.0
+
+
+@inner_kernel
+def can_pay_owed(books: Books, status: Array) -> bool:
+    """Whether a holding that is owed its part of a flow has a price again, or has left."""
+    found = False
+    for j in range(len(status)):
+        found |= (books.owed[j] != 0) & (status[j] != FROZEN)
+    return found
+
+
+@inner_kernel
+def pay_owed(books: Books, status: Array) -> None:
+    """Move what is owed, in the neutral weights, from the holdings that took it in proportion."""
+    state = books.state[0]
+    neutral = books.neutral
+    owed = books.owed
+    due = 0.0
+    others = 0.0
+    for j in range(len(status)):
+        if status[j] == TRADABLE and owed[j] != 0:
+            due += max(owed[j] / state.value, -neutral[j])
+        elif status[j] == TRADABLE:
+            others += neutral[j]
+    if others == 0:
+        due = 0.0  # The holdings that took it have no price themselves.
+
+    paid = min(due, others)
+    state.is_owed = False
+    for j in range(len(status)):
+        if status[j] == TRADABLE and due != 0:
+            if owed[j] != 0:
+                neutral[j] += max(owed[j] / state.value, -neutral[j]) * paid / due
+            else:
+                neutral[j] *= 1 - paid / others
+        if status[j] != FROZEN:
+            owed[j] = 0.0
+        state.is_owed |= owed[j] != 0

@@ -10,7 +10,7 @@ from mtportfolio.account.books import SLACK
 from mtportfolio.account.min_trade import skip_small_trades
 from mtportfolio.account.participation import largest_trades
 from mtportfolio.account.projection import WeightLimits, binding, nearest, weight_limits_of
-from mtportfolio.account.turnover import keep_to_budget
+from mtportfolio.account.turnover import keep_to_budget, turnover_between
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.options import TradingOptions
 from mtportfolio.view.arrays import copy_row
@@ -45,10 +45,10 @@ class Limits(NamedTuple):
     min_trade: float
     largest_trades: Array  # periods × columns, or no rows
     status: Array  # FROZEN also for what is not to be traded
-    before: Array
+    before: Array  # The neutral weights, per unit of what is left after costs
     aim: Array  # The target, within the weight limits
     goal: Array  # The weights to trade to
-    after: Array
+    after: Array  # Spare, for trying a trade out
 
 
 def limits_set(trading: TradingOptions) -> list[Limit]:
@@ -141,5 +141,7 @@ def plan_trade(
 
     if opening:
         _spend_idle_cash(aim, goal)
-        return events
+        only_buys = allowance == 0
+        if only_buys or turnover_between(goal, aim) <= SLACK:
+            return events
     return events | shortened

@@ -9,7 +9,7 @@ from mtportfolio.account.books import Books
 from mtportfolio.account.ledger import trade
 from mtportfolio.account.limits import Limits, plan_trade
 from mtportfolio.account.participation import keep_to_volume
-from mtportfolio.account.projection import excess
+from mtportfolio.account.projection import is_outside
 from mtportfolio.account.turnover import turnover_between
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.view.arrays import FROZEN, TRADABLE, MarketArrays, any_frozen, copy_row
@@ -17,7 +17,6 @@ from mtportfolio.view.arrays import FROZEN, TRADABLE, MarketArrays, any_frozen, 
 _MAX_PLANS = 8
 _SAME_COST = 1e-14
 _UNTOUCHED = 1e-15
-_BREACHED = 1e-6  # By less than this, a limit is missed only because plans and costs nearly agree.
 
 
 @inner_kernel
@@ -53,6 +52,7 @@ def _plan(
     goal = limits.goal
 
     # Limits measure the trade from the neutral weights, so they never hold a flow back.
+    # Per unit of what costs leave, these sum to more than 1. The excess is what must pay the costs.
     for j in range(len(before)):
         before[j] = books.neutral[j] / kept
     if state.opening:
@@ -124,7 +124,7 @@ def plan_and_trade(
             break
     copy_row(limits.after, books.held)
 
-    if rebalancing and excess(limits.weights, books.held) > _BREACHED:
+    if rebalancing and is_outside(limits.weights, books.held):
         events |= event.BREACH
     books.log.events[t] |= events
     return cost, traded, impact, charged

@@ -16,6 +16,7 @@ from mtportfolio.compiler.jit import Array, inner_kernel, macro_kernel
 from mtportfolio.view.arrays import FROZEN, TRADABLE
 from mtportfolio.view.view import MarketView
 
+_BREACHED = 1e-6
 _FREE = -1.0  # Marks a weight that is not yet pegged to a bound.
 
 
@@ -177,6 +178,12 @@ def excess(limits: WeightLimits, weights: Array) -> float:
     for g in range(len(limits.floors)):
         total += group_excess(limits, g, weights)
     return total
+
+
+@inner_kernel
+def is_outside(limits: WeightLimits, weights: Array) -> bool:
+    """Whether these weights miss the limits by more than the rounding of costs explains."""
+    return excess(limits, weights) > _BREACHED
 
 
 @inner_kernel

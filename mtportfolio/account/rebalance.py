@@ -7,6 +7,7 @@ from mtportfolio.account.books import Books, Terms
 from mtportfolio.account.ledger import trade
 from mtportfolio.account.limits import Limits, within_band
 from mtportfolio.account.planning import plan_and_trade
+from mtportfolio.account.projection import is_outside
 from mtportfolio.account.standing import (
     is_still_opening,
     note_blocked,
@@ -49,26 +50,31 @@ def trade_within_limits(
     arrays: MarketArrays,
     limits: Limits,
     t: int,
-    rebalancing: bool,
+    is_due: bool,
     starts: bool,
 ) -> tuple[float, float, float]:
     """The same under a mandate. A rebalance that `starts` here gets a new allowance of turnover."""
     state = books.state[0]
     status = arrays.status[t]
-    aimed = rebalancing
-    if rebalancing:
+    waits = False
+    if is_due:
         _want_target(books, status, terms.kind, t)
         _set_allowance(books, terms, limits, starts)
-    if rebalancing and _waits_in_band(books, limits, status):
-        books.log.events[t] |= event.BAND
-        state.deferred = True
-        rebalancing = False
-    if not rebalancing:
+        waits = _waits_in_band(books, limits, status)
+    if waits or not is_due:
         _want_holdings(books, status, terms.kind)
 
+    # Inside the band, the account still trades what it must to get back within its weight limits.
+    rebalancing = is_due
+    if waits:
+        books.log.events[t] |= event.BAND
+        state.deferred = True
+        rebalancing = is_outside(limits.weights, books.neutral)
+
     cost, traded, impact, charged = plan_and_trade(books, arrays, limits, t, rebalancing)
-    note_limits(books, books.log.events[t], rebalancing, starts, charged)
-    _note_gaps(books, terms, arrays, t, aimed)
+    note_limits(books, books.log.events[t], rebalancing, charged)
+    state.deferred |= waits
+    _note_gaps(books, terms, arrays, t, is_due)
     if state.opening and rebalancing:
         state.opening = is_still_opening(books)
     return cost, traded, impact
@@ -108,11 +114,11 @@ def _want_holdings(books: Books, status: Array, kind: int) -> None:
 
 
 @inner_kernel
-def _note_gaps(books: Books, terms: Terms, arrays: MarketArrays, t: int, aimed: bool) -> None:
+def _note_gaps(books: Books, terms: Terms, arrays: MarketArrays, t: int, was_due: bool) -> None:
     """Note what missing prices have left undone."""
     if not terms.has_gaps:
         return
-    if not aimed:
+    if not was_due:
         if terms.kind != STATED:
             note_idle_proceeds(books, arrays.status[t])
     elif terms.kind == STATED or any_frozen(arrays.status[t]):
@@ -125,9 +131,16 @@ def _note_gaps(books: Books, terms: Terms, arrays: MarketArrays, t: int, aimed: 
 def _set_allowance(books: Books, terms: Terms, limits: Limits, starts: bool) -> None:
     """A new rebalance may spend the budget since the last. One that goes on has what is left."""
     state = books.state[0]
+    if starts:
+        state.allowance_years = state.idle_years
+
+    # While a first purchase takes days, selling its winners would be a rebalance that is not due:
+    # either the band has not been tested, or the schedule has not come. Stated weights are the
+    # exception to the second, since the user asked to arrive at exactly those.
     is_slow_opening = state.opening and state.unfinished
-    if is_slow_opening and (limits.band > 0 or (not starts and terms.kind != STATED)):
-        state.allowance = 0.0  # It only buys, so that it sells no winners on the way.
+    is_off_schedule = not starts and terms.kind != STATED
+    if is_slow_opening and (limits.band > 0 or is_off_schedule):
+        state.allowance = 0.0
     elif limits.max_turnover == np.inf:
         state.allowance = np.inf
     elif starts:

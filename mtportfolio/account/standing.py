@@ -5,7 +5,11 @@ A trade can be left unfinished in three ways, and each goes on at its own time:
     blocked      An asset had no price or no volume.    At the first close at which it has.
     unfinished   The volume was too small.              At the next close.
     deferred     The budget or the band held it back.   At the next scheduled rebalance.
+
+If money that was to be spread over the holdings is left over, those holdings become the target.
 """
+
+import numpy as np
 
 from mtportfolio.account import events as event
 from mtportfolio.account.books import SLACK, Books
@@ -15,12 +19,26 @@ from mtportfolio.view.arrays import ABSENT, FROZEN, TRADABLE, copy_row
 
 
 @inner_kernel
-def take_order(books: Books, order: Array) -> None:
-    """Make the order the standing target. A new one ends an unfinished trade, but for the first."""
+def _is_standing(books: Books, order: Array) -> bool:
+    same = True
+    for j in range(len(order)):
+        same &= order[j] == books.target[j]
+    return same
+
+
+@inner_kernel
+def take_order(books: Books, order: Array, kind: int) -> None:
+    """Make the order the standing target.
+
+    A new target ends an unfinished trade, unless that is the first purchase. New stated weights
+    also end a first purchase that was only waiting for an asset.
+    """
     state = books.state[0]
     if state.unfinished and not state.opening:
-        for j in range(len(order)):
-            state.unfinished &= order[j] == books.target[j]
+        state.unfinished = _is_standing(books, order)
+    elif state.opening and not state.unfinished and kind == STATED:
+        has_bought = books.held[len(order) - 1] < 1
+        state.opening = not has_bought or _is_standing(books, order)
     copy_row(order, books.target)
     state.has_target = True
 
@@ -39,17 +57,19 @@ def can_go_on(books: Books, status: Array) -> bool:
 
 
 @inner_kernel
-def note_limits(books: Books, events: int, rebalancing: bool, starts: bool, charged: float) -> None:
+def note_limits(books: Books, events: int, rebalancing: bool, charged: float) -> None:
     """Charge the budget, and note whether the limits left some of the trade for later."""
     state = books.state[0]
     state.unfinished = events & event.MAX_PARTICIPATION != 0
     if rebalancing:
         state.deferred = events & event.MAX_TURNOVER != 0
         state.allowance = max(state.allowance - charged, 0.0)
-        if charged > SLACK and starts:
-            state.idle_years = 0.0
+        if charged > SLACK:
+            state.idle_years -= state.allowance_years
+            state.allowance_years = 0.0
     elif state.unfinished and not state.deferred:
         copy_row(books.wanted, books.target)  # A flow is still to be invested in proportion.
+        state.allowance = np.inf  # The budget never holds a flow back.
 
 
 @inner_kernel

@@ -1,7 +1,7 @@
 """One period of an account: take the order, trade at the close, and hold through the period."""
 
 from mtportfolio.account.books import Books, Terms
-from mtportfolio.account.flows import accept_flow, add_cash
+from mtportfolio.account.flows import accept_flow, add_cash, can_pay_owed, forget_owed, pay_owed
 from mtportfolio.account.ledger import drift
 from mtportfolio.account.limits import Limits
 from mtportfolio.account.rebalance import trade_freely, trade_within_limits
@@ -31,7 +31,7 @@ def step(
     if t == 0 or t == terms.start:
         _open(books, terms)
     if ordered:
-        take_order(books, order)
+        take_order(books, order, terms.kind)
     note_sales(books, terms.suspensions, t)
 
     # An order starts a rebalance, and so does the schedule if the last one was deferred.
@@ -42,13 +42,18 @@ def step(
     state.unpaid += terms.flows[t]
     if state.unpaid != 0:
         flow = accept_flow(books, terms, arrays, t)
-    money_moves = flow != 0 or state.settled != 0
+    is_owed_now = state.is_owed and can_pay_owed(books, status)
+    money_moves = flow != 0 or state.settled != 0 or is_owed_now
 
     if rebalancing or money_moves or (terms.has_gaps and _must_sell(books, status)):
         if money_moves:
             add_cash(books, status, flow)
-        elif limits is not None or not rebalancing:
+        elif limits is not None or not rebalancing:  # A free rebalance needs no neutral weights.
             copy_row(books.held, books.neutral)
+        if is_owed_now:
+            pay_owed(books, status)
+        if state.is_owed and rebalancing:
+            forget_owed(books)  # The target now says what each asset should have.
 
         if limits is None:
             costs = trade_freely(books, terms, arrays, t, rebalancing)
@@ -65,11 +70,13 @@ def _open(books: Books, terms: Terms) -> None:
     books.held[:] = 0.0
     books.held[len(books.held) - 1] = 1.0
     books.claims[:] = 0.0
+    forget_owed(books)
     state.funded = terms.stake > 0
     state.value = terms.stake if state.funded else 1.0
     state.wealth = 1.0
     state.settled = 0.0
     state.idle_years = 0.0
+    state.allowance_years = 0.0
     state.opening = True
     state.unfinished = state.has_target
 

@@ -73,6 +73,7 @@ class Player:
         self._answering = thing.decide if self._online else thing
         self._asked = data_arguments(self._answering)
         self._observed = 0
+        self._last_answer = np.zeros(0)
 
         market = view.market
         self._shown = np.flatnonzero(~market.relatives.columns.isin(view.reserved))
@@ -92,7 +93,7 @@ class Player:
         arguments = self._data(known)
         shown_held = None
         if held is not None:
-            held = held[self._columns]
+            held = self._unlike_last_answer(held[self._columns])
             shown_held = pd.Series(held, self._assets, copy=True)
         if self._online:
             self.observe_until(known)
@@ -108,6 +109,7 @@ class Player:
         weights = self._weights(answer, t)
         if held is not None and np.array_equal(weights[self._shown], held):
             return None  # It gave back what it holds.
+        self._last_answer = weights[self._shown]
         when = self._view.when
         return checked_weights(weights[None], self._view, self._label, lambda _: when(t))[0]
 
@@ -120,6 +122,16 @@ class Player:
             returns = pd.Series(self._returns[s], self._assets, name=labels[s], copy=True)
             self._call(self._thing.observe, s, returns)
         self._observed = known
+
+    def _unlike_last_answer(self, held: Array) -> Array:
+        """The holdings, moved by one bit if they are exactly the last answer.
+
+        While the lag hides all drift, they can be. Giving the holdings back means no trade, and
+        giving the same target again means a rebalance, so the two must differ.
+        """
+        if not np.array_equal(held, self._last_answer):
+            return held
+        return np.where(held < 1, np.nextafter(held, 0), held)
 
     def _groups(self) -> dict[str, list[str]]:
         return {name: list(assets) for name, assets in self._view.tasks.groups.items()}

@@ -185,7 +185,7 @@ def _aligned(frame: pd.DataFrame, view: MarketView, label: str) -> tuple[Array, 
     dates = _row_dates(frame.index, view, label)
     if np.isnan(weights.sum()):
         blank = np.isnan(weights)
-        filled = ~blank.all(axis=1)
+        filled = frame.notna().any(axis=1).to_numpy()  # A row may fill only its column of cash.
         weights = np.where(blank, 0, weights)[filled]
         dates = dates[filled]
     return np.ascontiguousarray(weights), dates

@@ -172,3 +172,34 @@ def test_a_config_repeats_the_run_from_another_folder(scratch, monkeypatch, flow
 def test_what_is_refused(options, named):
     with pytest.raises(mtportfolio.InputError, match=named):
         mtportfolio.backtest(TABLE, "ucrp", **options)
+
+
+@pytest.mark.parametrize("amount", [900, -40])
+@pytest.mark.parametrize("limits", [{}, {"min_trade": 0.9}])
+def test_a_holding_without_a_price_gets_its_part_of_a_flow_when_it_has_one(amount, limits):
+    table = dated({"A": [1, 1, np.nan, np.nan, 1, 2], "B": [1, 1, 1, 1, 1, 1]})
+    flows = pd.Series([amount], table.index[[2]])
+    options = {"initial": 100, "flows": flows, "rebalance": "yearly", "fee_bps": 0, **limits}
+    result = mtportfolio.backtest(table, ["buy-and-hold", "ucrp"], **options)
+    assert list(result.balance.loc[table.index[2]]) == pytest.approx([100 + amount] * 2)
+    assert list(result.balance.iloc[-1]) == pytest.approx([1.5 * (100 + amount)] * 2)
+
+
+def test_the_budget_does_not_hold_back_a_deposit_that_takes_days_to_invest():
+    table = dated({"A": [1.0] * 60, "B": [1.0] * 60})
+    volume = pd.DataFrame(1000.0, table.index, table.columns)
+    result = mtportfolio.backtest(
+        table,
+        "ucrp",
+        aum=100,
+        volume=volume,
+        impact=0,
+        max_participation=0.1,
+        max_turnover=0,
+        rebalance="yearly",
+        flows=pd.Series([900], table.index[[30]]),
+        fee_bps=0,
+    )
+    invested = result.weights().sum(axis=1)
+    assert invested.min() == pytest.approx(0.3)
+    assert invested.iloc[-1] == pytest.approx(1)

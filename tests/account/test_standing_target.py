@@ -90,3 +90,34 @@ def test_a_row_that_the_budget_cuts_goes_on_at_later_rebalances():
     options = {"max_turnover": 0.25 * 365.25, "rebalance": 2, "lag": 0, "fee_bps": 0}
     weights = mtportfolio.backtest(table, rows, **options).weights()["B"]
     assert list(weights.iloc[:10]) == pytest.approx([0, 0, 0.25, 0.25, 0.5, 0.5, 0.75, 0.75, 1, 1])
+
+
+def test_a_row_that_fills_only_its_cash_sells_everything():
+    table = dated({"A": [1, 1, 2, 4, 8]})
+    rows = pd.DataFrame([{"A": 1}, {"cash": 1}], table.index[[0, 2]])
+    result = mtportfolio.backtest(table, rows, cash=True, lag=0, fee_bps=0)
+    assert result.wealth.iloc[-1, 0] == pytest.approx(2)
+
+
+def test_waiting_for_a_listing_does_not_stop_a_trade_that_the_budget_cut():
+    table = dated({"A": [1] * 40, "B": [1] * 40, "C": [nan] * 38 + [1, 1]})
+    rows = pd.DataFrame([[0.5, 0.4, 0.1], [0.1, 0.8, 0.1]], table.index[[0, 2]], table.columns)
+    weights = mtportfolio.backtest(table, rows, max_turnover=30, lag=0, fee_bps=0).weights()
+    assert 0.1 < weights["A"].iloc[2] < 0.5
+    assert list(weights.iloc[30]) == pytest.approx([0.1, 0.8, 0])
+
+
+def test_a_halt_does_not_let_the_budget_be_spent_twice():
+    table = dated({"A": [1.0] * 41, "B": [1.0] * 41})
+    rows = pd.DataFrame([[1, 0], [0, 1]], table.index[[0, 10]], table.columns)
+    options = {"rebalance": 10, "max_turnover": 3, "lag": 0, "fee_bps": 0}
+    plain = mtportfolio.backtest(table, rows, **options).weights()
+    table.iloc[10, 0] = nan
+    halted = mtportfolio.backtest(table, rows, **options).weights()
+    assert list(halted.iloc[-1]) == pytest.approx(list(plain.iloc[-1]))
+
+
+def test_inside_the_band_a_weight_still_gets_back_under_its_cap():
+    table = dated({"A": [1, 1.45, 1.45], "B": [1, 1, 1], "C": [1, 1, 1]})
+    result = mtportfolio.backtest(table, "ucrp", max_weight=0.4, band=0.1, fee_bps=0)
+    assert list(result.weights().iloc[1]) == pytest.approx([0.4, 0.3, 0.3])

@@ -91,7 +91,7 @@ def test_the_budget_goes_along_the_straight_line():
     assert list(result.weights().iloc[1]) == pytest.approx([0.8, 0.05, 0.15])
 
 
-def test_getting_back_under_a_cap_comes_before_the_budget_and_the_band():
+def test_getting_back_under_a_cap_comes_before_the_budget_and_the_minimum_trade():
     table = dated({"A": [1, 2, 2], "B": [1, 1, 1], "C": [1, 1, 1]})
     result = mtportfolio.backtest(table, "ucrp", max_weight=0.4, max_turnover=0, min_trade=0.5)
     assert list(result.weights().iloc[1]) == pytest.approx([0.4, 0.3, 0.3])

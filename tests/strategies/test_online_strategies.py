@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from markets import GROUPS, cli, final, prices, said, volumes
+from markets import GROUPS, cli, final, periods_of, prices, said, volumes
 
 import mtportfolio
 
@@ -174,3 +174,17 @@ def test_a_rule_with_bands_cannot_see_the_returns_that_the_lag_hides(lag):
         shocked = TABLE.copy()
         shocked.iloc[row:, 0] *= 1.3
         assert list(trades(shocked)[: row + lag]) == list(before[: row + lag])
+
+
+@pytest.mark.parametrize("lag", [0, 1, 2])
+def test_the_same_target_again_is_a_rebalance_and_a_copy_of_the_holdings_is_none(lag):
+    def constant(returns, held):
+        return [0.5, 0.5]
+
+    def holding(returns, held):
+        return held.to_dict() if held.any() else [0.5, 0.5]
+
+    strategies = {"constant": constant, "blind": lambda returns: [0.5, 0.5], "holding": holding}
+    result = mtportfolio.backtest(prices(60, 2), strategies, lag=lag, fee_bps=0)
+    np.testing.assert_allclose(result.wealth["constant"], result.wealth["blind"], rtol=1e-12)
+    assert periods_of(result, "holding")["turnover"].sum() == pytest.approx(1)
