@@ -56,6 +56,7 @@ class Option:
             folder.
         label: The name of its row in reports, which show it unless it has its default.
         form: The format of a number in that row.
+        phrase: How sentences name a limit or an overlay, with {} for its value.
         flag: Its command-line spelling, by default its name with dashes.
         kind: `bool`, `int`, `float`, `str`, `tuple` if it is repeatable, or `object` if it also
             takes tables.
@@ -73,6 +74,7 @@ class Option:
     path: PathKind | None = None
     label: str = ""
     form: str = "g"
+    phrase: str = ""
     flag: str = ""
     kind: type = object
 

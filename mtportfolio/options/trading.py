@@ -196,6 +196,7 @@ class TradingOptions(Options):
         high=1,
         example="0.1 is 10%",
         label="Maximum share of a day's volume",
+        phrase="cap of {} of volume",
         form="%",
     )
     max_weight: Any = option(
@@ -231,6 +232,7 @@ class TradingOptions(Options):
         "The purchases plus sales allowed in a year, in multiples of the account.",
         heading=Heading.LIMITS,
         label="Maximum turnover a year",
+        phrase="turnover budget of {} a year",
     )
     min_trade: float | None = option(
         None,
@@ -240,6 +242,7 @@ class TradingOptions(Options):
         high=1,
         example="0.001 is 0.1%",
         label="Minimum trade",
+        phrase="minimum trade of {}",
         form="%",
     )
     band: float | None = option(
@@ -250,6 +253,7 @@ class TradingOptions(Options):
         high=1,
         example="0.05 is 5 points",
         label="Rebalancing band",
+        phrase="band of {}",
         form="%",
     )
     trend: int | None = option(
@@ -260,6 +264,7 @@ class TradingOptions(Options):
         low=2,
         high=1e6,
         label="Trend filter, in days",
+        phrase="trend filter of {} days",
     )
     target_volatility: float | None = option(
         None,
@@ -270,6 +275,7 @@ class TradingOptions(Options):
         high=2,
         example="0.1 is 10% a year",
         label="Target volatility",
+        phrase="target volatility {}",
         form="%",
     )
     initial: float | None = option(

@@ -282,15 +282,9 @@ class StoredOptions(TypedDict):
     delist_after: int
     delist_haircut: float
     aum: Number
-    max_participation: Number
     max_weight: object
     group_limits: object
     max_group_weight: Number
-    max_turnover: Number
-    min_trade: Number
-    band: Number
-    trend: int | None
-    target_volatility: Number
     initial: Number
     flows: object
     weights_dated: str

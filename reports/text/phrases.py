@@ -7,6 +7,7 @@ from typing import Any
 from mtportfolio.errors import listing
 from mtportfolio.market.tasks import is_arbitrary
 from mtportfolio.options import FROM_PYTHON, TradingOptions, declared, plain
+from mtportfolio.options.declare import Heading
 from mtportfolio.reports.text.numbers import counted
 from mtportfolio.storage.summaries import Identity, MarketSummary, Span, StoredOptions
 
@@ -106,6 +107,16 @@ def _weight_caps(caps: object) -> str:
     return f"weight caps {_origin(caps)}"
 
 
+def _phrases(options: Mapping[str, object], heading: Heading) -> dict[str, str]:
+    """The phrase of each option under a heading that has one and is set."""
+    found = {}
+    for name, option in declared(TradingOptions).items():
+        value = options.get(name)
+        if option.heading is heading and option.phrase and value is not None:
+            found[name] = option.phrase.format(written(value, option.form))
+    return found
+
+
 def limits_in(options: StoredOptions) -> dict[str, str]:
     """Each limit that is set, with its value, under its key in a summary's counts."""
     found = {}
@@ -118,27 +129,12 @@ def limits_in(options: StoredOptions) -> dict[str, str]:
         on_groups.append(f"group limits {_origin(options['group_limits'])}")
     if on_groups:
         found["group_limits"] = joined(on_groups)
-    if options["band"]:
-        found["band"] = f"band of {written(options['band'], '%')}"
-    if options["max_turnover"] is not None:
-        found["max_turnover"] = f"turnover budget of {options['max_turnover']:g} a year"
-    if options["min_trade"]:
-        found["min_trade"] = f"minimum trade of {written(options['min_trade'], '%')}"
-    if options["max_participation"]:
-        found["max_participation"] = (
-            f"cap of {written(options['max_participation'], '%')} of volume"
-        )
-    return found
+    return found | _phrases(options, Heading.LIMITS) | _phrases(options, Heading.COSTS)
 
 
 def overlays_in(options: StoredOptions) -> list[str]:
     """Each overlay that is set, with its value."""
-    found = []
-    if options["trend"] is not None:
-        found.append(f"trend filter of {options['trend']:,} days")
-    if options["target_volatility"] is not None:
-        found.append(f"target volatility {written(options['target_volatility'], '%')}")
-    return found
+    return list(_phrases(options, Heading.OVERLAYS).values())
 
 
 def parameters(values: Mapping[str, object]) -> str:
