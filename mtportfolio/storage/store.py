@@ -129,6 +129,14 @@ def _write_table(table: pd.DataFrame, schema: pa.Schema, path: Path) -> None:
             file.write_table(pa.Table.from_arrays([*columns, *labels], schema=schema))
 
 
+def _read_table(path: Path) -> pd.DataFrame:
+    """A run has many small files, and `pd.read_parquet` would make a data set of each."""
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        return file.read(use_threads=False).to_pandas(use_threads=False)
+
+
 def _open(folder: Path, read: Callable[[Path], T]) -> T:
     try:
         return read_whole(folder, lambda: read(folder))
@@ -179,7 +187,7 @@ def _load(folder: Path) -> Saved:
         return ComparisonData(summary, backtests)
     backtest = _load_backtest(summary, data)
     if summary["kind"] == "sweep":
-        return SweepData(summary, pd.read_parquet(data / "cells.parquet"), backtest)
+        return SweepData(summary, _read_table(data / "cells.parquet"), backtest)
     return backtest
 
 
@@ -194,11 +202,11 @@ def _load_tables(folder: Path, number: int) -> RunTables:
         path = folder / f"{number}-{field.name}.parquet"
         is_optional = field.default is None
         if path.exists() or not is_optional:
-            tables[field.name] = pd.read_parquet(path)
+            tables[field.name] = _read_table(path)
     return RunTables(**tables)
 
 
 def _load_backtest(summary: MarketSummary, folder: Path) -> BacktestData:
     numbered = enumerate(summary["strategies"], 1)
     run_tables = {label: _load_tables(folder, number) for number, label in numbered}
-    return BacktestData(summary, run_tables, pd.read_parquet(folder / "context.parquet"))
+    return BacktestData(summary, run_tables, _read_table(folder / "context.parquet"))

@@ -214,7 +214,9 @@ class MarketView:
         It shares what has been worked out already, as far as that is long enough.
         """
         rules = rules or self.rules
-        unchanged = all(getattr(self.trading, name) == value for name, value in options.items())
+        pairs = [(getattr(self.trading, name), value) for name, value in options.items()]
+        # An option may be a table, which cannot be compared as one value.
+        unchanged = all(old is new or (np.isscalar(old) and old == new) for old, new in pairs)
         if unchanged and rules is self.rules:
             return self
         other = replace(self, trading=replace(self.trading, **options), rules=rules)
