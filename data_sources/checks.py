@@ -210,12 +210,19 @@ def _span_options() -> str:
     return f"{as_typed('--start')} or {as_typed('--end')}"
 
 
-def jumps(market: Market, trusted: Collection[str] = ()) -> None:
-    """Give notices of moves that look like unapplied splits or changes of unit, largest first."""
+def odd_moves(market: Market) -> NDArray[np.bool_]:
+    """Which of the relatives look like unapplied splits or changes of unit."""
     relatives = market.relatives.to_numpy()
     odd = (relatives >= _LARGEST_RISE) | (relatives <= 1 / _LARGEST_RISE)
     if is_daily(market.relatives.index):
         odd |= (relatives > _THREE_FOR_TWO[0]) & (relatives < _THREE_FOR_TWO[1])
+    return np.asarray(odd)
+
+
+def jumps(market: Market, trusted: Collection[str] = ()) -> None:
+    """Give notices of the odd moves, largest first."""
+    relatives = market.relatives.to_numpy()
+    odd = odd_moves(market)
     odd[:, market.relatives.columns.isin(trusted)] = False
     rows, columns = np.nonzero(odd)
     moves = relatives[rows, columns]

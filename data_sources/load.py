@@ -112,7 +112,7 @@ def joined_market(
     market = replace(
         market, sectors=_sectors(market, panels, sectors), origin=_origin(sources, reading, market)
     )
-    return convert(market, span)
+    return convert(replace(market, asked_end=reading.end), span)
 
 
 def _checked(whole: Panel, reading: ReadingOptions) -> Panel:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         compare,
         inspect,
         load,
+        open_journal,
         open_run,
         orders,
         report,
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from mtportfolio.data_sources.download import download
     from mtportfolio.inspection import Inspection
     from mtportfolio.listings import catalogue
-    from mtportfolio.live.orders import Orders
+    from mtportfolio.live.result import Journal, Orders
     from mtportfolio.market.market import Market
     from mtportfolio.named_experiments import experiment
     from mtportfolio.results import Comparison, Result, Sweep
@@ -41,6 +42,7 @@ __all__ = [
     "DataWarning",
     "InputError",
     "Inspection",
+    "Journal",
     "Market",
     "Orders",
     "Result",
@@ -54,6 +56,7 @@ __all__ = [
     "experiment",
     "inspect",
     "load",
+    "open_journal",
     "open_run",
     "orders",
     "report",

@@ -1,28 +1,29 @@
 """The functions that users call. The commands are thin layers over them."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
 import pandas as pd
 
 from mtportfolio.checks import check as checking
-from mtportfolio.data_sources.load import Source, load_market, side_reading, with_reading
+from mtportfolio.data_sources.load import Source, load_market, with_reading
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.inspection import Inspection
-from mtportfolio.live import orders as ordering
-from mtportfolio.live.orders import Orders
+from mtportfolio.live.result import Draft, Journal, Orders
 from mtportfolio.market.market import Market
-from mtportfolio.notices import collecting, notices_in, warn_of_faults
+from mtportfolio.notices import collecting, warn_of_faults
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
     DEFAULT_FOLDS,
     DEFAULT_SOURCE,
     DEFAULT_STRATEGIES,
     DEFAULT_STRATEGY,
+    OrderOptions,
     ReadingKeywords,
     ReadingOptions,
     ReplayOptions,
@@ -30,7 +31,6 @@ from mtportfolio.options import (
     TradingOptions,
     WorkerOptions,
     declared,
-    iso_date,
     plain,
 )
 from mtportfolio.options.keywords import RunOptions, listing_options
@@ -40,6 +40,8 @@ from mtportfolio.prepare.lineup import Lineup, line_up
 from mtportfolio.results import Attachments, Comparison, Result, Sweep
 from mtportfolio.storage import store
 from mtportfolio.storage.data import BacktestData, ComparisonData
+from mtportfolio.storage.journal import is_journal
+from mtportfolio.storage.sketch import Sketch, sketch_of
 from mtportfolio.strategies.adapters.index import with_index
 from mtportfolio.strategies.registry import Spec, Specs
 from mtportfolio.studies import compare as comparing
@@ -48,7 +50,6 @@ from mtportfolio.studies.backtest import Backtest
 from mtportfolio.studies.replays import add_audit, add_whole_shares
 from mtportfolio.studies.sweep_grid import Axes, grid_of
 from mtportfolio.studies.windows import spans_of
-from mtportfolio.util.frames import from_polars
 
 
 class _Keywords(ReadingKeywords, TradingKeywords, total=False):
@@ -166,6 +167,11 @@ def _opening_balance(capital: float | None, options: Mapping[str, Any]) -> float
     return capital
 
 
+def _sketcher(scenario: Scenario) -> Callable[[], Sketch]:
+    """What sketches a run's history, which is needed only if the run is saved."""
+    return partial(sketch_of, scenario.view.market, scenario.view.reserved)
+
+
 @listing_options(RunOptions)
 def backtest(
     source: Sources = DEFAULT_SOURCE,
@@ -222,7 +228,9 @@ def backtest(
             files = add_whole_shares(run, replay)
     if replay.audit or replay.capital:
         config |= vars(replay)
-    result = Result(run, Attachments(config, fingerprint, notices, files))
+    result = Result(
+        run, Attachments(config, fingerprint, notices, files, sketch=_sketcher(scenario))
+    )
     # A result's own notices take further runs, so they are read only to test a fingerprint.
     warn_of_faults(scenario.market.notices if fingerprint is None else result.notices)
     return result
@@ -284,7 +292,8 @@ def compare(
         configs.append(config_of(own[0], chosen, against))
     config = joint_config(configs, trading) | {"windows": windows}
     data = comparing.compare(scenarios, chosen, against, study, workers, windows)
-    comparison = Comparison(data, Attachments(config, fingerprint))
+    sketch = _sketcher(scenarios[0]) if len(scenarios) == 1 else None
+    comparison = Comparison(data, Attachments(config, fingerprint, sketch=sketch))
     warn_of_faults(comparison.notices)
     return comparison
 
@@ -334,7 +343,9 @@ def sweep(
     config |= {"grid": [f"{key}={text}" for key, text in cells.texts.items()], "folds": folds}
     data, discard = sweeping.sweep(scenario, configured, cells, against, folds, workers)
     once_saved = discard if keep_checkpoints else None
-    result = Sweep(data, Attachments(config, fingerprint, once_saved=once_saved))
+    result = Sweep(
+        data, Attachments(config, fingerprint, once_saved=once_saved, sketch=_sketcher(scenario))
+    )
     if not keep_checkpoints:
         discard()
     warn_of_faults(result.notices)
@@ -350,9 +361,18 @@ def orders(
     date: Any = None,
     fractional: bool = False,
     force: bool = False,
+    withdraw: float | None = None,
+    buy_only: bool = False,
+    lot_size: float | str | os.PathLike[str] | Mapping[str, float] | pd.Series | None = None,
+    journal: str | os.PathLike[str] | None = None,
+    despite: str | Sequence[str] = (),
+    history: str | os.PathLike[str] | None = None,
     **options: Unpack[_Keywords],
 ) -> Orders:
     """The weights to trade into next, from all the data, and the trades from some holdings.
+
+    A serious doubt about the inputs stops the command. Here it gives a `DataWarning`, and its code
+    is in the result's `doubts`.
 
     Args:
         source: A `Market`, or anything that `load` reads.
@@ -360,7 +380,13 @@ def orders(
         holdings: Shares by asset, with the amount of money under "cash", or a file of them.
         date: The day on which the weights will be held. By default it follows from the calendar.
         fractional: Whether parts of a share can be traded.
-        force: Whether to list trades even if no rebalance is due.
+        force: Whether to trade to the target even if no rebalance is due.
+        withdraw: The money to raise, which is left in cash for you to take out.
+        buy_only: Whether to invest the cash towards the target, and sell nothing.
+        lot_size: The number of shares of which each trade is a multiple, or one for each asset.
+        journal: A folder that records each day's inputs, holdings and orders.
+        despite: The codes of the doubts to accept: "stale-prices", "jump" or "data-changed".
+        history: The folder or config file of a saved run, whose returns this data must still have.
         options: Those of the backtest to follow, such as `rebalance`, `max_weight` and `calendar`.
 
     Returns:
@@ -376,35 +402,47 @@ def orders(
         >>> days = pd.bdate_range(end="2021-05-27", periods=3)
         >>> prices = pd.DataFrame({"A": [9.0, 11, 10], "B": [31.0, 29, 30]}, days)
         >>> found = mtportfolio.orders(
-        ...     prices, "ucrp", holdings={"cash": 1210}, rebalance="monthly", calendar="XNYS"
+        ...     prices, "ucrp", holdings={"cash": 1210}, rebalance="monthly", calendar="XNYS",
+        ...     end="2021-05-27",
         ... )
         >>> found.summary["trade_at"], found.summary["for"]
         ('2021-05-28', '2021-06-01')
         >>> found.trades["trade"].to_dict()
         {'A': 60, 'B': 20}
     """
+    asked = OrderOptions(
+        holdings=holdings,
+        date=date,
+        fractional=fractional,
+        force=force,
+        withdraw=withdraw,
+        buy_only=buy_only,
+        lot_size=lot_size,
+        journal=journal,
+        despite=(despite,) if isinstance(despite, str) else tuple(despite or ()),
+    )
+    draft = draft_orders(source, strategy, asked, history, **options)
+    warn_of_faults(notice for notice in draft.orders.notices if notice.code not in asked.despite)
+    draft.record()
+    return draft.orders
+
+
+def draft_orders(
+    source: Sources,
+    strategy: Spec,
+    asked: OrderOptions,
+    history: str | os.PathLike[str] | None,
+    /,
+    **options: Any,
+) -> Draft:
+    """Orders that are not yet in their journal, so that the command can still withhold them."""
+    from mtportfolio.live.orders import draft
+
     market, trading = _market(source, None, **options)
     lineup = line_up(market, [strategy])
-    scenario = prepare(market, trading, lineup, iso_date(as_typed("--date"), date), live=True)
-    holdings = from_polars(holdings)
-    if isinstance(holdings, str | os.PathLike | pd.DataFrame):
-        from mtportfolio.data_sources.files.holdings import read_holdings
-
-        market = scenario.market
-        with collecting() as notices:
-            shares = read_holdings(
-                holdings, side_reading(market), market.assets, market.last_prices
-            )
-        scenario = replace(scenario, notices=(*scenario.notices, *notices))
-    else:
-        try:
-            shares = None if holdings is None else pd.Series(holdings, dtype=float)
-        except (TypeError, ValueError):
-            raise InputError("The holdings must give each asset a number of shares.") from None
-    configured = lineup.strategies[0]
-    found = ordering.orders(scenario, configured, shares, fractional, force)
-    warn_of_faults(notices_in(found.summary))
-    return found
+    scenario = prepare(market, trading, lineup, asked.date, live=True)
+    saved_run = None if history is None else Path(history).expanduser()
+    return draft(scenario, lineup.strategies[0], asked, saved_run)
 
 
 @listing_options(RunOptions, lag=0)
@@ -460,11 +498,34 @@ def open_run(folder: str | os.PathLike[str]) -> Result | Comparison | Sweep:
     return Sweep(data, attachments)
 
 
+def open_journal(folder: str | os.PathLike[str]) -> Journal:
+    """Compare a real account with its backtest, from the journal that `orders` has kept.
+
+    Args:
+        folder: What `orders` was given as its `journal`.
+
+    Returns:
+        The two values on each day, and the parts of the gap between them.
+
+    Raises:
+        InputError: If the folder holds no journal, a damaged one, or one of a later format.
+
+    >>> days = pd.bdate_range(end=pd.Timestamp.today(), periods=3)
+    >>> prices = pd.DataFrame({"A": [9.0, 11, 10], "B": [31.0, 29, 30]}, days)
+    >>> found = orders(prices, "ucrp", holdings={"cash": 1210}, journal="journal")
+    >>> list(open_journal("journal").gap.index)
+    ['missed_trades', 'rounding', 'flows', 'revised_prices']
+    """
+    from mtportfolio.live.review import review
+
+    return Journal(review(Path(folder).expanduser()))
+
+
 def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
     """Write the report of a saved run again, or one that overlays several.
 
     Args:
-        runs: Run folders.
+        runs: Run folders, or one journal of orders.
         out: The page to write, or a folder for it. By default it goes in the run's own folder,
             beside the workbook of its tables, or for several runs under `runs/`.
 
@@ -477,9 +538,15 @@ def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str] | None = N
     >>> report(backtest("djia", "ucrp").save("saved", report=False)).name
     'report.html'
     """
-    from mtportfolio.reports.rebuild import rebuild
+    from mtportfolio.reports.rebuild import rebuild, write_journal_report
 
     if not runs:
         raise InputError("No run was given. Name a folder that a run was saved in.")
     folders = [Path(run).expanduser() for run in runs]
-    return rebuild(folders, Path(out).expanduser() if out else None)
+    page = Path(out).expanduser() if out else None
+    journals = list(filter(is_journal, folders))
+    if not journals:
+        return rebuild(folders, page)
+    if len(folders) > 1:
+        raise InputError(f"{journals[0]} is a journal, whose report is its own. Give it alone.")
+    return write_journal_report(open_journal(journals[0]).summary, journals[0], page)

@@ -35,6 +35,7 @@ from mtportfolio.storage.data import (
     wealth_of,
 )
 from mtportfolio.storage.folder import choose, writing
+from mtportfolio.storage.sketch import Sketch
 from mtportfolio.storage.summaries import MONEY_KEYS, FactorFit, MarketSummary, is_in_money
 from mtportfolio.studies.backtest import Backtest
 
@@ -55,6 +56,7 @@ class Attachments:
         notices: Those that arose after the run itself.
         files: Further files of its folder, by name.
         once_saved: What to do when it has been saved.
+        sketch: Makes the sketch of its history that its config file holds.
     """
 
     config: RunConfig | None = None
@@ -62,6 +64,7 @@ class Attachments:
     notices: Sequence[Notice] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)
     once_saved: Callable[[], None] | None = None
+    sketch: Callable[[], Sketch] | None = None
 
 
 class _Run(Generic[Data]):
@@ -139,7 +142,8 @@ class _Run(Generic[Data]):
                 (draft / name).write_bytes(content)
             if attachments.config is not None:
                 fingerprint = _one_or_all([market["fingerprint"] for market in _markets(data)])
-                config = as_toml(attachments.config, fingerprint)
+                history = None if attachments.sketch is None else attachments.sketch()
+                config = as_toml(attachments.config, fingerprint, history)
                 (draft / "config.toml").write_text(config, encoding="utf-8")
             if report:
                 from mtportfolio.reports.report import page_of

@@ -1,45 +1,119 @@
-"""Orders as plain text for a terminal."""
+"""Orders as plain text for a terminal, and as tables for a notebook."""
 
+from typing import NamedTuple
+
+from mtportfolio.notices import notices_in
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.numbers import amount
-from mtportfolio.storage.data import Summary
+from mtportfolio.storage.orders import OrdersSummary, sales_first, side_of
+
+_MOST_ROWS = 1000  # Of one table. Nobody reads more, and they are slow to lay out.
 
 
-def _shares(trade: float) -> str:
-    return f"{abs(trade):,.8f}".rstrip("0").rstrip(".")
+class _Listing(NamedTuple):
+    """A table of texts, whose first `left` columns hold words."""
+
+    header: list[str]
+    rows: list[list[str]]
+    left: int
 
 
-def orders_text(summary: Summary, terms: str) -> list[str]:
-    """The paragraphs and tables of some orders. `terms` is the line that states fee and lag."""
-    held = sorted(summary["weights"].items(), key=lambda item: -item[1])
-    rows = [[asset, f"{weight:.2%}"] for asset, weight in held if weight > 0]
-    rows += [["(cash)", f"{summary['cash_weight']:.2%}"]] if summary["cash_weight"] > 0 else []
+def shares_text(count: float) -> str:
+    """A number of shares, with as many decimals as it has."""
+    return f"{abs(count):,.8f}".rstrip("0").rstrip(".")
+
+
+def _title(summary: OrdersSummary) -> str:
     start = f"{summary['strategy']} on {summary['market']}:"
+    close = f"the close of {summary['trade_at']}"
+    if summary["withheld"]:
+        return f"{start} do not trade at {close}. These weights come from data that is in doubt."
+    if summary["due"] and summary.get("trades") == []:
+        return f"{start} these are the weights at {close}, to hold for {summary['for']}."
     if summary["due"] or summary.get("trades"):
-        title = (
-            f"{start} trade into these weights at the close of {summary['trade_at']}, to hold for "
-            f"{summary['for']}."
+        return f"{start} trade into these weights at {close}, to hold for {summary['for']}."
+    return (
+        f"{start} no rebalance is due at {close}. The backtest holds these weights for "
+        f"{summary['for']}."
+    )
+
+
+def _weights(summary: OrdersSummary) -> _Listing:
+    largest_first = sorted(summary["weights"].items(), key=lambda item: -item[1])
+    rows = [[asset, f"{weight:.2%}"] for asset, weight in largest_first if weight > 0]
+    if summary["cash_weight"] > 0:
+        rows.append(["(cash)", f"{summary['cash_weight']:.2%}"])
+    return _Listing(["Asset", "Weight"], rows, left=1)
+
+
+def _trades(summary: OrdersSummary) -> _Listing:
+    rows = []
+    for trade in sales_first(summary["trades"]):
+        sums = [trade["price"], abs(trade["value"]), trade["fee"]]
+        rows.append(
+            [side_of(trade), trade["asset"], shares_text(trade["trade"]), *map(amount, sums)]
         )
+    return _Listing(["Order", "Asset", "Shares", "Last price", "Value", "Fee"], rows, left=2)
+
+
+def _outcome(summary: OrdersSummary) -> str:
+    """What the trades come to, or why there are none."""
+    if summary["withheld"]:
+        return "No trades are listed."
+    sentences = []
+    if summary["trades"]:
+        sentences.append(f"Fees {amount(summary['fees'])}.")
     else:
-        title = (
-            f"{start} no rebalance is due at the close of {summary['trade_at']}. The backtest "
-            f"holds these weights for {summary['for']}."
+        sentences.append("No trade is needed." if summary["due"] else "No trade is due.")
+    if summary["withdrawn"]:
+        sentences.append(f"Then take out {amount(summary['withdrawn'])}.")
+    if summary["trades"] or summary["withdrawn"]:
+        sentences.append(
+            f"At these prices cash goes from {amount(summary['cash_before'])} to "
+            f"{amount(summary['cash_after'])}."
         )
-    parts = [f"{note(title)}\n{terms}", table(["Asset", "Weight"], rows)]
-    if summary.get("trades") == []:
-        parts.append("No trade is needed." if summary["due"] else "No trade is due.")
-    elif "trades" in summary:
-        rows = [
-            [
-                *("buy" if row["trade"] > 0 else "sell", row["asset"], _shares(row["trade"])),
-                *(amount(row["price"]), amount(abs(row["value"])), amount(row["fee"])),
-            ]
-            for row in sorted(summary["trades"], key=lambda row: row["value"])
-        ]
-        header = ["Order", "Asset", "Shares", "Last price", "Value", "Fee"]
-        parts.append(table(header, rows, left=2))
-        parts.append(
-            f"Fees {amount(summary['fees'])}. At these prices cash goes from "
-            f"{amount(summary['cash_before'])} to {amount(summary['cash_after'])}."
-        )
+    return " ".join(sentences)
+
+
+def _parts(summary: OrdersSummary) -> list[_Listing | str]:
+    """The tables and sentences that follow the title."""
+    listings = [_weights(summary)]
+    if summary.get("trades"):
+        listings.append(_trades(summary))
+    parts: list[_Listing | str] = []
+    for listing in listings:
+        parts.append(listing._replace(rows=listing.rows[:_MOST_ROWS]))
+        if len(listing.rows) > _MOST_ROWS:
+            rest = len(listing.rows) - _MOST_ROWS
+            parts.append(f"{rest:,} more rows are not shown. The JSON and the CSV file have them.")
+    if "trades" in summary:
+        parts.append(_outcome(summary))
     return parts
+
+
+def orders_text(summary: OrdersSummary, terms: str) -> list[str]:
+    """The paragraphs and tables of some orders. `terms` is the line that states fee and lag."""
+    texts = [f"{note(_title(summary))}\n{terms}"]
+    for part in _parts(summary):
+        if isinstance(part, str):
+            texts.append(note(part))
+        else:
+            texts.append(table(part.header, part.rows, part.left))
+    return texts
+
+
+def orders_html(summary: OrdersSummary) -> str:
+    """The same for a notebook, below the serious notices."""
+    from mtportfolio.reports.html.blocks import Block, Cell, Column, Table, Text
+    from mtportfolio.reports.notebook import display
+
+    serious = [notice for notice in notices_in(summary) if notice.severity == "serious"]
+    blocks: list[Block] = [Text(notice, "warning") for notice in serious]
+    for part in _parts(summary):
+        if isinstance(part, str):
+            blocks.append(Text(part))
+            continue
+        columns = [Column(title, numeric=k >= part.left) for k, title in enumerate(part.header)]
+        rows = [[Cell(text) for text in row] for row in part.rows]
+        blocks.append(Table(part.header[0].lower(), "", columns, rows))
+    return display("Orders", [_title(summary)], blocks)

@@ -5,11 +5,12 @@ from datetime import datetime
 from pathlib import Path
 
 from mtportfolio.errors import InputError
-from mtportfolio.reports import experiments
+from mtportfolio.reports import experiments, journal
 from mtportfolio.reports.html.page import Page
 from mtportfolio.reports.report import page_of, render
 from mtportfolio.storage import store
-from mtportfolio.storage.folder import REPORT, add_workbook
+from mtportfolio.storage.folder import REPORT, WORKBOOK, add_workbook, write_json
+from mtportfolio.storage.journal import Review
 from mtportfolio.util.disk import replacing
 
 
@@ -30,6 +31,18 @@ def _write(html: str, out: Path) -> Path:
             draft.write_text(html, encoding="utf-8")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another.") from None
+    return path
+
+
+def write_journal_report(review: Review, folder: Path, out: Path | None) -> Path:
+    """Write a journal's page. In the journal's own folder, its figures go beside it."""
+    page = journal.page_of(review)
+    path = _write(page.html(), out or folder)
+    if path.resolve() == (folder / REPORT).resolve():
+        with replacing(folder / "summary.json") as draft:
+            write_json(review, draft)
+        with replacing(folder / WORKBOOK) as draft:
+            draft.write_bytes(page.workbook())
     return path
 
 

@@ -116,6 +116,7 @@ def _keyed(description: str, label: str, **columns: str) -> Form:
 
 
 FEES = _keyed("fees", "asset", fee_bps=_FEE)
+LOTS = _keyed("lot sizes", "asset", lot="lot lots lotsize boardlot roundlot tradingunit unit size")
 # An asset can have no minimum, so that column is looked for only to be refused.
 ASSET_LIMITS = replace(
     _keyed("limits", "asset", max=_MAX, min=_MIN), value="max", required=2, unlisted=("min",)

@@ -49,11 +49,12 @@ def read_holdings(
     reading: ReadingOptions,
     market: Collection[str] = (),
     prices: pd.Series | None = None,
+    may_owe: bool = False,
 ) -> pd.Series:
     """The shares of each asset, summed over its lots, and the amount of cash under "cash".
 
     `market` has the assets' names, one of which may be a word for cash, and `prices` their last
-    prices.
+    prices. With `may_owe` the cash may be negative.
     """
     known = set(market)
     grid = open_records(given, HOLDINGS, "The table of holdings", reading)
@@ -62,7 +63,7 @@ def read_holdings(
     rows = _Rows(records, known, reading.decimal)
     rows.drop_totals()
     money = rows.find_money()
-    holdings = rows.added_up(money)
+    holdings = rows.added_up(money, may_owe)
     stated = [float(name) for name in grid.hints.names("cash") if _AMOUNT.fullmatch(name)]
     holdings["cash"] += sum(stated)
     if not money.any() and not stated:
@@ -321,7 +322,7 @@ class _Rows:
                 f"{records.grid.place} has cash in several currencies. Convert it to one."
             )
 
-    def added_up(self, money: Mask) -> pd.Series:
+    def added_up(self, money: Mask, may_owe: bool) -> pd.Series:
         """The shares of each asset and the cash."""
         unnamed = ~money & np.array(
             [bool(PLACEHOLDER.fullmatch(name)) for name in self._records.cells("asset")]
@@ -346,7 +347,7 @@ class _Rows:
         assets = np.where(money, "cash", np.array(records.cells("asset"), dtype=object))
         check_rows(records, assets, counts)
         overdrawn = counts[money].sum() < 0  # One account's debt may be covered by another's cash.
-        records.check("amount", counts if overdrawn else np.abs(counts))
+        records.check("amount", counts if overdrawn and not may_owe else np.abs(counts))
         rows = pd.Series([*counts, 0.0], index=[*assets, "cash"])
         return rows.groupby(level=0, sort=False).sum()
 

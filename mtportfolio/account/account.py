@@ -1,6 +1,7 @@
 """The account that every strategy trades. `step.py` says what it does in a period."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,17 @@ def _run(
 ) -> None:
     for t in range(first, stop):
         step(books, terms, arrays, limits, t, weights[max(rows[t], 0)], rows[t] != NO_ORDER)
+
+
+class Arrival(NamedTuple):
+    """How another account comes to a close, for `Account.trial`."""
+
+    held: Array  # Its weights
+    value: float  # Its worth in money
+    idle_years: float  # The time for which its turnover budget has built up
+    opening: bool  # Whether its idle cash is spent as a first purchase is, outside the limits
+    unfinished: bool = False  # Whether it goes on with an earlier trade, and starts no new one
+    flow: float = 0.0  # The money that is paid in at that close
 
 
 class Account:
@@ -126,12 +138,15 @@ class Account:
 
         # The order was filled at a close that is still hidden. Fill it with prices standing still.
         held = log.weights[known]
-        idle_years: float | None = float(self.terms.spans[known : self.period - 1].sum())
-        if opened or held[-1] == 1:
+        idle_years = float(self.terms.spans[known : self.period - 1].sum())
+        opening = bool(opened or held[-1] == 1)
+        if opening:
             held = np.where(self.arrays.is_asset, 0.0, 1.0)
-            idle_years = None
+            idle_years = 0.0
         target = self.books.target if self.books.state["has_target"][0] else None
-        filled = self.trial(known, held, target, log.invested[known] or 1.0, idle_years)
+        value = log.invested[known] or 1.0
+        arrival = Arrival(held=held, value=value, idle_years=idle_years, opening=opening)
+        filled = self.trial(known, arrival, target)
         assert filled.weights is not None
         return np.asarray(filled.weights[0])
 
@@ -172,6 +187,7 @@ class Account:
             impact=log.impact,
             events=log.events,
             ordered=bool(self._rows[-1] != NO_ORDER),
+            kind=self.terms.kind,
         )
         if len(log.weights):
             history.weights = log.weights
@@ -191,22 +207,19 @@ class Account:
             )
         return history
 
-    def trial(
-        self, t: int, held: Array, target: Array | None, value: float, idle_years: float | None
-    ) -> History:
+    def trial(self, t: int, arrival: Arrival, target: Array | None) -> History:
         """Period t's trade alone, for an account that comes to that close with other holdings.
 
         This account's own books stay as they are. The history has one row.
 
         Args:
             t: The period.
-            held: The weights that the other account holds.
-            target: Its order. Without one it makes only the forced sales.
-            value: Its worth in money.
-            idle_years: The time since it last rebalanced, or None if it has yet to buy anything.
+            arrival: The other account.
+            target: Its order. Without one it makes only the forced sales, and handles its flow.
         """
         # Period 0 opens an account, so the trade is made in period 1 of two that are alike.
         twice = [t, t]
+        held = arrival.held
         arrays = self.arrays._replace(
             relatives=np.ones((2, len(held))),
             status=self.arrays.status[[t, t, t]],
@@ -218,16 +231,25 @@ class Account:
             arrays = arrays._replace(costs=arrays.costs._replace(impact=impact))
             if len(limits.largest_trades):
                 limits = limits._replace(largest_trades=limits.largest_trades[twice])
-        terms = self.terms._replace(start=0, flows=np.zeros(2), suspensions=no_suspensions())
+        flows = np.array([0.0, arrival.flow])
+        terms = self.terms._replace(start=0, flows=flows, suspensions=no_suspensions())
 
         books = new_books(periods=2, width=len(held), suspensions=0, with_weights=True)
         books.held[:] = held
-        books.state["value"] = value
-        books.state["opening"] = idle_years is None
-        books.state["idle_years"] = idle_years or 0.0
-        order = held if target is None else target
-        rows = np.full(2, NO_ORDER if target is None else 0)
-        _run(books, terms, arrays, limits, np.array([order], float), rows, 1, 2)
+        books.state["value"] = arrival.value
+        books.state["funded"] = True
+        books.state["opening"] = arrival.opening
+        books.state["idle_years"] = arrival.idle_years
+        rows = np.full(2, NO_ORDER)
+        if target is not None:
+            books.target[:] = target
+            if arrival.unfinished:
+                books.state["unfinished"] = True
+            else:
+                rows[1] = 0
+        if limits is not None and limits.max_turnover < np.inf:
+            books.state["allowance"] = limits.max_turnover * arrival.idle_years
+        _run(books, terms, arrays, limits, books.target[None].copy(), rows, 1, 2)
         log = books.log
         return History(
             arrays=arrays,

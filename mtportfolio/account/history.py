@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mtportfolio.account.books import SLACK
-from mtportfolio.account.targets import Targets
+from mtportfolio.account.targets import HOLDINGS, Targets
 from mtportfolio.compiler.jit import Array
 from mtportfolio.view.arrays import MarketArrays
 
@@ -58,6 +58,7 @@ class History:
         targets: The orders of the whole view, if they can be replayed at other costs.
         ordered: Whether the strategy gave an order for the last period.
         standing: The standing target at the end, if there is one, in the view's columns.
+        kind: That of its targets. A paper account's history is a portfolio to copy.
         details: Whatever else the strategy had to report.
     """
 
@@ -73,6 +74,7 @@ class History:
     targets: Targets | None = None
     ordered: bool = False
     standing: Array | None = None
+    kind: int = HOLDINGS
     details: Any = None
 
     @property

@@ -12,9 +12,10 @@ import click
 from mtportfolio.cli.download import download
 from mtportfolio.cli.experiment import experiment
 from mtportfolio.cli.inspect import inspect
+from mtportfolio.cli.orders import orders
 from mtportfolio.cli.runs import backtest, compare, sweep
 from mtportfolio.cli.shared import say
-from mtportfolio.cli.tools import catalogue, check, orders, report
+from mtportfolio.cli.tools import catalogue, check, report
 from mtportfolio.errors import InputError, as_typed, naming_flags
 from mtportfolio.util.text import spelled_out
 from mtportfolio.version import VERSION

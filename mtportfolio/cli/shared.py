@@ -101,6 +101,7 @@ def _use_config(context: click.Context, _: click.Parameter, path: str | None) ->
     config = read(Path(path).expanduser(), _config_keys(context))
     if isinstance(config.get("grid"), dict):
         config["grid"] = [_grid_axis(key, axis) for key, axis in config["grid"].items()]
+    context.meta["config"] = path
     context.meta["fingerprint"] = config.get("fingerprint")
     context.default_map = {
         str(parameter.name): _as_default(parameter, config[str(parameter.name)], path)

@@ -1,65 +1,12 @@
-"""`orders`, `check`, `report` and `list`: the commands that write no run folder."""
+"""The small commands: `check`, `report` and `list`."""
 
-import os
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 import mtportfolio
 from mtportfolio.cli import shared
-from mtportfolio.notices import Notice, notice_keys, notices_in
-from mtportfolio.options import DEFAULT_SOURCE, DEFAULT_STRATEGY, ReadingOptions, TradingOptions
-
-
-@shared.market_command
-@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
-@shared.strategy_option("By default mt-eg.")
-@click.option("--holdings", metavar="FILE", help="Your holdings: asset,shares and a row for cash.")
-@click.option(
-    "--date",
-    metavar="DATE",
-    help="The day on which the weights will be held. It matters for a weekly or monthly schedule "
-    "and for tasks that take turns. By default the next trading day after the lag.",
-)
-@click.option("--fractional/--no-fractional", help="Trade parts of a share.")
-@click.option("--force/--no-force", help="List trades even if no rebalance is due.")
-@click.option("--out", metavar="FILE", help="A CSV file to write the trades to.")
-@shared.market_options
-@shared.json_option
-@shared.config_option
-def orders(sources: tuple[str, ...], **options: Any) -> None:
-    """Print the weights to trade into next, and the trades."""
-    strategy, *others = options["strategy"] or [DEFAULT_STRATEGY]
-    out = _file_for_orders(options["out"], [*sources, strategy, *options.values()])
-    with shared.working():
-        found = mtportfolio.orders(
-            sources,
-            strategy,
-            holdings=options["holdings"],
-            date=options["date"],
-            fractional=options["fractional"],
-            force=options["force"],
-            **shared.keywords(options),
-        )
-    summary, saved = found.summary, out and found.save(out)
-    if others:
-        text = f"These orders are for the first strategy alone, {strategy}."
-        summary |= notice_keys([*notices_in(summary), Notice("first-strategy", "info", text)])
-    shared.show(summary, options)
-    if saved:
-        shared.say(f"Saved in {saved}")
-
-
-def _file_for_orders(out: str | None, given: list[Any]) -> str | None:
-    """Where to write. In a config file that a backtest shares, `out` may be its run folder."""
-    source = click.get_current_context().get_parameter_source("out")
-    if out is None or (source is ParameterSource.DEFAULT_MAP and not out.lower().endswith(".csv")):
-        return None
-    paths = [os.path.realpath(os.path.expanduser(one)) for one in given if isinstance(one, str)]
-    if paths.count(os.path.realpath(os.path.expanduser(out))) > 1:
-        raise mtportfolio.InputError(f"--out {out} would replace an input. Choose another file.")
-    return out
+from mtportfolio.options import DEFAULT_SOURCE, ReadingOptions, TradingOptions
 
 
 @shared.market_command
@@ -93,7 +40,10 @@ def check(spec: str, sources: tuple[str, ...], **options: Any) -> None:
 )
 @shared.open_option
 def report(runs: tuple[str, ...], **options: Any) -> None:
-    """Rebuild the report from saved runs, overlaying several."""
+    """Rebuild the report from saved runs, overlaying several.
+
+    A RUN may also be a journal of orders, whose report shows the account beside its backtest.
+    """
     path = mtportfolio.report(*runs, out=options["out"])
     shared.say(f"Report: {path}")
     if options["open"]:

@@ -4,7 +4,7 @@ the view  ->  a strategy's targets  ->  overlays  ->  the account  ->  its histo
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +25,8 @@ from mtportfolio.view.view import MarketView
 
 _MAX_KEPT_TARGETS = 8_000_000  # Weights. Larger tables of targets are made again when needed.
 
+OpenAccount = Callable[[MarketView, int, RecordLevel], Account]
+
 
 def run_all(
     scenario: Scenario, strategies: Sequence[ConfiguredStrategy], level: RecordLevel
@@ -39,8 +41,12 @@ def run_on(
     strategies: Sequence[ConfiguredStrategy],
     level: RecordLevel,
     overlays: Sequence[Overlay] = (),
+    open_account: OpenAccount = Account,
 ) -> list[History]:
-    """Each strategy's history over a whole view. Those that can share work are run together."""
+    """Each strategy's history over a whole view. Those that can share work are run together.
+
+    `open_account` makes the account that a `Trader` is given.
+    """
     overlays = [
         overlay for overlay in overlays if getattr(view.trading, overlay.option) is not None
     ]
@@ -55,7 +61,7 @@ def run_on(
     histories: dict[int, History] = {}
     for positions in batches.values():
         batch = [strategies[position] for position in positions]
-        found = _run_batch(view, batch, level, overlays)
+        found = _run_batch(view, batch, level, overlays, open_account)
         for position, history in zip(positions, found, strict=True):
             histories[position] = _checked(view, strategies[position], history, level)
     return [histories[position] for position in range(len(strategies))]
@@ -74,6 +80,7 @@ def _run_batch(
     batch: Sequence[ConfiguredStrategy],
     level: RecordLevel,
     overlays: Sequence[Overlay],
+    open_account: OpenAccount,
 ) -> Iterator[History]:
     first = batch[0]
     view = view_for(view, first)
@@ -83,10 +90,11 @@ def _run_batch(
     elif overlays and not first.is_benchmark:
         # The strategy trades a paper account, so it never sees what the overlays do.
         recorded = max(level, RecordLevel.WEIGHTS)
-        for paper in _trade(view, on_paper(view), first.strategy.rule, cells, recorded):
+        rule = first.strategy.rule
+        for paper in _trade(view, on_paper(view), rule, cells, recorded, open_account):
             yield replay(view, _overlaid(view, paper, overlays), level)
     else:
-        yield from _trade(view, view, first.strategy.rule, cells, level)
+        yield from _trade(view, view, first.strategy.rule, cells, level, open_account)
 
 
 def _trade(
@@ -95,13 +103,14 @@ def _trade(
     rule: Planner | Trader,
     cells: Sequence[Params],
     level: RecordLevel,
+    open_account: OpenAccount = Account,
 ) -> Iterator[History]:
     """Let a rule decide on one view, for accounts that have the terms of another."""
     if isinstance(rule, Trader):
         if rule.sees_weights:
             level = max(level, RecordLevel.WEIGHTS)
         for params in cells:
-            account = Account(account_view, rule.kind, level)
+            account = open_account(account_view, rule.kind, level)
             rule.trade(view, account, **params)
             yield account.history()
         return

@@ -1,1 +1,1 @@
-"""A real account: its next orders, in whole shares."""
+"""A real account: its next orders, the doubts that stop them, and its journal."""

@@ -72,6 +72,7 @@ class Market:
         currencies: The currency of each asset that has a known one.
         conversion: How it was converted to one currency, if it was.
         origin: The sources and options that loaded it, as a config file holds them.
+        asked_end: The last date that the user asked for, if any.
         renumbered: Whether an undated source numbers its rows otherwise than the periods are.
         panels: Side tables with the rows and columns of `priced`, such as volume and signals.
         series: Side series with a value for each period, such as the growth of an index.
@@ -104,6 +105,7 @@ class Market:
     first_day_of: str | None = None
     refusals: Mapping[str, str] = field(default_factory=dict)
     conversion: Conversion | None = None
+    asked_end: str | None = None
 
     def __repr__(self) -> str:
         return f"<Market {self.name}: {len(self.assets)} assets, {self.periods} periods>"

@@ -14,6 +14,7 @@ from mtportfolio.options.declare import (
     iso_date,
     plain,
 )
+from mtportfolio.options.ordering import OrderOptions
 from mtportfolio.options.reading import ReadingKeywords, ReadingOptions
 from mtportfolio.options.running import ReplayOptions, WorkerOptions
 from mtportfolio.options.trading import (
@@ -31,6 +32,7 @@ __all__ = [
     "MAX_LAG",
     "Heading",
     "Option",
+    "OrderOptions",
     "ReadingKeywords",
     "ReadingOptions",
     "ReplayOptions",
@@ -53,7 +55,7 @@ OWN_FILE = re.compile(r"(?P<path>.+?\.py)(:(?P<name>\w*)(:(?P<rest>.*))?)?")
 TABLE_FILE = re.compile(r"(?!.*\.py:).+\.(csv|tsv|txt|xlsx|parquet)(#.*)?", re.IGNORECASE)
 OPTIONS = {
     name: about
-    for kind in (ReadingOptions, TradingOptions, ReplayOptions, WorkerOptions)
+    for kind in (ReadingOptions, TradingOptions, OrderOptions, ReplayOptions, WorkerOptions)
     for name, about in declared(kind).items()
 }
 

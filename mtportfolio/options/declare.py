@@ -25,6 +25,7 @@ class Heading(Enum):
     """The headings under which options are listed, in the order in which they are shown."""
 
     COMMON = "Common options"
+    ORDERS = "Your account and its orders"
     STRATEGIES = "What the strategies work with"
     COSTS = "Costs"
     LIMITS = "Limits"

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,10 @@ from mtportfolio.options.flows import is_regular
 from mtportfolio.version import VERSION
 
 FORMAT = 1
-_ABOUT = ("format", "version", "fingerprint", "base")
+_ABOUT = ("format", "version", "fingerprint", "base", "history")
 # The keys that name files and are arguments of commands, not options of a run
 _PATHS = {
     "sources": "source",
-    "holdings": "file",
     "out": "file",
     "strategy": "strategy",
     "benchmark": "strategy",
@@ -34,12 +33,18 @@ _PATHS = {
 RunConfig = dict[str, Any]
 
 
-def as_toml(config: RunConfig, fingerprint: str | list[str]) -> str:
-    """The config that repeats a run. Paths stay as typed, and `base` says where they start."""
+def as_toml(
+    config: RunConfig, fingerprint: str | list[str], history: Mapping[str, Any] | None
+) -> str:
+    """The config that repeats a run. Paths stay as typed, and `base` says where they start.
+
+    `history` is a sketch of the run's returns, against which `orders` checks later data.
+    """
     import tomli_w
 
     about = {"format": FORMAT, "version": VERSION, "fingerprint": fingerprint, "base": os.getcwd()}
-    return tomli_w.dumps(about | {key: item for key, item in config.items() if item is not None})
+    whole = about | config | {"history": history}
+    return tomli_w.dumps({key: item for key, item in whole.items() if item is not None})
 
 
 def _words(key: str, value: object) -> list[str]:
@@ -69,13 +74,18 @@ def as_command(kind: str, config: RunConfig, usual: RunConfig) -> str | None:
     return shlex.join(words)
 
 
-def read(path: Path, valid: Iterable[str]) -> RunConfig:
-    """The options in a config file, with its paths made usable from here."""
+def read_toml(path: Path) -> dict[str, Any]:
+    """What a config file holds, unchecked."""
     try:
-        found = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read as TOML in UTF-8: {cause}.") from None
+
+
+def read(path: Path, valid: Iterable[str]) -> RunConfig:
+    """The options in a config file, with its paths made usable from here."""
+    found = read_toml(path)
     aliases = {"source": "sources", "strategies": "strategy"}
     aliases |= {about.flag[2:]: name for name, about in OPTIONS.items()}
     config = {aliases.get(key, key.replace("-", "_")): value for key, value in found.items()}

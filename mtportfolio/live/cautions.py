@@ -1,0 +1,154 @@
+"""What a reader should know about some orders, short of a doubt that stops them."""
+
+import numpy as np
+
+from mtportfolio.account import events as event
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import ConfiguredStrategy
+from mtportfolio.errors import as_typed, listing
+from mtportfolio.evidence.summary import has_accounts
+from mtportfolio.live.aim import idle_cash
+from mtportfolio.live.decision import Decision
+from mtportfolio.live.holdings import Holdings, misplaced
+from mtportfolio.live.trades import Plan
+from mtportfolio.notices import notify
+from mtportfolio.options import OrderOptions
+
+_FAR = 0.1  # Of an account
+_DAYS_IN_A_YEAR = 260  # Weekdays
+_LIMITS = {
+    event.MAX_WEIGHT: "the limits on weights",
+    event.GROUP_LIMITS: "the limits on groups",
+    event.BAND: "the band",
+    event.MAX_TURNOVER: "the turnover budget",
+    event.MIN_TRADE: "the minimum trade",
+    event.MAX_PARTICIPATION: "the limit on participation",
+}
+
+
+def notify_of_timing(scenario: Scenario) -> None:
+    """Say what cannot be traded at the next close, and whether that close is in doubt."""
+    market = scenario.market
+    unpriced = market.relatives.columns[~market.priced[-1]].tolist()
+    if unpriced:
+        text = f"These have no price on the last date, so are not traded: {listing(unpriced)}."
+        notify("not-traded", "caution", text)
+    if _holidays_matter(scenario):
+        text = (
+            "The exchange is not known, so a holiday could make these orders miss a rebalance or "
+            f"repeat one. Give {as_typed('--calendar')}, such as XNYS for New York."
+        )
+        notify("no-calendar", "caution", text)
+
+
+def _holidays_matter(scenario: Scenario) -> bool:
+    """Whether the dates decide the trades, and the past year has holidays that nothing names."""
+    trading = scenario.trading
+    days = scenario.view.clock.days
+    if days is None or scenario.clock.trading_days > 1:
+        return False
+    if trading.calendar or scenario.view.next_date or isinstance(trading.rebalance, int):
+        return False
+    if trading.rebalance == "every" and not scenario.tasks.turns:
+        return False
+    recent = days[-_DAYS_IN_A_YEAR:].astype("datetime64[D]")
+    return bool(np.busday_count(recent[:-1] + 1, recent[1:]).any())
+
+
+def _notify_of_events(events: int) -> None:
+    bound = [name for bit, name in _LIMITS.items() if events & bit]
+    if bound:
+        notify("limited", "info", f"The trades were held back by {listing(bound)}.")
+    if events & event.STRANDED:
+        text = "The limits leave money in cash, as the target has too few assets to take it."
+        notify("left-in-cash", "caution", text)
+    if events & event.BREACH:
+        text = (
+            "A limit will be breached after these trades, because a position is frozen, a trade "
+            "is too large for one day, or a group with a minimum has nothing to buy."
+        )
+        notify("breach", "serious", text)
+
+
+def _notify_if_no_target(decision: Decision) -> None:
+    if decision.target is None:
+        notify("never-traded", "caution", "The strategy has given no weights yet.")
+
+
+def notify_of_weights(decision: Decision) -> None:
+    """Say what shaped the backtest's next weights."""
+    _notify_of_events(decision.events)
+    _notify_if_no_target(decision)
+    if not decision.due:
+        notify("not-due", "caution", "No rebalance is due then, so these are the drifted weights.")
+
+
+def notify_of_plan(decision: Decision, holdings: Holdings, plan: Plan, asked: OrderOptions) -> None:
+    """Say what shaped a real account's trades, or why it has none."""
+    _notify_of_events(plan.aim.events)
+    _notify_if_no_target(decision)
+    if not decision.due:
+        reason = _off_schedule(holdings, plan, asked)
+        notify("not-due", "caution", f"No rebalance is due then, {reason}")
+    if decision.due or plan.aim.rebalanced or asked.withdraw:
+        return
+    _notify_if_far(decision, holdings)
+    idle = idle_cash(decision, holdings)
+    if idle > 0 and not plan.trades.any():
+        text = (
+            f"{idle:,.2f} of cash waits for the next rebalance. {as_typed('--buy-only', True)} "
+            "invests it now."
+        )
+        notify("idle-cash", "caution", text)
+
+
+def _off_schedule(holdings: Holdings, plan: Plan, asked: OrderOptions) -> str:
+    if asked.buy_only:
+        return "but the cash is invested towards the target."
+    if asked.force:
+        return f"but {as_typed('--force')} was given, so the account trades to the target."
+    if plan.aim.rebalanced and holdings.is_new:
+        return "but the account is new, so it buys the target."
+    if plan.aim.rebalanced:
+        return "but the account's purchases are not finished."
+    if asked.withdraw:
+        return "so the withdrawal comes from spare cash, and then from all holdings in proportion."
+    if (plan.trades < 0).any():
+        return "but what is not a member must be sold."
+    if plan.trades.any():
+        return "but the deposit is invested in proportion to the holdings."
+    return f"so no trades are listed. {as_typed('--force', True)} lists those to the target."
+
+
+def _notify_if_far(decision: Decision, holdings: Holdings) -> None:
+    """An account may wait far from both the backtest's drifted weights and its target."""
+    held = holdings.weights
+    share = misplaced(held, decision.after)
+    if share < _FAR or decision.target is None or misplaced(held, decision.target) < _FAR:
+        return
+    j = int(np.abs(held - decision.after)[:-1].argmax())
+    text = (
+        f"The account is far from these weights, with {share:.0%} of it placed otherwise, and may "
+        f"be outside its limits. {decision.view.assets[j]} is {held[j]:.1%} of it, against "
+        f"{decision.after[j]:.1%}. {as_typed('--force', True)} trades now."
+    )
+    notify("far-from-weights", "serious", text)
+
+
+def notify_of_inherited_drift(scenario: Scenario, configured: ConfiguredStrategy) -> None:
+    """Say so if a new account would copy shares of money that only the backtest's past explains."""
+    if scenario.trading.trade_from or scenario.days is None:
+        return
+    has_groups = has_accounts(configured, scenario) and len(scenario.tasks.groups) > 1
+    if has_groups and scenario.trading.drifts:
+        between = "groups"
+    elif configured.strategy.passive:
+        between = "assets"
+    else:
+        return
+    option = as_typed("--trade-from", scenario.when(scenario.length - 2))
+    text = (
+        f"This new account takes over {scenario.clock.years:.1f} years of the backtest's drift "
+        f"between {between}. To start afresh, give {option}, now and on every later day."
+    )
+    notify("inherited-drift", "caution", text)

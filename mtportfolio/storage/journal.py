@@ -1,0 +1,182 @@
+"""The journal of a real account: a folder with a file for each day on which `orders` was run.
+
+    journal.json            The format, and the backtest on the latest data
+    days/2021-05-27.json    An entry, named after the date of its last prices
+
+Each file is replaced in one step, and the entry is written last. So a run that is killed leaves
+the journal as it was, but for a backtest that may be a day longer than it needs to be.
+"""
+
+import json
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, TypedDict
+
+from mtportfolio.errors import InputError, as_typed, listing
+from mtportfolio.notices import NoticeDetails
+from mtportfolio.storage.orders import Trade
+from mtportfolio.storage.sketch import Sketch
+from mtportfolio.storage.summaries import StoredOptions
+from mtportfolio.util.disk import replacing
+
+FORMAT = 1
+_HEAD = "journal.json"
+_DAYS = "days"
+_ENTRIES = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].json"
+
+
+class Statement(TypedDict):
+    """An account at one close, as that day's run saw it."""
+
+    day: str  # That of the last prices
+    shares: dict[str, float]
+    cash: float
+    prices: dict[str, float]
+    # Prices at the previous entry's close, and at each since then at which orders were due. They
+    # follow from today's prices and returns, so they allow for dividends, splits and revisions.
+    earlier_prices: dict[str, dict[str, float]]
+
+
+class Entry(Statement):
+    """One day's inputs, holdings and orders."""
+
+    format: int
+    version: str
+    strategy: str
+    market: str
+    options: StoredOptions
+    fingerprint: str
+    history: Sketch
+    config: str | None  # The fingerprint of the saved run that the data was checked against
+    notices: list[NoticeDetails]
+    trade_at: str
+    due: bool
+    trades: list[Trade]
+    withdrawn: float
+    misplaced: float  # The share of the account that the trades leave unlike the backtest's
+    backtest_growth: float  # Since the previous entry, on this day's data
+    backtest_traded: list[str]  # The closes since the previous entry at which it traded
+
+
+class Head(TypedDict):
+    """What `journal.json` holds."""
+
+    format: int
+    backtest: dict[str, float]  # Its wealth at each close, from 1 at the first entry's
+
+
+class Gap(TypedDict):
+    """The parts of the real account's value less the backtest's, in money."""
+
+    missed_trades: float
+    rounding: float
+    flows: float
+    revised_prices: float
+
+
+class ReviewedDay(Gap):
+    """The account beside its backtest at one close. The parts are those of the gap until then."""
+
+    date: str
+    account: float
+    backtest: float
+    flow: float  # Paid in since the previous entry
+    missed: bool  # Whether a trade since then was not made as it was listed, or never listed
+    restated: float  # What the account gained because the previous entry's prices changed
+
+
+class ListedTrade(Trade):
+    """An order, with its day."""
+
+    trade_at: str
+
+
+class Review(TypedDict):
+    """A journal's figures, as its `summary.json` holds them."""
+
+    format: int
+    kind: str
+    version: str
+    strategy: str
+    market: str
+    options: StoredOptions
+    start: str
+    end: str
+    opening_value: float
+    account: float
+    backtest: float
+    net_flows: float
+    gap: float
+    parts: Gap
+    days: list[ReviewedDay]
+    orders: list[ListedTrade]
+    history_changes: dict[str, list[str]]  # The notices of each day on which there were any
+
+
+def is_journal(folder: Path) -> bool:
+    """Whether `orders` keeps a journal in this folder."""
+    return os.path.isfile(folder / _HEAD)
+
+
+def days_in(folder: Path) -> list[str]:
+    """The days that have an entry, oldest first. A folder that is new or empty has none."""
+    if is_journal(folder):
+        read_head(folder)
+        return sorted(path.stem for path in (folder / _DAYS).glob(_ENTRIES))
+    try:
+        names = os.listdir(folder) if os.path.lexists(folder) else []
+    except OSError as error:
+        raise InputError(f"{folder} cannot hold a journal: {error.strerror}.") from None
+    others = sorted(name for name in names if not name.startswith("."))
+    if others:
+        raise InputError(
+            f"{folder} holds something other than a journal: {listing(others, 5)}. Give "
+            f"{as_typed('--journal')} a new or empty folder."
+        )
+    return []
+
+
+def _read(path: Path, keys: Collection[str]) -> Any:
+    try:
+        content = json.loads(path.read_bytes())
+        is_later = content["format"] > FORMAT
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} cannot be read as part of a journal: {error}.") from None
+    if is_later:
+        raise InputError(
+            f"{path} has format {content['format']}, and this mtportfolio reads up to {FORMAT}. "
+            "Upgrade mtportfolio."
+        )
+    lacking = sorted(set(keys) - content.keys())
+    if lacking:
+        raise InputError(f"{path} is not part of a journal: it lacks {listing(lacking, 5)}.")
+    return content
+
+
+def read_head(folder: Path) -> Head:
+    """A journal's format and backtest."""
+    head: Head = _read(folder / _HEAD, Head.__required_keys__)
+    return head
+
+
+def read_entry(folder: Path, day: str) -> Entry:
+    """One day's entry."""
+    entry: Entry = _read(folder / _DAYS / f"{day}.json", Entry.__required_keys__)
+    return entry
+
+
+def _write(content: Mapping[str, object], path: Path) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.write(json.dumps(content, indent=1, allow_nan=False) + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_day(folder: Path, entry: Entry, backtest: dict[str, float]) -> None:
+    """Add an entry, or replace that of the same day."""
+    try:
+        _write(Head(format=FORMAT, backtest=backtest), folder / _HEAD)
+        _write(entry, folder / _DAYS / f"{entry['day']}.json")
+    except OSError as error:
+        raise InputError(f"The journal {folder} cannot be written: {error.strerror}.") from None

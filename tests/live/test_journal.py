@@ -1,0 +1,237 @@
+"""The journal of a real account, and its report."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import exchange_calendars
+import numpy as np
+import pandas as pd
+import pytest
+from markets import cli, dated, prices
+
+import mtportfolio
+
+pytestmark = pytest.mark.filterwarnings("ignore::mtportfolio.DataWarning")  # The prices are old.
+
+STORED = Path(__file__).parents[1] / "data" / "journal-1"
+MIX = {"A": 0.6, "B": 0.4}
+
+
+class Broker:
+    """Fills each order at its close."""
+
+    def __init__(self, holdings, fee=0.0):
+        self.holdings = pd.Series(holdings, dtype=float)
+        self.fee = fee
+        self.waiting = {}
+
+    def send(self, orders):
+        self.waiting[orders.summary["trade_at"]] = orders.trades["trade"]
+
+    def close(self, day, prices):
+        trades = self.waiting.pop(f"{day:%Y-%m-%d}", None)
+        if trades is not None:
+            money = trades * prices
+            self.holdings = self.holdings.add(trades, fill_value=0)
+            self.holdings["cash"] -= money.sum() + self.fee * money.abs().sum()
+
+    def value(self, prices):
+        return self.holdings.drop("cash") @ prices + self.holdings["cash"]
+
+
+def follow(table, strategy, broker, first=2, skip=(), happenings=None, **options):
+    """Run `orders` every evening from the close at position `first`, and return the journal."""
+    for k in range(first, len(table)):
+        broker.close(table.index[k], table.iloc[k])
+        seen = table[: k + 1]
+        if happenings:
+            seen = happenings(k, seen)
+        if k not in skip:
+            options |= {"holdings": broker.holdings, "fee_bps": broker.fee * 1e4}
+            broker.send(mtportfolio.orders(seen, strategy, journal="journal", **options))
+    return mtportfolio.open_journal("journal")
+
+
+@pytest.mark.parametrize("lag", [1, 2])
+def test_a_year_of_orders_ends_where_the_backtest_does_but_for_what_is_explained(scratch, lag):
+    days = exchange_calendars.get_calendar("XNYS", start="2020-12-15", end="2021-12-31").sessions
+    table = prices(len(days) - 1, 3, volatility=0.015).set_axis(days)
+    mix = {"A": 0.5, "B": 0.3, "C": 0.2}
+    options = {"rebalance": "monthly", "lag": lag, "calendar": "XNYS", "trade_from": "2020-12-31"}
+    broker = Broker({"cash": 1e5}, fee=0.001)
+    deposited, wrong, corrected = days.get_indexer(["2021-04-14", "2021-08-10", "2021-08-16"])
+    missed = days.get_loc("2021-05-28") - lag
+
+    def happenings(k, seen):
+        if k == deposited:
+            broker.holdings["cash"] += 20_000
+        if wrong <= k < corrected:
+            seen = seen.copy()
+            seen.iloc[wrong:, 0] *= 1.03
+        return seen
+
+    first = days.get_loc("2020-12-31") - lag
+    journal = follow(table, mix, broker, first, [missed], happenings, **options)
+
+    summary = journal.summary
+    backtest = mtportfolio.backtest(table, mix, **options).wealth.iloc[:, 0] * 1e5
+    assert summary["backtest"] == pytest.approx(backtest.iloc[-1], rel=1e-9)
+    assert summary["account"] == pytest.approx(broker.value(table.iloc[-1]), rel=1e-12)
+    assert summary["account"] - backtest.iloc[-1] == pytest.approx(journal.gap.sum(), abs=1e-6)
+    assert summary["net_flows"] == pytest.approx(20_000, abs=1e-6)
+    grown = 20_000 * backtest.iloc[-1] / backtest["2021-04-14"]
+    assert journal.gap["flows"] == pytest.approx(grown, rel=0.02)
+    assert abs(journal.gap["rounding"]) < 200
+    assert journal.days.index[journal.days["missed"]].tolist() == [pd.Timestamp("2021-05-28")]
+    assert not journal.days["missed_trades"][:"2021-05-27"].any()
+    assert journal.gap["missed_trades"] != 0
+    assert list(summary["history_changes"]) == ["2021-08-16"]
+    assert journal.days["restated"].abs().idxmax() == pd.Timestamp("2021-08-16")
+    assert len({order["trade_at"] for order in summary["orders"]}) == 13  # With the deposit's
+
+
+def test_pending_orders_are_not_ordered_again(scratch):
+    table = dated({"A": [10.0] * 10, "B": [10.0] * 10})
+    for holdings, expected in (({"A": 700, "B": 300}, [-100, 100]), ({"cash": 1e4}, [400, 600])):
+        shutil.rmtree("journal", ignore_errors=True)
+        journal = follow(table, MIX, Broker({"cash": 0, **holdings}), lag=3)
+        assert sorted(order["trade"] for order in journal.summary["orders"]) == expected
+    with pytest.raises(mtportfolio.InputError, match="--journal"):
+        mtportfolio.orders(table, MIX, holdings={"cash": 1e4}, lag=2)
+
+
+def test_a_pending_withdrawal_is_not_invested_again(scratch):
+    table = dated({"A": [10.0] * 4, "B": [10.0] * 4})
+    options = {"holdings": {"A": 600, "B": 400}, "lag": 2, "journal": "journal", "fee_bps": 0}
+    assert (
+        mtportfolio.orders(table[:3], MIX, withdraw=1000, **options).trades["trade"].sum() == -100
+    )
+    assert mtportfolio.orders(table, MIX, **options).summary["trades"] == []
+
+
+def test_a_small_overdraft_is_paid_back_at_the_next_rebalance(scratch):
+    table = dated({"A": [10.0] * 4, "B": [10.0] * 4})
+    Path("mine.csv").write_text("asset,shares\nA,600\nB,400\ncash,-100\n")
+
+    def trades(holdings="mine.csv", **options):
+        found = mtportfolio.orders(table, MIX, holdings=holdings, fee_bps=0, **options)
+        return found.trades["trade"].tolist()
+
+    assert trades(journal="journal") == [-6, -4]
+    assert trades(journal="journal", rebalance="yearly") == [0, 0]
+    for refused in ({}, {"journal": "journal", "holdings": {"A": 600, "cash": -2000}}):
+        with pytest.raises(mtportfolio.InputError):
+            trades(**refused)
+
+
+RISING = dated({"A": [10.0, 10, 10, 10, 12, 12], "B": [10.0] * 6})
+
+
+def parts(journal):
+    return journal.gap.round(6).tolist()
+
+
+def test_a_missed_trade_by_hand(scratch):
+    broker = Broker({"cash": 1e4})
+    broker.send = lambda orders: None
+    # The backtest has 6,000 in A when that rises by a fifth.
+    assert parts(follow(RISING, MIX, broker)) == [-1200, 0, 0, 0]
+
+
+def test_rounding_by_hand(scratch):
+    # 500 shares of A where the backtest has 600
+    journal = follow(RISING, MIX, Broker({"cash": 1e4}), lot_size=250, rebalance="yearly")
+    assert parts(journal) == [0, -200, 0, 0]
+
+
+def test_a_deposit_by_hand(scratch):
+    broker = Broker({"cash": 1e4})
+
+    def deposit(k, seen):
+        if k == 3:
+            broker.holdings["cash"] += 1120
+        return seen
+
+    journal = follow(RISING, MIX, broker, happenings=deposit, rebalance="yearly", lot_size=1000)
+    assert journal.summary["net_flows"] == 1120
+    assert journal.gap["flows"] == pytest.approx(1120)  # It was never invested.
+
+
+def test_a_revised_price_by_hand(scratch):
+    def wrong_for_a_day(k, seen):
+        return seen.replace(12, 11) if k == 4 else seen
+
+    journal = follow(RISING, MIX, Broker({"cash": 1e4}), 2, (), wrong_for_a_day, rebalance="yearly")
+    assert journal.days["revised_prices"].round(6).tolist() == [0, 0, -600, 0]
+    assert parts(journal) == [0, 0, 0, 0]
+
+
+def test_a_split_is_neither_a_trade_nor_a_flow(scratch):
+    options = {"journal": "journal", "rebalance": "yearly", "fee_bps": 0}
+    mtportfolio.orders(RISING[:4], MIX, holdings={"A": 600, "B": 400}, **options)
+    mtportfolio.orders(RISING / [4, 1], MIX, holdings={"A": 2400, "B": 400}, **options)
+    assert parts(mtportfolio.open_journal("journal")) == [0, 0, 0, 0]
+
+
+def test_a_second_run_on_a_day_replaces_the_first(scratch):
+    options = {"journal": "journal", "lag": 2, "fee_bps": 0}
+    for cash in (5000, 1e4, 1e4):
+        found = mtportfolio.orders(RISING[:3], MIX, holdings={"cash": cash}, **options)
+        assert found.trades["trade"].sum() == cash / 10
+    assert (
+        mtportfolio.orders(RISING[:4], MIX, holdings={"cash": 1e4}, **options).summary["trades"]
+        == []
+    )
+    assert mtportfolio.open_journal("journal").days["account"].tolist() == [1e4, 1e4]
+    with pytest.raises(mtportfolio.InputError, match="2024-01-04"):
+        mtportfolio.orders(RISING[:3], MIX, holdings={"cash": 1e4}, **options)
+
+
+@pytest.mark.parametrize("survived", [0, 1])
+def test_a_run_that_is_killed_leaves_the_journal_whole(scratch, monkeypatch, survived):
+    before = follow(RISING[:5], MIX, Broker({"cash": 1e4})).summary
+    renames = [os.replace] * survived
+
+    def replace(*paths):
+        if not renames:
+            shutil.copytree("journal", "killed")  # With its draft, as a kill leaves it
+            raise KeyboardInterrupt
+        renames.pop()(*paths)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace)
+        with pytest.raises(KeyboardInterrupt):
+            mtportfolio.orders(RISING, MIX, holdings={"A": 1}, journal="journal", fee_bps=0)
+    assert mtportfolio.open_journal("killed").summary == before
+    mtportfolio.orders(RISING, MIX, holdings={"A": 1}, journal="killed")
+    assert len(mtportfolio.open_journal("killed").days) == 4
+
+
+def test_other_folders_and_damaged_journals_are_refused(scratch):
+    Path("notes.txt").write_text("mine")
+    for folder in (".", "notes.txt"):
+        with pytest.raises(mtportfolio.InputError, match=r"notes\.txt"):
+            mtportfolio.orders(RISING, MIX, holdings={"cash": 1}, journal=folder)
+    shutil.copytree(STORED, "journal")
+    entry = min(Path("journal/days").iterdir())
+    for content in ("{", '{"format": 2}', '{"format": 1}'):
+        entry.write_text(content)
+        with pytest.raises(mtportfolio.InputError, match=entry.name):
+            mtportfolio.report("journal")
+
+
+def test_a_journal_of_format_1_gives_its_report_and_goes_on(scratch):
+    shutil.copytree(STORED, "journal")
+    assert cli("report", "journal").exit_code == 0
+    summary = json.loads(Path("journal/summary.json").read_text())
+    assert summary == mtportfolio.open_journal("journal").summary
+    assert (summary["account"], summary["backtest"]) == pytest.approx((12_200, 11_200))
+    np.testing.assert_allclose(list(summary["parts"].values()), [0, 0, 1000, 0], atol=1e-9)
+    assert "12,200.00" in Path("journal/report.html").read_text(encoding="utf-8")
+
+    longer = dated({"A": [*RISING["A"], 12], "B": [10.0] * 7})
+    holdings = {"A": 600, "B": 400, "cash": 1000}
+    found = mtportfolio.orders(longer, MIX, holdings=holdings, journal="journal", end="2024-01-09")
+    assert found.doubts == []
