@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.reports.html import style
-from mtportfolio.reports.html.blocks import Block, Cell, Chart, Column, Section, Table, Text
+from mtportfolio.reports.html.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Chart,
+    Column,
+    Section,
+    Table,
+    Text,
+)
 from mtportfolio.reports.html.cells import figure_cell, frame_table, signed
 from mtportfolio.reports.html.page import Page
 from mtportfolio.reports.notebook import display
@@ -31,18 +40,19 @@ class _Part(NamedTuple):
 _PARTS = {
     "missed_trades": _Part(
         "Missed trades",
-        "Holding other weights than the backtest after a day that was missed, a trade that was "
+        "holding other weights than the backtest after a day that was missed, a trade that was "
         "not made as listed, or a start from other weights",
     ),
     "rounding": _Part(
-        "Rounding", "Whole shares and lots, and orders that were sized before their close"
+        "Rounding", "whole shares and lots, and orders that were sized before their close"
     ),
-    "flows": _Part("Flows", "Money paid in, less that taken out, with what it has earned since"),
+    "flows": _Part("Flows", "money paid in, less that taken out, with what it has earned since"),
     "revised_prices": _Part(
-        "Revised prices", "Prices that changed after the journal recorded them, as at a dividend"
+        "Revised prices", "prices that changed after the journal recorded them, as at a dividend"
     ),
 }
 _METHOD = (
+    "The backtest starts with the account's first value, uses the latest prices and has no flows. "
     "The journal knows holdings and closing prices, and not your broker's fills. So any cash that "
     "trades at the close do not explain counts as a flow, which includes dividends and interest."
 )
@@ -63,33 +73,27 @@ def _verdict(review: Review) -> str:
     )
 
 
-def _steps(review: Review) -> list[tuple[str, float, str]]:
-    """The rows that lead from the backtest's value to the account's, each with its meaning."""
-    parts = pd.Series(review["parts"])
-    rows = [
-        ("Backtest", review["backtest"], "The same strategy on the latest prices, with no flows")
-    ]
-    rows += [(part.title, float(parts[key]), part.meaning) for key, part in _PARTS.items()]
-    rows.append(("Real account", review["account"], "The sum of the rows above"))
-    return rows
+def _steps(review: Review) -> dict[str, float]:
+    """The sums that lead from the backtest's value to the account's."""
+    money = pd.Series(review["parts"])
+    parts = {part.title: float(money[key]) for key, part in _PARTS.items()}
+    return {"Backtest": review["backtest"], **parts, "Real account": review["account"]}
 
 
-def _gap_table(review: Review) -> Table:
-    part_titles = {part.title for part in _PARTS.values()}
+def _gap(review: Review) -> list[Block]:
+    meanings = {part.title: part.meaning for part in _PARTS.values()}
     rows = []
-    for title, money, meaning in _steps(review):
+    for title, money in _steps(review).items():
         figures = [figure_cell(money, fixed), figure_cell(money / review["backtest"], fine_percent)]
-        is_part = title in part_titles
-        if is_part:
+        if title in meanings:
             figures = [signed(cell) for cell in figures]
-        rows.append([Cell(title, bold=not is_part), *figures, Cell(meaning)])
-    columns = [
-        Column("Part", numeric=False),
-        Column("Money"),
-        Column("Of the backtest"),
-        Column("What it is", numeric=False),
+        rows.append([Cell(title), *figures])
+    columns = [Column("Part", numeric=False), Column("Money"), Column("Of the backtest")]
+    return [
+        Table("gap", "From the backtest to the account", columns, rows),
+        Bullets([f"{title}: {meaning}." for title, meaning in meanings.items()]),
+        Text(_METHOD, "note"),
     ]
-    return Table("gap", "From the backtest to the account", columns, rows, _METHOD)
 
 
 def _chart(name: str, title: str, curves: Mapping[str, tuple[pd.Series, style.Look]]) -> Chart:
@@ -121,29 +125,32 @@ def _charts(review: Review) -> list[Block]:
     ]
 
 
-def _what_happened(day: ReviewedDay, review: Review) -> list[str]:
+def _what_happened(day: ReviewedDay, is_first: bool) -> list[str]:
     least = _WORTH_A_MENTION * day["account"]
     sentences = []
-    if day["missed"]:
+    if day["missed"] and is_first:
+        sentences.append("The account began with other weights than the backtest.")
+    elif day["missed"]:
         sentences.append("A trade was missed, or was not made as it was listed.")
     if abs(day["flow"]) > least:
         verb = "paid in" if day["flow"] > 0 else "taken out"
         sentences.append(f"{fixed(abs(day['flow']))} was {verb}.")
     if abs(day["restated"]) > least:
         sentences.append(f"Restated prices changed the account by {fixed(day['restated'])}.")
-    return sentences + review["history_changes"].get(day["date"], [])
+    if day["history_changed"]:
+        sentences.append("Earlier prices were not what they had been.")
+    return sentences
 
 
 def _events(review: Review) -> list[Block]:
-    rows = []
+    items = []
     for day in review["days"]:
-        sentences = _what_happened(day, review)
+        sentences = _what_happened(day, is_first=day["date"] == review["start"])
         if sentences:
-            rows.append([Cell(day["date"]), Cell(" ".join(sentences))])
-    if not rows:
+            items.append(f"{day['date']}: {' '.join(sentences)}")
+    if not items:
         return [Text("No trade was missed, no money came or went, and no price was revised.")]
-    columns = [Column("Seen on", numeric=False), Column("What happened", numeric=False)]
-    return [Table("events", "", columns, rows)]
+    return [Bullets(items, "By the day on which the journal first showed it")]
 
 
 def _daily_table(review: Review) -> Table:
@@ -195,7 +202,7 @@ def _facts(review: Review) -> list[str]:
 
 def page_of(review: Review) -> Page:
     """The report of a journal."""
-    outcome = [Text(_verdict(review), "lead"), _gap_table(review), *_charts(review)]
+    outcome = [Text(_verdict(review), "lead"), *_gap(review), *_charts(review)]
     record = [_daily_table(review), *_orders_table(review)]
     sections = [
         Section("outcome", "The account beside its backtest", outcome, "Outcome"),
@@ -207,10 +214,10 @@ def page_of(review: Review) -> Page:
 
 def journal_text(review: Review) -> str:
     """A journal's outcome, for a terminal."""
-    rows = [[title, fixed(money)] for title, money, _ in _steps(review)]
+    rows = [[title, fixed(money)] for title, money in _steps(review).items()]
     return f"{note(_verdict(review))}\n\n{table(['Part', 'Money'], rows)}"
 
 
 def journal_html(review: Review) -> str:
     """A journal's outcome, for a notebook."""
-    return display(_title(review), _facts(review), [Text(_verdict(review)), _gap_table(review)])
+    return display(_title(review), _facts(review), [Text(_verdict(review)), *_gap(review)])

@@ -58,7 +58,7 @@ def _holidays_matter(scenario: Scenario) -> bool:
 def _notify_of_events(events: int) -> None:
     bound = [name for bit, name in _LIMITS.items() if events & bit]
     if bound:
-        notify("limited", "info", f"The trades were held back by {listing(bound)}.")
+        notify("limited", "info", f"These weights were shaped by {listing(bound)}.")
     if events & event.STRANDED:
         text = "The limits leave money in cash, as the target has too few assets to take it."
         notify("left-in-cash", "caution", text)

@@ -57,7 +57,7 @@ def _has_settled(entry: Entry | None, saved: SavedRun) -> bool:
 
 
 def _change_since(entry: Entry, view: MarketView, folder: Path) -> str | None:
-    place = f"the journal {folder}, for {entry['day']}"
+    place = f"the entry of {entry['day']} in {folder}"
     found = difference(entry["history"], view.market, view.reserved, place)
     if found is None:
         return None

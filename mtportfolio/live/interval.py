@@ -42,7 +42,7 @@ def between(
     ordered: dict[str, float] = defaultdict(float)
     spent: dict[str, float] = defaultdict(float)
     for entry in orders:
-        fills = later["earlier_prices"].get(entry["trade_at"], later["prices"])
+        fills = later["earlier_prices"].get(entry["filled_from"], later["prices"])
         for order in entry["trades"]:
             asset = order["asset"]
             value = order["trade"] * fills.get(asset, order["price"])
@@ -67,8 +67,9 @@ def between(
 def _falls_between(entry: Entry, earlier: Statement, later: Statement) -> bool:
     """Whether the later statement is the first to show an entry's trades."""
     if entry["day"] == earlier["day"]:
-        return entry["trade_at"] <= later["day"]  # At lag 0 they follow the entry's own statement.
-    return earlier["day"] < entry["trade_at"] <= later["day"]
+        # At lag 0 they follow the entry's own statement.
+        return entry["filled_from"] <= later["day"]
+    return earlier["day"] < entry["filled_from"] <= later["day"]
 
 
 class _Change(NamedTuple):

@@ -21,6 +21,8 @@ from mtportfolio.storage.sketch import sketch_of
 from mtportfolio.view.view import MarketView
 
 _SKETCH_CELLS = 2048  # Finer than a config's, at 11 kB a day
+# A week or a month ends this much earlier than was expected, at most, because of holidays.
+_EARLY_CLOSE = np.timedelta64(4, "D")
 
 
 class Recent(NamedTuple):
@@ -67,7 +69,7 @@ def recent_entries(folder: Path, view: MarketView) -> Recent:
     earlier: list[Entry] = []
     for day in reversed(before):
         entry = stored.read_entry(folder, day)
-        if earlier and entry["trade_at"] <= before[-1]:
+        if earlier and entry["filled_from"] <= before[-1]:
             break
         earlier.insert(0, entry)
     return Recent(
@@ -81,7 +83,7 @@ def recent_entries(folder: Path, view: MarketView) -> Recent:
 
 def with_pending(holdings: Holdings, recent: Recent, view: MarketView) -> Holdings:
     """The holdings once the orders for closes after today's are made, at today's prices."""
-    pending = [entry for entry in recent.earlier if entry["trade_at"] > recent.today]
+    pending = [entry for entry in recent.earlier if entry["filled_from"] > recent.today]
     column = {asset: j for j, asset in enumerate(view.assets)}
     shares = holdings.shares.copy()
     cash = holdings.cash
@@ -111,7 +113,9 @@ def statement_of(holdings: Holdings, recent: Recent, view: MarketView) -> Statem
     days = []
     if recent.previous is not None:
         days.append(recent.previous["day"])
-    days += [entry["trade_at"] for entry in recent.earlier if entry["trade_at"] < recent.today]
+    days += [
+        entry["filled_from"] for entry in recent.earlier if entry["filled_from"] < recent.today
+    ]
     earlier_prices = {}
     for day in days:
         later = view.market.relatives.iloc[_position(view, day) :]
@@ -154,19 +158,26 @@ def notify_of_changed_terms(recent: Recent, label: str, options: dict[str, objec
         notify("journal-changed", "caution", text)
 
 
-def _backtest_wealth(decision: Decision, first: Statement, first_trade_at: str) -> Array:
+def _backtest_wealth(decision: Decision, first: Statement, first_filled: str) -> Array:
     """The backtest's wealth at each close. It is in cash for as long as a new account was."""
     view = decision.view
     history = decision.history
     periods = view.market.periods
     begins = view.start
     if not first["shares"]:
-        begins = max(begins, _position(view, first_trade_at))
+        begins = max(begins, _position(view, first_filled))
     growth = history.growth[:periods].copy()
     growth[:begins] = 1
     logs = np.append(0, np.log(growth).cumsum())
     opening = _position(view, first["day"])
     return np.asarray(np.exp(logs[opening:] - logs[opening]))
+
+
+def _filled_from(trade_at: str, view: MarketView) -> str:
+    """The earliest date that the prices of a close may have."""
+    if view.clock.trading_days == 1:
+        return trade_at
+    return str(np.datetime64(trade_at) - _EARLY_CLOSE)
 
 
 class Addition(NamedTuple):
@@ -194,14 +205,16 @@ def addition_to(
     plan: Plan,
     summary: OrdersSummary,
     config: str | None,
+    buy_only: bool,
 ) -> Addition:
     """Today's entry. `config` is the fingerprint of the saved run that is being followed."""
     view = decision.view
     closes = [_as_text(day) for day in _closes(view)]
+    filled_from = _filled_from(summary["trade_at"], view)
     if recent.first is None:
-        wealth = _backtest_wealth(decision, statement, summary["trade_at"])
+        wealth = _backtest_wealth(decision, statement, filled_from)
     else:
-        wealth = _backtest_wealth(decision, recent.first, recent.first["trade_at"])
+        wealth = _backtest_wealth(decision, recent.first, recent.first["filled_from"])
     backtest = dict(zip(closes[-len(wealth) :], wealth.tolist(), strict=True))
 
     since = _position(view, (recent.previous or statement)["day"])
@@ -211,9 +224,11 @@ def addition_to(
         version=summary["version"],
         **statement,
         trade_at=summary["trade_at"],
+        filled_from=filled_from,
         due=summary["due"],
         trades=summary["trades"],
         withdrawn=summary["withdrawn"],
+        buy_only=buy_only,
         misplaced=misplaced(plan.aim.weights, decision.after),
         backtest_growth=backtest[closes[-1]] / backtest[closes[since]],
         backtest_traded=[closes[t] for t in traded[traded >= since]],

@@ -69,7 +69,7 @@ def draft(
         return Draft(orders, record=lambda: None)
     followed = None if saved is None else saved.fingerprint
     addition = journal.addition_to(
-        recent, outcome.statement, outcome.decision, outcome.plan, summary, followed
+        recent, outcome.statement, outcome.decision, outcome.plan, summary, followed, asked.buy_only
     )
     return Draft(orders, record=addition.write)
 

@@ -9,9 +9,9 @@ gain is split exactly:
     missed trades   All the rest, while the account is astray
     rounding        All the rest, while it is not
 
-An account goes astray when it makes other trades than were listed, or when the backtest trades at
-a close for which nothing was asked. It is back once it has made trades that take it to the
-backtest's weights.
+An account goes astray when it begins with other weights, makes other trades than were listed,
+leaves out the sales, or asks for no orders for a close at which the backtest trades. It is back
+once it has made trades that take it to the backtest's weights.
 """
 
 from bisect import bisect_left
@@ -36,7 +36,7 @@ class _Reviewer:
         self._entries = entries
         self._backtest = backtest
         self._closes = sorted(backtest)
-        self._asked_for = {self._close_of(entry["trade_at"]) for entry in entries}
+        self._asked_for = {self._close_of(entry["filled_from"]) for entry in entries}
         self._astray = entries[0]["misplaced"] > _ASTRAY or _repairs(entries[0])
         self._waiting = 0.0  # Money that is in the account because of a flow, and is not invested
 
@@ -54,12 +54,15 @@ class _Reviewer:
                 revised_prices=0.0,
                 flow=0.0,
                 restated=0.0,
-                missed=False,
+                missed=self._astray,
+                history_changed=False,
             )
         ]
         open_entries: list[Entry] = []  # Those whose trades no statement has shown yet
         for earlier, later in pairwise(self._entries):
-            open_entries = [entry for entry in open_entries if entry["trade_at"] > earlier["day"]]
+            open_entries = [
+                entry for entry in open_entries if entry["filled_from"] > earlier["day"]
+            ]
             open_entries.append(earlier)
             interval = between(earlier, later, open_entries, later["options"]["fee_bps"])
             days.append(self._next_day(days[-1], earlier, later, interval))
@@ -91,6 +94,7 @@ class _Reviewer:
             flow=interval.flow,
             restated=interval.restated,
             missed=missed,
+            history_changed=any(one["code"] == DATA_CHANGED for one in later["notices"]),
         )
 
     def _close_of(self, day: str) -> str:
@@ -109,7 +113,7 @@ class _Reviewer:
 
     def _idle_money(self, earlier: Entry, interval: Interval) -> float:
         """The money of flows that was in cash from the earlier entry's close on."""
-        at_once = [entry for entry in interval.orders if entry["trade_at"] == earlier["day"]]
+        at_once = [entry for entry in interval.orders if entry["filled_from"] <= earlier["day"]]
         if interval.as_listed and any(entry["trades"] for entry in at_once):
             return 0.0
         return min(self._waiting, max(earlier["cash"], 0.0))
@@ -118,7 +122,9 @@ class _Reviewer:
         """Bring the account's state up to the later entry's close."""
         for entry in interval.orders:
             if entry["due"] or entry["trades"]:
-                self._astray = entry["misplaced"] > _ASTRAY
+                # A band or a rule may take a faithful account elsewhere, because of its rounding.
+                may_differ = self._astray or entry["buy_only"]
+                self._astray = may_differ and entry["misplaced"] > _ASTRAY
             if entry["trades"] and interval.as_listed:
                 self._waiting = 0.0
             self._waiting += entry["withdrawn"]
@@ -130,16 +136,6 @@ def _repairs(first: Entry) -> bool:
     """Whether a journal begins with an account that its first trades move far."""
     traded = sum(abs(order["value"]) for order in first["trades"])
     return bool(first["shares"]) and traded > 2 * _ASTRAY * value_of(first)
-
-
-def _history_changes(entries: Sequence[Entry]) -> dict[str, list[str]]:
-    """The notices of changed history, by day."""
-    found = {}
-    for entry in entries:
-        texts = [one["text"] for one in entry["notices"] if one["code"] == DATA_CHANGED]
-        if texts:
-            found[entry["day"]] = texts
-    return found
 
 
 def review(folder: Path) -> Review:
@@ -186,5 +182,4 @@ def review(folder: Path) -> Review:
             for entry in entries
             for order in entry["trades"]
         ],
-        history_changes=_history_changes(entries),
     )

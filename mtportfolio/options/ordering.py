@@ -57,7 +57,7 @@ class OrderOptions(Options):
         heading=Heading.ORDERS,
         path="file",
     )
-    despite: tuple[str, ...] = option(
+    despite: tuple[Any, ...] = option(
         (),
         "CODE",
         f"List trades in spite of this doubt: {', '.join(DOUBTS)}. Repeatable.",

@@ -97,7 +97,8 @@ def _notify_of_size(scenario: Scenario) -> None:
 def notify_of_tasks(scenario: Scenario) -> None:
     """Say what a user of a multitask strategy should know about these tasks."""
     tasks = scenario.tasks
-    lone = [name for name in tasks.groups if name not in tasks.learning]
+    learning = set(tasks.learning)
+    lone = [name for name in tasks.groups if name not in learning]
     if lone and scenario.trading.slots == "market":
         text = f"A group of one asset follows the mean of the other tasks: {listing(lone)}."
         notify("lone-asset", "info", text)

@@ -51,9 +51,11 @@ class Entry(Statement):
     config: str | None  # The fingerprint of the saved run that the data was checked against
     notices: list[NoticeDetails]
     trade_at: str
+    filled_from: str  # Holdings at prices of this date or later include its trades.
     due: bool
     trades: list[Trade]
     withdrawn: float
+    buy_only: bool
     misplaced: float  # The share of the account that the trades leave unlike the backtest's
     backtest_growth: float  # Since the previous entry, on this day's data
     backtest_traded: list[str]  # The closes since the previous entry at which it traded
@@ -82,8 +84,11 @@ class ReviewedDay(Gap):
     account: float
     backtest: float
     flow: float  # Paid in since the previous entry
-    missed: bool  # Whether a trade since then was not made as it was listed, or never listed
+    # Whether a trade since then was not made as it was listed, or was never listed. On the first
+    # day, whether the account begins with other weights than the backtest.
+    missed: bool
     restated: float  # What the account gained because the previous entry's prices changed
+    history_changed: bool  # Whether that day's data had another history than the day before's
 
 
 class ListedTrade(Trade):
@@ -111,7 +116,6 @@ class Review(TypedDict):
     parts: Gap
     days: list[ReviewedDay]
     orders: list[ListedTrade]
-    history_changes: dict[str, list[str]]  # The notices of each day on which there were any
 
 
 def is_journal(folder: Path) -> bool:

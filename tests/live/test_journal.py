@@ -87,7 +87,7 @@ def test_a_year_of_orders_ends_where_the_backtest_does_but_for_what_is_explained
     assert journal.days.index[journal.days["missed"]].tolist() == [pd.Timestamp("2021-05-28")]
     assert not journal.days["missed_trades"][:"2021-05-27"].any()
     assert journal.gap["missed_trades"] != 0
-    assert list(summary["history_changes"]) == ["2021-08-16"]
+    assert [day["date"] for day in summary["days"] if day["history_changed"]] == ["2021-08-16"]
     assert journal.days["restated"].abs().idxmax() == pd.Timestamp("2021-08-16")
     assert len({order["trade_at"] for order in summary["orders"]}) == 13  # With the deposit's
 
@@ -109,6 +109,32 @@ def test_a_pending_withdrawal_is_not_invested_again(scratch):
         mtportfolio.orders(table[:3], MIX, withdraw=1000, **options).trades["trade"].sum() == -100
     )
     assert mtportfolio.orders(table, MIX, **options).summary["trades"] == []
+
+
+def test_a_week_that_a_holiday_ends_early_leaves_nothing_pending(scratch):
+    days = pd.date_range("2021-03-05", periods=4, freq="7D").append(
+        pd.DatetimeIndex(["2021-04-01"])
+    )
+    table = pd.DataFrame(10.0, days, ["A", "B"])
+    options = {"journal": "journal", "fee_bps": 0}
+    first = mtportfolio.orders(table[:4], MIX, holdings={"cash": 1e4}, **options)
+    assert first.summary["trade_at"] == "2021-04-02"  # Good Friday
+    second = mtportfolio.orders(table, MIX, holdings={"A": 600, "B": 400}, **options)
+    assert second.trades["after"].tolist() == second.trades["held"].tolist() == [600, 400]
+    assert not mtportfolio.open_journal("journal").days["missed"].any()
+
+
+@pytest.mark.parametrize("strategy", ["mt-eg", "olmar"])
+def test_an_account_that_trades_at_the_prices_that_it_saw_has_no_gap(scratch, strategy):
+    table = prices(15)
+    options = {"lag": 0, "fractional": True, "trade_from": table.index[3], "journal": "journal"}
+    holdings = {"cash": 1e6}
+    for k in range(3, len(table)):
+        found = mtportfolio.orders(table[: k + 1], strategy, holdings=holdings, **options)
+        holdings = {**found.trades["after"], "cash": found.summary["cash_after"]}
+    journal = mtportfolio.open_journal("journal")
+    assert not journal.days["missed"].any()
+    np.testing.assert_allclose(journal.gap, 0, atol=0.01)
 
 
 def test_a_small_overdraft_is_paid_back_at_the_next_rebalance(scratch):
@@ -138,6 +164,12 @@ def test_a_missed_trade_by_hand(scratch):
     broker.send = lambda orders: None
     # The backtest has 6,000 in A when that rises by a fifth.
     assert parts(follow(RISING, MIX, broker)) == [-1200, 0, 0, 0]
+
+
+def test_an_account_that_makes_every_listed_trade_misses_none(scratch):
+    table = prices(30)
+    journal = follow(table, "ucrp", Broker({"cash": 5000}), band=0.02, trade_from=table.index[3])
+    assert journal.gap["missed_trades"] == 0 != journal.gap["rounding"]
 
 
 def test_rounding_by_hand(scratch):
