@@ -365,7 +365,7 @@ def orders(
     buy_only: bool = False,
     lot_size: float | str | os.PathLike[str] | Mapping[str, float] | pd.Series | None = None,
     journal: str | os.PathLike[str] | None = None,
-    despite: Any = (),
+    despite: str | Sequence[str] = (),
     history: str | os.PathLike[str] | None = None,
     **options: Unpack[_Keywords],
 ) -> Orders:
@@ -419,7 +419,7 @@ def orders(
         buy_only=buy_only,
         lot_size=lot_size,
         journal=journal,
-        despite=despite,
+        despite=plain(despite),
     )
     draft = draft_orders(source, strategy, asked, history, **options)
     warn_of_faults(notice for notice in draft.orders.notices if notice.code not in asked.despite)

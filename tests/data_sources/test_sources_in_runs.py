@@ -181,7 +181,8 @@ def every_command_agrees(source, options, table, by_hand):
             assert "data-changed" not in codes(run.summary)
     weights = mtportfolio.orders(table, **by_hand).weights.to_dict()
     for words in ([source, *flags], ["--config", "sweep/config.toml"]):
-        assert json.loads(cli("orders", *words, "--json"))["weights"] == pytest.approx(weights)
+        summary = json.loads(cli("orders", *words, "--despite", "stale-prices", "--json"))
+        assert summary["weights"] == pytest.approx(weights)
     assert json.loads(cli("check", "mt-eg", source, *flags, "--json"))["passed"]
 
 

@@ -64,6 +64,15 @@ def test_the_target_is_that_after_an_overlay():
     assert trades(MIX, {"cash": 10_000}, table, rebalance="monthly", trend=5) == [600, 0]
 
 
+def test_a_rule_never_sees_what_an_overlay_holds_back():
+    table = dated({"A": np.linspace(9, 10, 40), "B": np.linspace(11, 10, 40)})
+
+    def all_in_a_once_b_is_gone(returns, held):
+        return {"A": 1} if held["A"] > 0 and held["B"] == 0 else MIX
+
+    assert trades(all_in_a_once_b_is_gone, {"A": 600, "cash": 4000}, table, trend=5) == [0, 0]
+
+
 def test_a_stated_share_waits_in_cash_and_a_proportion_is_shared():
     table = DRIFTING.assign(C=[10.0] * 10 + [None] * 30)
     assert trades({"A": 0.5, "B": 0.3, "C": 0.2}, {"cash": 1000}, table) == [50, 30, 0]
