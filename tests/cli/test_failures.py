@@ -7,7 +7,6 @@ import sys
 import threading
 
 import numpy as np
-import pandas as pd
 import pytest
 from click.testing import CliRunner
 from markets import cli, prices
@@ -36,7 +35,7 @@ def test_names_outside_the_encoding_are_spelled_out_and_json_keeps_them(scratch)
 
 def test_running_out_of_memory_is_one_line(scratch, monkeypatch):
     mtportfolio.backtest(prices(), "ucrp").save("run", report=False)
-    monkeypatch.setattr(pd, "read_parquet", lambda _: np.empty(2**58))
+    monkeypatch.setattr("pyarrow.parquet.ParquetFile", lambda _: np.empty(2**58))
     done = cli("report", "run")
     (line,) = done.stderr.splitlines()
     assert (done.exit_code, line.startswith("Error: Out of memory")) == (2, True)
