@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio.account.books import Books, Terms, new_books
+from mtportfolio.account.books import Books, Movements, Terms, new_books
 from mtportfolio.account.costs import costs_of, has_costs
 from mtportfolio.account.history import History, Money, RecordLevel, Settlements
 from mtportfolio.account.limits import Limits, limits_of, limits_set, without_limits
@@ -15,6 +15,8 @@ from mtportfolio.compiler.jit import Array, cached_kernel
 from mtportfolio.view.arrays import TRADABLE, MarketArrays
 from mtportfolio.view.gaps import no_suspensions
 from mtportfolio.view.view import MarketView
+
+Parts = tuple[Books, Terms, MarketArrays, Limits | None, Movements | None]
 
 
 def has_mandate(view: MarketView) -> bool:
@@ -36,19 +38,30 @@ def on_paper(view: MarketView) -> MarketView:
     return without_limits(view).with_terms(max_participation=None)
 
 
+def _movements_of(view: MarketView) -> Movements | None:
+    if view.flows is None and len(view.suspensions.sold) == 0:
+        return None
+    flows = np.zeros(view.length)
+    if view.flows is not None:
+        flows[view.start : len(view.flows)] = view.flows[view.start :]
+    return Movements(flows, view.suspensions)
+
+
 @cached_kernel
 def _run(
     books: Books,
     terms: Terms,
     arrays: MarketArrays,
     limits: Limits | None,
+    movements: Movements | None,
     weights: Array,
     rows: Array,
     first: int,
     stop: int,
 ) -> None:
     for t in range(first, stop):
-        step(books, terms, arrays, limits, t, weights[max(rows[t], 0)], rows[t] != NO_ORDER)
+        order = weights[max(rows[t], 0)]
+        step(books, terms, arrays, limits, movements, t, order, rows[t] != NO_ORDER)
 
 
 class Arrival(NamedTuple):
@@ -66,13 +79,14 @@ class Account:
     """One account on a view, which takes orders of one kind.
 
     Give it all its targets with `follow`, or go from one order to the next with `advance` and
-    `order`. A compiled strategy calls `step` itself, with the four tuples below.
+    `order`. A compiled strategy calls `step` itself, with its `parts`.
 
     Attributes:
         books: What it holds and what is recorded of it.
-        terms: Its stake, its flows and the rest.
+        terms: Its stake, its start and the rest.
         arrays: The market with its costs. Cash is always tradable there.
         limits: Its limits, if it has a mandate.
+        movements: Its flows and settlements, if it can have any.
         period: The next period that it will go through.
     """
 
@@ -87,18 +101,14 @@ class Account:
             self.arrays = self.arrays._replace(costs=costs_of(view, view.arrays))
             self.limits = limits_of(view)
 
-        flows = np.zeros(view.length)
-        if view.flows is not None:
-            flows[view.start : len(view.flows)] = view.flows[view.start :]
+        self.movements = _movements_of(view)
         stake = view.trading.opening_balance
         self.terms = Terms(
             start=view.start,
             stake=1.0 if stake is None else stake,
             kind=kind,
-            flows=flows,
             spans=view.spans,
             has_gaps=view.has_gaps,
-            suspensions=view.suspensions,
         )
         self.books = new_books(
             periods=view.length,
@@ -110,6 +120,11 @@ class Account:
         self._rows = np.full(view.length, NO_ORDER)
         self._orders: list[Array] = []
         self._last_order = NO_ORDER  # Its period
+
+    @property
+    def parts(self) -> Parts:
+        """The first arguments of `step`."""
+        return self.books, self.terms, self.arrays, self.limits, self.movements
 
     @property
     def held(self) -> Array:
@@ -132,6 +147,7 @@ class Account:
         if known == self.period:
             return self.books.held
         log = self.books.log
+        # An account that rehearsed was put back into cash at its start, which may be hidden too.
         opened = known < self.terms.start < self.period
         if self._last_order <= known and not opened:
             return np.asarray(log.weights[known])
@@ -139,7 +155,8 @@ class Account:
         # The order was filled at a close that is still hidden. Fill it with prices standing still.
         held = log.weights[known]
         idle_years = float(self.terms.spans[known : self.period - 1].sum())
-        opening = bool(opened or held[-1] == 1)
+        was_all_cash = held[-1] == 1
+        opening = bool(opened or was_all_cash)
         if opening:
             held = np.where(self.arrays.is_asset, 0.0, 1.0)
             idle_years = 0.0
@@ -198,7 +215,7 @@ class Account:
         if self.view.flows is not None:
             history.money = Money(flows=log.flows, invested=log.invested, closing=log.closing)
         if log.settlements.any():
-            suspensions = self.terms.suspensions
+            suspensions = self.view.suspensions
             made = np.flatnonzero(log.settlements)
             history.settlements = Settlements(
                 periods=suspensions.resumed[made],
@@ -231,8 +248,10 @@ class Account:
             arrays = arrays._replace(costs=arrays.costs._replace(impact=impact))
             if len(limits.largest_trades):
                 limits = limits._replace(largest_trades=limits.largest_trades[twice])
-        flows = np.array([0.0, arrival.flow])
-        terms = self.terms._replace(start=0, flows=flows, suspensions=no_suspensions())
+        terms = self.terms._replace(start=0)
+        movements = None
+        if arrival.flow != 0 or self.movements is not None:
+            movements = Movements(np.array([0.0, arrival.flow]), no_suspensions())
 
         books = new_books(periods=2, width=len(held), suspensions=0, with_weights=True)
         books.held[:] = held
@@ -249,7 +268,7 @@ class Account:
                 rows[1] = 0
         if limits is not None and limits.max_turnover < np.inf:
             books.state["allowance"] = limits.max_turnover * arrival.idle_years
-        _run(books, terms, arrays, limits, books.target[None].copy(), rows, 1, 2)
+        _run(books, terms, arrays, limits, movements, books.target[None].copy(), rows, 1, 2)
         log = books.log
         return History(
             arrays=arrays,
@@ -262,7 +281,7 @@ class Account:
         )
 
     def _go(self, weights: Array, rows: Array, stop: int) -> None:
-        _run(self.books, self.terms, self.arrays, self.limits, weights, rows, self.period, stop)
+        _run(*self.parts, weights, rows, self.period, stop)
         self.period = stop
 
 

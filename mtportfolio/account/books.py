@@ -26,9 +26,14 @@ class Terms(NamedTuple):
     start: int  # The period before which the stake is invested. Earlier ones are a rehearsal.
     stake: float  # The opening balance in money, or 1 if the run has none
     kind: int  # Of its targets
-    flows: Array  # periods: the money to pay in at the close before each
     spans: Array  # periods: the length of each in years
     has_gaps: bool
+
+
+class Movements(NamedTuple):
+    """The money that enters or leaves an account. One that has none compiles more quickly."""
+
+    flows: Array  # periods: the money to pay in at the close before each
     suspensions: Suspensions
 
 

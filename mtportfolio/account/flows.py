@@ -48,6 +48,8 @@ def accept_flow(books: Books, terms: Terms, arrays: MarketArrays, t: int) -> flo
     """Decide what becomes of the flow that is due. Return the money that the trade must handle."""
     state = books.state[0]
     flow = state.unpaid
+    if flow == 0:
+        return 0.0
     status = arrays.status[t]
     frozen = _frozen_share(books.held, status)
     if flow > 0 and frozen > 1 - SLACK:
@@ -70,7 +72,7 @@ def accept_flow(books: Books, terms: Terms, arrays: MarketArrays, t: int) -> flo
 
 
 @inner_kernel
-def add_cash(books: Books, status: Array, flow: float) -> None:
+def _add_cash(books: Books, status: Array, flow: float) -> None:
     """Put a flow and the last period's settlements into the cash, and set the neutral weights."""
     state = books.state[0]
     held = books.held
@@ -101,7 +103,7 @@ def add_cash(books: Books, status: Array, flow: float) -> None:
 
 
 @inner_kernel
-def can_pay_owed(books: Books, status: Array) -> bool:
+def _can_pay_owed(books: Books, status: Array) -> bool:
     """Whether a holding that is owed its part of a flow has a price again, or has left."""
     found = False
     for j in range(len(status)):
@@ -110,7 +112,7 @@ def can_pay_owed(books: Books, status: Array) -> bool:
 
 
 @inner_kernel
-def pay_owed(books: Books, status: Array) -> None:
+def _pay_owed(books: Books, status: Array) -> None:
     """Move what is owed, in the neutral weights, from the holdings that took it in proportion."""
     state = books.state[0]
     neutral = books.neutral
@@ -136,3 +138,21 @@ def pay_owed(books: Books, status: Array) -> None:
         if status[j] != FROZEN:
             owed[j] = 0.0
         state.is_owed |= owed[j] != 0
+
+
+@inner_kernel
+def move_money(books: Books, status: Array, flow: float, rebalancing: bool) -> bool:
+    """Take in whatever money moves at this close, and return whether there is any.
+
+    If there is, the neutral weights say where it belongs.
+    """
+    state = books.state[0]
+    is_owed_now = state.is_owed and _can_pay_owed(books, status)
+    moves = flow != 0 or state.settled != 0 or is_owed_now
+    if moves:
+        _add_cash(books, status, flow)
+    if is_owed_now:
+        _pay_owed(books, status)
+    if state.is_owed and rebalancing:
+        forget_owed(books)  # The target now says what each asset should have.
+    return bool(moves)

@@ -1,7 +1,7 @@
 """One period of an account: take the order, trade at the close, and hold through the period."""
 
-from mtportfolio.account.books import Books, Terms
-from mtportfolio.account.flows import accept_flow, add_cash, can_pay_owed, forget_owed, pay_owed
+from mtportfolio.account.books import Books, Movements, Terms
+from mtportfolio.account.flows import accept_flow, forget_owed, move_money
 from mtportfolio.account.ledger import drift
 from mtportfolio.account.limits import Limits
 from mtportfolio.account.rebalance import trade_freely, trade_within_limits
@@ -21,6 +21,7 @@ def step(
     terms: Terms,
     arrays: MarketArrays,
     limits: Limits | None,
+    movements: Movements | None,
     t: int,
     order: Array,
     ordered: bool,
@@ -32,35 +33,30 @@ def step(
         _open(books, terms)
     if ordered:
         take_order(books, order, terms.kind)
-    note_sales(books, terms.suspensions, t)
 
     # An order starts a rebalance, and so does the schedule if the last one was deferred.
     starts = ordered or (state.deferred and arrays.scheduled[t])
     rebalancing = starts or can_go_on(books, status)
 
     flow = 0.0
-    state.unpaid += terms.flows[t]
-    if state.unpaid != 0:
+    money_moves = False
+    if movements is not None:
+        note_sales(books, movements.suspensions, t)
+        state.unpaid += movements.flows[t]
         flow = accept_flow(books, terms, arrays, t)
-    is_owed_now = state.is_owed and can_pay_owed(books, status)
-    money_moves = flow != 0 or state.settled != 0 or is_owed_now
+        money_moves = move_money(books, status, flow, rebalancing)
 
     if rebalancing or money_moves or (terms.has_gaps and _must_sell(books, status)):
-        if money_moves:
-            add_cash(books, status, flow)
-        elif limits is not None or not rebalancing:  # A free rebalance needs no neutral weights.
+        is_free_rebalance = rebalancing and limits is None  # It needs no neutral weights.
+        if not money_moves and not is_free_rebalance:
             copy_row(books.held, books.neutral)
-        if is_owed_now:
-            pay_owed(books, status)
-        if state.is_owed and rebalancing:
-            forget_owed(books)  # The target now says what each asset should have.
 
         if limits is None:
             costs = trade_freely(books, terms, arrays, t, rebalancing)
         else:
             costs = trade_within_limits(books, terms, arrays, limits, t, rebalancing, starts)
         _pay(books, t, costs, flow)
-    _hold(books, terms, arrays, t)
+    _hold(books, terms, arrays, movements, t)
 
 
 @inner_kernel
@@ -105,7 +101,9 @@ def _pay(books: Books, t: int, costs: tuple[float, float, float], flow: float) -
 
 
 @inner_kernel
-def _hold(books: Books, terms: Terms, arrays: MarketArrays, t: int) -> None:
+def _hold(
+    books: Books, terms: Terms, arrays: MarketArrays, movements: Movements | None, t: int
+) -> None:
     """Carry the holdings through period t, and record it."""
     state = books.state[0]
     log = books.log
@@ -115,8 +113,8 @@ def _hold(books: Books, terms: Terms, arrays: MarketArrays, t: int) -> None:
     invested = state.value
     growth = drift(books.held, arrays.relatives[t])
     state.value = min(max(invested * growth, _SMALLEST_VALUE), _LARGEST_VALUE)
-    if len(books.claims):
-        settle_sales(books, terms.suspensions, arrays, t, invested)
+    if movements is not None:
+        settle_sales(books, movements.suspensions, arrays, t, invested)
         growth += state.settled / invested
 
     log.growth[t] = (1 - log.cost[t]) * growth

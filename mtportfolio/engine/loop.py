@@ -15,9 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from mtportfolio.account.account import Account
-from mtportfolio.account.books import Books, Terms
-from mtportfolio.account.limits import Limits
+from mtportfolio.account.account import Account, Parts
 from mtportfolio.account.step import step
 from mtportfolio.account.targets import PROPORTIONS, Targets, on_schedule
 from mtportfolio.compiler.jit import Array, macro_kernel
@@ -75,20 +73,20 @@ def trade_online(
     decide: Callable[..., None],
     state: Any,
     arrays: MarketArrays,
-    account: tuple[Books, Terms, MarketArrays, Limits | None],
+    account: Parts,
 ) -> None:
     """Run a strategy that needs the account's books.
 
     Its kernels are `observe(state, arrays, s)` and `decide(state, arrays, t, books)`, which writes
     `state.order`.
     """
-    books, terms, costed, limits = account
+    books, terms, costed, limits, movements = account
     for t in range(len(arrays.relatives)):
         released = last_released(arrays, t)
         if released >= 0:
             observe(state, arrays, released)
         decide(state, arrays, t, books)
-        step(books, terms, costed, limits, t, state.order, arrays.scheduled[t])
+        step(books, terms, costed, limits, movements, t, state.order, arrays.scheduled[t])
 
 
 def online_trader(
@@ -97,8 +95,7 @@ def online_trader(
     """A strategy whose `loop` calls `trade_online`. `start(view, **params)` makes its state."""
 
     def trade(view: MarketView, account: Account, **params: Any) -> None:
-        parts = (account.books, account.terms, account.arrays, account.limits)
-        loop(start(view, **params), view.arrays, parts)
+        loop(start(view, **params), view.arrays, account.parts)
         account.note_compiled_run()
 
     return Trader(trade, kind)
