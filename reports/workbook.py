@@ -16,6 +16,7 @@ _MAX_NAME = 26  # Excel allows 31 letters in a sheet's name, and a number may be
 _NOT_IN_NAME = re.compile(r"[\[\]:*?/\\'_-]")
 _MIN_WIDTH = 11  # Of a column, in letters
 _MAX_WIDTH = 50
+_OF_MONEY = ("Balance", "Contributions", "Money by year")  # A saver's workbook opens on these.
 _UNITS = (
     "Numbers are at full precision. Percentages and points are fractions: 0.05 is 5% or 5 points."
 )
@@ -79,6 +80,8 @@ def _sheets(sections: Sequence[Section]) -> dict[str, _Sheet]:
         if isinstance(block, Table):
             name = _NOT_IN_NAME.sub(" ", block.name).capitalize()[:_MAX_NAME]
             sheets.setdefault(name, _Sheet(block.note)).add(block, choices)
+    if _OF_MONEY[0] in sheets:
+        return {name: sheets[name] for name in _OF_MONEY if name in sheets} | sheets
     return sheets
 
 

@@ -64,7 +64,7 @@ def _plan(view: MarketView, mixes: Sequence[Params], _: RecordLevel) -> list[Tar
 
 FIXED_MIX = Strategy(
     "fixed-mix",
-    "Your weights by asset or group, as in fixed-mix:SPY=0.6,AGG=0.4",
+    "Your weights by asset or group (fixed-mix:NAME=WEIGHT,...)",
     "",
     Planner(_plan),
     any_parameter=Parameter(0.0, "its weight", high=100),

@@ -290,8 +290,8 @@ class TradingOptions(Options):
     flows: Any = option(
         None,
         "AMOUNT/SCHEDULE|FILE",
-        "Deposits or withdrawals, such as 500/monthly or -40000/yearly, or a file with columns "
-        "date,amount.",
+        "Deposits or withdrawals at the end of each week, month, quarter or calendar year, such as "
+        "500/monthly or -40000/yearly. Or a file with columns date,amount.",
         heading=Heading.MONEY,
         path="flows",
         label="Deposits and withdrawals",

@@ -25,8 +25,8 @@ _NOTE = (
     "unit first staked, and the net figures add up to the final wealth less 1."
 )
 _MONEY_NOTE = (
-    "In money they add up to the final balance less what was paid in. That depends on when the "
-    "money came, so an asset that fell can still have made some."
+    "In money they add up to the account's gain after costs. That depends on when the money came, "
+    "so an asset that fell can still have made some."
 )
 
 

@@ -3,14 +3,14 @@
 import numpy as np
 
 from mtportfolio.reports.html import style
-from mtportfolio.reports.html.blocks import Block, Chart
+from mtportfolio.reports.html.blocks import Block, Chart, Text
 from mtportfolio.reports.html.style import Look
 from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.html.thinning import outline
 from mtportfolio.reports.text.answers import Answer
-from mtportfolio.reports.text.money import BALANCE, depleted_on, ran_out, story
+from mtportfolio.reports.text.money import AFTER_DEPLETION, BALANCE, depleted_on, ran_out, story
 from mtportfolio.reports.text.numbers import sum_of_money
-from mtportfolio.reports.text.phrases import joined, sentences
+from mtportfolio.reports.text.phrases import sentences
 from mtportfolio.reports.view import View
 from mtportfolio.storage.summaries import is_in_money
 
@@ -25,11 +25,17 @@ def accounts(view: View) -> list[str]:
     return [label for label in view.entries if "balance" in view.data.run_tables[label].periods]
 
 
-def _others_ran_out(view: View, labels: list[str]) -> str:
-    emptied = [view.name(label) for label in labels if depleted_on(view.entries[label])]
-    if len(emptied) > _MAX_NAMED:
-        return f"It ran out with {len(emptied)} other strategies."
-    return f"It ran out with {joined(emptied)}." if emptied else ""
+def emptied(view: View) -> list[str]:
+    """The strategies whose money ran out."""
+    return [label for label in accounts(view) if depleted_on(view.entries[label])]
+
+
+def _others_ran_out(view: View, label: str) -> str:
+    others = [other for other in emptied(view) if other != label]
+    if len(others) > _MAX_NAMED:
+        return f"It ran out with {len(others)} other strategies."
+    each = [f"With {view.name(other)}, it {ran_out(view.entries[other])}." for other in others]
+    return sentences(*each)
 
 
 def answer(view: View) -> Answer | None:
@@ -44,7 +50,7 @@ def answer(view: View) -> Answer | None:
         short = f"It {ran_out(entry)}."
     elif entry["paid_out"]:
         short = f"It lasted, and ended at {sum_of_money(entry['final_balance'])}."
-    others = _others_ran_out(view, [other for other in labels if other != label])
+    others = _others_ran_out(view, label)
     return Answer(short, sentences(story(view.name(label), entry), others))
 
 
@@ -77,4 +83,7 @@ def balance(view: View) -> list[Block]:
     labels = accounts(view)
     if not labels:
         return []
-    return [*balance_table(view), _chart(view, labels)]
+    blocks = [*balance_table(view), _chart(view, labels)]
+    if emptied(view):
+        blocks.append(Text(AFTER_DEPLETION, "warning"))
+    return blocks

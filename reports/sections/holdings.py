@@ -145,7 +145,8 @@ def _weight_rows(held: list[tuple[str, float]], cash: float, most: int) -> list[
 
 
 def _next(view: View, label: str) -> list[Block]:
-    if view.is_hindsight(label):
+    is_empty = view.entries[label].get("final_balance") == 0
+    if view.is_hindsight(label) or is_empty:
         return []
     row = view.data.run_tables[label].next_weights.iloc[0]
     weights = zip(row.index.tolist(), row.tolist(), strict=True)

@@ -7,7 +7,8 @@ from mtportfolio.reports.sections import balance, capacity
 from mtportfolio.reports.sections.cautions import is_look_ahead
 from mtportfolio.reports.text import answers
 from mtportfolio.reports.text.answers import SIGNIFICANCE, Answer
-from mtportfolio.reports.text.numbers import chance, counted, wealth
+from mtportfolio.reports.text.money import received
+from mtportfolio.reports.text.numbers import chance, counted, sum_of_money, wealth
 from mtportfolio.reports.text.phrases import joined, sentences
 from mtportfolio.reports.view import View
 from mtportfolio.storage.ranking import outcome
@@ -71,6 +72,23 @@ def _winner(view: View) -> Answer:
         f"{view.ended(view.benchmark)} for the benchmark, {view.name(view.benchmark)}."
     )
     return Answer(short, sentences(result, _standing(view, named), _index_ended(view, best)))
+
+
+def _winner_in_money(view: View) -> Answer:
+    """Wealth per unit goes on after an account is empty, so then only money can name the winner."""
+    if not set(balance.emptied(view)).intersection(view.contenders):
+        return _winner(view)
+    leader = view.contenders[0]
+    on_paper = f"With no withdrawals, {leader} would have turned 1 into {view.ended(leader)}."
+    got = {label: received(view.entries[label]) for label in view.contenders}
+    if len(got) == 1:
+        return Answer("Nobody, since the money ran out.", on_paper)
+    best, second, *_ = sorted(got, key=lambda label: -got[label])
+    said = (
+        f"With what is left, it paid {sum_of_money(got[best])}, against "
+        f"{sum_of_money(got[second])} for {view.name(second)}."
+    )
+    return Answer(f"{view.name(best)} paid the most.", sentences(said, on_paper))
 
 
 def _after_selection(view: View, said: str) -> Answer:
@@ -154,7 +172,7 @@ def verdict(view: View) -> Answers:
     """The questions that this run can answer."""
     found = {
         balance.QUESTION: balance.answer(view),
-        WHO: _winner(view),
+        WHO: _winner_in_money(view),
         LUCK: _luck(view),
         SHARING: _sharing(view),
         capacity.QUESTION: capacity.answer(view),

@@ -6,7 +6,7 @@ from mtportfolio.reports.text import answers, factors, fields
 from mtportfolio.reports.text.borrowed import borrowing_note
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.fields import Field
-from mtportfolio.reports.text.money import BALANCE, ran_out
+from mtportfolio.reports.text.money import AFTER_DEPLETION, BALANCE, ran_out
 from mtportfolio.reports.text.numbers import counted, marked, money, points
 from mtportfolio.reports.text.signals import evidence_table
 from mtportfolio.storage.summaries import MarketSummary, is_in_money
@@ -44,6 +44,8 @@ def _balance(summary: MarketSummary) -> str:
     for label, entry in summary["strategies"].items():
         if entry["depleted"] is not None:
             lines.append(note(f"With {label}, the money {ran_out(entry)}."))
+    if len(lines) > 1:
+        lines.append(note(AFTER_DEPLETION))
     return "\n".join(lines)
 
 

@@ -4,6 +4,11 @@ from mtportfolio.reports.text.fields import Field
 from mtportfolio.reports.text.numbers import MISSING, Number, percent, sum_of_money
 from mtportfolio.storage.summaries import Entry, MarketSummary
 
+AFTER_DEPLETION = (
+    "Final wealth, CAGR and the other figures per unit go on after the money ran out, as if "
+    "nothing had been taken out."
+)
+
 
 def gain_of(entry: Entry) -> Number:
     """What the investments earned after costs: the change in the balance, less the flows."""
@@ -12,6 +17,11 @@ def gain_of(entry: Entry) -> Number:
         return None
     put_in = (entry["opening_balance"] or 0) + (entry["paid_in"] or 0)
     return final + (entry["paid_out"] or 0) - put_in
+
+
+def received(entry: Entry) -> float:
+    """All that the saver got: the withdrawals and the final balance."""
+    return (entry["paid_out"] or 0) + (entry["final_balance"] or 0)
 
 
 def depleted_on(entry: Entry) -> str | None:

@@ -126,6 +126,7 @@ def test_a_saver_gets_the_money_in_the_terminal_the_folder_and_the_workbook(scra
     )
     sheets = pd.read_excel("run/tables.xlsx", sheet_name=None)
     gain = pytest.approx(final - 10000 - 13 * 500)
+    assert next(iter(sheets)) == "Balance"
     assert sheets["Balance"]["Gain"].item() == gain
     assert sheets["Money by year"]["Gain"].sum() == gain
     assert sheets["Money by year"]["Paid in"].tolist() == [11 * 500 + 500, 500]
@@ -139,6 +140,19 @@ def test_the_day_on_which_the_money_ran_out_is_said():
     assert result.balance.loc[day:, "ucrp"].eq(0).all()
     for shown in (repr(result), text_of(result._repr_html_())):
         assert shown.count(day) >= 2  # In the table, and in a sentence
+
+
+def test_when_the_money_runs_out_the_winner_is_the_one_that_paid_the_most(tmp_path):
+    table = dated({"A": [1, 0.5, 0.5, 9], "B": [1, 1, 1, 1]})
+    mixes = {"late": {"A": 1}, "steady": {"B": 1}}
+    flows = pd.Series([-200], table.index[[1]])
+    result = mtportfolio.backtest(table, mixes, initial=100, flows=flows, fee_bps=0)
+    assert result.metrics["final_wealth"].tolist() == pytest.approx([9, 1])
+    assert result.metrics["paid_out"].tolist() == pytest.approx([50, 100])
+    answer = text_of(result._repr_html_()).split("Who won?")[1]
+    assert answer.split()[0] == "steady"
+    result.save(tmp_path)
+    assert "Next weights" not in pd.read_excel(tmp_path / "tables.xlsx", sheet_name=None)
 
 
 def test_a_held_table_is_shown_under_both_timings():

@@ -11,9 +11,9 @@ from datetime import datetime
 from pathlib import Path
 from unittest.mock import Mock
 
-import pandas as pd
 import pytest
 from markets import prices
+from pyarrow import parquet
 
 import mtportfolio
 from mtportfolio.storage import folder as folders
@@ -147,12 +147,13 @@ def test_two_runs_in_one_second_get_a_folder_each(scratch, monkeypatch):
 
 def test_a_run_replaced_while_it_is_opened_is_read_again(tmp_path, monkeypatch):
     mtportfolio.backtest(prices(), "ucrp").save(tmp_path, report=False)
-    later, read = mtportfolio.backtest(prices(seed=1), "ucrp"), pd.read_parquet
+    later = mtportfolio.backtest(prices(seed=1), "ucrp")
+    read = parquet.ParquetFile
 
     def overtaken(path):
-        monkeypatch.setattr(pd, "read_parquet", read)
+        monkeypatch.setattr(parquet, "ParquetFile", read)
         later.save(tmp_path, report=False)
         return read(path)
 
-    monkeypatch.setattr(pd, "read_parquet", overtaken)
+    monkeypatch.setattr(parquet, "ParquetFile", overtaken)
     assert mtportfolio.open_run(tmp_path).summary == later.summary
