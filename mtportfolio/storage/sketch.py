@@ -9,6 +9,7 @@ two neighbouring returns in opposite directions. Dates, names and gaps must matc
 import base64
 import hashlib
 from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -88,10 +89,13 @@ def _span_edges(periods: int, spans: int) -> NDArray[np.int64]:
 
 
 def _sums(part: _Part, spans: int, sets: int) -> NDArray[np.float64]:
-    logs = np.log(part.relatives)
-    logs[np.isnan(logs)] = 0
-    logs[1::2] *= -1
-    by_asset = np.add.reduceat(logs, _span_edges(len(logs), spans)[:-1])
+    by_asset = np.zeros((spans, len(part.assets)))
+    for span, (start, stop) in enumerate(pairwise(_span_edges(len(part.relatives), spans))):
+        logs = np.log(part.relatives[start:stop])  # A span at a time, to spare the memory
+        logs[np.isnan(logs)] = 0
+        first_odd_period = (start + 1) % 2
+        logs[first_odd_period::2] *= -1
+        by_asset[span] = logs.sum(axis=0)
     return np.column_stack([by_asset[:, first::sets].sum(axis=1) for first in range(sets)])
 
 
