@@ -20,7 +20,6 @@ from mtportfolio.storage.summaries import (
 FORMAT = 1  # Of run folders. `docs/runs.md` describes it.
 
 T = TypeVar("T")
-Summary = dict[str, Any]  # Of orders
 
 
 @dataclass(frozen=True)
