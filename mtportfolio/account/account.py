@@ -9,18 +9,12 @@ from mtportfolio.account.books import Books, Log, Terms, new_books, new_log
 from mtportfolio.account.costs import costs_of, has_costs
 from mtportfolio.account.history import History, Money, RecordLevel, Settlements
 from mtportfolio.account.limits import Limits, limits_of, limits_set, without_limits
-from mtportfolio.account.margin import (
-    Margin,
-    margin_of,
-    refuse_unpriced_debt,
-    refuse_unpriced_targets,
-)
+from mtportfolio.account.margin import Margin, margin_of, refuse_unpriced_debt
 from mtportfolio.account.phases import BUILDING, INVESTED, NEW, WORKING
 from mtportfolio.account.step import Trade, open_books, step, trade_at_close
 from mtportfolio.account.targets import (
     NO_ORDER,
     NO_TARGET,
-    REPLICA,
     STATED,
     Order,
     Targets,
@@ -169,10 +163,6 @@ class Account:
     def follow(self, targets: Targets, stop: int | None = None) -> None:
         """Go on with these targets up to the close before period `stop`, or else to the end."""
         self._targets = targets
-        # A replica's weights were held by another account, whose fees may have overdrawn it.
-        if self.margin is not None and targets.kind != REPLICA:
-            periods = np.flatnonzero(targets.rows != NO_ORDER)
-            refuse_unpriced_targets(self.view, targets.weights[targets.rows[periods]], periods)
         if targets.overlaid is not None:
             self.terms.kinds[targets.overlaid.orders] = STATED
         weights = np.require(targets.weights, float, ["C", "W"])
@@ -186,7 +176,6 @@ class Account:
     def order(self, target: Array) -> None:
         """Order these weights at the present close, and go through the period that follows it."""
         self._orders[self.period] = target
-        refuse_unpriced_targets(self.view, target[None], np.array([self.period]))
         self._go(target[None], self._always, self.period + 1)
 
     def note_compiled_run(self, orders: Array) -> None:
@@ -229,20 +218,35 @@ class Account:
             history.overlaid = history.targets.overlaid
         if self.view.plan is not None:
             history.money = Money(flows=log.flows, invested=log.invested, closing=log.closing)
-        if log.settlements.any():
-            suspensions = self.view.suspensions
-            made = np.flatnonzero(log.settlements)
-            history.settlements = Settlements(
-                periods=suspensions.resumed[made],
-                assets=self.arrays.columns[suspensions.columns[made]],
-                amounts=log.settlements[made],
-            )
+        history.settlements = self._settlements()
         return history
+
+    def _settlements(self) -> Settlements | None:
+        amounts = self.log.settlements
+        financed = np.zeros(len(amounts), bool)
+        borrow = cash = np.zeros(len(amounts))
+        if self.margin is not None:
+            financed = self.margin.financed
+            borrow = self.margin.late_borrow
+            cash = self.margin.late_cash
+        made = np.flatnonzero((amounts != 0) | financed)
+        if len(made) == 0:
+            return None
+        suspensions = self.view.suspensions
+        return Settlements(
+            periods=suspensions.resumed[made],
+            assets=self.arrays.columns[suspensions.columns[made]],
+            amounts=amounts[made],
+            financed=financed[made],
+            borrow=borrow[made],
+            cash=cash[made],
+        )
 
     def _go(self, weights: Array, rows: Array, stop: int) -> None:
         _run(*self.parts, weights, rows, self.period, stop)
         if self.margin is not None:
-            refuse_unpriced_debt(self.view, self.margin, max(self.period, self.terms.start), stop)
+            first = max(self.period, self.terms.start)
+            refuse_unpriced_debt(self.view, self.margin, self.log, first, stop)
         self.period = stop
 
     def reopened(self, start: int, payments: Payments | None, rehearses: bool) -> "Account":

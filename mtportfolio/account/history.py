@@ -35,11 +35,15 @@ class Settlements(NamedTuple):
     periods: Array
     assets: Array  # Positions in the market
     amounts: Array  # Per unit of the value that the period began with, after its costs
+    financed: Array  # Whether the account was signed, and so also paid for the time between
+    borrow: Array  # The borrow fee for that time, in the unit of the amounts
+    cash: Array  # The interest on cash that was made up for that time, or taken back, likewise
 
     def since(self, first: int) -> "Settlements":
         """Those from period `first` on, which becomes period 0."""
         later = self.periods >= first
-        return Settlements(self.periods[later] - first, self.assets[later], self.amounts[later])
+        kept = Settlements(*(column[later] for column in self))
+        return kept._replace(periods=kept.periods - first)
 
 
 @dataclass(slots=True)

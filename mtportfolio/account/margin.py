@@ -10,15 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mtportfolio.account.books import SLACK, Books
+from mtportfolio.account.books import SLACK, Books, Log
 from mtportfolio.account.costs import liquid_share
+from mtportfolio.account.events import REBALANCE
 from mtportfolio.compiler.jit import Array, compact_kernel
 from mtportfolio.errors import InputError, as_typed
 from mtportfolio.view.arrays import ABSENT, FROZEN, MarketArrays
 from mtportfolio.view.view import MarketView
-
-_ROUNDED_SUM = 1e-3  # Weights that were rounded when they were saved may sum to this much over 1.
-_INCIDENTAL_DEBT = 0.02  # Of an account. Fees and skipped trades may overdraw it by this much.
 
 
 class Margin(NamedTuple):
@@ -33,6 +31,9 @@ class Margin(NamedTuple):
     interest: Array  # periods: the spread on debt, in the same unit
     debt: Array  # periods: the cash that is owed, in the same unit
     unpaid: Array  # periods: the share of a ruinous loss that the account could not bear
+    financed: Array  # suspensions: whether each was settled with what holding it would have cost
+    late_borrow: Array  # suspensions: the part of `borrow` that each settlement paid
+    late_cash: Array  # suspensions: the interest on cash that each one made up, or took back
 
 
 def margin_of(view: MarketView) -> Margin | None:
@@ -42,6 +43,7 @@ def margin_of(view: MarketView) -> Margin | None:
         return None
     fees = view.rules.borrow_fees_of(view.assets, trading.borrow_fee)
     borrow, interest, debt, unpaid = np.zeros((4, view.length))
+    suspensions = len(view.suspensions.sold)
     return Margin(
         max_leverage=math.inf if view.is_paper else trading.max_leverage,
         call_above=math.inf if view.is_paper else 1 / trading.maintenance_margin,
@@ -52,47 +54,33 @@ def margin_of(view: MarketView) -> Margin | None:
         interest=interest,
         debt=debt,
         unpaid=unpaid,
+        financed=np.zeros(suspensions, bool),
+        late_borrow=np.zeros(suspensions),
+        late_cash=np.zeros(suspensions),
     )
 
 
-def _is_debt_unpriced(view: MarketView) -> bool:
+def refuse_unpriced_debt(view: MarketView, margin: Margin, log: Log, first: int, stop: int) -> None:
+    """Stop if the account owed cash in these periods, unless the user has said what cash earns.
+
+    A target may borrow, and so may fees, a skipped trade, or longs that lose the short which paid
+    for them. Nothing is scored in the padding, so only an order can borrow there.
+    """
     trading = view.trading
-    is_priced = trading.cash_rate is not None or trading.risk_free is not None
-    return not (trading.max_leverage is None or is_priced or view.is_paper)
-
-
-def _unpriced_debt(view: MarketView, period: int, debt: float) -> InputError:
-    return InputError(
-        f"The weights for {view.when(period)} borrow {debt:.1%} of the account, and debt at 0% "
-        f"would flatter them. Give {as_typed('--risk-free', placeholder='SOURCE')}, or "
+    if trading.cash_rate is not None or trading.risk_free is not None or view.is_paper:
+        return
+    periods = first + np.flatnonzero(margin.debt[first:stop] > SLACK)
+    periods = periods[(periods < view.market.periods) | (log.events[periods] & REBALANCE != 0)]
+    if len(periods) == 0:
+        return
+    period = int(periods[0])
+    share = np.format_float_positional(100 * margin.debt[period], 2, fractional=False, trim="-")
+    raise InputError(
+        f"In the period ending {view.when(period)} the account is in debt by {share}% of its "
+        f"value, and debt at 0% would flatter it. Give "
+        f"{as_typed('--risk-free', placeholder='SOURCE')}, or "
         f"{as_typed('--cash-rate', placeholder='RATE')}, which may be 0."
     )
-
-
-def refuse_unpriced_targets(view: MarketView, targets: Array, periods: Array) -> None:
-    """Stop at a target that borrows money, unless the user has said what cash earns."""
-    if not _is_debt_unpriced(view):
-        return
-    borrows = np.flatnonzero(targets[:, -1] < 0)
-    assets = targets[borrows, :-1]
-    scales = np.minimum(view.trading.max_leverage / np.abs(assets).sum(axis=1), 1)
-    nets = assets.sum(axis=1) * scales
-    in_debt = nets > 1 + _ROUNDED_SUM
-    if in_debt.any():
-        first = in_debt.argmax()
-        raise _unpriced_debt(view, int(periods[borrows[first]]), nets[first] - 1)
-
-
-def refuse_unpriced_debt(view: MarketView, margin: Margin, first: int, stop: int) -> None:
-    """Stop likewise if the account borrowed in these periods, though no target told it to.
-
-    It does when a short that was to pay for longs cannot be opened, or is closed.
-    """
-    if not _is_debt_unpriced(view):
-        return
-    periods = first + np.flatnonzero(margin.debt[first:stop] > _INCIDENTAL_DEBT)
-    if len(periods):
-        raise _unpriced_debt(view, int(periods[0]), margin.debt[periods[0]])
 
 
 def relatives_held(weights: Array, arrays: MarketArrays, rows: slice) -> Array:

@@ -17,7 +17,7 @@ from mtportfolio.account.phases import NEW, phase_at_opening
 from mtportfolio.account.rebalance import note_outcome, trade_freely, trade_within_limits
 from mtportfolio.account.signed import trade_signed
 from mtportfolio.account.standing import can_go_on, is_deferred, take_order
-from mtportfolio.account.suspensions import note_sales, settle_sales
+from mtportfolio.account.suspensions import finance_sales, note_sales, settle_sales
 from mtportfolio.account.targets import NO_TARGET
 from mtportfolio.compiler.jit import Array, cached_kernel, compact_kernel, inner_kernel
 from mtportfolio.market.market import MIN_RELATIVE
@@ -200,6 +200,7 @@ def _carry_on_margin(
     held = books.held
     growth = carry_signed(held, terms, arrays, margin, t)
     settled = settle_sales(books, terms, arrays, t, state.value, log.settlements)
+    settled += finance_sales(books, terms, arrays, margin, t)
     held[len(held) - 1] += settled
     growth += settled
     if growth > MIN_RELATIVE:

@@ -11,13 +11,18 @@ start of the period in which the prices return, that period's growth gains
 
 Money that is paid in or taken out meanwhile buys or gives up its share of the claim, as it does of
 every holding. So a payment changes no time-weighted figure.
+
+A signed account then also pays for the time between, in which it really still had the position. A
+short pays its borrow fee on its last price, and gets the interest on the cash that closed it. What
+a long brought in was a loan, and pays the rate of cash and the spread.
 """
 
 import numpy as np
 
 from mtportfolio.account.books import SLACK, Books, Terms
 from mtportfolio.account.costs import liquid_share
-from mtportfolio.compiler.jit import Array, cached_kernel, inner_kernel
+from mtportfolio.account.margin import Margin
+from mtportfolio.compiler.jit import Array, cached_kernel, compact_kernel, inner_kernel
 from mtportfolio.view.arrays import MarketArrays
 from mtportfolio.view.gaps import Suspensions
 
@@ -74,6 +79,37 @@ def settle_sales(
             gains[k] *= paid / due
     state.settled = paid * invested
     return paid
+
+
+@compact_kernel
+def finance_sales(
+    books: Books, terms: Terms, arrays: MarketArrays, margin: Margin, t: int
+) -> float:
+    """Charge a signed account for the time since the sales that are settled in period t.
+
+    Return what that adds to it, per unit of the value that the period began with.
+    """
+    suspensions = terms.suspensions
+    cash = len(books.held) - 1
+    added = 0.0
+    for k in range(len(suspensions.resumed)):
+        if suspensions.resumed[k] != t or books.claims[k] == 0:
+            continue
+        years = 0.0
+        cash_growth = 1.0
+        for period in range(suspensions.sold[k], t + 1):
+            years += terms.spans[period]
+            cash_growth *= arrays.relatives[period, cash]
+        position = books.claims[k] / books.state[0].wealth
+        borrow = years * margin.borrow_fees[suspensions.columns[k]] * max(-position, 0.0)
+        spread = years * margin.spread * max(position, 0.0)
+        margin.financed[k] = True
+        margin.late_borrow[k] = borrow
+        margin.late_cash[k] = -position * (cash_growth - 1)
+        margin.borrow[t] += borrow
+        margin.interest[t] += spread
+        added += margin.late_cash[k] - borrow - spread
+    return added
 
 
 def settlement_factors(

@@ -94,16 +94,34 @@ def _trades(scenario: Scenario, tables: RunTables, history: History) -> _Trades:
     return _Trades(prices, weights, stake, invested, shares, flows)
 
 
-def _settlements(scenario: Scenario, history: History) -> list[tuple[int, int, int]]:
-    """Each settled sale's asset, the row before the sale, and the row of its settlement."""
-    if history.settlements is None:
+class _Settled(NamedTuple):
+    """A provisional sale that was settled."""
+
+    asset: int
+    last_held: int  # The row before the sale
+    row: int  # That of the settlement
+    is_financed: bool
+
+
+def _settlements(scenario: Scenario, history: History) -> list[_Settled]:
+    made = history.settlements
+    if made is None:
         return []
     found = []
     quoted = scenario.arrays.quoted[:, np.argsort(scenario.arrays.columns[:-1])]
-    for period, asset in zip(history.settlements.periods, history.settlements.assets, strict=True):
+    for period, asset, financed in zip(made.periods, made.assets, made.financed, strict=True):
         last_held = np.flatnonzero(quoted[: period + 1, asset] != ABSENT)[-1]
-        found.append((int(asset), int(last_held), int(period) + 1))
+        found.append(_Settled(int(asset), int(last_held), int(period) + 1, bool(financed)))
     return found
+
+
+def _financing(scenario: Scenario, asset: int, position: float, gap: slice) -> float:
+    """What a position of this worth costs over the periods between its sale and its settlement."""
+    trading = scenario.trading
+    fees = scenario.rules.borrow_fees_of(scenario.market.assets, trading.borrow_fee)
+    rate = trading.margin_spread if position > 0 else fees[asset]
+    interest = position * (scenario.cash[gap].prod() - 1)
+    return float(interest + abs(position) * rate * scenario.spans[gap].sum())
 
 
 def _outside_money(scenario: Scenario, history: History, trades: _Trades) -> Array:
@@ -116,13 +134,17 @@ def _outside_money(scenario: Scenario, history: History, trades: _Trades) -> Arr
     money = trades.flows.copy()
     logs = np.log(history.growth)
     unit_price = np.exp(logs.cumsum() - logs) * (1 - history.cost)
-    for asset, last_held, row in _settlements(scenario, history):
+    for asset, last_held, row, is_financed in _settlements(scenario, history):
         worth = trades.weights[last_held, asset] * unit_price[last_held]
         shares_in_a_unit = worth / prices[last_held, asset]
         units = trades.invested[row - 1] / unit_price[row - 1]
-        kept = (1 - scenario.trading.annual_fee) ** scenario.spans[last_held + 1 : row].sum()
-        move = prices[row, asset] - prices[last_held + 1, asset] * kept
-        money[row] += units * shares_in_a_unit * move
+        shares = units * shares_in_a_unit
+        gap = np.s_[last_held + 1 : row]
+        kept = (1 - scenario.trading.annual_fee) ** scenario.spans[gap].sum()
+        sold_at = prices[last_held + 1, asset] * kept
+        money[row] += shares * (prices[row, asset] - sold_at)
+        if is_financed:
+            money[row] -= _financing(scenario, asset, shares * sold_at, gap)
     if scenario.trading.max_leverage is not None:
         money[1:] -= _borrowing_costs(scenario, trades)
     ruined = history.ruined_in(scenario.market.periods)

@@ -48,6 +48,8 @@ def contributions(history: History, weights: Array, scenario: Scenario) -> pd.Da
         columns = np.argsort(scenario.arrays.columns[:-1])[settled.assets]
         for unit, values in enumerate(invested):
             np.add.at(gains[unit], columns, settled.amounts * values[settled.periods])
+            np.add.at(costs[unit], columns, settled.borrow * values[settled.periods])
+            gains[unit, -1] += settled.cash @ values[settled.periods]
 
     table = pd.DataFrame({"gain": gains[0], "cost": costs[0]})
     if history.money is not None:

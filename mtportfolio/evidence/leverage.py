@@ -44,12 +44,13 @@ def leverage_findings(history: History, scenario: Scenario) -> Findings:
     assets = held[:, :-1]
     longs = np.where(assets > 0, gains[:, :-1], 0.0).sum(axis=1)
     shorts = np.where(assets < 0, gains[:, :-1], 0.0).sum(axis=1)
-    _add_settlements(history, longs, shorts)
+    cash = gains[:, -1]
+    _add_settlements(history, longs, shorts, cash)
     lasting = assets if ruined is None else assets[: ruined + 1]
     gross = np.abs(lasting).sum(axis=1)
     figures["long_gain"] = invested @ longs
     figures["short_gain"] = invested @ shorts
-    figures["cash_gain"] = invested @ gains[:, -1]
+    figures["cash_gain"] = invested @ cash
     figures["gross_exposure"] = gross.mean()
     figures["max_gross_exposure"] = gross.max()
     figures["net_exposure"] = lasting.sum(axis=1).mean()
@@ -57,12 +58,14 @@ def leverage_findings(history: History, scenario: Scenario) -> Findings:
     return figures
 
 
-def _add_settlements(history: History, longs: Array, shorts: Array) -> None:
-    """Add each settlement to the side on which its asset was last held."""
+def _add_settlements(history: History, longs: Array, shorts: Array, cash: Array) -> None:
+    """Add each settlement to the side on which its asset was last held, and its interest to cash."""
     if history.settlements is None or history.weights is None:
         return
     columns = np.argsort(history.arrays.columns[:-1])
-    for period, asset, amount in zip(*history.settlements, strict=True):
+    settled = history.settlements
+    np.add.at(cash, settled.periods, settled.cash)
+    for period, asset, amount in zip(settled.periods, settled.assets, settled.amounts, strict=True):
         weights = history.weights[: period + 1, columns[asset]]
         side = shorts if weights[weights != 0][-1] < 0 else longs
         side[period] += amount

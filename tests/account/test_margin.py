@@ -107,6 +107,31 @@ def test_a_short_earns_the_fall_and_pays_its_fee():
     assert result.returns["own"].iloc[0] == pytest.approx(first, abs=1e-15)
 
 
+@pytest.mark.parametrize("returns_at", [100, 140])
+@pytest.mark.parametrize("weight", [-0.5, 0.5])
+def test_a_suspended_position_pays_for_all_the_time_that_it_was_held(weight, returns_at):
+    days = pd.date_range("2024-01-01", periods=104)
+    table = pd.DataFrame(
+        {"A": 100.0, "B": [100, 100, *[np.nan] * 100, returns_at, returns_at]}, days
+    )
+    rates = {"borrow_fee": 0.2, "margin_spread": 0.1, "cash_rate": 0.05, "max_leverage": 3}
+    orders = {"A": 1.5, "B": weight}
+    sold = once(orders, table[:-1], delist_after=5, audit=True, **rates)
+    held = once(orders, table[:-1], delist_after=500, **rates)
+    assert "delisted" in sold.trades()["reason"].tolist()
+    own, literal = (one.summary["strategies"]["own"] for one in (sold, held))
+    assert own["borrow_paid"] == pytest.approx(102 * DAY * 0.2 * max(-weight, 0))
+    assert own["audit"]["difference"] < 1e-9
+    # They differ only by the interest on fees that were paid later.
+    for key in ("final_wealth", "interest_paid", "cash_gain", "long_gain", "short_gain"):
+        assert own[key] == pytest.approx(literal[key], abs=5e-4)
+    assert sold.contributions().to_numpy() == pytest.approx(held.contributions(), abs=5e-4)
+
+    # Nobody knew that the prices would return.
+    unknown = once(orders, table[:-2], delist_after=5, **rates)
+    assert unknown.wealth["own"].tolist() == sold.wealth["own"].tolist()[:-1]
+
+
 def test_a_margin_call_ignores_the_lag_the_band_and_the_budget():
     table = dated({"A": [100, 100, 100, 65, 65, 65], "B": [1] * 6})
     limits = {"band": 0.9, "max_turnover": 0.0, "lag": 1}

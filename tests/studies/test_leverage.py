@@ -123,11 +123,27 @@ def test_longs_that_lose_the_short_which_paid_for_them_need_a_rate_of_cash(missi
     assert stated.weights().sum(axis=1).max() > 1.25
 
 
-def test_a_sweep_may_copy_a_cell_that_its_fees_overdrew():
-    strategy = "momentum:long=1.3,short=0.3,days=20,skip=0"
-    options = LEVERED | {"rebalance": "yearly", "borrow_fee": 0.03}
-    swept = mtportfolio.sweep(prices(900, volatility=0.005), strategy, {"top": [0.3]}, **options)
-    assert 1.001 < swept.walk_forward.weights().sum(axis=1).max() < 1.02
+@pytest.mark.parametrize(
+    ("strategy", "options", "borrows"),
+    [
+        ("fixed-mix:A=1.3,B=-0.3", {"rebalance": "weekly"}, True),  # To pay its fees
+        ("fixed-mix:A=1.3,B=-0.3", {"min_trade": 0.01}, True),
+        ("fixed-mix:A=1.3,B=-0.3", {}, False),
+        ("fixed-mix:A=1.3,B=-0.3", {"rebalance": 9, "borrow_fee": 0, "margin_spread": 0}, False),
+        ("momentum:long=1.3,short=0.3,days=20,skip=0,refit=1", {}, False),
+        ("momentum:short=1,days=20,skip=0", {"rebalance": "monthly"}, False),
+    ],
+)
+def test_any_debt_needs_a_rate_of_cash_and_rounding_is_none(strategy, options, borrows):
+    table = prices(120, volatility=0.005)
+    options = LEVERED | options
+    stated = mtportfolio.backtest(table, strategy, cash_rate=0, **options)
+    assert (stated.weights().sum(axis=1).max() > 1 + 1e-9) == borrows
+    if borrows:
+        with pytest.raises(mtportfolio.InputError, match=r"cash.rate"):
+            mtportfolio.backtest(table, strategy, **options)
+    else:
+        assert mtportfolio.backtest(table, strategy, **options).wealth.equals(stated.wealth)
 
 
 def test_an_account_that_cannot_pay_for_its_margin_call_is_ruined():

@@ -51,6 +51,7 @@ def account(prices, targets, options):
         missing = np.where(np.isnan(table[t]), missing + 1, 0)
     shares, cash, price = np.zeros(table.shape[1]), options["initial"], marks[first]
     target, waiting, claims, rows, trades = None, np.zeros(len(price), bool), {}, [], []
+    sold_on = {}
     for t in range(first, len(table) - 1):
         day = prices.index[t]
         gone = missing >= DELIST_AFTER
@@ -64,6 +65,7 @@ def account(prices, targets, options):
         worth = before + flow
         for j in np.flatnonzero(missing == DELIST_AFTER):
             claims[j] = (shares[j] / before, price[j])  # The shares for each unit of the account
+            sold_on[j] = day
 
         is_due = day in targets.index or (waiting & free).any()
         if day in targets.index:
@@ -109,7 +111,13 @@ def account(prices, targets, options):
         price = marks[t + 1] * np.where(is_cut, 1 - options["delist_haircut"], 1)
         for j in [j for j in claims if missing[j] == 0]:
             count, sold_at = claims.pop(j)
-            cash += count * invested * (price[j] - sold_at)
+            gap = (prices.index[t + 1] - sold_on[j]).days / 365.25
+            proceeds = count * invested * sold_at
+            late_fee = gap * lending[j] * max(-proceeds, 0)
+            late_spread = gap * options["margin_spread"] * max(proceeds, 0)
+            cash += count * invested * price[j] - proceeds * (1 + options["cash_rate"]) ** gap
+            cash -= late_fee + late_spread
+            borrow, interest = borrow + late_fee, interest + late_spread
         closing = cash + shares @ price
         if closing <= 0:
             borne = invested / (invested - closing)
