@@ -264,7 +264,8 @@ def _starts(paths: pd.DataFrame) -> Any:
 def _start_table(view: _View, label: str, measure: str) -> Table:
     paths = view.paths(HISTORICAL, label)
     names = [name for name in _PATH_COLUMNS if name in paths and paths[name].notna().any()]
-    if measure == "edge" and not paths["edge"].any():  # As for the benchmark
+    # The benchmark has no edge, and a ruin leaves none.
+    if measure == "edge" and (paths["edge"].isna().any() or not paths["edge"].any()):
         measure = "final_wealth"
     table = paths[names].rename(columns={name: _PATH_COLUMNS[name][0] for name in names})
     table.index = pd.Index(_starts(paths).astype(str), name="Start")

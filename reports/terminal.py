@@ -13,7 +13,12 @@ from mtportfolio.reports.text.answers import Answer
 from mtportfolio.reports.text.borrowed import momentum_caution
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.extras import balance_table, extra_tables, strategy_table
-from mtportfolio.reports.text.leverage import BEAT_CASH, against_cash, borrowing_terms
+from mtportfolio.reports.text.leverage import (
+    BEAT_CASH,
+    against_cash,
+    borrowing_terms,
+    is_about_cash,
+)
 from mtportfolio.reports.text.luck import LUCK, luck, luck_across
 from mtportfolio.reports.text.money import deciding_means, ending
 from mtportfolio.reports.text.numbers import counted, marked, whole
@@ -95,8 +100,10 @@ def _asked(question: str, answer: Answer | None, caution: str = "") -> str:
 
 
 def _who_won(summary: MarketSummary) -> str:
-    """The winner, and whether its lead could be luck."""
+    """The winner, whether its lead could be luck, and whether a hedged book beat cash."""
     said = [_asked(WHO, winner(summary), momentum_caution(summary)), _asked(LUCK, luck(summary))]
+    place = 0 if is_about_cash(summary) else len(said)
+    said.insert(place, _asked(BEAT_CASH, against_cash(summary)))
     return "\n".join(filter(None, said))
 
 
@@ -105,8 +112,7 @@ def _sharing(found: Sequence[Answer]) -> str:
 
 
 def _after_table(summary: MarketSummary) -> list[str]:
-    cash = _asked(BEAT_CASH, against_cash(summary))
-    return [cash, _sharing(sharing(summary)), *extra_tables(summary)]
+    return [_sharing(sharing(summary)), *extra_tables(summary)]
 
 
 def _backtest(summary: MarketSummary) -> list[str]:
@@ -125,7 +131,7 @@ def _backtest(summary: MarketSummary) -> list[str]:
 def _market(market: MarketSummary) -> list[str]:
     entries = market["strategies"]
     other_lag = fields.edge_at_other_lag(market)
-    wanted = (fields.FINAL, fields.IF_DECIDED, *_EVIDENCE, fields.BREAK_EVEN, other_lag)
+    wanted = (fields.FINAL, fields.IF_DECIDED, *_EVIDENCE, *fields.BREAK_EVENS, other_lag)
     columns = fields.applicable(market, wanted, list(entries))
     rows = []
     for label, rank in answers.ranking_in(market).items():

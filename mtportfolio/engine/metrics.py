@@ -141,6 +141,14 @@ def cagr_of(metrics: Metrics, years: float) -> float:
     return -1.0 if metrics.is_ruined else grown(metrics.log_wealth / years) - 1
 
 
+def sized(gap: float, after_ruin: bool) -> float | None:
+    """A gap between two accounts' log growth, such as an edge, or None if either was ruined.
+
+    It would then only measure the floor under the ruined one's wealth.
+    """
+    return None if after_ruin else gap
+
+
 def headline(metrics: Metrics, years: float) -> tuple[float, ...]:
     """The figures that every table shows, in the order of `HEADLINE`."""
     return (grown(metrics.log_wealth), cagr_of(metrics, years), *metrics[:6])

@@ -1,20 +1,21 @@
 """The evidence in a summary: edges with their intervals, and whether sharing helped."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Final, Literal
 
 import numpy as np
 
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.metrics import Metrics
+from mtportfolio.engine.metrics import Metrics, sized
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.evidence.significance import Moments, deflated_sharpe, intervals, moments_of
 from mtportfolio.storage.data import BacktestData
 from mtportfolio.storage.summaries import Entry, MarketSummary, SharingGap
-from mtportfolio.storage.verdict import is_contender
+from mtportfolio.storage.verdict import has_edge, is_contender
 
 # The values of b that a shared one is compared with
 _ENDS: dict[object, Literal["alone", "pooled"]] = {0.0: "alone", "inf": "pooled"}
+_CROSSINGS: Final = ("break_even_fee_bps", "capacity")  # Where an edge ends
 
 
 def excess_of(data: BacktestData) -> Array:
@@ -30,9 +31,15 @@ def active_moments(data: BacktestData) -> dict[str, Moments]:
     return {label: moments_of(column.to_numpy(), per_year) for label, column in active.items()}
 
 
+def _is_ruined(summary: MarketSummary, label: str) -> bool:
+    """Whether a strategy was, or a benchmark that is not among them."""
+    entry = summary["strategies"].get(label) or summary["benchmark_figures"]
+    return entry.get("ruined") is not None
+
+
 def _is_testable(entry: Entry) -> bool:
-    """Hindsight is no matter of luck, and a ruined account's growth is only that of its floor."""
-    return not entry["hindsight"] and entry.get("ruined") is None
+    """Hindsight is no matter of luck, and an edge without a size cannot be tested."""
+    return not entry["hindsight"] and has_edge(entry)
 
 
 def _add_edges(data: BacktestData) -> None:
@@ -41,11 +48,15 @@ def _add_edges(data: BacktestData) -> None:
     totals = excess.sum(axis=0)
     ends = intervals(excess, summary["years"])
     for place, (label, entry) in enumerate(summary["strategies"].items()):
-        entry["edge"] = totals[place] / summary["years"]
+        after_ruin = _is_ruined(summary, label) or _is_ruined(summary, summary["benchmark"])
+        entry["edge"] = sized(totals[place] / summary["years"], after_ruin)
         entry["edge_low"] = None
         entry["edge_high"] = None
         if _is_testable(entry) and label != summary["benchmark"]:
             entry["edge_low"], entry["edge_high"] = ends[place]
+        for key in _CROSSINGS:
+            if after_ruin and key in entry:
+                entry[key] = None
 
 
 def _add_edges_over_cash(data: BacktestData) -> None:
@@ -60,8 +71,9 @@ def _add_edges_over_cash(data: BacktestData) -> None:
         labels, excess.sum(axis=0), intervals(excess, years), strict=True
     ):
         entry = entries[label]
-        low, high = ends if _is_testable(entry) else (None, None)
-        entry["edge_over_cash"] = total / years
+        edge = sized(total / years, _is_ruined(data.summary, label))
+        low, high = (None, None) if edge is None or entry["hindsight"] else ends
+        entry["edge_over_cash"] = edge
         entry["edge_over_cash_low"] = low
         entry["edge_over_cash_high"] = high
 
@@ -118,7 +130,8 @@ def sharing_pairs(
 
 def sharing_gaps(data: BacktestData, strategies: Sequence[ConfiguredStrategy]) -> list[SharingGap]:
     """Each shared learner's annual log growth over the learners that it is paired with."""
-    pairs = sharing_pairs(strategies)
+    lasting = [one for one in strategies if not _is_ruined(data.summary, one.label)]
+    pairs = sharing_pairs(lasting)
     if not pairs:
         return []
     logs = np.log(data.growth)

@@ -59,7 +59,7 @@ def leverage_findings(history: History, scenario: Scenario) -> Findings:
 
 
 def _add_settlements(history: History, longs: Array, shorts: Array, cash: Array) -> None:
-    """Add each settlement to the side on which its asset was last held, and its interest to cash."""
+    """Add each settlement to the side on which it was last held, and its interest to the cash."""
     if history.settlements is None or history.weights is None:
         return
     columns = np.argsort(history.arrays.columns[:-1])

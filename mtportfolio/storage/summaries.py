@@ -26,7 +26,8 @@ class Rerun(TypedDict):
     lag: int
     aum: NotRequired[float]
     final_wealth: Number
-    edge: float
+    edge: Number
+    edge_over_cash: NotRequired[Number]  # If leverage is allowed
 
 
 class AtSigma(TypedDict):
@@ -54,7 +55,7 @@ class Limits(TypedDict, total=False):
     left_in_cash: int
     breaches: int
     wealth_without: Number
-    cost: float
+    cost: Number
 
 
 class Audit(TypedDict, total=False):
@@ -202,14 +203,14 @@ class Findings(TypedDict, total=False):
     net_exposure: float
     margin_calls: int
     ruined: str | int | None  # A date, or the number of a period
-    edge_over_cash: float
+    edge_over_cash: Number
     edge_over_cash_low: Number
     edge_over_cash_high: Number
     no_lag_wealth: Number
     other_timing: OtherTiming | None
     fair_edge: NotRequired[Number]  # Only in runs that were stored before 0.3.0
     rank: int | None
-    edge: float
+    edge: Number  # Every edge is None if either side was ruined.
     edge_low: Number
     edge_high: Number
     deflated_sharpe: Number
@@ -223,6 +224,8 @@ class Findings(TypedDict, total=False):
     factors: FactorFit | None
     other_lag: Rerun
     break_even_fee_bps: Number
+    break_even_fee_over_cash_bps: Number  # This and the next are for a book that is hedged.
+    capacity_over_cash: Number
     by_fee: list[Rerun]
     by_lag: list[Rerun]
     by_aum: list[Rerun]

@@ -25,6 +25,7 @@ from mtportfolio.storage.summaries import (
 )
 
 TIE = 0.0005  # A smaller gap in annual log growth prints as 0.0 points.
+_MOSTLY_LONG = 0.5  # With this net exposure, it is the market that beats cash.
 
 Basis = Literal["growth", "money", "money-weighted return"]
 Row = TypeVar("Row", bound=Hashable)
@@ -158,11 +159,14 @@ def rows_of(summary: MarketSummary) -> dict[str, Entry]:
     return rows
 
 
-def has_edge(market: MarketSummary, label: str) -> bool:
+def has_edge(entry: Entry) -> bool:
     """Whether a strategy's edge has a size. It has none if it or the benchmark was ruined."""
-    entries = market["strategies"]
-    benchmark = entries.get(market["benchmark"]) or market.get("benchmark_figures", {})
-    return entries[label].get("ruined") is None and benchmark.get("ruined") is None
+    return entry.get("edge", 0.0) is not None
+
+
+def is_hedged(entry: Entry) -> bool:
+    """Whether a book had so little net exposure that cash is its yardstick, and not a market."""
+    return bool(entry.get("signed")) and entry["net_exposure"] < _MOSTLY_LONG
 
 
 def _unpaid(entry: Entry, most_paid: float) -> float:

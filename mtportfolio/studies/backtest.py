@@ -11,7 +11,7 @@ from mtportfolio.account.history import History, RecordLevel
 from mtportfolio.account.limits import has_limits
 from mtportfolio.checks.table_timing import if_decided
 from mtportfolio.compiler.jit import Array
-from mtportfolio.engine.metrics import Metrics, grown, metrics_of
+from mtportfolio.engine.metrics import Metrics, metrics_of
 from mtportfolio.engine.run import run_all
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, by_reporter
@@ -42,17 +42,27 @@ from mtportfolio.storage.summaries import (
     WeightLimits,
     add_findings,
 )
-from mtportfolio.storage.verdict import basis_of, is_contender, judge, scores_of, stored, verdict_of
+from mtportfolio.storage.verdict import (
+    basis_of,
+    is_contender,
+    is_hedged,
+    judge,
+    scores_of,
+    stored,
+    verdict_of,
+)
 from mtportfolio.strategies.adapters.tables import ignores_lag
 from mtportfolio.studies.cautions import account_notices, is_large, notices_of
-from mtportfolio.studies.sensitivity import Sensitivity
+from mtportfolio.studies.sensitivity import Ending, Sensitivity
 from mtportfolio.studies.steps import stages_of, steps_between
 from mtportfolio.util.parallel import run_together
 
 _THREADS = 4  # Each further run that is under way may hold a copy of the market.
 
 
-_Crossing = Literal["break_even_fee_bps", "capacity"]
+_Crossing = Literal[
+    "break_even_fee_bps", "capacity", "break_even_fee_over_cash_bps", "capacity_over_cash"
+]
 _Search = Callable[[ConfiguredStrategy], float | None]
 
 
@@ -107,7 +117,8 @@ class Backtest:
                 places.setdefault(configured.label, {})[step] = place
         runs = run_all(self.scenario, wanted, RecordLevel.WEIGHTS)
         for label, own in places.items():
-            self._before_steps[label] = {step: runs[place].growth for step, place in own.items()}
+            if all(runs[place].ruined_in() is None for place in own.values()):
+                self._before_steps[label] = {step: runs[one].growth for step, one in own.items()}
         return runs[: len(self.strategies)]
 
     @cached_property
@@ -206,6 +217,8 @@ class Backtest:
     def add_steps(self) -> None:
         """Add what sharing and what borrowing gave each learner that does both."""
         for label, before in self._before_steps.items():
+            if self.entries[label].get("ruined") is not None:
+                continue
             growth = [*before.values(), self.runs[label].growth]
             self.entries[label]["steps"] = steps_between(list(before), growth, self.scenario)
 
@@ -216,18 +229,32 @@ class Backtest:
             if ignores_lag(configured.strategy, scenario.trading):
                 self.entries[configured.label]["other_timing"] = if_decided(configured, scenario)
 
+    def _searches(self, configured: ConfiguredStrategy) -> dict[_Crossing, _Search]:
+        """How to find where a strategy's edge ends. For a hedged book, that over cash too."""
+        sensitivity = self.sensitivity
+        has_size = self.scenario.trading.aum is not None
+        searches: dict[_Crossing, _Search] = {"break_even_fee_bps": sensitivity.break_even}
+        if has_size:
+            searches["capacity"] = sensitivity.capacity
+        entry = self.entries[configured.label]
+        if is_hedged(entry) and entry["ruined"] is None:
+            searches["break_even_fee_over_cash_bps"] = partial(
+                sensitivity.break_even, over_cash=True
+            )
+            if has_size:
+                searches["capacity_over_cash"] = partial(sensitivity.capacity, over_cash=True)
+        return searches
+
     def add_costs(self, strategies: Sequence[ConfiguredStrategy]) -> None:
         """Add what trading takes from these strategies, and their result at the other lag."""
         sensitivity = self.sensitivity
         trading = self.scenario.trading
         other_lag = 1 if trading.lag == 0 else 0
-        searches: dict[_Crossing, _Search] = {"break_even_fee_bps": sensitivity.break_even}
-        if trading.aum is not None:
-            searches["capacity"] = sensitivity.capacity
+        searches = {one.label: self._searches(one) for one in strategies}
         jobs = {
             (one.label, key): partial(search, one)
-            for key, search in searches.items()
             for one in strategies
+            for key, search in searches[one.label].items()
             if one.label != self.benchmark.label and not one.is_index
         }
         at_other_lag = partial(sensitivity.reruns, self.strategies, lag=other_lag)
@@ -240,17 +267,18 @@ class Backtest:
         for one, rerun in zip(strategies, reruns, strict=True):
             entry = self.entries[one.label]
             entry["other_lag"] = rerun
-            for key in searches:
+            for key in searches[one.label]:
                 entry[key] = found.get((one.label, key))
         if has_limits(trading):
             self._add_cost_of_limits([one for one in strategies if not one.strategy.passive])
 
     def _add_cost_of_limits(self, strategies: Sequence[ConfiguredStrategy]) -> None:
-        free = self.sensitivity.log_wealth(strategies, self.sensitivity.own._replace(limited=False))
-        for configured, log_wealth in zip(strategies, free, strict=True):
+        free = self.sensitivity.endings(strategies, self.sensitivity.own._replace(limited=False))
+        for configured, without in zip(strategies, free, strict=True):
             entry = self.entries[configured.label]
-            entry["limits"]["wealth_without"] = grown(log_wealth)
-            entry["limits"]["cost"] = (log_wealth - entry["log_wealth"]) / self.scenario.clock.years
+            own = Ending(entry["log_wealth"], is_ruined=entry.get("ruined") is not None)
+            entry["limits"]["wealth_without"] = without.wealth
+            entry["limits"]["cost"] = without.edge_over(own, self.scenario.clock.years)
 
     def add_study(self) -> None:
         """Add what only a report shows."""

@@ -17,7 +17,7 @@ from mtportfolio.notices import Notice, collecting, notify, pass_on
 from mtportfolio.options import FROM_PYTHON, WorkerOptions
 from mtportfolio.prepare.lineup import with_benchmark
 from mtportfolio.storage.data import BacktestData, ComparisonData, jsonable
-from mtportfolio.storage.verdict import is_contender, verdict_of
+from mtportfolio.storage.verdict import has_edge, is_contender, verdict_of
 from mtportfolio.strategies.adapters.index import with_index
 from mtportfolio.strategies.registry import choose_all, shipped
 from mtportfolio.studies.backtest import Backtest, Parts, assemble
@@ -154,6 +154,6 @@ def _backtest(
     entries = data.summary["strategies"]
     for label, rank in verdict_of([data.summary]).ranks(among=entries).items():
         entries[label]["rank"] = rank
-    is_ranked = [is_contender(entry) for entry in entries.values()]
+    is_ranked = [is_contender(entry) and has_edge(entry) for entry in entries.values()]
     data.summary["spa_p_value"] = spa_p_value(excess_of(data)[:, is_ranked])
     return replace(data, summary=jsonable(data.summary))

@@ -14,7 +14,7 @@ from mtportfolio.storage.summaries import (
     Standing,
     is_in_money,
 )
-from mtportfolio.storage.verdict import has_edge, stored, verdict_of
+from mtportfolio.storage.verdict import stored, verdict_of
 
 _COLUMNS: Final = (
     "rank",
@@ -32,6 +32,7 @@ _COLUMNS: Final = (
     "break_even_fee_bps",
     "deflated_sharpe_vs_benchmark",
 )
+_OVER_CASH: Final = ("edge_over_cash", "break_even_fee_over_cash_bps", "capacity_over_cash")
 
 Markets = dict[str, MarketSummary]
 
@@ -39,7 +40,8 @@ Markets = dict[str, MarketSummary]
 def _standing(entries: list[Entry], leads: list[int]) -> Standing:
     """A strategy's standing, from its entry and its lead in each market. It is not yet ranked."""
     first = entries[0]
-    edges = [entry["edge"] for entry in entries]
+    edges = [entry["edge"] for entry in entries if entry["edge"] is not None]
+    is_whole = len(edges) == len(entries)
     standing = Standing(
         strategy=first["strategy"],
         about=first["about"],
@@ -49,9 +51,9 @@ def _standing(entries: list[Entry], leads: list[int]) -> Standing:
         lagged=first["lagged"],
         multitask=first["multitask"],
         rank=None,
-        mean_edge=fmean(edges),
-        median_edge=median(edges),
-        worst_edge=min(edges),
+        mean_edge=fmean(edges) if is_whole else None,
+        median_edge=median(edges) if is_whole else None,
+        worst_edge=min(edges) if is_whole else None,
         won=leads.count(1),
         median_turnover=median(entry["turnover"] for entry in entries),
     )
@@ -67,8 +69,6 @@ def _standings(markets: Markets) -> dict[str, Standing]:
     for label in summaries[0]["strategies"]:
         leads = [verdict.lead(label, summaries[0]["benchmark"]) for verdict in verdicts]
         standings[label] = _standing([market["strategies"][label] for market in summaries], leads)
-        if not all(has_edge(market, label) for market in summaries):
-            standings[label].update({"mean_edge": None, "median_edge": None, "worst_edge": None})
     for label, rank in verdict_of(summaries).ranks(among=standings).items():
         standings[label]["rank"] = rank
     return standings
@@ -83,6 +83,7 @@ def _row(market: MarketSummary, label: str) -> dict[str, Any]:
         row["impact_paid"] = entry["impact_paid"]
     if "capacity" in entry:
         row["capacity"] = entry["capacity"]
+    row |= {key: entry[key] for key in _OVER_CASH if key in entry}
     row["other_lag"] = entry["other_lag"]["lag"]
     row["other_lag_edge"] = entry["other_lag"]["edge"]
     if is_in_money(market["options"]):

@@ -9,7 +9,7 @@ import numpy as np
 from mtportfolio.account.account import has_mandate, replay
 from mtportfolio.account.history import History, RecordLevel
 from mtportfolio.account.limits import without_limits
-from mtportfolio.engine.metrics import grown
+from mtportfolio.engine.metrics import grown, sized
 from mtportfolio.engine.run import run_all, view_for
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, Trader
@@ -36,6 +36,23 @@ class Conditions(NamedTuple):
     lag: int
     aum: float | None
     limited: bool = True
+
+
+class Ending(NamedTuple):
+    """How one run ended."""
+
+    log_wealth: float
+    is_ruined: bool = False
+
+    @property
+    def wealth(self) -> float:
+        """Per unit staked."""
+        return 0.0 if self.is_ruined else grown(self.log_wealth)
+
+    def edge_over(self, other: "Ending", years: float) -> float | None:
+        """Annual log growth over another run."""
+        gap = (self.log_wealth - other.log_wealth) / years
+        return sized(gap, self.is_ruined or other.is_ruined)
 
 
 def _crossing(edge: Callable[[float], float], own: float, ladder: Sequence[float]) -> float | None:
@@ -78,7 +95,7 @@ def _root(edge: Callable[[float], float], near: float, far: float) -> float:
 
 
 class Sensitivity:
-    """Runs each strategy at most once on any terms, and remembers its log wealth."""
+    """Runs each strategy at most once on any terms, and remembers how it ended."""
 
     def __init__(
         self, scenario: Scenario, benchmark: ConfiguredStrategy, runs: dict[str, History]
@@ -88,10 +105,13 @@ class Sensitivity:
         self.benchmark = benchmark
         self.runs = runs
         self.own = Conditions(scenario.trading.fee_bps, scenario.trading.lag, scenario.trading.aum)
-        self._known = {(label, self.own): self._log(history) for label, history in runs.items()}
+        self._known = {(label, self.own): self._ending(run) for label, run in runs.items()}
+        self._cash = Ending(float(np.log(scenario.cash[: scenario.market.periods]).sum()))
 
-    def _log(self, history: History) -> float:
-        return float(np.log(history.growth[: self.scenario.market.periods]).sum())
+    def _ending(self, history: History) -> Ending:
+        periods = self.scenario.market.periods
+        log_wealth = float(np.log(history.growth[:periods]).sum())
+        return Ending(log_wealth, is_ruined=history.ruined_in(periods) is not None)
 
     def _on(self, terms: Conditions) -> Scenario:
         rules = self.scenario.rules.with_fees_raised(terms.fee_bps - self.own.fee_bps)
@@ -119,10 +139,8 @@ class Sensitivity:
         history = replay(view_for(other.view, configured), targets, RecordLevel.RETURNS)
         return history.since(other.first)
 
-    def log_wealth(
-        self, strategies: Sequence[ConfiguredStrategy], terms: Conditions
-    ) -> list[float]:
-        """Each strategy's log wealth on these terms."""
+    def endings(self, strategies: Sequence[ConfiguredStrategy], terms: Conditions) -> list[Ending]:
+        """How each strategy ends on these terms."""
         missing = {one.label: one for one in strategies if (one.label, terms) not in self._known}
         if missing:
             other = self._on(terms)
@@ -132,10 +150,10 @@ class Sensitivity:
                 if history is None:
                     reruns.append(configured)
                 else:
-                    self._known[label, terms] = self._log(history)
+                    self._known[label, terms] = self._ending(history)
             histories = run_all(other, reruns, RecordLevel.RETURNS)
             for configured, history in zip(reruns, histories, strict=True):
-                self._known[configured.label, terms] = self._log(history)
+                self._known[configured.label, terms] = self._ending(history)
         return [self._known[configured.label, terms] for configured in strategies]
 
     def reruns(self, strategies: Sequence[ConfiguredStrategy], **changes: Any) -> list[Rerun]:
@@ -144,12 +162,18 @@ class Sensitivity:
         The edge is annual log growth over the benchmark.
         """
         terms = self.own._replace(**changes)
-        *logs, benchmark = self.log_wealth([*strategies, self.benchmark], terms)
+        *endings, benchmark = self.endings([*strategies, self.benchmark], terms)
         years = self.scenario.clock.years
         reruns = []
-        for log in logs:
-            edge = (log - benchmark) / years
-            rerun = Rerun(fee_bps=terms.fee_bps, lag=terms.lag, final_wealth=grown(log), edge=edge)
+        for ending in endings:
+            rerun = Rerun(
+                fee_bps=terms.fee_bps,
+                lag=terms.lag,
+                final_wealth=ending.wealth,
+                edge=ending.edge_over(benchmark, years),
+            )
+            if self.scenario.trading.max_leverage is not None:
+                rerun["edge_over_cash"] = ending.edge_over(self._cash, years)
             if terms.aum is not None:
                 rerun["aum"] = terms.aum
             reruns.append(rerun)
@@ -178,20 +202,28 @@ class Sensitivity:
         sizes = ((self.own.aum or 0) * multiple for multiple in multiples)
         return sorted({min(max(size, 1.0), MAX_AUM) for size in sizes})
 
-    def _edge(self, configured: ConfiguredStrategy, **changes: Any) -> float:
-        return float(self.reruns([configured], **changes)[0]["edge"]) - _NO_EDGE
+    def _lead(self, configured: ConfiguredStrategy, over_cash: bool, **changes: Any) -> float:
+        """The edge for a search, which needs its sign after a ruin too."""
+        terms = self.own._replace(**changes)
+        if over_cash:
+            own, other = *self.endings([configured], terms), self._cash
+        else:
+            own, other = self.endings([configured, self.benchmark], terms)
+        return (own.log_wealth - other.log_wealth) / self.scenario.clock.years - _NO_EDGE
 
-    def break_even(self, configured: ConfiguredStrategy) -> float | None:
+    def break_even(self, configured: ConfiguredStrategy, over_cash: bool = False) -> float | None:
         """The fee nearest the run's own at which the edge is gone, in basis points."""
         # Where the report has no chart over fees, each rung would be one more long run.
         ladder = (0.0, *_HIGHER_FEES) if is_large(self.scenario) else (*FEES, *_HIGHER_FEES)
-        return _crossing(lambda fee: self._edge(configured, fee_bps=fee), self.own.fee_bps, ladder)
+        return _crossing(
+            lambda fee: self._lead(configured, over_cash, fee_bps=fee), self.own.fee_bps, ladder
+        )
 
-    def capacity(self, configured: ConfiguredStrategy) -> float | None:
+    def capacity(self, configured: ConfiguredStrategy, over_cash: bool = False) -> float | None:
         """The AUM nearest the run's own at which the edge is gone. Impact is linear in its root."""
         sizes = {math.sqrt(size): size for size in self._sizes((0.0, *SIZES, 1e3, 1e4, 1e6))}
         root = _crossing(
-            lambda root: self._edge(configured, aum=sizes.get(root, root**2)),
+            lambda root: self._lead(configured, over_cash, aum=sizes.get(root, root**2)),
             math.sqrt(self.own.aum or 1),
             list(sizes),
         )

@@ -23,6 +23,7 @@ from mtportfolio.notices import Notice, collecting, notify
 from mtportfolio.prepare.assemble import with_options
 from mtportfolio.storage.data import BacktestData, SweepData, jsonable
 from mtportfolio.storage.summaries import BestCell, SweepSummary
+from mtportfolio.storage.verdict import has_edge
 from mtportfolio.strategies.adapters.index import with_index
 from mtportfolio.studies.backtest import Backtest, Parts, assemble
 from mtportfolio.studies.cautions import notices_of
@@ -137,7 +138,7 @@ def _deflate(data: BacktestData, parts: Parts, trials: Array) -> None:
         entry["deflated_sharpe"] = deflated_sharpe(parts.metrics[label], trials, periods, per_year)
         # The cells' own ratios against the benchmark are not kept, so luck's spread stands in.
         over_benchmark = deflated_sharpe(active[label], len(trials), periods, per_year)
-        entry["deflated_sharpe_vs_benchmark"] = over_benchmark
+        entry["deflated_sharpe_vs_benchmark"] = over_benchmark if has_edge(entry) else None
 
 
 def select(

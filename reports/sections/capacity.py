@@ -1,11 +1,14 @@
 """How much money a strategy could run: its edge against AUM, and its capacity."""
 
+import numpy as np
+
 from mtportfolio.reports.html import style
 from mtportfolio.reports.html.blocks import Block, Chart, Column, Row, Table, Text
 from mtportfolio.reports.html.cells import figure_cell
 from mtportfolio.reports.html.tables import STRATEGY, strategy_table
 from mtportfolio.reports.text import fields
-from mtportfolio.reports.text.answers import Answer, edge_of
+from mtportfolio.reports.text.answers import Answer
+from mtportfolio.reports.text.leverage import Yardstick, is_about_cash, yardstick_of
 from mtportfolio.reports.text.numbers import money, points
 from mtportfolio.reports.text.phrases import sentences
 from mtportfolio.reports.view import View
@@ -20,19 +23,24 @@ _MODEL = (
 
 def answer(view: View) -> Answer | None:
     """The leader's capacity, where it was measured."""
-    if not view.rivals or "capacity" not in view.entries[view.rivals[0]]:
+    if not view.rivals:
         return None
     best = view.rivals[0]
     entry = view.entries[best]
+    over = yardstick_of(view.summary, best)
+    if not over.capacity.was_sought(entry):
+        return None
+    found = over.capacity.read(entry)
     own = f"This run starts with {money(view.summary['options']['aum'])}."
-    if entry["capacity"] == 0:
-        return Answer("No size pays.", f"{best} had no edge at this size or any below it. {own}")
-    edge = f"{best}'s edge over {view.name(view.benchmark)}"
-    doubt = "The edge itself could be luck." if edge_of(entry).clear_sign <= 0 else ""
-    if entry["capacity"] is None:
+    if found == 0:
+        reasons = f"{best} had no edge over {over.name} at this size or any below it. {own}"
+        return Answer("No size pays.", reasons)
+    edge = f"{best}'s edge over {over.name}"
+    doubt = "The edge itself could be luck." if over.gap.clear_sign <= 0 else ""
+    if found is None:
         reasons = sentences(f"{edge} lasted at every size tried.", doubt, own)
         return Answer("No limit was found.", reasons)
-    size = money(float(f"{entry['capacity']:.2g}"))
+    size = money(float(f"{found:.2g}"))
     return Answer(f"Up to {size}.", sentences(f"At about that size {edge} is gone.", doubt, own))
 
 
@@ -40,27 +48,28 @@ def _sizes(ladders: dict[str, list[Rerun]]) -> list[float]:
     return [rerun["aum"] for rerun in next(iter(ladders.values()))]
 
 
-def _chart(view: View, ladders: dict[str, list[Rerun]], aum: float) -> Chart:
+def _chart(view: View, ladders: dict[str, list[Rerun]], aum: float, over: Yardstick) -> Chart:
     sizes = _sizes(ladders)
-    curves = [
-        view.line(label, sizes, [100 * one["edge"] for one in reruns], "+.1f", mode="lines+markers")
-        for label, reruns in ladders.items()
-    ]
+    curves = []
+    for label, reruns in ladders.items():
+        edges = 100 * np.array(list(map(over.edge_in, reruns)), float)
+        curves.append(view.line(label, sizes, edges, "+.1f", mode="lines+markers"))
     ticks = [money(size).replace(" ", "<br>") for size in sizes]
     x = style.axis("AUM", type="log", showgrid=False, tickangle=0, tickvals=sizes, ticktext=ticks)
     y = style.axis("Edge, points a year", rangemode="tozero", zerolinecolor=style.MUTED)
     spec = style.figure(curves, x, y, shapes=[style.rule(aum, upright=True)])
-    note = "Each dot is a whole run at that size. The upright line is this run."
+    note = f"Each dot is the edge over {over.name} of a whole run. The upright line is this run."
     return Chart("by_aum", "Edge against AUM", spec, note)
 
 
-def _by_size(view: View, ladders: dict[str, list[Rerun]]) -> Table:
+def _by_size(view: View, ladders: dict[str, list[Rerun]], over: Yardstick) -> Table:
     rows = [
-        [view.cell(label), *(figure_cell(rerun["edge"], points) for rerun in reruns)]
+        [view.cell(label), *(figure_cell(over.edge_in(rerun), points) for rerun in reruns)]
         for label, reruns in ladders.items()
     ]
+    note = f"Edge is annual log growth over {over.name}."
     columns = [STRATEGY, *(Column(money(size)) for size in _sizes(ladders))]
-    return Table("edge_by_aum", "Edge at each AUM, points a year", columns, rows)
+    return Table("edge_by_aum", "Edge at each AUM, points a year", columns, rows, note)
 
 
 def capacity_table(view: View) -> list[Block]:
@@ -68,7 +77,8 @@ def capacity_table(view: View) -> list[Block]:
     aum = view.summary["options"]["aum"]
     if aum is None:
         return []
-    columns = (fields.EDGE, fields.IMPACT, fields.CAPACITY)
+    edge = fields.EDGE_OVER_CASH if is_about_cash(view.summary) else fields.EDGE
+    columns = (edge, fields.IMPACT, *fields.CAPACITIES)
     return strategy_table(view, "capacity", f"At this run's {money(aum)}", columns, view.portfolios)
 
 
@@ -86,5 +96,6 @@ def capacity(view: View) -> list[Block]:
     }
     if not ladders:
         return [*opening, *capacity_table(view)]
-    side_by_side = Row([_chart(view, ladders, aum), *capacity_table(view)])
-    return [*opening, side_by_side, _by_size(view, ladders)]
+    over = yardstick_of(view.summary, next(iter(ladders)))
+    side_by_side = Row([_chart(view, ladders, aum, over), *capacity_table(view)])
+    return [*opening, side_by_side, _by_size(view, ladders, over)]

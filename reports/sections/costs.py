@@ -8,14 +8,15 @@ from mtportfolio.reports.html.blocks import Block, Chart, Row, Text
 from mtportfolio.reports.html.style import Spec
 from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.text import fields
+from mtportfolio.reports.text.leverage import yardstick_of
 from mtportfolio.reports.text.money import FINAL_BALANCE
 from mtportfolio.reports.text.numbers import LARGEST_LOG, wealth
 from mtportfolio.reports.text.phrases import is_lagged
 from mtportfolio.reports.view import View, wealth_axis
 from mtportfolio.storage.summaries import Rerun
-from mtportfolio.storage.verdict import outcome
+from mtportfolio.storage.verdict import is_hedged, outcome
 
-_COSTS = (fields.BREAK_EVEN, fields.TURNOVER, fields.FEES)
+_COSTS = (*fields.BREAK_EVENS, fields.TURNOVER, fields.FEES)
 _Ladders = Mapping[str, list[Rerun]]  # Each strategy's results at some fees, or at some lags
 
 
@@ -23,29 +24,37 @@ def _fragility(view: View, label: str) -> str:
     """What a lag or a higher fee would do to a strategy's edge."""
     entry = view.entries[label]
     options = view.summary["options"]
-    is_ahead = outcome(view.gap(label, view.benchmark)) > 0
+    over = yardstick_of(view.summary, label)
+    is_ahead = outcome(over.gap.size) > 0
     lagged = entry.get("other_lag")
     if options["lag"] == 0 and is_lagged(entry) and lagged and lagged["final_wealth"] is not None:
         said = f"With a lag of one period, {label} ends at {wealth(lagged['final_wealth'])}"
-        if is_ahead and outcome(lagged["edge"]) <= 0:
+        if is_ahead and outcome(over.edge_in(lagged) or 0.0) <= 0:
             return f"{said}, and has no edge."
         return f"{said}."
-    fee = entry.get("break_even_fee_bps")
-    if fee == 0 or not is_ahead or not fields.BREAK_EVEN.was_sought(entry):
+    fee = over.break_even.read(entry)
+    if fee == 0 or not is_ahead or not over.break_even.was_sought(entry):
         return ""
+    edge = f"{label}'s edge over cash" if is_hedged(entry) else f"{label}'s edge"
     own = f"This run pays {options['fee_bps']:g}."
     if fee is None:
-        return f"{label}'s edge survives a fee of 1,000 bp a side. {own}"
-    return f"{label}'s edge is gone at a fee of {fee:,.0f} bp a side. {own}"
+        return f"{edge} survives a fee of 1,000 bp a side. {own}"
+    return f"{edge} is gone at a fee of {fee:,.0f} bp a side. {own}"
 
 
 def _of_benchmark(rerun: Rerun, years: float) -> Rerun:
     """The benchmark's result on the same terms, which follows from a strategy's and its edge."""
-    log_ratio = rerun["edge"] * years
+    edge = rerun["edge"]
+    if edge is None:
+        return Rerun(fee_bps=rerun["fee_bps"], lag=rerun["lag"], final_wealth=None, edge=None)
     final = None
-    if rerun["final_wealth"] and abs(log_ratio) < LARGEST_LOG:
-        final = rerun["final_wealth"] * math.exp(-log_ratio)
+    if rerun["final_wealth"] and abs(edge * years) < LARGEST_LOG:
+        final = rerun["final_wealth"] * math.exp(-edge * years)
     return Rerun(fee_bps=rerun["fee_bps"], lag=rerun["lag"], final_wealth=final, edge=0.0)
+
+
+def _is_beyond_floats(rerun: Rerun) -> bool:
+    return not rerun["final_wealth"] and rerun["edge"] is not None
 
 
 def _figure(view: View, ladders: _Ladders, x: Spec, own: float) -> Spec:
@@ -54,14 +63,15 @@ def _figure(view: View, ladders: _Ladders, x: Spec, own: float) -> Spec:
         first = next(iter(ladders.values()))
         benchmark = [_of_benchmark(rerun, view.summary["years"]) for rerun in first]
         ladders = {**ladders, view.benchmark: benchmark}
-    heights = {label: [one["final_wealth"] or 0 for one in ladders[label]] for label in ladders}
-    if all(all(finals) for finals in heights.values()):
+    # A ruin leaves a gap, as a log axis has no place for 0.
+    heights = {label: [one["final_wealth"] or None for one in ladders[label]] for label in ladders}
+    if not any(_is_beyond_floats(one) for ladder in ladders.values() for one in ladder):
         form = ",.4~g"
         y = wealth_axis("Final wealth per unit staked")
-        drawn = [final for label in view.shown for final in heights.get(label, [])]
+        drawn = [final for label in view.shown for final in heights.get(label, []) if final]
         if drawn and 4 < max(drawn) / min(drawn) < 1000:
             y["dtick"] = "D2"  # 1, 2 and 5, since every digit would collide
-    else:  # Some wealth is beyond the range of a float.
+    else:
         heights = {label: [one["edge"] for one in ladders[label]] for label in ladders}
         form = ",.1%"
         y = style.axis("Edge over the benchmark", tickformat=",~%")

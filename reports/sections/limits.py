@@ -19,12 +19,13 @@ def _limited(view: View) -> list[str]:
 
 def _effect(view: View, label: str) -> str:
     found = view.entries[label]["limits"]
-    if "cost" not in found:
+    cost = found.get("cost")
+    if cost is None:
         return ""
     effect = f"made no difference to {label}"
-    if outcome(found["cost"]) != 0:
-        verb = "cost" if found["cost"] > 0 else "saved"
-        effect = f"{verb} {label} {points_a_year(found['cost'])}"
+    if outcome(cost) != 0:
+        verb = "cost" if cost > 0 else "saved"
+        effect = f"{verb} {label} {points_a_year(cost)}"
     return (
         f"The limits {effect}: it ended at {view.ended(label)}, against "
         f"{wealth(found['wealth_without'])} without them."

@@ -1,6 +1,5 @@
 """The strategies across several markets, or across the spans of `compare --windows`."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -23,7 +22,7 @@ from mtportfolio.reports.text.sharing import SHARING, sharing_across
 from mtportfolio.reports.text.winner import WHO, first_mt_eg, rank_rule, winner_across
 from mtportfolio.reports.view import benchmark_of, name_cell
 from mtportfolio.storage.summaries import ComparisonSummary
-from mtportfolio.storage.verdict import basis_of, has_edge, rivals_in, rows_of, verdict_of
+from mtportfolio.storage.verdict import basis_of, rivals_in, rows_of, verdict_of
 
 _DRAWN = 4  # Strategies that the chart starts with
 _SPREAD = 0.6  # The part of a market's row over which their points are spread
@@ -36,10 +35,7 @@ _BOLD = (
 
 def _edges(summary: ComparisonSummary, label: str) -> list[Gap]:
     """A strategy's edge in each market, which is not a number after a ruin."""
-    return [
-        answers.edge_of(market["strategies"][label]) if has_edge(market, label) else Gap(math.nan)
-        for market in summary["markets"].values()
-    ]
+    return [answers.edge_of(market["strategies"][label]) for market in summary["markets"].values()]
 
 
 def _rivals(summary: ComparisonSummary) -> list[str]:

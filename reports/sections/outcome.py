@@ -11,6 +11,7 @@ from mtportfolio.reports.html.thinning import Floats
 from mtportfolio.reports.sections.balance import price_levels
 from mtportfolio.reports.text import fields
 from mtportfolio.reports.text.answers import ranking_in
+from mtportfolio.reports.text.leverage import OVER_CASH, is_about_cash
 from mtportfolio.reports.text.numbers import whole
 from mtportfolio.reports.text.phrases import sentences
 from mtportfolio.reports.text.plans import REAL
@@ -19,11 +20,11 @@ from mtportfolio.reports.view import View, wealth_scale
 
 
 def _headline_fields(view: View) -> list[fields.Field]:
+    edge = OVER_CASH if is_about_cash(view.summary) else (fields.EDGE, fields.INTERVAL)
     return [
         fields.FINAL,
         fields.IF_DECIDED,
-        fields.EDGE,
-        fields.INTERVAL,
+        *edge,
         fields.CAGR,
         fields.REAL_CAGR,
         fields.sharpe(view.summary["options"]),
@@ -56,6 +57,8 @@ def headline(view: View) -> Block:
 
 def deflated(view: View) -> list[Block]:
     """The deflated Sharpe ratios over the benchmark."""
+    if is_about_cash(view.summary):
+        return []
     wanted = [fields.DEFLATED]
     labels = [label for label in view.entries if fields.applicable(view.summary, wanted, [label])]
     title = "Deflated Sharpe ratios, where above 0.95 is more than luck"

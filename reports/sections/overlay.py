@@ -164,7 +164,9 @@ def _described(run: Run, label: str, verdict: Verdict[_Row]) -> str:
     entry = rows_of(view.summary)[label]
     result = result_of(entry, verdict.basis)
     yearly = percent(math.expm1(score.growth)) if score.growth < _MOST_GROWTH else "over 1e300%"
-    if others and verdict.basis == "growth":
+    if score.ruined:
+        result = "was ruined"
+    elif others and verdict.basis == "growth":
         result = f"grew by {yearly} a year on average"
     elif others:
         result = f"ended at {sum_of_money(score.final_balance)} on average"
@@ -214,7 +216,7 @@ def _like_with_like(runs: Sequence[Run], verdict: Verdict[_Row]) -> list[str]:
     if len(level) > 1:
         return [f"{on_shared}, {joined(level)} tied."]
     margin = ""
-    if verdict.basis == "growth":
+    if verdict.basis == "growth" and not (means[best].ruined or means[second].ruined):
         margin = f" by {points_a_year(means[best].growth - means[second].growth)}"
     said = f"{on_shared}, “{best}” did better than “{second}”{margin}"
     if len(shared) == 1:

@@ -4,7 +4,7 @@ from mtportfolio.errors import as_typed
 from mtportfolio.reports.html.blocks import Answers
 from mtportfolio.reports.sections import balance, capacity, signals
 from mtportfolio.reports.text.answers import Answer
-from mtportfolio.reports.text.leverage import BEAT_CASH, against_cash
+from mtportfolio.reports.text.leverage import BEAT_CASH, against_cash, is_about_cash
 from mtportfolio.reports.text.luck import LUCK, luck
 from mtportfolio.reports.text.numbers import wealth
 from mtportfolio.reports.text.phrases import sentences
@@ -53,4 +53,6 @@ def verdict(view: View) -> Answers:
         SHARING: _sharing(view),
         capacity.QUESTION: capacity.answer(view),
     }
+    if is_about_cash(view.summary):
+        found = {BEAT_CASH: found[BEAT_CASH]} | found
     return Answers({question: answer for question, answer in found.items() if answer})

@@ -32,6 +32,8 @@ def against_index(view: View) -> list[Block]:
     if view.contenders:
         best = (view.rivals or view.contenders)[0]
         gap = Gap(view.gap(best, view.index)).against("the index")
+        if view.entries[best].get("ruined") is not None:
+            gap = "was ruined"
         ends = f"it ended at {view.ended(best)}, against {view.ended(view.index)}"
         said = f"{best} {gap}: {ends}. {said}"
         if view.index != view.benchmark:

@@ -1,5 +1,6 @@
 """What the answers of the terminal and the pages are made of: gaps, records and rankings."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -54,8 +55,16 @@ def points_a_year(gap: float) -> str:
 
 
 def edge_of(entry: Entry) -> Gap:
-    """A strategy's gap to the benchmark. It is 0, with no interval, if it was not measured."""
-    return Gap(entry.get("edge", 0.0), entry.get("edge_low"), entry.get("edge_high"))
+    """A strategy's gap to the benchmark. It is 0 if it was not measured, and NaN after a ruin."""
+    size = entry.get("edge", 0.0)
+    return Gap(math.nan if size is None else size, entry.get("edge_low"), entry.get("edge_high"))
+
+
+def edge_over_cash(entry: Entry) -> Gap:
+    """A signed strategy's gap to cash, likewise."""
+    size = entry["edge_over_cash"]
+    low, high = entry["edge_over_cash_low"], entry["edge_over_cash_high"]
+    return Gap(math.nan if size is None else size, low, high)
 
 
 def ranking_in(market: MarketSummary) -> dict[str, int | None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mtportfolio.reports.text import answers, factors, fields, leverage
+from mtportfolio.reports.text import factors, fields, leverage
 from mtportfolio.reports.text.borrowed import borrowing_note
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.fields import Field
@@ -74,17 +74,23 @@ def _factors(summary: MarketSummary) -> str:
     return _explained(drawn, factors.method(summary))
 
 
+def _has_doubtful_capacity(summary: MarketSummary, label: str) -> bool:
+    entry = summary["strategies"][label]
+    over = leverage.yardstick_of(summary, label)
+    has_some = over.capacity.was_sought(entry) and over.capacity.read(entry) != 0
+    return has_some and over.gap.clear_sign < 1
+
+
 def _capacity(summary: MarketSummary) -> str:
     aum = summary["options"]["aum"]
     if aum is None:
         return ""
     entries = summary["strategies"]
     held = [label for label, entry in entries.items() if not entry.get("is_index")]
-    columns = fields.applicable(summary, (fields.IMPACT, fields.CAPACITY), held)
+    columns = fields.applicable(summary, (fields.IMPACT, *fields.CAPACITIES), held)
     text = fields.meanings(columns)
     rivals = [label for label in held if label != summary["benchmark"]]
-    ahead = [label for label in rivals if entries[label].get("capacity", 0) != 0]
-    doubtful = [label for label in ahead if answers.edge_of(entries[label]).clear_sign < 1]
+    doubtful = [label for label in rivals if _has_doubtful_capacity(summary, label)]
     if doubtful:
         text += f" The edge could be luck, and the true capacity none, for {', '.join(doubtful)}."
     return _explained(strategy_table(summary, f"AUM {money(aum)}", columns, held), text)
@@ -96,12 +102,11 @@ def _by_aum(summary: MarketSummary) -> str:
     if not labels:
         return ""
     sizes = [money(rerun["aum"]) for rerun in entries[labels[0]]["by_aum"]]
-    rows = [
-        [label, *(points(rerun["edge"]) for rerun in entries[label]["by_aum"])] for label in labels
-    ]
+    over = leverage.yardstick_of(summary, labels[0])
+    rows = [[label, *map(points, map(over.edge_in, entries[label]["by_aum"]))] for label in labels]
     return _explained(
         table(["Edge at an AUM of", *sizes], rows),
-        f"Edge is annual log growth over {summary['benchmark']}, in points.",
+        f"Edge is annual log growth over {over.name}, in points.",
     )
 
 

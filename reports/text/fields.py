@@ -30,7 +30,7 @@ from mtportfolio.storage.summaries import (
     Standing,
     StoredOptions,
 )
-from mtportfolio.storage.verdict import has_edge
+from mtportfolio.storage.verdict import has_edge, is_hedged
 
 Figures = TypeVar("Figures")
 
@@ -61,7 +61,7 @@ class _Edge(Field):
     def text(self, summary: MarketSummary, label: str) -> str:
         if summary["strategies"][label].get("ruined") is not None:
             return "ruined"
-        return super().text(summary, label) if has_edge(summary, label) else MISSING
+        return super().text(summary, label)
 
 
 class EdgeInterval(Field):
@@ -69,8 +69,6 @@ class EdgeInterval(Field):
 
     def text(self, summary: MarketSummary, label: str) -> str:
         entry = summary["strategies"][label]
-        if not has_edge(summary, label):
-            return MISSING
         return interval(entry.get("edge_low"), entry.get("edge_high"))
 
 
@@ -109,8 +107,6 @@ class Crossing(Field):
     def text(self, summary: MarketSummary, label: str) -> str:
         entry = summary["strategies"][label]
         if not self.was_sought(entry) or label == summary["benchmark"] or entry.get("is_index"):
-            return MISSING
-        if not has_edge(summary, label):
             return MISSING
         found = self.read(entry)
         if found is None:
@@ -170,12 +166,12 @@ def _edge_at_other_lag(entry: Entry) -> Number:
 def edge_at_other_lag(summary: MarketSummary) -> Field:
     """The edge at lag 0, or at lag 1 in a run that has none."""
     lag = 1 if summary["options"]["lag"] == 0 else 0
-    return _Edge(f"Edge at lag {lag}", unless_ruined(_edge_at_other_lag), points)
+    return _Edge(f"Edge at lag {lag}", _edge_at_other_lag, points)
 
 
-def unless_ruined(read: Callable[[Entry], Number]) -> Callable[[Entry], Number]:
-    """Leave out a figure that would only show the floor under a ruined account's wealth."""
-    return lambda entry: read(entry) if entry.get("ruined") is None else None
+def _faces_benchmark(entry: Entry) -> bool:
+    """Whether it tells anything to know where a strategy's edge over the benchmark ends."""
+    return has_edge(entry) and not is_hedged(entry)
 
 
 def _final_wealth(entry: Entry) -> Number:
@@ -242,9 +238,15 @@ FEES = Field(
 )
 EDGE = _Edge(
     "Edge",
-    unless_ruined(lambda entry: entry.get("edge")),
+    lambda entry: entry.get("edge"),
     points,
     "Edge is annual log growth over the benchmark, in percentage points.",
+)
+EDGE_OVER_CASH = Field(
+    "Edge over cash",
+    lambda entry: entry.get("edge_over_cash"),
+    points,
+    "The edge over cash is annual log growth, in points.",
 )
 INTERVAL = EdgeInterval(
     "95% interval",
@@ -265,9 +267,18 @@ BREAK_EVEN = Crossing(
     tenths,
     "The break-even fee is the one nearest this run's at which the edge over the benchmark is "
     "gone.",
-    was_sought=lambda entry: "break_even_fee_bps" in entry,
+    was_sought=lambda entry: "break_even_fee_bps" in entry and _faces_benchmark(entry),
     never="over 1,000",
 )
+BREAK_EVEN_OVER_CASH = replace(
+    BREAK_EVEN,
+    title="Break-even fee over cash, bp",
+    read=lambda entry: entry.get("break_even_fee_over_cash_bps"),
+    meaning="For a book with little net exposure, the break-even fee is the one at which its edge "
+    "over cash is gone.",
+    was_sought=lambda entry: "break_even_fee_over_cash_bps" in entry,
+)
+BREAK_EVENS = (BREAK_EVEN, BREAK_EVEN_OVER_CASH)
 IMPACT = Field(
     "Impact paid",
     lambda entry: entry.get("impact_paid"),
@@ -279,9 +290,18 @@ CAPACITY = Crossing(
     lambda entry: entry.get("capacity"),
     money,
     "Capacity is the starting AUM at which the edge over the benchmark is gone.",
-    was_sought=lambda entry: "capacity" in entry,
+    was_sought=lambda entry: "capacity" in entry and _faces_benchmark(entry),
     never="not reached",
 )
+CAPACITY_OVER_CASH = replace(
+    CAPACITY,
+    title="Capacity over cash",
+    read=lambda entry: entry.get("capacity_over_cash"),
+    meaning="For a book with little net exposure, capacity is the starting AUM at which its edge "
+    "over cash is gone.",
+    was_sought=lambda entry: "capacity_over_cash" in entry,
+)
+CAPACITIES = (CAPACITY, CAPACITY_OVER_CASH)
 SPLIT = (
     Field(
         "Within groups",

@@ -1,24 +1,27 @@
 """Shorts and debt in words and columns, for the terminal and for pages."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mtportfolio.notices import has_look_ahead
 from mtportfolio.reports.text import fields
-from mtportfolio.reports.text.answers import Answer, Gap
-from mtportfolio.reports.text.fields import Field
+from mtportfolio.reports.text.answers import Answer, Gap, edge_of, edge_over_cash
+from mtportfolio.reports.text.fields import Crossing, Field
 from mtportfolio.reports.text.numbers import (
     MISSING,
     Number,
     fixed,
     interval,
+    marked,
     per_unit,
     percent,
-    points,
     whole,
 )
 from mtportfolio.reports.text.phrases import sentences, written
-from mtportfolio.storage.summaries import Entry, MarketSummary, StoredOptions
-from mtportfolio.storage.verdict import is_contender, outcome, verdict_of
+from mtportfolio.storage.summaries import Entry, MarketSummary, Rerun, StoredOptions
+from mtportfolio.storage.verdict import is_contender, is_hedged, outcome, rivals_in, verdict_of
 
 BEAT_CASH = "Did it beat cash?"
-_MOSTLY_LONG = 0.5  # With this net exposure, it is the market that beats cash.
 PARTS_MEANING = (
     "Each is per unit staked, and they add up to what is left, which is the final wealth less 1. "
     "Cash is what it earned, or what a debt paid at the same rate. The margin spread is paid on "
@@ -56,6 +59,10 @@ def _left(entry: Entry) -> Number:
     return None if final is None else final - 1
 
 
+OVER_CASH = (
+    fields.EDGE_OVER_CASH,
+    _CashInterval("95% interval", lambda entry: entry.get("edge_over_cash_low")),
+)
 EXPOSURE = (
     Field(
         "Gross",
@@ -66,13 +73,7 @@ EXPOSURE = (
     ),
     Field("Net", lambda entry: entry.get("net_exposure"), percent),
     fields.AGAINST_MARKET[0],
-    Field(
-        "Edge over cash",
-        fields.unless_ruined(lambda entry: entry.get("edge_over_cash")),
-        points,
-        "The edge over cash is annual log growth, in points.",
-    ),
-    _CashInterval("95% interval", lambda entry: entry.get("edge_over_cash_low")),
+    *OVER_CASH,
     Field("Margin calls", lambda entry: entry.get("margin_calls"), whole),
     _Ruined("Ruined", lambda entry: None),
 )
@@ -121,11 +122,47 @@ def ruin_in(summary: MarketSummary) -> str:
     return sentences(*said)
 
 
+def is_about_cash(summary: MarketSummary) -> bool:
+    """Whether the benchmark's best rival is hedged, so that the question of cash comes first."""
+    rivals = rivals_in([summary])
+    return bool(rivals) and is_hedged(summary["strategies"][rivals[0]])
+
+
+class Yardstick(NamedTuple):
+    """What a strategy's edge is over, where the fee or the size at which it ends is told."""
+
+    name: str
+    gap: Gap
+    break_even: Crossing
+    capacity: Crossing
+    edge_in: Callable[[Rerun], Number]
+
+
+def yardstick_of(summary: MarketSummary, label: str) -> Yardstick:
+    """Cash for a hedged book, and otherwise the benchmark."""
+    entry = summary["strategies"][label]
+    if is_hedged(entry):
+        return Yardstick(
+            name="cash",
+            gap=edge_over_cash(entry),
+            break_even=fields.BREAK_EVEN_OVER_CASH,
+            capacity=fields.CAPACITY_OVER_CASH,
+            edge_in=lambda rerun: rerun.get("edge_over_cash"),
+        )
+    return Yardstick(
+        name=marked(summary["benchmark"], summary["benchmark_hindsight"]),
+        gap=edge_of(entry),
+        break_even=fields.BREAK_EVEN,
+        capacity=fields.CAPACITY,
+        edge_in=lambda rerun: rerun["edge"],
+    )
+
+
 def against_cash(summary: MarketSummary) -> Answer | None:
     """Whether the best of the strategies with little net exposure did better than cash."""
     entries = summary["strategies"]
     labels = [label for label in signed_in(summary) if is_contender(entries[label])]
-    labels = [label for label in labels if entries[label]["net_exposure"] < _MOSTLY_LONG]
+    labels = [label for label in labels if is_hedged(entries[label])]
     if not labels:
         return None
     label = labels[0]
@@ -134,20 +171,22 @@ def against_cash(summary: MarketSummary) -> Answer | None:
     if ruined is not None:
         return Answer("No.", f"{label} was ruined {_on(ruined)}.")
 
-    gap = Gap(entry["edge_over_cash"], entry["edge_over_cash_low"], entry["edge_over_cash_high"])
+    gap = edge_over_cash(entry)
     short = "No."
     if outcome(gap.size) > 0:
         short = "Yes." if gap.clear_sign > 0 else "Yes, but it could be luck."
     if gap.clear_sign > 0 and len(labels) > 1:
         short = f"Yes, as the best of {len(labels):,}."
+    if outcome(gap.size) > 0 and has_look_ahead(summary):
+        short = "Yes, but the run probably has look-ahead."
     options = summary["options"]
     cash = "cash"
     if options["risk_free"] is None and not options["cash_rate"]:
         cash = "cash at 0%"
-    yardstick = "the benchmark" if options["index"] is None else "the index"
+    market = "the benchmark" if options["index"] is None else "the index"
     said = (
         f"After all costs, {label} {gap.against(cash)}. Its net exposure averaged "
-        f"{percent(entry['net_exposure'])}, and its beta to {yardstick} was "
+        f"{percent(entry['net_exposure'])}, and its beta to {market} was "
         f"{fixed(entry.get('beta'))}."
     )
     return Answer(short, said)

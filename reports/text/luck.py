@@ -3,10 +3,11 @@
 from mtportfolio.errors import listing
 from mtportfolio.notices import has_look_ahead
 from mtportfolio.reports.text.answers import Answer, edge_of, part_of
+from mtportfolio.reports.text.leverage import is_about_cash
 from mtportfolio.reports.text.numbers import chance, counted
 from mtportfolio.reports.text.phrases import joined
 from mtportfolio.storage.summaries import ComparisonSummary, MarketSummary
-from mtportfolio.storage.verdict import Verdict, outcome, rivals_in, rows_of, verdict_of
+from mtportfolio.storage.verdict import Verdict, has_edge, outcome, rivals_in, verdict_of
 
 LUCK = "Could it be luck?"
 _SIGNIFICANCE = 0.05  # A p-value below this is more than luck.
@@ -70,14 +71,14 @@ def _after_selection(summary: MarketSummary, rivals: list[str], said: str) -> An
 def luck(summary: MarketSummary) -> Answer | None:
     """Whether the leader's gap to the benchmark is within noise."""
     rivals = rivals_in([summary])
-    if not rivals:
+    if not rivals or is_about_cash(summary):  # The answer on cash has its own word on luck.
         return None
     verdict = verdict_of([summary])
     best = rivals[0]
     entry = summary["strategies"][best]
     if entry.get("ruined") is not None:
         return Answer(_NO_LEAD, f"{best} was ruined.")
-    if rows_of(summary).get(summary["benchmark"], entry).get("ruined") is not None:
+    if not has_edge(entry):
         return Answer("Not known.", "The benchmark was ruined, so a lead over it has no size.")
     gap = edge_of(entry)._replace(size=verdict.scores[best].growth)
     said = f"{best} {gap.against('the benchmark')}."

@@ -220,10 +220,15 @@ def _beat(summary: SimulationSummary, name: str, row: Simulated) -> Answer | Non
         return None
     reasons = (
         f"{name} led {summary['benchmark']} from {_of_starts(summary, row['share_won'])} "
-        f"({summary['paths']['independent']:,} independent). Its median edge was "
-        f"{points(row['median_edge'])} points a year, and its worst {points(row['worst_edge'])}, "
-        f"from {opening_of(row['worst_start'])}."
+        f"({summary['paths']['independent']:,} independent)."
     )
+    if row["median_edge"] is None:
+        reasons += " It has no median edge, as it or the benchmark was ruined from some."
+    else:
+        reasons += (
+            f" Its median edge was {points(row['median_edge'])} points a year, and its worst "
+            f"{points(row['worst_edge'])}, from {opening_of(row['worst_start'])}."
+        )
     return Answer(f"From {rate_of_success(row['share_won'])} of starts.", reasons)
 
 

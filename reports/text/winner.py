@@ -2,7 +2,7 @@
 
 from mtportfolio.notices import has_look_ahead
 from mtportfolio.reports.text.answers import Answer, edge_of, part_of, record
-from mtportfolio.reports.text.leverage import ruin_in
+from mtportfolio.reports.text.leverage import is_about_cash, ruin_in
 from mtportfolio.reports.text.money import fate, knows_unpaid
 from mtportfolio.reports.text.numbers import (
     counted,
@@ -29,6 +29,7 @@ from mtportfolio.storage.verdict import (
 
 WHO = "Who won?"
 _NO_MONEY = "This run was saved without the benchmark's money, so run it again."
+_UNLIKE = "That says little of a book with so little net exposure."
 _MAX_NAMED = 3  # Strategies that tied
 _SIDES = {1: "ahead of", 0: "level with", -1: "behind"}
 _RANK_RULES: dict[Basis, str] = {
@@ -179,7 +180,8 @@ def winner(summary: MarketSummary) -> Answer:
     short = _short(summary, verdict, rivals)
     if all(rows_of(summary)[label].get("unpaid") for label in verdict.contenders):
         short = f"{short.removesuffix('.')}, but every account ran out."
-    return Answer(short, sentences(result, *others, ruin_in(summary)))
+    unlike = _UNLIKE if is_about_cash(summary) else ""
+    return Answer(short, sentences(result, *others, ruin_in(summary), unlike))
 
 
 def first_mt_eg(summary: ComparisonSummary) -> list[str]:
@@ -242,9 +244,13 @@ def winner_across(summary: ComparisonSummary) -> Answer:
     return Answer(short, _money_across(summary, verdict))
 
 
-def _mean_result(verdict: Verdict[str], label: str) -> str:
+def _mean_result(verdict: Verdict[str], label: str, benchmark: str) -> str:
     """What a row did on average over many paths, by the figures that decide."""
     score = verdict.scores[label]
+    if verdict.basis == "growth" and score.ruined:
+        return f"was ruined on {percent(score.ruined)} of them"
+    if verdict.basis == "growth" and (label == benchmark or verdict.scores[benchmark].ruined):
+        return "was never ruined"
     if verdict.basis == "growth":
         return f"had an edge of {points(score.growth)} points a year"
     if verdict.basis != "money":
@@ -261,11 +267,13 @@ def winner_over_paths(summary: SimulationSummary) -> Answer | None:
     rivals = [label for label in verdict.contenders if label != benchmark]
     if not rivals or benchmark not in verdict.scores:
         return None
-    said = [f"{label} {_mean_result(verdict, label)}" for label in rivals[:2]]
-    if verdict.basis == "growth":
+    said = [f"{label} {_mean_result(verdict, label, benchmark)}" for label in rivals[:2]]
+    has_ruin = verdict.scores[rivals[0]].ruined or verdict.scores[benchmark].ruined
+    if verdict.basis == "growth" and not has_ruin:
         said[0] += f" over {_benchmark(summary)}"
     else:
-        said.append(f"the benchmark, {_benchmark(summary)}, {_mean_result(verdict, benchmark)}")
+        theirs = _mean_result(verdict, benchmark, benchmark)
+        said.append(f"the benchmark, {_benchmark(summary)}, {theirs}")
     short = _short(summary, verdict, rivals, where=", on average")
     mean = "Taking the mean of the paths"
     if verdict.basis != "growth" and summary["options"].get("inflation") is not None:

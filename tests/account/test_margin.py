@@ -266,7 +266,12 @@ def test_no_edge_is_averaged_or_shown_over_a_ruin(benchmark, tmp_path):
     standings = comparison.summary["strategies"]
     assert standings["ruined"]["mean_edge"] is None
     assert (standings["calm"]["worst_edge"] is None) == (benchmark == "ruined")
-    floored = comparison.leaderboard.loc["data-1", "edge"].abs().max()
-    page = (comparison.save(tmp_path) / "report.html").read_text(encoding="utf-8")
-    assert f"{100 * floored:,.1f}" not in repr(comparison)
-    assert f"{100 * floored:,.1f}</span>" not in page
+    edges = comparison.leaderboard.loc["data-1", "edge"]
+    assert edges.isna()[["ruined", "calm"]].tolist() == [True, benchmark == "ruined"]
+    folder = comparison.save(tmp_path)
+    saved = pd.read_csv(folder / "leaderboard.csv").set_index(["market", "strategy"])
+    assert saved.loc[("data-1", "ruined"), ["edge", "other_lag_edge"]].isna().all()
+    entry = comparison.summary["markets"]["data-1"]["strategies"]["ruined"]
+    assert [entry[key] for key in ("edge", "edge_over_cash", "break_even_fee_bps")] == [None] * 3
+    for rerun in entry["by_fee"]:
+        assert [rerun[key] for key in ("final_wealth", "edge", "edge_over_cash")] == [0, None, None]

@@ -43,6 +43,9 @@ def test_a_simulated_path_is_a_backtest_and_ruin_is_counted():
     assert paths["ruined"].tolist() == meets_the_fall.tolist()
     row = found.summary["strategies"][strategy]
     assert row["share_ruined"] == pytest.approx(meets_the_fall.mean())
+    assert paths["edge"].isna().tolist() == meets_the_fall.tolist()
+    assert [row["median_edge"], row["worst_edge"]] == [None, None]
+    assert row["worst_start"] in paths["start"][meets_the_fall].dt.strftime("%Y-%m-%d").tolist()
     assert 0 < row["resampled_share_ruined"] < 1
 
 
@@ -58,6 +61,24 @@ def test_the_page_has_the_exposure_the_signs_and_the_edge_over_cash():
     assert np.asarray(figures["net_exposure"].data[0].y) == pytest.approx(0.2)
     [holdings] = (one.data[0] for name, one in figures.items() if name.startswith("weights"))
     assert (holdings.zmin, np.min(holdings.z)) == pytest.approx((-0.9, -0.7))
+
+
+def test_a_hedged_book_is_judged_against_cash_first():
+    table = prices(volatility=0.01)
+    table["A"] *= 1.002 ** np.arange(len(table))
+    options = LEVERED | {"cash_rate": 0.04, "volume": table * 0 + 1e7, "aum": 1e5}
+    strategy = "fixed-mix:A=1,B=-1"
+    result = mtportfolio.backtest(table, strategy, **options)
+    data = result._data(for_report=True)
+    [entry] = data.summary["strategies"].values()
+    for option, key in ("fee_bps", "break_even_fee_over_cash_bps"), ("aum", "capacity_over_cash"):
+        there = mtportfolio.backtest(table, strategy, **options | {option: entry[key]})
+        assert there.metrics["cagr"].iloc[0] == pytest.approx(0.04, abs=2e-3)
+    page = words(data)
+    assert f"{entry['break_even_fee_over_cash_bps']:,.1f}" in page
+    assert "Break-even fee, bp" not in page
+    for text in page, repr(result):
+        assert text.index("Did it beat cash?") < text.index("Who won?")
 
 
 def test_only_a_stated_rate_of_cash_lets_a_saved_config_borrow(tmp_path):
@@ -79,7 +100,7 @@ def test_no_figure_of_a_ruined_account_comes_from_its_floor_or_its_empty_years()
     result = mtportfolio.backtest(table, {"own": "fixed-mix:A=2"}, **options)
     entry = result.summary["strategies"]["own"]
     assert [entry[key] for key in ("cagr", "real_cagr", "money_weighted_return")] == [-1, -1, -1]
-    undefined = ("volatility", "alpha", "sortino", "edge_low", "deflated_sharpe_vs_benchmark")
+    undefined = ("volatility", "alpha", "sortino", "edge", "deflated_sharpe_vs_benchmark")
     assert [entry[key] for key in undefined] == [None] * len(undefined)
     until_ruin = mtportfolio.backtest(table.iloc[:101], "fixed-mix:A=2", **options)
     assert entry["turnover"] == pytest.approx(until_ruin.metrics["turnover"].iloc[0], rel=0.02)
@@ -89,7 +110,8 @@ def test_no_figure_of_a_ruined_account_comes_from_its_floor_or_its_empty_years()
     assert curve.y[-1] == pytest.approx(result.wealth["own"].loc[table.index[99]])
     page = words(result._data(for_report=True))
     assert f"{entry['final_wealth']:.2e}" not in page
-    assert f"{-100 * entry['edge']:,.1f}" not in page
+    floored = entry["log_wealth"] - np.log(table.iloc[-1] / table.iloc[0]).mean()
+    assert f"{-100 * floored / result.summary['years']:,.0f}"[:4] not in page
 
 
 def test_a_volatility_target_that_the_limit_cuts_is_counted():

@@ -169,7 +169,7 @@ def _stacked(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 def _worst_start(table: pd.DataFrame, has_payments: bool) -> str | int:
     """The start that allowed the least to be drawn, or else the one that ended lowest."""
     measures = ["safe_withdrawal", "real_final_balance", "final_balance"] if has_payments else []
-    if table["edge"].any():
+    if table["edge"].any() and table["edge"].notna().all():  # A ruin leaves none.
         measures.append("edge")
     measure = next(one for one in (*measures, "final_wealth") if table[one].notna().any())
     start = table["start"][table[measure].idxmin()]

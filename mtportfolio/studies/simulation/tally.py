@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.compiler.jit import Array
+from mtportfolio.engine.metrics import sized
 from mtportfolio.options import TradingOptions, plain
 from mtportfolio.storage.simulation import PERCENTILES
 from mtportfolio.storage.verdict import Score, basis_of, lead_of, mean_score
@@ -50,12 +51,19 @@ class Tally:
     def _trading(self) -> TradingOptions:
         return self.view.trading
 
+    def _growth(self, label: str) -> Array:
+        """Annual log growth, which is over the benchmark's if that ran on these paths."""
+        logs = self.figures[label]["log_wealth"]
+        if self.benchmark in self.figures:
+            logs = logs - self.figures[self.benchmark]["log_wealth"]
+        return np.asarray(logs / self.years)
+
     def _edges(self, label: str) -> Array:
-        """Annual log growth over the benchmark, if that ran on these paths."""
+        """Each path's edge over the benchmark, or NaN."""
         if self.benchmark not in self.figures:
             return np.full(len(self.years), np.nan)
-        gaps = self.figures[label]["log_wealth"] - self.figures[self.benchmark]["log_wealth"]
-        return np.asarray(gaps / self.years)
+        ruins = self.figures[label]["ruined"] + self.figures[self.benchmark]["ruined"] > 0
+        return np.array(list(map(sized, self._growth(label), ruins)), float)
 
     def table(self, label: str) -> pd.DataFrame:
         """A row for each path. `depleted` is a number of periods from its opening."""
@@ -89,9 +97,8 @@ class Tally:
     def _scores(self, label: str) -> list[Score]:
         """What each path is judged by. Money is the opening's, so that paths can be averaged."""
         figures = self.figures[label]
-        edges = self._edges(label)
         columns = (
-            np.where(np.isnan(edges), figures["log_wealth"] / self.years, edges),
+            self._growth(label),
             figures["real_unpaid"].fillna(0),
             self.curves[label][:, -1] / self.prices[:, -1],
             figures["money_weighted_return"].fillna(-1),
@@ -115,7 +122,7 @@ class Tally:
         table = self.table(label)
         found = {
             "median_edge": np.median(table["edge"]),
-            "worst_edge": table["edge"].min(),
+            "worst_edge": table["edge"].min(skipna=False),
             "share_won": self._share_won(label),
         }
         if "ruined" in table:
