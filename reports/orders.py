@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from mtportfolio.notices import notices_in
 from mtportfolio.reports.text.console import note, table
-from mtportfolio.reports.text.numbers import amount
-from mtportfolio.storage.orders import OrdersSummary, sales_first
+from mtportfolio.reports.text.numbers import MISSING, amount, percent
+from mtportfolio.storage.orders import Exposure, OrdersSummary, sales_first
 
 _MOST_ROWS = 1000  # Of one table. Nobody reads more, and they are slow to lay out.
 
@@ -54,6 +54,21 @@ def _trades(summary: OrdersSummary) -> _Listing:
     return _Listing(["Order", "Asset", "Shares", "Last price", "Value", "Fee"], rows, left=2)
 
 
+def _exposure_row(when: str, account: Exposure) -> list[str]:
+    value, longs, shorts = account["value"], account["longs"], account["shorts"]
+    exposures = (longs + shorts, longs - shorts)
+    shares = [percent(exposure / value) if value else MISSING for exposure in exposures]
+    return [when, amount(value), amount(longs), amount(shorts), *shares]
+
+
+def _exposure(summary: OrdersSummary) -> _Listing:
+    rows = [_exposure_row("now", summary["before"])]
+    if summary["after"] != summary["before"]:
+        rows.append(_exposure_row("after", summary["after"]))
+    header = ["Account", "Value", "Longs", "Shorts", "Gross exposure", "Net exposure"]
+    return _Listing(header, rows, left=1)
+
+
 def _outcome(summary: OrdersSummary) -> str:
     """What the trades come to, or why there are none."""
     if summary["withheld"]:
@@ -79,6 +94,8 @@ def _parts(summary: OrdersSummary) -> list[_Listing | str]:
     listings = [_weights(summary)]
     if summary.get("trades"):
         listings.append(_trades(summary))
+    if "before" in summary:
+        listings.append(_exposure(summary))
     parts: list[_Listing | str] = []
     for listing in listings:
         parts.append(listing._replace(rows=listing.rows[:_MOST_ROWS]))

@@ -20,7 +20,7 @@ from mtportfolio.data_sources.files.column_names import CURRENCY_CODES, could_be
 from mtportfolio.data_sources.files.dates import is_full_date
 from mtportfolio.data_sources.files.find_records import is_total, read_records
 from mtportfolio.data_sources.files.forms import HOLDINGS, SHARES, VAGUE_SHARES
-from mtportfolio.data_sources.files.lots import SECTIONS, check_rows, not_held
+from mtportfolio.data_sources.files.lots import SECTIONS, check_rows, column_of_sides, not_held
 from mtportfolio.data_sources.files.numerals import currency_of, is_number, is_word
 from mtportfolio.data_sources.files.records import PLACEHOLDER, Records, open_records
 from mtportfolio.errors import InputError
@@ -324,6 +324,20 @@ class _Rows:
                 f"{records.grid.place} has cash in several currencies. Convert it to one."
             )
 
+    def _take_sides(self, money: Mask) -> None:
+        """Make the shares negative where a column says Short. Some brokers do both."""
+        records = self._records
+        j = column_of_sides(records.pick(~money))
+        if j is None:
+            return
+        is_short = ~money & np.array([key(cell) == "short" for cell in records.column(j)])
+        is_at_odds = ~money & ~is_short & (self._counts < 0)
+        if is_at_odds.any():
+            row = records.quoted(int(is_at_odds.argmax()))
+            raise InputError(f"{row} is called long, but has negative shares. Mend one of the two.")
+        self._counts = np.where(is_short, -np.abs(self._counts), self._counts)
+        self._records = replace(records, columns={**records.columns, "side": j})
+
     def added_up(self, money: Mask, may_owe: bool, may_short: bool) -> pd.Series:
         """The shares of each asset and the cash."""
         unnamed = ~money & np.array(
@@ -340,6 +354,8 @@ class _Rows:
             notify("holding-unnamed", "caution", text)
         self._keep(~unnamed)
         money = money[~unnamed]
+        if may_short:
+            self._take_sides(money)
         records = self._records
         counts = self._counts
         for name, numbers in (("shares", counts), ("worth", self._worths)):

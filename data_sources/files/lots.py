@@ -17,6 +17,7 @@ from mtportfolio.notices import notify
 
 # Whether a row adds to a position or takes from it
 _SIDE = re.compile(r"side|direction|longshort|buysell|[bl]s|action|trans(action)?(type|code)?")
+_LONG_OR_SHORT = re.compile(r"(position)?(side|direction)|longshort|ls")
 _ADDS = re.compile(r"|long|l|buy|b|bot|bought|purchase|1|kauf|achat|compra|acquisto|koop|买入")
 _TAKES = re.compile(
     r"(is|you|date)?(short|sell|sold|closed)(short|sale|sell|date|q\w*ty|shares|positions?)?|sld"
@@ -96,6 +97,18 @@ def _is_of_lots(heading: str, cells: list[str]) -> bool:
     if heading == SECTIONS:
         return all(map(_WHERE.search, filter(None, cells)))
     return bool(_WHERE.search(heading))
+
+
+def column_of_sides(positions: Records) -> int | None:
+    """The column that calls every position long or short, if one does.
+
+    Those words also tell the term of a gain, so its heading must speak of sides.
+    """
+    for j in positions.unused():
+        says_sides = _LONG_OR_SHORT.fullmatch(key(positions.header[j]))
+        if says_sides and set(map(key, positions.column(j))) <= {"long", "short"}:
+            return j
+    return None
 
 
 def _refuse_sales(records: Records, j: int) -> None:

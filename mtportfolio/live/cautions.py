@@ -144,8 +144,11 @@ def _notify_if_far(decision: Decision, holdings: Holdings) -> None:
         return
     j = int(np.abs(held - decision.after)[:-1].argmax())
     breach = ", and may be outside its limits" if has_limits(decision.view.trading) else ""
+    distance = f"with {share:.0%} of it placed otherwise"
+    if is_signed(decision, holdings):  # Its positions are not parts of one whole.
+        distance = f"by trades worth {np.abs(held - decision.after)[:-1].sum():.0%} of its value"
     text = (
-        f"The account is far from these weights, with {share:.0%} of it placed otherwise{breach}. "
+        f"The account is far from these weights, {distance}{breach}. "
         f"{decision.view.assets[j]} is {held[j]:.1%} of it, against "
         f"{decision.after[j]:.1%}. {as_typed('--force', True)} trades now."
     )

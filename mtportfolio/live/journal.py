@@ -152,18 +152,31 @@ def missed_closes(recent: Recent, decision: Decision) -> list[str]:
     return [close for close in closes if close > recent.previous["trade_at"]]
 
 
-def _backtest_wealth(decision: Decision, first: Statement, first_filled: str) -> Array:
-    """The backtest's wealth at each close. It is in cash for as long as a new account was."""
-    view = decision.view
-    periods = view.market.periods
-    begins = view.start
-    if not first["shares"]:
-        begins = max(begins, _position(view, first_filled))
-    growth = decision.backtest.growth[:periods].copy()
+def _first_invested(view: MarketView, first: Statement, first_filled: str) -> int:
+    """The period in which the backtest begins. It is in cash for as long as a new account was."""
+    return view.start if first["shares"] else max(view.start, _position(view, first_filled))
+
+
+def _backtest_wealth(decision: Decision, begins: int, opening: int) -> Array:
+    """The backtest's wealth at each close from the `opening` one on."""
+    growth = decision.backtest.growth[: decision.view.market.periods].copy()
     growth[:begins] = 1
     logs = np.append(0, np.log(growth).cumsum())
-    opening = _position(view, first["day"])
     return np.asarray(np.exp(logs[opening:] - logs[opening]))
+
+
+def _backtest_carry(decision: Decision, first: int) -> float:
+    """What a signed backtest's cash earned from period `first` on, less its costs of holding."""
+    history = decision.backtest
+    if history.weights is None or not history.is_signed:
+        return 0.0
+    periods = np.s_[first : decision.view.market.periods]
+    earned = history.weights[periods, -1] * (decision.view.cash[periods] - 1)
+    costs = (history.borrow, history.interest, history.holding_cost)
+    paid = sum(cost[periods] for cost in costs if cost is not None)
+    growth = history.growth[periods]
+    invested = growth.cumprod() / growth * (1 - history.cost[periods])
+    return float(invested @ (earned - paid))
 
 
 def _unforeseen(view: MarketView, traded: Array) -> list[str]:
@@ -226,9 +239,10 @@ def addition_to(
     closes = [_as_text(day) for day in _closes(view)]
     filled_from = _filled_from(summary["trade_at"], view)
     if recent.first is None:
-        wealth = _backtest_wealth(decision, statement, filled_from)
+        begins = _first_invested(view, statement, filled_from)
     else:
-        wealth = _backtest_wealth(decision, recent.first, recent.first["filled_from"])
+        begins = _first_invested(view, recent.first, recent.first["filled_from"])
+    wealth = _backtest_wealth(decision, begins, _position(view, (recent.first or statement)["day"]))
     backtest = dict(zip(closes[-len(wealth) :], wealth.tolist(), strict=True))
 
     since = _position(view, (recent.previous or statement)["day"])
@@ -248,6 +262,7 @@ def addition_to(
         buy_only=buy_only,
         misplaced=misplaced(plan.aim.weights, decision.after),
         backtest_growth=backtest[closes[-1]] / backtest[closes[since]],
+        backtest_carry=_backtest_carry(decision, max(since, begins)),
         backtest_traded=[closes[t] for t in traded[traded >= since]],
         unsold=_unsold(statement, view),
         unforeseen=_unforeseen(view, traded[traded > since]),

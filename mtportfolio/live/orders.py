@@ -33,7 +33,7 @@ from mtportfolio.options.ordering import FUTURE_PRICES, STALE_PRICES
 from mtportfolio.prepare.assemble import prepare
 from mtportfolio.prepare.lineup import line_up
 from mtportfolio.storage.data import FORMAT
-from mtportfolio.storage.orders import OrdersSummary, Trade
+from mtportfolio.storage.orders import Exposure, OrdersSummary, Trade
 from mtportfolio.strategies.adapters.tables import ignores_lag
 from mtportfolio.strategies.registry import Spec
 from mtportfolio.studies.cautions import notices_of
@@ -180,7 +180,18 @@ def _with_trades(
     spent = float(trades["value"].sum()) + summary["fees"] + payments.withdrawal
     least = -np.inf if is_signed(decision, holdings) else min(whole.cash, 0.0)
     summary["cash_after"] = max(whole.cash - spent, least)
+    if is_signed(decision, holdings):
+        summary["before"] = _exposure(trades["held"] * trades["price"], summary["cash_before"])
+        summary["after"] = _exposure(trades["after"] * trades["price"], summary["cash_after"])
     return _Outcome(Orders(weights, trades, summary), decision, plan)
+
+
+def _exposure(positions: pd.Series, cash: float) -> Exposure:
+    return Exposure(
+        value=max(float(positions.sum()) + cash, 0.0),
+        longs=float(positions[positions > 0].sum()),
+        shorts=abs(float(positions[positions < 0].sum())),
+    )
 
 
 def _without_money_set_aside(

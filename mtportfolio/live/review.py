@@ -6,7 +6,8 @@ by what the account gained beyond that. This gain is split exactly, in this orde
 
     flows             The money paid in or taken out, less its cash drag
     costs and income  Small unexplained cash, the fall of a price by its dividend, and the fees that
-                      the backtest does not pay, or not yet
+                      the backtest does not pay, or not yet, less a signed backtest's own interest
+                      and costs of holding
     revised prices    Any other restatement of the account's prices or of the backtest's return
     strategy changes  That restatement of the backtest's return, if the terms have changed since
     the rest          The tracking difference, which goes to the part that `tracking.Phase` names
@@ -99,6 +100,9 @@ class _Reviewer:
         self._book_restatements(earlier, later, found, growth)
         flow = self._book_cash(earlier, later, found)
         self._book_fees(later, found, growth)
+        # The broker's interest and charges are in the cash, so set the backtest's against them.
+        carry = value_of(earlier) * later.get("backtest_carry", 0.0)
+        self.attribution.book("costs_and_income", -carry)
         tracking_difference = value_of(later) - self.attribution.explained
         self.attribution.book(self._phase.value, tracking_difference, self._cause)
 

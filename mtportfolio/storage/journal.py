@@ -11,7 +11,7 @@ import json
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from mtportfolio.errors import InputError, as_typed, listing
 from mtportfolio.notices import NoticeDetails
@@ -80,6 +80,8 @@ class Entry(Statement, Terms):
     buy_only: bool
     misplaced: float  # The share of the account that the trades leave unlike the backtest's
     backtest_growth: float  # Since the previous entry, on this day's data
+    # If it is signed, the part of that which was interest, less what its holdings cost to keep
+    backtest_carry: NotRequired[float]
     backtest_traded: list[str]  # The closes since the previous entry at which it traded
     unsold: list[str] | None  # Holdings that have no price, and that the backtest has had to sell
     unforeseen: list[str] | None  # Assets that it traded as their prices returned, before any order

@@ -28,6 +28,14 @@ class Trade(TypedDict):
     after: float
 
 
+class Exposure(TypedDict):
+    """A signed account in money, at the last prices. All three are 0 or more."""
+
+    value: float
+    longs: float
+    shorts: float
+
+
 _HeldFor = TypedDict("_HeldFor", {"for": str})
 
 
@@ -57,6 +65,9 @@ class OrdersSummary(NoticeKeys, _HeldFor):
     set_aside: NotRequired[float]
     cash_before: NotRequired[float]
     cash_after: NotRequired[float]
+    # With holdings that are signed, or are to be
+    before: NotRequired[Exposure]
+    after: NotRequired[Exposure]
 
 
 def _first_line(file: Path) -> bytes:

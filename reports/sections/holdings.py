@@ -28,36 +28,44 @@ _MAX_TASK_ROWS = 20
 _LARGEST = 5  # Holdings at a year's end
 _NOTHING = 1e-9  # A weight this small is rounding.
 _SOME_CASH = 1e-6
+_CASH = "(cash)"
 
 
 class _Weights(NamedTuple):
-    """Mean weights, with a row for each stretch of time between two `edges`."""
+    """Mean weights, with a row for each stretch of time between two `edges`.
+
+    `sizes` has each column's total without signs, where longs and shorts cancel in the means.
+    """
 
     values: Floats
     names: Sequence[str]
     edges: Any
-
-
-def _largest(values: Floats, most: int) -> np.ndarray[Any, Any]:
-    """The columns with the largest mean sizes, largest first."""
-    return np.argsort(-np.nansum(np.abs(values), axis=0).round(9), kind="stable")[:most]
+    sizes: Floats | None = None
 
 
 def _map(view: View, name: str, title: str, weights: _Weights, noun: str, most: int) -> Chart:
     """A heat map of the largest weights over time."""
-    kept = _largest(weights.values, most)
+    sizes = np.nansum(np.abs(weights.values), axis=0) if weights.sizes is None else weights.sizes
+    kept = np.argsort(-sizes.round(9), kind="stable")[:most]
     if noun == "slot":
         kept.sort()
     values = weights.values[:, kept]
     names = [weights.names[column] for column in kept]
     note = ""
-    if len(kept) < len(weights.names):
-        part = np.nansum(np.abs(values)) / max(np.nansum(np.abs(weights.values)), _NOTHING)
-        note = f"The {most} largest of {len(weights.names):,} {noun}s: {part:.0%} of the weight."
+    is_held = sizes > _NOTHING
+    ever_held = is_held.sum() - (_CASH in weights.names)
+    if is_held.sum() > most:
+        part = sizes[kept].sum() / sizes.sum()
+        note = (
+            f"It held {ever_held:,} {noun}s at one time or another. The {most} rows with the most "
+            f"weight over the whole run are shown, and had {part:.0%} of it."
+        )
+    elif len(kept) < len(sizes):
+        note = f"The {noun}s that are not shown were never held."
     reach = float(np.nanmax(np.abs(values), initial=_SOME_CASH))
     is_signed = np.nanmin(values, initial=0) < -_SOME_CASH
     if is_signed:
-        note = sentences(note, "Long positions are blue, and short ones orange.")
+        note = sentences(note, "Longs are blue and shorts orange, and they cancel within a cell.")
     trace = {
         "type": "heatmap",
         "x": weights.edges,
@@ -147,7 +155,7 @@ def _weight_rows(held: list[tuple[str, float]], cash: float, most: int) -> list[
         *((Cell(str(name)), weight) for name, weight in held[:most]),
         (Cell(f"({counted(len(longs), 'other')})", is_rest=True), sum(longs)),
         (Cell(f"({counted(len(shorts), 'other short')})", is_rest=True), sum(shorts)),
-        (Cell("(cash)"), cash),
+        (Cell(_CASH), cash),
     ]
     return [
         [name, figure_cell(weight, fine_percent)]
@@ -204,8 +212,10 @@ def _strategy(view: View, label: str, columns: int) -> list[Block]:
     cash = 1 - held.values.sum(axis=1)
     whole = held
     # The cash of a signed book would drown its positions. The charts of exposure show it.
-    if cash.max() > _SOME_CASH and not view.entries[label].get("signed"):
-        whole = _Weights(np.column_stack([held.values, cash]), [*held.names, "(cash)"], held.edges)
+    if view.entries[label].get("signed"):
+        whole = held._replace(sizes=tables.weights.abs().sum().to_numpy())
+    elif cash.max() > _SOME_CASH:
+        whole = _Weights(np.column_stack([held.values, cash]), [*held.names, _CASH], held.edges)
     assets = _map(view, "weights", f"{view.name(label)}, by asset", whole, "asset", _MAX_ROWS)
     blocks: list[Block] = [Row([assets, *_next(view, label)], lopsided=True)]
     blocks += [_year_ends(view, label), month_ends(view, label)]

@@ -28,6 +28,23 @@ def test_a_short_sale_is_told_from_a_sale_and_a_cover_from_a_purchase(tmp_path):
         ["buy", "B", 50],
     ]
     assert found.summary["cash_after"] == 400
+    assert found.summary["before"] == {"value": 1000, "longs": 500, "shorts": 400}
+    assert found.summary["after"] == {"value": 1000, "longs": 1000, "shorts": 400}
+    assert "140.0%" in repr(found)
+
+
+@pytest.mark.parametrize("short", ["10,200", "10,-200", "-10,-200"])
+def test_a_column_of_sides_gives_the_signs(short, tmp_path):
+    file = tmp_path / "holdings.csv"
+    text = f"Symbol,Side,Quantity,Market Value\nA,Long,50,500\nB,SHORT,{short}\nCash,,,900\n"
+    file.write_text(text)
+    assert orders("ucrp", file).trades["held"].tolist() == [50, -10, 0]
+    with pytest.raises(mtportfolio.InputError, match=r"max.leverage"):
+        orders("ucrp", file, max_leverage=None)
+    for unclear in text.replace("Long,50,", "Long,-50,"), text.replace("Long", "Buy"):
+        file.write_text(unclear)
+        with pytest.raises(mtportfolio.InputError):
+            orders("ucrp", file)
 
 
 def test_debt_is_kept_and_payments_move_every_position():
@@ -93,6 +110,33 @@ def test_an_account_that_follows_its_orders_is_its_backtest(limits, tmp_path):
     asked |= {"holdings": lost, "end": later.index[-1]}
     with pytest.warns(mtportfolio.DataWarning):
         assert "holdings-changed" in mtportfolio.orders(later, strategy, **asked, **options).doubts
+
+
+@pytest.mark.parametrize("charges", ["daily", "at the end", "twice as much"])
+def test_a_brokers_charges_are_set_against_those_of_the_backtest(charges, tmp_path):
+    table = prices(14, assets=2, volatility=0.01)
+    days = table.index[4:]
+    options = {"max_leverage": 3, "borrow_fee": 0.1, "margin_spread": 0.05, "cash_rate": 0.04}
+    options |= {"lag": 0, "fee_bps": 0, "trade_from": days[0], "fractional": True}
+    shares, cash, accrued, carry = pd.Series(0.0, table.columns), 1e6, 0.0, 0.0
+    for day, following in zip(days, [*days[1:], days[-1]], strict=True):
+        if charges != "at the end" or day == days[-1]:
+            cash, accrued = cash + accrued, 0.0
+        asked = {"holdings": {**shares, "cash": cash}, "journal": tmp_path, "end": day}
+        found = mtportfolio.orders(table, "fixed-mix:A=1.3,B=-0.8", **asked, **options)
+        shares, cash = found.trades["after"], found.summary["cash_after"]
+        long, short = shares * table.loc[day]
+        years = (following - day).days / 365.25
+        fees = years * (0.1 * -short + 0.05 * (long - (long + short + cash)))
+        accrued += cash * (1.04**years - 1) - fees * (2 if charges == "twice as much" else 1)
+        carry += fees
+    gap = mtportfolio.open_journal(tmp_path).gap
+    assert carry > 3000
+    extra = carry if charges == "twice as much" else 0
+    # What the account paid late, or paid extra, has moved with the backtest since.
+    slack = 1e-3 if charges == "daily" else 0.1 * carry
+    assert gap["costs_and_income"] == pytest.approx(-extra, abs=slack)
+    assert gap.drop("costs_and_income").abs().max() < 1
 
 
 def test_the_proceeds_of_a_short_outside_the_market_are_not_invested():
