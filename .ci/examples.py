@@ -34,6 +34,6 @@ def run_page(page: Path) -> None:
 
 
 if __name__ == "__main__":
-    pages = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+    pages = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
     for page in map(Path, sys.argv[1:] or pages):
         run_page(page)

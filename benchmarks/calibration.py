@@ -1,7 +1,7 @@
 """The calibrated σ against the best fixed σ, over every size of the known-optimum market.
 
 Each cell is the ratio of their mean regrets. The exit status is 1 if any is above the target. With
-the default options it writes its table into the manual.
+the default options it writes their ranges into the manual.
 """
 
 import argparse
@@ -53,10 +53,13 @@ def main() -> int:
         f"The worst cell is {values.max():.2f} and the mean {values.mean():.2f}, with standard "
         f"errors up to {errors.max():.3f}."
     )
+    print(markdown(table), end="\n\n")
     if options == parser.parse_args([]):
-        write_table("experiments.md", "calibration-sizes", table, caption)
+        by_size = table.drop(columns=["d", "T"]).groupby(["Tasks play", "N"])
+        ranges = by_size.min() + "–" + by_size.max()
+        write_table("calibration-sizes", ranges.reset_index(), caption)
     else:
-        print(markdown(table), caption, sep="\n\n")
+        print(caption)
     return int(missed > 0)
 
 

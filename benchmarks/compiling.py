@@ -65,7 +65,7 @@ def main() -> None:
             "Its ratio": (found["warm"] / found["warm before"]).map("{:.2f}×".format),
         }
     )
-    write_table("performance.md", "compiling", table.rename_axis("Command").reset_index())
+    write_table("compiling", table.rename_axis("Command").reset_index())
 
 
 if __name__ == "__main__":

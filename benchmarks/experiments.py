@@ -46,7 +46,7 @@ def along(chart: dict[str, Any], points: Sequence[float], form: str) -> pd.DataF
 def regrets(name: str, points: Sequence[float]) -> None:
     usual, hard = (along(chart, points, ",.0f") for chart in charts(name))
     usual["MT-OGD, hard instance"], usual["Lower bound"] = hard["MT-OGD"], hard["Lower bound"]
-    write_table("experiments.md", name, usual.reset_index())
+    write_table(name, usual.reset_index())
 
 
 def main() -> None:
@@ -56,12 +56,12 @@ def main() -> None:
     regrets("regret-vs-sigma", (0, 0.3, 0.7, 1))
     regrets("regret-vs-tasks", (2, 16, 256))
     chart = charts("calibration")[0]
-    write_table("experiments.md", "calibration", along(chart, chart["x"], ".1f").reset_index())
+    write_table("calibration", along(chart, chart["x"], ".1f").reset_index())
     adaptive, fixed = charts("nyse")
     best = {one["name"]: f"{max(one['mean']):.2f}" for one in fixed["series"]}
     rows = [(name_of(s), cell(s, -1, ".2f"), best.get(s["name"], "")) for s in adaptive["series"]]
     columns = ["Portfolio", "Adaptive rate", f"Best of {len(fixed['x'])} fixed rates (hindsight)"]
-    write_table("experiments.md", "nyse", pd.DataFrame(rows, columns=columns))
+    write_table("nyse", pd.DataFrame(rows, columns=columns))
     if survey:
         honest, tuned = (chart["series"] for chart in charts("regression", survey))
         rows = [
@@ -69,7 +69,7 @@ def main() -> None:
             for one, other in zip(honest, tuned, strict=True)
         ]
         columns = ["Learner", "Rate with the least loss so far", "Best rate (hindsight)"]
-        write_table("experiments.md", "regression", pd.DataFrame(rows, columns=columns))
+        write_table("regression", pd.DataFrame(rows, columns=columns))
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def main() -> None:
         covered = [entry["edge_low"] <= 0 <= entry["edge_high"] for entry in entries]
         row["Intervals that hold 0"] = np.mean(covered)
         rows.append({"Field": name} | {key: f"{share:.1%}" for key, share in row.items()})
-    write_table("compare.md", "false-alarms", pd.DataFrame(rows))
+    write_table("false-alarms", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

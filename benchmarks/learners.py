@@ -40,7 +40,7 @@ def main() -> None:
         costs = [1e6 * seconds_a_turn(make(count, SIZE)) for count in COUNTS]
         rows.append([name, *(f"{cost:,.0f} µs" for cost in costs), f"{costs[-1] / costs[-2]:.1f}"])
     columns = ["Learner", *(f"N = {n:,}" for n in COUNTS), "Last two, as a ratio"]
-    write_table("experiments.md", "turn", pd.DataFrame(rows, columns=columns))
+    write_table("turn", pd.DataFrame(rows, columns=columns))
 
 
 if __name__ == "__main__":

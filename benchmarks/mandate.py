@@ -72,7 +72,7 @@ def against_cvxportfolio() -> list[Row]:
         for key, value in wealths.items()
     ]
     columns = ["Simulator", "Final wealth", "Relative difference"]
-    write_table("performance.md", "cvxportfolio", pd.DataFrame(rows, columns=columns))
+    write_table("mandate-wealth", pd.DataFrame(rows, columns=columns))
     fastest = min(one["seconds"] for one in theirs["runs"])
     return [
         ("A table of weights with fees and impact", seconds(loaded), name, fastest),
@@ -99,7 +99,7 @@ def main() -> None:
         for work, ours, other, theirs in found
     ]
     columns = ["Work", "Time", "Against", "Its time", "Ratio"]
-    write_table("performance.md", "mandate", pd.DataFrame(rows, columns=columns))
+    write_table("mandate", pd.DataFrame(rows, columns=columns))
 
 
 def ratio(ours: float, theirs: float) -> str:

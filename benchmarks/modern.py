@@ -1,4 +1,4 @@
-"""The modern scoreboards of `docs/results.md`: `compare --windows 10` on markets that you supply.
+"""The modern scoreboards: `compare --windows 10` on markets that you supply.
 
 Each market is a folder with `returns.parquet`, of daily simple returns, and `groups.csv`.
 """
@@ -72,7 +72,7 @@ def summarised(cells: pd.DataFrame) -> pd.DataFrame:
 
 def write_board(name: str, cells: pd.DataFrame, labels: Sequence[str]) -> None:
     board = summarised(cells).loc[list(labels), EDGES].rename("`{}`".format)
-    write_table("results.md", name, board.reset_index(names="Strategy"))
+    write_table(name, board.reset_index(names="Strategy"))
 
 
 def main() -> None:
@@ -88,11 +88,11 @@ def main() -> None:
     stocks = pd.concat([usual, *variants])
     write_board("stocks", stocks, [*FIELD[:2], *(f"mt-eg{text}" for text in VARIANTS), *FIELD[2:]])
     spans = stocks["edge"].unstack()[list(BY_SPAN)].map(figure).rename(columns="`{}`".format)
-    write_table("results.md", "stocks-spans", spans.reset_index(names="Span"))
+    write_table("stocks-spans", spans.reset_index(names="Span"))
     write_board("regions", regions, FIELD)
     wary = summarised(pd.concat([usual, regions])).loc[list(AVERSIONS.values()), RISKS]
     wary = wary.set_axis(list(AVERSIONS))
-    write_table("results.md", "risk-aversion", wary.reset_index(names="`risk_aversion`"))
+    write_table("risk-aversion", wary.reset_index(names="`risk_aversion`"))
 
 
 if __name__ == "__main__":

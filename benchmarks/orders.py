@@ -48,7 +48,7 @@ def main() -> None:
         small, large = (seconds(strategy, options, assets) for assets in SIZES)
         rows.append([name, f"{small:.3f} s", f"{large:.2f} s", f"{large / small:.1f}×"])
     columns = ["Orders of", *(f"{assets:,} assets" for assets in SIZES), "Ratio"]
-    write_table("performance.md", "orders", pd.DataFrame(rows, columns=columns))
+    write_table("orders", pd.DataFrame(rows, columns=columns))
 
 
 if __name__ == "__main__":

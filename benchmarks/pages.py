@@ -32,7 +32,7 @@ def main() -> None:
             size = (run / "report.html").stat().st_size / 1e6
             rows.append([about, f"{size:.1f} MB", f"{used.seconds:.1f} s"])
     columns = ["Run", "Page", "`mtportfolio report RUN`"]
-    write_table("reports.md", "pages", pd.DataFrame(rows, columns=columns))
+    write_table("pages", pd.DataFrame(rows, columns=columns))
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def main() -> None:
         figures = f"{size:,.0f} MB", f"{used.seconds:.1f} s", f"{used.megabytes:,.0f} MB"
         rows.append([about, f"{assets:,}", *figures])
     columns = ["Source", "Assets", "Size", "Time", "Peak memory"]
-    write_table("files.md", "reading", pd.DataFrame(rows, columns=columns))
+    write_table("reading", pd.DataFrame(rows, columns=columns))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Made-up markets that contradict `history`, for `docs/borrowing.md`."""
+"""Made-up markets that contradict `history`."""
 
 from typing import Any
 
@@ -55,7 +55,7 @@ def main() -> None:
     for market in MARKETS:
         runs = pd.DataFrame(edges(made_up_prices(market, seed)) for seed in range(SEEDS))
         columns[market] = runs.mean().map(figure)
-    write_table("borrowing.md", "reverting", pd.DataFrame(columns).reset_index(names="`mt-eg`"))
+    write_table("reverting", pd.DataFrame(columns).reset_index(names="`mt-eg`"))
 
 
 if __name__ == "__main__":

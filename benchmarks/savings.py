@@ -72,7 +72,7 @@ def main() -> None:
                 "Ratio": f"{theirs['seconds'] / seconds:,.0f}×",
             }
         )
-    write_table("performance.md", "savings", pd.DataFrame(rows), f"Both end at {balance:,.2f}.")
+    write_table("savings", pd.DataFrame(rows), f"Both end at {balance:,.2f}.")
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def main() -> None:
             memory = f"{megabytes:,.0f} MB ({ratios[1]:.1f}×)"
             rows.append([name, *(f"{count:,}" for count in size), time, memory])
     columns = ["Strategies", "Periods", "Assets", "Tasks", "Time", "Memory"]
-    write_table("performance.md", "scale", pd.DataFrame(rows, columns=columns))
+    write_table("scale", pd.DataFrame(rows, columns=columns))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The tables of `docs/results.md` that come from the bundled sets, and the README's.
+"""The manual's tables that come from the bundled sets.
 
 The scoreboard has 24 cells: the six sets, at 10 and 25 bp, with lag 0 and 1.
 """
@@ -37,7 +37,7 @@ def default_backtest() -> None:
         "Largest drawdown": lagged["max_drawdown"].map("{:.1%}".format),
         "Final wealth at lag 0 (idealised)": ideal["final_wealth"].map("{:,.1f}".format),
     }
-    write_table("results.md", "default", pd.DataFrame(table))
+    write_table("default", pd.DataFrame(table))
 
 
 def scoreboard() -> None:
@@ -53,7 +53,7 @@ def scoreboard() -> None:
     board["All 24 cells: mean"] = edges.mean(axis=1)
     board["Worst"] = edges.min(axis=1)
     board = board.sort_values("Mean", ascending=False).map(figure).rename("`{}`".format)
-    write_table("results.md", "bundled", board.reset_index(names="Strategy"))
+    write_table("bundled", board.reset_index(names="Strategy"))
 
 
 if __name__ == "__main__":

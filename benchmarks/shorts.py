@@ -76,7 +76,7 @@ def main() -> None:
         "Its time": f"{1e3 * theirs['seconds']:,.0f} ms",
         "Ratio": ratio(ours, theirs["seconds"]),
     }
-    write_table("shorts.md", "cvxportfolio", pd.DataFrame([row]))
+    write_table("shorts", pd.DataFrame([row]))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def main() -> None:
         alarms = (pd.concat(tables)[["ic_t", "spread_t"]].abs() > 2).mean()
         rows.append([half_life, *(f"{share:.1%}" for share in alarms)])
     table = pd.DataFrame(rows, columns=["Half-life of the noise", "`ic_t`", "`spread_t`"])
-    write_table("signals.md", "signal-noise", table)
+    write_table("signal-noise", table)
 
 
 if __name__ == "__main__":

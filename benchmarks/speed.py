@@ -132,7 +132,7 @@ def main() -> None:
         ]
     versions = f"universal-portfolios {theirs['version']} and vectorbt {engines['version']}"
     table = pd.DataFrame(map(row, works))
-    write_table("performance.md", "speed", table, f"The rivals were {versions}.")
+    write_table("speed", table, f"The rivals were {versions}.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
+ROOT = Path(__file__).resolve().parent.parent
 _FIGURE = re.compile(r"[-+−]?\d")
 
 
@@ -22,16 +22,17 @@ def markdown(frame: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def write_table(page: str | Path, name: str, frame: pd.DataFrame, caption: str = "") -> None:
-    """Print a table, and put it between `<!-- table: name -->` and `<!-- end -->` in a page.
+def write_table(name: str, frame: pd.DataFrame, caption: str = "") -> None:
+    """Print a table, and put it between `<!-- table: name -->` and `<!-- end -->` in the manual.
 
-    `page` is a path from `docs/`. The frame's index is left out.
+    The frame's index is left out.
     """
     table = "\n\n".join(filter(None, [markdown(frame), caption]))
     print(table, end="\n\n", flush=True)
-    path = DOCS / page
-    before, start, rest = path.read_text(encoding="utf-8").partition(f"<!-- table: {name} -->")
-    _, end, after = rest.partition("<!-- end -->")
-    if not end:
-        raise SystemExit(f"{path} has no place for the table {name}.")
-    path.write_text(f"{before}{start}\n{table}\n{end}{after}", encoding="utf-8")
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        before, start, rest = page.read_text(encoding="utf-8").partition(f"<!-- table: {name} -->")
+        _, end, after = rest.partition("<!-- end -->")
+        if end:
+            page.write_text(f"{before}{start}\n{table}\n{end}{after}", encoding="utf-8")
+            return
+    raise SystemExit(f"The manual has no place for the table {name}.")

@@ -51,7 +51,7 @@ def main(workbook: str) -> None:
             row[f"Paid at the {at}"] = (paths["unpaid"] == 0).sum()
             row[f"Safe at the {at}"] = f"{worst['safe_withdrawal']:.3%}"
         rows.append(row | {"Worst years": f"{worst['start'].year + 1}–{worst['end'].year}"})
-    write_table("simulate.md", "trinity", pd.DataFrame(rows))
+    write_table("trinity", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

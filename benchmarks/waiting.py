@@ -148,7 +148,7 @@ def main() -> None:
                 cpu = ours.cpu_seconds / other.cpu_seconds
                 print(f"  {wall:.2f}× the wall time of {options.against}, {cpu:.2f}× its CPU time")
     if len(rows) == len(WORKS):
-        write_table("performance.md", "waiting", pd.DataFrame(rows))
+        write_table("waiting", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":

@@ -1,25 +1,29 @@
-"""Write the manual's pictures of the report to docs/images. It needs Playwright and Chromium."""
+"""Write the tutorial's pictures of the report. It needs Playwright and Chromium.
+
+Each picture is taken from the report of the last `backtest` command above it on the page.
+"""
 
 import io
+import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image
 from playwright.sync_api import Browser, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
-_FUND = "examples/fund/prices.csv --tasks examples/fund/groups.csv"
-_SIGNALS = "--signal value=examples/fund/value.csv --signal noise=examples/fund/noise.csv"
-_MANDATE = "--config examples/mandate.toml"
-# Each picture's arguments to `backtest`, and the first and the last element that it shows
-PICTURES = {
-    "report": ("", ".top", '[data-name="wealth"]'),
-    "slots": (f"{_FUND} {_SIGNALS} --slots none", "#slots", "#slots"),
-    "capacity": (_MANDATE, "#capacity", "#capacity"),
-    "index": (_MANDATE, "#index", "#index"),
+TUTORIAL = ROOT / "docs" / "tutorial.md"
+# The first and the last element that each picture shows
+PARTS = {
+    "report": (".top", '[data-name="wealth"]'),
+    "slots": ("#slots", "#slots"),
+    "capacity": ("#capacity", "#capacity"),
+    "index": ("#index", "#index"),
 }
 _WIDTH = 1160
 _COLOURS = 128
@@ -44,21 +48,26 @@ def picture(browser: Browser, report: Path, first: str, last: str) -> Image.Imag
     return taken.convert("RGB").quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
 
 
+def pictured_commands() -> Iterator[tuple[str, list[str]]]:
+    """Each picture's name, and the words of the command above it."""
+    text = TUTORIAL.read_text(encoding="utf-8").replace("\\\n", " ")
+    command: list[str] = []
+    for line in text.splitlines():
+        if line.startswith("mtportfolio backtest"):
+            command = shlex.split(line)
+        elif image := re.search(r"\(images/(\w+)\.png\)", line):
+            yield image[1], command
+
+
 def main() -> None:
-    """Run each backtest once, and take its pictures."""
-    images = ROOT / "docs" / "images"
-    images.mkdir(exist_ok=True)
-    runs: dict[str, Path] = {}
+    """Run each pictured command, and take its picture."""
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for name, (arguments, first, last) in PICTURES.items():
-            if arguments not in runs:
-                out = Path(folder, name)
-                runs[arguments] = out
-                command = ["-m", "mtportfolio", "backtest", *arguments.split(), "--out", str(out)]
-                subprocess.run([sys.executable, *command], cwd=ROOT, check=True)
-            taken = picture(browser, runs[arguments] / "report.html", first, last)
-            taken.save(images / f"{name}.png", optimize=True)
+        for name, command in pictured_commands():
+            out = Path(folder, name)
+            subprocess.run([sys.executable, "-m", *command, "--out", out], cwd=ROOT, check=True)
+            taken = picture(browser, out / "report.html", *PARTS[name])
+            taken.save(TUTORIAL.parent / "images" / f"{name}.png", optimize=True)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from mtportfolio.storage.summaries import (
 )
 from mtportfolio.storage.verdict import TIE
 
-FORMAT = 1  # Of run folders. `docs/runs.md` describes it.
+FORMAT = 1  # Of run folders. `docs/reference/runs.md` describes it.
 
 T = TypeVar("T")
 

@@ -40,7 +40,7 @@ _HeldFor = TypedDict("_HeldFor", {"for": str})
 
 
 class OrdersSummary(NoticeKeys, _HeldFor):
-    """What `orders --json` prints. `docs/orders.md` says what the keys mean."""
+    """What `orders --json` prints. `docs/reference/orders.md` says what the keys mean."""
 
     format: int
     kind: str

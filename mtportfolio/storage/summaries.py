@@ -1,7 +1,7 @@
 """The contents of `summary.json`, as types. At run time each is a plain dict.
 
 A key is `NotRequired` if only some runs have it: it may need an option or a report, or be missing
-from a run that an earlier release saved. `docs/runs.md` says what each key means.
+from a run that an earlier release saved. `docs/reference/runs.md` explains each key.
 """
 
 from typing import Any, Final, Literal, NotRequired, TypedDict
