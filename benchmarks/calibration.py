@@ -55,6 +55,7 @@ def main() -> int:
     )
     print(markdown(table), end="\n\n")
     if options == parser.parse_args([]):
+        # The cells have one width, so their order as text is their order as numbers.
         by_size = table.drop(columns=["d", "T"]).groupby(["Tasks play", "N"])
         ranges = by_size.min() + "–" + by_size.max()
         write_table("calibration-sizes", ranges.reset_index(), caption)

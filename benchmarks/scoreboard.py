@@ -28,7 +28,7 @@ def default_backtest() -> None:
         "Trading at the close just seen (lag 0, idealised)": ideal["final_wealth"],
     }
     rows = [[when, *(f"{value:,.1f}" for value in row)] for when, row in wealth.items()]
-    write_table("../README.md", "default", pd.DataFrame(rows, columns=["A stake of 1", *names]))
+    write_table("headline", pd.DataFrame(rows, columns=["A stake of 1", *names]))
     table = {
         "Strategy": names,
         "Final wealth": lagged["final_wealth"].map("{:.1f}".format),

@@ -103,8 +103,7 @@ def many_paths() -> list[list[str]]:
 
 def main() -> None:
     rows = [*against_bt(), learner(), *many_paths()]
-    write_table("simulation", pd.DataFrame(rows, columns=["", "Measured", "Ratio"])
-    )
+    write_table("simulation", pd.DataFrame(rows, columns=["", "Measured", "Ratio"]))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Backtest portfolios with multitask exponentiated gradient.
 
-The public API is what `docs/reference/python.md` lists, and `mtportfolio.learn`. The rest may change.
+The public API is what `docs/reference/python.md` lists, and `mtportfolio.learn`. The rest
+may change.
 """
 
 from importlib import import_module
