@@ -30,11 +30,15 @@ html_title = f"{project} {release}"
 html_show_copyright = False
 html_copy_source = False
 html_math_renderer = "mathml"
+html_static_path = ["static"]
+html_css_files = ["formulas.css"]
 
 
 def _write_formula(writer: HTML5Translator, formula: nodes.math | nodes.math_block) -> None:
     display = "block" if isinstance(formula, nodes.math_block) else "inline"
-    writer.body.append(convert(formula.astext(), display=display))
+    mathml = convert(formula.astext(), display=display)
+    # As an operator, the logarithm gets some space on each side.
+    writer.body.append(mathml.replace("<mi>ln</mi>", "<mo>ln</mo>"))
     raise nodes.SkipNode
 
 
