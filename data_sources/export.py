@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
+from xlsxturbo import df_to_xlsx
 
 from mtportfolio.data_sources.files.column_names import asset_and_field, role
 from mtportfolio.data_sources.files.read import read_file
@@ -17,7 +18,7 @@ from mtportfolio.util.disk import replacing
 _DECIMALS = 12  # Of a return. More would show only the noise of dividing by 100.
 _WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
     ".csv": lambda table, path: table.to_csv(path, index=False),
-    ".xlsx": lambda table, path: table.to_excel(path, index=False),
+    ".xlsx": df_to_xlsx,
     ".parquet": lambda table, path: table.to_parquet(path, index=False),
 }
 

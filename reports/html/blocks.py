@@ -150,7 +150,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table that only the workbook has. `sheet_format` is that of its floats."""
+    """Numbers that only the workbook has. The frame's named index labels their rows."""
 
     name: str
     frame: Callable[[], pd.DataFrame]

@@ -14,9 +14,9 @@ from markets import cli
 from report_runs import HOSTILE, KINDS, answers_of, prices, run
 
 import mtportfolio
+from mtportfolio.reports import workbook
 from mtportfolio.reports.html.blocks import Table, blocks_in
 from mtportfolio.reports.report import page_of
-from mtportfolio.reports.sections import month_ends
 
 SAVED = Path(__file__).parents[1] / "data" / "runs"
 LINK = b'href="tables.xlsx"'
@@ -106,6 +106,7 @@ def test_the_workbook_has_a_sheet_for_each_table(kind, tmp_path):
     page.write_into(tmp_path)
     names = {block.name for block, _ in blocks_in(page.sections) if isinstance(block, Table)}
     sheets = openpyxl.load_workbook(tmp_path / "tables.xlsx", read_only=True).sheetnames
+    sheets = [re.sub(r" \d of \d$", "", sheet) for sheet in sheets]
     assert {sheet.lower().replace(" ", "_") for sheet in sheets} == names | {"weights", "about"}
     if kind != "hostile":  # One of its assets is named as a date.
         assert dates_as_text(tmp_path / "tables.xlsx") == []
@@ -129,11 +130,12 @@ def test_the_workbook_holds_the_results_numbers_and_names_each_strategy(tmp_path
 
 def test_users_text_stays_text_in_the_workbook(tmp_path):
     names = ["=1+1", "{=A1}", "http://a.example", "007", "<r>a&b</r>", HOSTILE[0]]
-    result = mtportfolio.backtest(prices(60, names), {"=SUM(A1)": "ucrp", "@x": "eg"})
+    labels = {"=SUM(A1)": "ucrp", "@x": "eg", "<r><</r>": "olmar"}
+    result = mtportfolio.backtest(prices(60, names), labels)
     book = openpyxl.load_workbook(result.save(tmp_path) / "tables.xlsx")
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
     assert not [cell for cell in cells if cell.data_type == "f" or cell.hyperlink]
-    assert {*names, "=SUM(A1)", "@x"} <= {cell.value for cell in cells}
+    assert {*names, *labels} <= {cell for row in book["Weights"].values for cell in row}
 
 
 def test_report_adds_the_workbook_to_an_old_run_and_spares_a_users_file(scratch):
@@ -169,9 +171,9 @@ def test_dates_are_dates_and_every_month_has_its_weights(held, tmp_path):
     _, deepest, _ = book["Worst drawdowns"].values
     assert deepest[2:5] == (datetime(2020, 12, 31), datetime(2021, 2, 26), datetime(2021, 3, 31))
     titles, *rows = book["Weights"].values
-    assert titles == ("Strategy", "Date", "End of", "A", "B", "(cash)")
+    assert titles == ("Strategy", "Date", "A", "B", "(cash)")
     assert [row[1].month for row in rows] == [12, 1, 2, 3, 4]
-    assert [row[3] for row in rows] == pytest.approx([1 / 2, 14 / 24, 8 / 18, 6 / 16, 16 / 26])
+    assert [row[2] for row in rows] == pytest.approx([1 / 2, 14 / 24, 8 / 18, 6 / 16, 16 / 26])
 
 
 def test_names_like_dates_and_days_that_excel_lacks_stay_text(tmp_path):
@@ -207,31 +209,47 @@ def test_short_positions_and_debt_are_negative_weights(tmp_path):
     assert last[["A", "B", "(cash)"]].tolist() == pytest.approx([1.6, -0.3, -0.3])
 
 
-@pytest.mark.parametrize(
-    ("cells", "span", "count"),
-    [(168, "month", 28), (167, "quarter", 10), (59, "year", 3), (12, "year", 2)],
-)
-def test_a_large_run_keeps_every_asset_at_fewer_dates(cells, span, count, tmp_path, monkeypatch):
-    monkeypatch.setattr(month_ends, "_CELLS", cells)
-    result = mtportfolio.backtest(prices(), "eg")
-    sheet = sheet_of(result, tmp_path, "Weights").set_index("Date")
-    [said] = set(sheet["End of"])
-    assert (said.split()[0], "About" in said, len(sheet)) == (span, span != "month", count)
-    assert sheet.index[-1] == prices().index[-1]
-    np.testing.assert_allclose(sheet[list("ABCDEF")], result.weights("eg").loc[sheet.index])
+def test_every_asset_has_its_weight_at_every_months_end(tmp_path):
+    table = prices(1300, [f"S{j}" for j in range(130)])
+    result = mtportfolio.backtest(table, ["eg", "olmar"])
+    sheet = sheet_of(result, tmp_path, "Weights")
+    for label in ["eg", "olmar"]:
+        weights = result.weights(label)
+        expected = weights.groupby([weights.index.year, weights.index.month]).tail(1)
+        own = sheet[sheet["Strategy"] == label]
+        assert list(own["Date"]) == list(expected.index)
+        np.testing.assert_array_equal(own[list(table)], expected)
 
 
-def test_the_best_strategy_keeps_its_months_longest(tmp_path, monkeypatch):
-    monkeypatch.setattr(month_ends, "_CELLS", 6 * 56)
-    result = mtportfolio.backtest(prices(), ["eg", "ucrp", "olmar"])
-    counts = sheet_of(result, tmp_path, "Weights")["Strategy"].value_counts()
-    assert (counts.index[0], counts.tolist()) == (result.wealth.iloc[-1].idxmax(), [28, 10, 10])
+def test_quarterly_data_has_every_row_and_undated_data_twelve_a_year(tmp_path):
+    table = prices(12).set_axis(pd.date_range("2020-03-31", periods=13, freq="QE"))
+    sheet = sheet_of(mtportfolio.backtest(table, "eg"), tmp_path, "Weights")
+    assert list(sheet["Date"]) == list(table.index[1:])
+    undated = mtportfolio.backtest("djia", "eg")
+    periods = undated.weights().index
+    expected = [*periods[20::21], periods[-1]]
+    assert list(sheet_of(undated, tmp_path, "Weights")["Period"]) == expected
 
 
-def test_more_assets_than_a_sheet_has_columns(tmp_path, monkeypatch):
-    monkeypatch.setattr(month_ends, "_MAX_ASSETS", 5)
-    sheet = sheet_of(mtportfolio.backtest(prices(60), "eg"), tmp_path, "Weights")
-    assert list(sheet) == ["Strategy", "End of"]
+def test_a_table_past_excels_limits_goes_on_over_further_sheets(tmp_path, monkeypatch):
+    result = mtportfolio.backtest(prices(), ["eg", "olmar"])
+    whole = sheet_of(result, tmp_path, "Weights").set_index(["Strategy", "Date"])
+    monkeypatch.setattr(workbook, "_MAX_COLUMNS", 6)
+    monkeypatch.setattr(workbook, "_MAX_ROWS", 30)
+    sheets = sheet_of(result, tmp_path, None)
+    parts = [sheets[f"Weights {n} of 4"].set_index(["Strategy", "Date"]) for n in (1, 2, 3, 4)]
+    assert [part.shape for part in parts] == [(30, 4), (26, 4), (30, 3), (26, 3)]
+    joined = pd.concat([pd.concat(parts[:2]), pd.concat(parts[2:])], axis=1)
+    pd.testing.assert_frame_equal(joined, whole, check_dtype=False)
+    assert "Sheets" in set(sheets["About"]["Run"])
+
+
+def test_markets_of_other_assets_have_sheets_of_their_own(tmp_path):
+    markets = [prices(60, "AB"), prices(60, "CD"), prices(70, "AB")]
+    sheets = sheet_of(mtportfolio.compare(markets, "ucrp", study=False), tmp_path, None)
+    parts = [sheets["Weights 1 of 2"], sheets["Weights 2 of 2"]]
+    assert [list(part)[3:-1] for part in parts] == [["A", "B"], ["C", "D"]]
+    assert [part["Market"].nunique() for part in parts] == [2, 1]
 
 
 def test_a_page_links_its_workbook_only_if_that_is_beside_it(tmp_path):
