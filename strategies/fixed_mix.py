@@ -23,17 +23,23 @@ LARGEST_WEIGHT = 10_000  # In percent
 _IN_PERCENT = 20  # Signed weights are percentages if their sizes add up to more than this.
 
 
-def _fractions(mix: Params, trading: TradingOptions, label: str) -> dict[str, float]:
+def size_of(mix: Params) -> float:
+    """The sum of a mix's weights without their signs, as they were written."""
+    return float(sum(map(abs, mix.values())))
+
+
+def _fractions(mix: Params, trading: TradingOptions, label: str, beside: float) -> dict[str, float]:
     """The weights as fractions, whether they were written so or as percentages."""
     cash = trading.cash
     leverage = as_typed("--max-leverage")
-    total = sum(map(abs, mix.values()))
-    if total == 0:
+    total = size_of(mix)
+    largest = total if trading.max_leverage is None else max(total, beside)
+    if largest == 0:
         raise InputError(f"{label} needs its weights, as in fixed-mix:SPY=0.6,AGG=0.4.")
     is_short = min(mix.values()) < 0
     is_whole = min(abs(total - 1), abs(total / 100 - 1)) <= _SLACK
     if trading.max_leverage is not None and (is_short or not is_whole):
-        divisor = 100.0 if total > _IN_PERCENT else 1.0
+        divisor = 100.0 if largest > _IN_PERCENT else 1.0
         return {name: weight / divisor for name, weight in mix.items()}
     if is_short:
         raise InputError(f"{label} has a negative weight. To sell short, give {leverage}.")
@@ -49,9 +55,13 @@ def _fractions(mix: Params, trading: TradingOptions, label: str) -> dict[str, fl
     return dict(mix)
 
 
-def mix_weights(view: MarketView, mix: Params, label: str) -> Array:
-    """A mix in the view's columns: one row, or one for each period if they may differ."""
-    fractions = _fractions(mix, view.trading, label)
+def mix_weights(view: MarketView, mix: Params, label: str, beside: float = 0.0) -> Array:
+    """A mix in the view's columns: one row, or one for each period if they may differ.
+
+    `beside` is the size of another mix that is written with it. With leverage a mix may sum to
+    anything, so a small one takes its unit from the larger.
+    """
+    fractions = _fractions(mix, view.trading, label, beside)
     column = {asset: j for j, asset in enumerate(view.assets)}
     groups = {} if view.tasks.turns else view.tasks.groups
     # Only the listings within a group can make one period's row differ from another's.

@@ -13,7 +13,7 @@ from mtportfolio.account.targets import STATED, Targets, on_schedule
 from mtportfolio.engine.parameters import Parameter
 from mtportfolio.engine.strategy import Strategy, one_by_one
 from mtportfolio.errors import InputError
-from mtportfolio.strategies.fixed_mix import LARGEST_WEIGHT, mix_weights
+from mtportfolio.strategies.fixed_mix import LARGEST_WEIGHT, mix_weights, size_of
 from mtportfolio.view.view import MarketView
 
 _TO = ".."
@@ -34,12 +34,9 @@ def _targets(view: MarketView, /, years: float, **weights: Any) -> Targets:
             "glide needs two mixes and its years, as in "
             "glide:STOCKS=0.6..0.4,BONDS=0.4..0.6,years=30."
         )
-    first, last = (
-        mix_weights(
-            view, {name: float(both.split(_TO)[end]) for name, both in weights.items()}, "glide"
-        )
-        for end in (0, 1)
-    )
+    ends = [{name: float(both.split(_TO)[end]) for name, both in weights.items()} for end in (0, 1)]
+    largest = max(map(size_of, ends))
+    first, last = (mix_weights(view, mix, "glide", beside=largest) for mix in ends)
     closes = np.append(0, view.spans[:-1].cumsum())  # In years, before each period
     progress = np.clip((closes - closes[view.start]) / years, 0, 1)[:, None]
     targets = on_schedule(view, (1 - progress) * first + progress * last, STATED)

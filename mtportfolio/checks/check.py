@@ -141,7 +141,10 @@ def _foresight(scenario: Scenario, configured: ConfiguredStrategy, weights: Arra
         return PASSED, text
     blind = _weights(_scrambled(scenario, 0), configured)
     # Each period's bet is its weights less their usual level.
-    _, score = agreement(blind - blind.mean(axis=0), surprises(relatives, blind))
+    bets = blind - blind.mean(axis=0)
+    returns = surprises(relatives, blind)
+    # Code that was written for a backtest's lag looks a period further than a check's lag needs.
+    score = max(agreement(bets, returns)[1], agreement(bets[:-1], returns[1:])[1])
     if score > STANDARD_ERRORS:
         return FAILED, (
             f"Shown made-up data, it still foresaw the real returns ({score:.0f} standard errors). "
@@ -178,9 +181,9 @@ def check(scenario: Scenario, choose: Callable[[], ConfiguredStrategy]) -> pd.Da
         raise InputError("An index has no weights to check. Name a strategy.")
     # What it learns before the first trade must be honest too.
     scenario = scenario.with_view(scenario.view.starting_at(0))
-    if scenario.trading.cash_rate is None and scenario.trading.risk_free is None:
-        # Made-up gaps can leave longs in debt. A check shows no returns for that to flatter.
-        scenario = scenario.with_terms(cash_rate=0.0)
+    if scenario.trading.max_leverage is not None:
+        # A ruin would leave no later weights to check, and debt has no returns here to flatter.
+        scenario = scenario.with_view(replace(scenario.view, is_paper=True))
     periods = scenario.market.periods
     if periods < _MIN_PERIODS:
         raise InputError(f"Too few rows: a check needs {_MIN_PERIODS} periods, not {periods}.")

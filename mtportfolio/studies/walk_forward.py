@@ -15,6 +15,7 @@ from mtportfolio.engine.metrics import HEADLINE, metrics_of
 from mtportfolio.engine.run import run_all, view_for
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, Hindsight, Strategy
+from mtportfolio.errors import InputError, as_typed
 from mtportfolio.evidence.edges import active_moments
 from mtportfolio.evidence.leverage import notify_of_margin
 from mtportfolio.evidence.significance import deflated_sharpe
@@ -64,6 +65,11 @@ def _copying(window: Scenario, spells: Iterable[tuple[int, History]], first: int
     weights = np.zeros((view.length, len(view.market.assets)))
     ordered = np.zeros(view.length, bool)
     for since, history in spells:
+        if not ordered.any() and history.ruined_in(since) is not None:
+            raise InputError(
+                "Every cell, or the benchmark, was ruined in the first fold, so there is nothing "
+                f"to hold after it. Lower {as_typed('--max-leverage')}, or take smaller positions."
+            )
         weights[first + since :] = history.asset_weights(len(view.market.assets))[since:]
         ordered[first + since :] = history.traded[since:]
         ordered[first + since] = True
@@ -141,6 +147,18 @@ def _deflate(data: BacktestData, parts: Parts, trials: Array) -> None:
         entry["deflated_sharpe_vs_benchmark"] = over_benchmark if has_edge(entry) else None
 
 
+def _is_ruined(cells: pd.DataFrame) -> Array:
+    """Only a ruin takes away both all the growth and the volatility."""
+    return np.asarray((cells["cagr"] == -1) & cells["volatility"].isna())
+
+
+def _notify_of_ruins(cells: pd.DataFrame) -> None:
+    count = int(_is_ruined(cells).sum())
+    if count:
+        text = f"Cells that lost all that they had: {count:,} of {len(cells):,}."
+        notify("ruined-cells", "caution", text)
+
+
 def select(
     scenario: Scenario,
     configured: ConfiguredStrategy,
@@ -153,7 +171,11 @@ def select(
     """Hold in each fold the cell that grew most in the folds before it."""
     with collecting() as notices:
         scenario, eligible = _at_own_conditions(scenario, grid, cells)
-    totals = eligible[[f"fold_{k + 1}" for k in range(len(stops))]].to_numpy().cumsum(axis=1)
+        _notify_of_ruins(eligible)
+    folds = eligible[[f"fold_{k + 1}" for k in range(len(stops))]].to_numpy()
+    totals = folds.cumsum(axis=1)
+    # A cell that was ruined in the first fold holds nothing later, so it cannot be the best.
+    totals[_is_ruined(eligible) & ~folds[:, 1:].any(axis=1)] = -np.inf
     *chosen, best = eligible.index[totals.argmax(axis=0)]
     # A fold's last return is known only once the lag has passed.
     switches = scenario.view.first_knowing(stops[:-1]).tolist()

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from markets import GROUPS, cli, dated, prices
+from markets import GROUPS, cli, dated, prices, said
 from report_runs import words
 
 import mtportfolio
@@ -29,6 +29,40 @@ def test_a_sweep_cannot_vary_the_terms_of_margin(key):
         mtportfolio.sweep(prices(), "momentum:short=1", {key: [1]}, **LEVERED)
 
 
+def short_of_b(returns, size=1.0):
+    return {"A": 1.0, "B": -size}
+
+
+@pytest.mark.doubtful_data
+def test_a_sweep_cannot_win_by_holding_the_cash_of_a_ruined_cell():
+    table = prices(80, assets=2, volatility=0.005)
+    table.iloc[10:, 1] *= 2.5
+    options = {"max_leverage": 3, "cash_rate": 0.04, "folds": 4}
+    with pytest.raises(mtportfolio.InputError, match=r"max.leverage"):
+        mtportfolio.sweep(table, short_of_b, {"size": [1, 1.5]}, **options)
+
+    table.iloc[50:, 0] *= 1e-3
+    table.iloc[50:, 1] *= 2.5
+    swept = mtportfolio.sweep(table, short_of_b, {"size": [0.4, 1.5]}, **options)
+    assert swept.cells["cagr"].tolist() == [-1, -1]
+    ruins = [entry["ruined"] for entry in swept.summary["strategies"].values()]
+    assert ruins == [str(table.index[50].date())] * 2 + [None]
+    assert said(swept, "ruined-cells")
+
+
+@pytest.mark.parametrize("ahead", [0, 1])
+def test_a_check_finds_a_signed_foresight_at_either_lag(ahead):
+    table = prices(200, assets=4, volatility=0.01)
+    real = table.pct_change().iloc[1:]
+
+    def cheat(returns):
+        known = real.iloc[min(len(returns) + ahead, len(real) - 1)]
+        return {known.idxmax(): 1.0, known.idxmin(): -1.0}
+
+    found = mtportfolio.check(cheat, table, max_leverage=2)
+    assert found.index[found["result"] == "failed"].tolist() == ["foresight"]
+
+
 def test_a_simulated_path_is_a_backtest_and_ruin_is_counted():
     table = prices(800, assets=2, volatility=0.005)
     table.iloc[600:, 0] *= 0.3
@@ -38,7 +72,7 @@ def test_a_simulated_path_is_a_backtest_and_ruin_is_counted():
     paths = found.paths
     for path in paths.iloc[[0, -1]].itertuples():
         own = mtportfolio.backtest(table, strategy, trade_from=path.start, end=path.end, **options)
-        assert path.final_wealth == pytest.approx(own.metrics["final_wealth"].iloc[0], rel=1e-9)
+        assert path.final_wealth == pytest.approx(own.metrics["final_wealth"].iloc[0], abs=1e-10)
     meets_the_fall = paths["end"] >= table.index[600]
     assert paths["ruined"].tolist() == meets_the_fall.tolist()
     row = found.summary["strategies"][strategy]
@@ -79,6 +113,16 @@ def test_a_hedged_book_is_judged_against_cash_first():
     assert "Break-even fee, bp" not in page
     for text in page, repr(result):
         assert text.index("Did it beat cash?") < text.index("Who won?")
+
+
+@pytest.mark.parametrize(
+    ("ends", "last"),
+    [("A=130..10,B=-30..-5", [0.1, -0.05]), ("A=1.3..0,B=-0.3..0", [0, 0])],
+)
+def test_the_ends_of_a_signed_glide_have_one_unit(ends, last):
+    table = prices(60, assets=2, volatility=0.01)
+    weights = mtportfolio.backtest(table, f"glide:{ends},years=0.1", max_leverage=2).weights()
+    assert weights.iloc[[0, -1]].to_numpy().ravel() == pytest.approx([1.3, -0.3, *last])
 
 
 def test_only_a_stated_rate_of_cash_lets_a_saved_config_borrow(tmp_path):

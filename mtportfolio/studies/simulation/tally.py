@@ -69,7 +69,7 @@ class Tally:
         """A row for each path. `depleted` is a number of periods from its opening."""
         figures = self.figures[label]
         with np.errstate(over="ignore"):
-            wealth = np.exp(figures["log_wealth"])
+            wealth = np.exp(figures["log_wealth"].mask(figures["ruined"] > 0, -np.inf))
         table = pd.DataFrame(
             {
                 "final_wealth": wealth,
