@@ -17,14 +17,23 @@ from mtportfolio.reports.text.phrases import sentences
 from mtportfolio.reports.text.plans import REAL
 from mtportfolio.reports.text.winner import rank_rule
 from mtportfolio.reports.view import View, wealth_scale
+from mtportfolio.storage.verdict import is_hedged
+
+
+def _all_hedged(view: View) -> bool:
+    """Whether the benchmark has rivals, and is the yardstick of none of them."""
+    return bool(view.rivals) and all(is_hedged(view.entries[label]) for label in view.rivals)
 
 
 def _headline_fields(view: View) -> list[fields.Field]:
-    edge = OVER_CASH if is_about_cash(view.summary) else (fields.EDGE, fields.INTERVAL)
+    edge = (fields.EDGE, fields.INTERVAL)
+    edges: tuple[fields.Field, ...] = edge
+    if is_about_cash(view.summary):
+        edges = OVER_CASH if _all_hedged(view) else (fields.EDGE_OVER_CASH, *edge)
     return [
         fields.FINAL,
         fields.IF_DECIDED,
-        *edge,
+        *edges,
         fields.CAGR,
         fields.REAL_CAGR,
         fields.sharpe(view.summary["options"]),
@@ -57,7 +66,7 @@ def headline(view: View) -> Block:
 
 def deflated(view: View) -> list[Block]:
     """The deflated Sharpe ratios over the benchmark."""
-    if is_about_cash(view.summary):
+    if _all_hedged(view):
         return []
     wanted = [fields.DEFLATED]
     labels = [label for label in view.entries if fields.applicable(view.summary, wanted, [label])]
