@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, cast
 
+import numpy as np
 import pandas as pd
 
 from mtportfolio.account.history import History, RecordLevel
@@ -177,6 +178,11 @@ class Backtest:
         keys = ("hindsight", "is_index", "final_wealth", "log_wealth", "ruined", *MONEY_KEYS)
         return {key: entry[key] for key in (*keys, "last_depleted", *PLAN_KEYS) if key in entry}
 
+    @property
+    def _is_benchmark_ruined(self) -> bool:
+        history = self.sensitivity.runs[self.benchmark.label]
+        return history.ruined_in(self.scenario.market.periods) is not None
+
     def parts(self) -> Parts:
         """All that has been found so far, with a copy of each entry."""
         run_tables = {
@@ -204,6 +210,8 @@ class Backtest:
         periods = self.scenario.market.periods
         per_year = self.scenario.clock.periods_per_year
         market = self.context["index" if "index" in self.context else "benchmark"].to_numpy()
+        if "index" not in self.context and self._is_benchmark_ruined:
+            market = np.full(periods, np.nan)  # Its mean return would hide the ruin.
         cash = self.scenario.cash[:periods]
         for label, entry in self.entries.items():
             growth = self.runs[label].growth[:periods]

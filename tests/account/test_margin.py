@@ -268,6 +268,8 @@ def test_no_edge_is_averaged_or_shown_over_a_ruin(benchmark, tmp_path):
     assert (standings["calm"]["worst_edge"] is None) == (benchmark == "ruined")
     edges = comparison.leaderboard.loc["data-1", "edge"]
     assert edges.isna()[["ruined", "calm"]].tolist() == [True, benchmark == "ruined"]
+    ratio = comparison.leaderboard.loc[("data-1", "calm"), "tracking_error"]
+    assert np.isnan(ratio) == (benchmark == "ruined")
     folder = comparison.save(tmp_path)
     saved = pd.read_csv(folder / "leaderboard.csv").set_index(["market", "strategy"])
     assert saved.loc[("data-1", "ruined"), ["edge", "other_lag_edge"]].isna().all()
