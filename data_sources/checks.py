@@ -326,9 +326,13 @@ def holes(market: Market) -> None:
         notify("missing-rows", "caution", text)
 
 
-def mismatches(panels: list[Panel]) -> None:
-    """Give notices of frequencies and spans of dates that do not belong together."""
-    dated = [panel for panel in panels if panel.dated and len(panel.values) > 1]
+def _with_dates(panels: list[Panel]) -> list[Panel]:
+    return [panel for panel in panels if panel.dated and len(panel.values) > 1]
+
+
+def mixed_frequencies(panels: list[Panel]) -> None:
+    """Give a notice if the sources differ in frequency."""
+    dated = _with_dates(panels)
     if len(dated) < 2:
         return
     steps = [spacing(panel.values.index) for panel in dated]
@@ -336,9 +340,16 @@ def mismatches(panels: list[Panel]) -> None:
         text = (
             f"{dated[np.argmax(steps)].place} has a row every {max(steps):g} days and "
             f"{dated[np.argmin(steps)].place} every {min(steps):g}, so its assets have no price on "
-            "most dates, and a portfolio's volatility is understated. Use one frequency."
+            f"most dates. Give {as_typed('--lowest-frequency', True)} to put all on its dates."
         )
         notify("frequency", "serious", text)
+
+
+def mismatches(panels: list[Panel]) -> None:
+    """Refuse sources that date their rows differently, and say if they share no date."""
+    dated = _with_dates(panels)
+    if len(dated) < 2:
+        return
     for panel in dated[1:]:
         _refuse_first_days(dated[0], panel)
         _refuse_interleaved(dated[0], panel)

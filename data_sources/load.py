@@ -15,6 +15,7 @@ from mtportfolio.data_sources import checks
 from mtportfolio.data_sources.bundled import ALIASES, SETS, read_set
 from mtportfolio.data_sources.files.hints import split_hints
 from mtportfolio.data_sources.french.factors import RISK_FREE, factors_in
+from mtportfolio.data_sources.frequencies import at_lowest_frequency
 from mtportfolio.data_sources.join import cut, join, joined_volume, last_prices, past_holidays
 from mtportfolio.data_sources.money.conversion import CURRENCY_OPTIONS, convert
 from mtportfolio.data_sources.named import (
@@ -111,10 +112,16 @@ def joined_market(
     if market.periods < 2:
         raise _too_short(whole, market.periods, span)
     checks.mismatches(panels)
-    if not all(panel.trusted for panel in panels):
+    is_trusted = all(panel.trusted for panel in panels)
+    if not is_trusted:
         checks.jumps(market, {name for one in panels if one.trusted for name in one.values.columns})
-        checks.holes(market)
     market = _with_facts(market, panels)
+    if reading.lowest_frequency:
+        market = _at_lowest_frequency(market, panels)
+    else:
+        checks.mixed_frequencies(panels)
+    if not is_trusted:
+        checks.holes(market)
     market = replace(
         market, sectors=_sectors(market, panels, sectors), origin=_origin(sources, reading, market)
     )
@@ -162,6 +169,14 @@ def _with_facts(market: Market, panels: list[Panel]) -> Market:
         first_day_of=first_day_of,
         refusals=refusals,
     )
+
+
+def _at_lowest_frequency(market: Market, panels: list[Panel]) -> Market:
+    """The market on its slowest assets' dates, with the prices of the last of those."""
+    market = at_lowest_frequency(market)
+    last = market.relatives.index[-1]
+    until_then = [panel.with_frames(lambda frame: frame.loc[:last]) for panel in panels]
+    return replace(market, last_prices=last_prices(until_then))
 
 
 def holds_only_factors(panel: Panel) -> bool:

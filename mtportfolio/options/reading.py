@@ -54,6 +54,12 @@ class ReadingOptions(Options):
     sheet: str | None = option(
         None, "NAME", "The sheet of a workbook to read.", heading=Heading.FILES
     )
+    lowest_frequency: bool = option(
+        False,
+        "",
+        "Where some assets have prices less often than the rest, put all on those assets' dates.",
+        heading=Heading.FILES,
+    )
     currency: str | None = option(
         None,
         "CODE",
@@ -160,6 +166,7 @@ class ReadingKeywords(TypedDict, total=False):
     encoding: str | None
     price_column: str | None
     sheet: str | None
+    lowest_frequency: bool
     currency: str | None
     currencies: Any
     fx: Any

@@ -3,14 +3,12 @@
 import numpy as np
 
 from mtportfolio.data_sources.checks import change_of_frequency
+from mtportfolio.data_sources.frequencies import has_lower_frequency, seldom_priced, usual_step
 from mtportfolio.errors import InputError, as_typed
 from mtportfolio.market.market import Market
-from mtportfolio.notices import notify
-from mtportfolio.options import OPTIONS, TradingOptions
+from mtportfolio.options import TradingOptions
 
 _FEWEST_GAPS = 4  # Fewer may be suspensions.
-_FEWEST_STEPS = 3  # Rows to a price. The nearest frequencies are a month and a quarter.
-_MOSTLY = 0.9  # The share of a coarser frequency's steps that are alike, despite holidays
 
 
 def check_frequencies(market: Market, trading: TradingOptions) -> None:
@@ -20,31 +18,25 @@ def check_frequencies(market: Market, trading: TradingOptions) -> None:
         if change:
             option = as_typed("--periods-per-year", placeholder="N")
             raise InputError(f"{change} Or give {option} to take each row for one period.")
-    _refuse_sparse_assets(market, trading.delist_after)
+    for asset, closes in seldom_priced(market).items():
+        usual = usual_step(closes)
+        said = f"{asset} has a price only every {usual:g} periods"
+        if has_lower_frequency(closes):
+            raise InputError(
+                f"{said}, so it would seem to move apart from the others, and volatility would be "
+                f"too low. {_remedy(market)}"
+            )
+        if usual > trading.delist_after and len(closes) > _FEWEST_GAPS:
+            patience = as_typed("--delist-after", int(np.diff(closes).max()) + 1)
+            raise InputError(
+                f"{said} or so, and would be sold as delisted after each one. Give {patience} to "
+                "hold it between its prices."
+            )
 
 
-def _refuse_sparse_assets(market: Market, delist_after: int) -> None:
-    """Refuse an asset that has prices less often than the market, unless the user allows for it."""
-    if market.priced.all():
-        return
-    counts = np.count_nonzero(market.priced, axis=0)
-    sparse = (counts > _FEWEST_GAPS) & (counts <= len(market.priced) / 2)
-    for j in np.flatnonzero(sparse).tolist():
-        steps = np.diff(np.flatnonzero(market.priced[:, j]))
-        usual = np.median(steps)
-        is_regular = np.mean(np.abs(steps - usual) <= 1) >= _MOSTLY  # A thin stock's are not.
-        if usual > delist_after:
-            harm = "it is sold as delisted after each one"
-        elif usual >= _FEWEST_STEPS and is_regular:
-            harm = "it seems to move apart from the others, and volatility is too low"
-        else:
-            continue
-        if delist_after != OPTIONS["delist_after"].default:
-            text = f"{market.assets[j]} has a price only every {usual:g} periods, so {harm}."
-            notify("mixed-frequencies", "serious", text)
-            return
-        patience = as_typed("--delist-after", max(int(steps.max()), delist_after) + 1)
-        raise InputError(
-            f"{market.assets[j]} has a price only every {usual:g} periods, so {harm}. Give all the "
-            f"assets one frequency, or {patience} to hold it between its prices."
-        )
+def _remedy(market: Market) -> str:
+    leave_out = f"leave it out with {as_typed('--assets')}"
+    if market.dates is None or market.origin.get("lowest_frequency"):
+        return f"Keep only the rows that have its prices, or {leave_out}."
+    option = as_typed("--lowest-frequency", True)
+    return f"Give {option} to put every asset on its dates, or {leave_out}."

@@ -125,17 +125,6 @@ def test_a_few_rows_that_look_like_another_kind_are_refused_too():
     assert notices(RELATIVES[:8], values="relatives") == notices(PRICES[:8]) == ()
 
 
-@pytest.mark.doubtful_data
-def test_an_asset_of_a_coarser_frequency_is_refused_but_not_a_thinly_traded_one():
-    weekly = PRICES.assign(B=PRICES["B"][::5])
-    with pytest.raises(InputError, match="--delist-after 11"):
-        mtportfolio.backtest(weekly, "buy-and-hold")
-    held = mtportfolio.backtest(weekly[:196], "buy-and-hold", fee_bps=0, delist_after=11)
-    assert held.wealth.iloc[-1].item() == pytest.approx((PRICES.iloc[195] / PRICES.iloc[0]).mean())
-    thin = PRICES.assign(B=PRICES["B"].iloc[np.resize([1, 8, 3, 5], 45).cumsum() - 1])
-    assert mtportfolio.backtest(thin, "ucrp").summary["periods"] == 199
-
-
 def test_sound_numbers_get_no_notice():
     assert notices(PRICES) == notices(PRICES / 50) == notices(PRICES.assign(D=np.nan)) == ()
     assert notices(RELATIVES, values="relatives") == notices(RELATIVES - 1, values="returns") == ()

@@ -178,16 +178,6 @@ def test_bars_that_are_dated_by_their_first_day(last, first):
     np.testing.assert_allclose(panels(closes, market_values=values)["market value"], closes)
 
 
-def test_a_monthly_asset_among_daily_ones_is_not_sold_each_month():
-    prices = PRICES[["A", "B"]][:295].copy()
-    prices["B"] = prices["B"][::21]
-    with pytest.raises(InputError, match="--delist-after 22"):
-        mtportfolio.backtest(prices, "buy-and-hold")
-    result = mtportfolio.backtest(prices, "buy-and-hold", fee_bps=0, delist_after=22)
-    assert "mixed-frequencies" in [notice.code for notice in result.notices]
-    assert result.wealth.iloc[-1, 0] == pytest.approx((prices.iloc[-1] / prices.iloc[0]).mean())
-
-
 def test_tables_beside_first_days_may_share_their_dates():
     months = PRICES.resample("MS").last()
     weights = pd.DataFrame({"A": 1.0}, months.index[:-1:3])

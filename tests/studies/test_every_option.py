@@ -65,6 +65,7 @@ VALUES = {
     "end": DAYS[-10],
     "assets": "A,B,D,E",
     "price_column": "A",
+    "lowest_frequency": True,
     "currency": "EUR",
     "currencies": dict.fromkeys(TABLE, "EUR"),
     "fx": pd.DataFrame({"EURUSD": 1.1}, DAYS),
