@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mtportfolio.data_sources.panel import Panel
 from mtportfolio.errors import InputError, as_typed, listing
-from mtportfolio.notices import Notice, notify, pass_on
+from mtportfolio.notices import notify, pass_on
 
 YAHOO = "Yahoo"  # The place of a panel of Yahoo's prices
 
@@ -16,7 +16,6 @@ class NamedPanel(Panel):
     Attributes:
         slots: The value of the option `slots` that its groups are lined up for.
         calendar: The exchange_calendars code of the one exchange of all its assets.
-        survivorship: Whether failed assets are missing, to be said if the panel is traded.
         yields: The columns that hold yields, which are no prices.
         price_indices: The columns that are indices without dividends.
         without_dividends: The columns whose dividends were paid, but are not known.
@@ -24,7 +23,6 @@ class NamedPanel(Panel):
 
     slots: str | None = None
     calendar: str | None = None
-    survivorship: Notice | None = None
     yields: tuple[str, ...] = ()
     price_indices: tuple[str, ...] = ()
     without_dividends: tuple[str, ...] = ()
@@ -48,7 +46,7 @@ def own_slots(panels: list[Panel]) -> str | None:
 
 def notify_survivorship(panels: list[Panel]) -> None:
     """Say if any source lacks the assets that failed, or if none does."""
-    said = [panel.survivorship for panel in _named(panels) if panel.survivorship]
+    said = [panel.survivorship for panel in panels if panel.survivorship]
     biased = [notice for notice in said if notice.severity == "serious"]
     if biased:
         pass_on(dict.fromkeys(biased))

@@ -32,6 +32,7 @@ class Panel:
         layout: How a file or a data frame sets out its numbers, in words.
         hints: What the user said about it after a `#`.
         first_day_of: The period on whose first days the rows are dated, for `check_dating`.
+        survivorship: Whether failed assets are missing, to be said if the panel is traded.
     """
 
     place: str
@@ -51,6 +52,7 @@ class Panel:
     hints: Hints = field(default_factory=Hints)
     first_day_of: str | None = None
     unclear_volume: str | None = None
+    survivorship: Notice | None = None
 
     @property
     def dated(self) -> bool:

@@ -43,7 +43,7 @@ def _main(market: MarketSummary) -> dict[str, str]:
 
 def _minor(market: MarketSummary, groupings: list[object]) -> dict[str, str]:
     found = {flag(key): _written(value) for key, value in market["options"].items()}
-    if not any(entry["multitask"] for entry in market["strategies"].values()):
+    if not phrases.has_slots(market["strategies"]):
         del found[flag("slots")], found[flag("learn_from")]  # Nothing in this run has them.
     keys: Mapping[str, object] = market
     found |= {title: _written(keys[key]) for key, title in _SWEEPS.items() if key in keys}

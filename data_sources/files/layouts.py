@@ -24,21 +24,25 @@ from mtportfolio.data_sources.files.column_names import (
 )
 from mtportfolio.data_sources.files.row_assets import latest_tickers
 from mtportfolio.data_sources.files.selection import Fields, Query, Selection
-from mtportfolio.data_sources.files.shiller import is_shiller, read_shiller
+from mtportfolio.data_sources.files.shiller import WHOLE_MARKETS, is_shiller, read_shiller
 from mtportfolio.data_sources.files.volume import TUSHARE
 from mtportfolio.errors import InputError, as_typed, listing
-from mtportfolio.notices import Severity, notify
+from mtportfolio.notices import Notice, Severity, notify
 
 FRENCH_MISSING = (-99.99, -999)
 
 
 class Layout(NamedTuple):
-    """One way to set out a dated table. A user can ask for it by name, as in `FILE#layout=wide`."""
+    """One way to set out a dated table. A user can ask for it by name, as in `FILE#layout=wide`.
+
+    `survivorship` says whether its publisher leaves out assets that failed, if that is known.
+    """
 
     name: str
     description: str
     matches: Callable[[Query], bool]
     read: Callable[[Query], Selection]
+    survivorship: Notice | None = None
 
 
 def select(query: Query) -> tuple[Layout, Selection]:
@@ -300,7 +304,9 @@ _SHAPES = (
 )
 LAYOUTS = (
     Layout("french", "wide, from Kenneth French's library", _is_french, _read_french),
-    Layout("shiller", "Robert Shiller's US stocks and bonds", is_shiller, read_shiller),
+    Layout(
+        "shiller", "Robert Shiller's US stocks and bonds", is_shiller, read_shiller, WHOLE_MARKETS
+    ),
     Layout("crsp", "long, from CRSP", _is_crsp, _read_crsp),
     Layout("tushare", "long, from Tushare", _is_tushare, _read_tushare),
     *_SHAPES,

@@ -178,6 +178,7 @@ def _read(grid: CellGrid, stem: str, reading: ReadingOptions) -> Panel:
     return replace(
         panel.with_frames(lambda frame: redated(frame, hints, grid.place)),
         layout=layout.description,
+        survivorship=layout.survivorship,
         hints=hints,
         first_day_of=first_day_of(panel.values.index, hints, selection.has_bars),
     )

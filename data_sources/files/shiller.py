@@ -8,8 +8,14 @@ from mtportfolio.data_sources.files.numerals import read_numbers
 from mtportfolio.data_sources.files.selection import Query, Selection
 from mtportfolio.data_sources.files.table import ParsedTable
 from mtportfolio.errors import InputError
-from mtportfolio.notices import notify
+from mtportfolio.notices import SURVIVORSHIP, Notice, notify
 
+WHOLE_MARKETS = Notice(
+    SURVIVORSHIP,
+    "info",
+    "Shiller's stocks and bonds are whole markets, so no company that failed is left out. They are "
+    "those of one country, which did better than most.",
+)
 _HEADINGS = {"p", "d", "e", "cpi"}
 _ASSETS = ("stocks", "bonds")
 _LARGEST_BOND_MOVE = 0.25  # In a month. The column beside it, of the same name, is a level.

@@ -163,7 +163,7 @@ def unpaid(
     return float(min(shortfall, -amounts[amounts < 0].sum())) if is_short else 0.0
 
 
-def in_real_terms(entry: Entry, scenario: Scenario) -> Findings:
+def in_real_terms(entry: Entry, history: History, scenario: Scenario) -> Findings:
     """A strategy's figures in the money of the opening, if the run has inflation."""
     if INFLATION not in scenario.market.series:
         return Findings()
@@ -173,7 +173,19 @@ def in_real_terms(entry: Entry, scenario: Scenario) -> Findings:
     return Findings(
         real_cagr=-1.0 if entry.get("ruined") is not None else grown(real_growth) - 1,
         real_final_balance=None if final is None else final / grown(log_prices),
+        real_unpaid=_real_unpaid(history, scenario) if entry["unpaid"] else entry["unpaid"],
     )
+
+
+def _real_unpaid(history: History, scenario: Scenario) -> float:
+    """What an account that ran out left unpaid, in the money of the opening."""
+    due = scenario.view.flows
+    assert due is not None
+    assert history.money is not None
+    assert history.events is not None
+    stake = scenario.trading.opening_balance or 0.0
+    prices = np.append(1, scenario.market.series[INFLATION].cumprod())
+    return unpaid(due, history.money, history.events, stake, prices)
 
 
 def annual_fee_paid(history: History, scenario: Scenario) -> Findings:

@@ -99,6 +99,7 @@ def identity_of(configured: ConfiguredStrategy, scenario: Scenario) -> Identity:
         is_index=configured.is_index,
         lagged=not ignores_lag(strategy, scenario.trading),
         multitask=strategy.multitask,
+        reads_slots=strategy.reads_slots,
         strategy=strategy.name,
         about=strategy.about if strategy.origin == "shipped" else "",
         parameters={
@@ -131,7 +132,7 @@ def entry_of(configured: ConfiguredStrategy, history: History, scenario: Scenari
     figures = cast(Entry, own)
     add_findings(figures, leverage_findings(history, scenario))
     add_findings(figures, in_money(history, scenario, cagr))
-    add_findings(figures, in_real_terms(figures, scenario))
+    add_findings(figures, in_real_terms(figures, history, scenario))
     add_findings(figures, annual_fee_paid(history, scenario))
     if strategy.reporter is not None:
         add_findings(figures, cast(Findings, strategy.reporter.figures(history, scenario)))

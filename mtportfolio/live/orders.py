@@ -248,6 +248,7 @@ def _summary(
         "due": decision.due,
         "lagged": not ignores_lag(configured.strategy, view.trading),
         "multitask": configured.strategy.multitask,
+        "reads_slots": configured.strategy.reads_slots,
         "weights": weights.to_dict(),
         "cash_weight": round(1 - float(weights.sum()), 12) + 0.0,
         "doubts": [],

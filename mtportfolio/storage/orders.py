@@ -54,6 +54,7 @@ class OrdersSummary(NoticeKeys, _HeldFor):
     due: bool
     lagged: bool
     multitask: bool
+    reads_slots: bool
     weights: dict[str, float]
     cash_weight: float
     doubts: list[str]

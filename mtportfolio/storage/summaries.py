@@ -153,6 +153,7 @@ class Identity(TypedDict):
     is_index: NotRequired[bool]
     lagged: NotRequired[bool]
     multitask: bool
+    reads_slots: NotRequired[bool]  # Whether it is multitask, or has a member that is
 
 
 # The keys of an account in money, which are null in a run with no opening balance
@@ -166,7 +167,13 @@ MONEY_KEYS: Final = (
     "depleted",
 )
 # The keys that only a run with inflation or an annual fee has
-PLAN_KEYS: Final = ("real_cagr", "real_final_balance", "annual_fee_paid", "annual_fee_in_money")
+PLAN_KEYS: Final = (
+    "real_cagr",
+    "real_final_balance",
+    "real_unpaid",
+    "annual_fee_paid",
+    "annual_fee_in_money",
+)
 
 
 class OtherTiming(TypedDict):
@@ -190,6 +197,7 @@ class Findings(TypedDict, total=False):
     last_depleted: str | int  # Only if it was refilled, and ran out again
     real_cagr: Number
     real_final_balance: Number
+    real_unpaid: Number
     annual_fee_paid: Number  # Per unit staked
     annual_fee_in_money: Number
     signed: bool  # Whether it was ever short or in debt. It and the next need `max_leverage`.

@@ -4,7 +4,8 @@ Without payments, rows are ordered by their growth. With payments, the order in 
 came matters too, so rows are ordered by the withdrawals that they left unpaid, and then by their
 final balance. Payments that are shares of the balance differ from row to row, so then the
 money-weighted return decides. Figures that are printed alike are a tie. A ruined account
-ranks below all others.
+ranks below all others. With inflation, money is averaged over markets or paths in that of each
+one's opening.
 """
 
 import math
@@ -176,18 +177,28 @@ def _unpaid(entry: Entry, most_paid: float) -> float:
     return most_paid - (entry.get("paid_out") or 0.0)
 
 
-def scores_of(rows: Mapping[str, Entry], years: float, over: str | None = None) -> dict[str, Score]:
-    """The score of each row of a run that lasted so many years, with growth `over` one of them."""
+def is_in_real_money(markets: Collection[MarketSummary]) -> bool:
+    """Whether money is averaged over these markets after inflation. One market needs no mean."""
+    return len(markets) > 1 and all(one["options"].get("inflation") is not None for one in markets)
+
+
+def scores_of(
+    rows: Mapping[str, Entry], years: float, over: str | None = None, real: bool = False
+) -> dict[str, Score]:
+    """The score of each row of a run that lasted so many years, with growth `over` one of them.
+
+    If `real`, its money is that of the opening.
+    """
     growth = {label: entry["log_wealth"] / years for label, entry in rows.items()}
     base = 0.0 if over is None else growth.get(over, 0.0)
     most_paid = max(entry.get("paid_out") or 0.0 for entry in rows.values())
     scores = {}
     for label, entry in rows.items():
-        balance = entry.get("final_balance")
+        balance = entry.get("real_final_balance") if real else entry.get("final_balance")
         rate = entry.get("money_weighted_return")
         scores[label] = Score(
             growth=growth[label] - base,
-            unpaid=_unpaid(entry, most_paid),
+            unpaid=(entry.get("real_unpaid") or 0.0) if real else _unpaid(entry, most_paid),
             final_balance=math.inf if balance is None else balance,  # Beyond a float's range
             money_weighted_return=-1.0 if rate is None or math.isnan(rate) else rate,
             ruined=float(entry.get("ruined") is not None),
@@ -197,7 +208,8 @@ def scores_of(rows: Mapping[str, Entry], years: float, over: str | None = None) 
 
 def verdict_of(markets: Sequence[MarketSummary]) -> Verdict[str]:
     """The verdict on a run's rows in one market, or on their mean scores in several."""
-    each = [scores_of(rows_of(one), one["years"], one["benchmark"]) for one in markets]
+    real = is_in_real_money(markets)
+    each = [scores_of(rows_of(one), one["years"], one["benchmark"], real) for one in markets]
     scores = {label: mean_score(own[label] for own in each) for label in each[0]}
     contenders = [label for label, entry in rows_of(markets[0]).items() if is_contender(entry)]
     return judge(basis_of(markets[0]["options"]), scores, contenders)

@@ -50,6 +50,7 @@ def _standing(entries: list[Entry], leads: list[int]) -> Standing:
         is_index=first["is_index"],
         lagged=first["lagged"],
         multitask=first["multitask"],
+        reads_slots=first["reads_slots"],
         rank=None,
         mean_edge=fmean(edges) if is_whole else None,
         median_edge=median(edges) if is_whole else None,

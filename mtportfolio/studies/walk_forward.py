@@ -200,7 +200,9 @@ def select(
     trials = eligible["sharpe"].to_numpy()
     _deflate(data, parts, trials)
     for label in (WALK_FORWARD, BEST):  # They copy cells that have the run's slots.
-        data.summary["strategies"][label]["multitask"] = configured.strategy.multitask
+        entry = data.summary["strategies"][label]
+        entry["multitask"] = configured.strategy.multitask
+        entry["reads_slots"] = configured.strategy.reads_slots
 
     deflated = deflated_sharpe(
         metrics_of(best_run, scenario),

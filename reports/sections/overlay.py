@@ -38,6 +38,7 @@ from mtportfolio.storage.verdict import (
     Score,
     Verdict,
     is_contender,
+    is_in_real_money,
     judge,
     mean_score,
     outcome,
@@ -57,6 +58,10 @@ class Run(NamedTuple):
     name: str
     folder: str
     views: dict[str, View]
+
+
+def _is_real(run: Run) -> bool:
+    return is_in_real_money([view.summary for view in run.views.values()])
 
 
 class _Subject(NamedTuple):
@@ -101,7 +106,9 @@ def _plans(run: Run) -> list[object]:
         entry = next(iter(view.entries.values()))
         dates = (summary["start"], summary["end"])
         sums = (entry.get("opening_balance"), entry.get("paid_in"))
-        plans.append((summary["options"]["flows"], dates, sums) if view.has_payments else None)
+        inflation = summary["options"]["inflation"] if _is_real(run) else None
+        plan = (summary["options"]["flows"], dates, sums, inflation)
+        plans.append(plan if view.has_payments else None)
     return plans
 
 
@@ -124,12 +131,14 @@ def _basis(runs: Sequence[Run]) -> Basis:
     return "growth"
 
 
-def _scores(summary: MarketSummary) -> dict[str, Score]:
+def _scores(summary: MarketSummary, real: bool) -> dict[str, Score]:
     """A market's scores, in a form that holds between runs that have the same payments.
 
     What was paid gives the same order as what was not, which earlier releases did not save.
     """
     rows = rows_of(summary)
+    if real:
+        return scores_of(rows, summary["years"], real=True)
     return {
         label: score._replace(unpaid=-(rows[label].get("paid_out") or 0.0))
         for label, score in scores_of(rows, summary["years"]).items()
@@ -142,7 +151,7 @@ def _verdict(runs: Sequence[Run], basis: Basis) -> Verdict[_Row]:
     contenders = []
     for run in runs:
         summaries = [view.summary for view in run.views.values()]
-        each = list(map(_scores, summaries))
+        each = [_scores(summary, _is_real(run)) for summary in summaries]
         for label, entry in rows_of(summaries[0]).items():
             scores[run.name, label] = mean_score(own[label] for own in each)
             if is_contender(entry):
@@ -170,6 +179,8 @@ def _described(run: Run, label: str, verdict: Verdict[_Row]) -> str:
         result = f"grew by {yearly} a year on average"
     elif others:
         result = f"ended at {sum_of_money(score.final_balance)} on average"
+        if _is_real(run):
+            result += ", after inflation"
     elif verdict.basis == "growth":
         result += f" ({yearly} a year)"
         if view.has_payments:

@@ -3,7 +3,7 @@
 from mtportfolio.reports.text.fields import Field, Measure
 from mtportfolio.reports.text.numbers import MISSING, Number, percent, sum_of_money
 from mtportfolio.storage.summaries import ComparisonSummary, Entry, MarketSummary
-from mtportfolio.storage.verdict import Score, rows_of, verdict_of
+from mtportfolio.storage.verdict import Score, is_in_real_money, rows_of, verdict_of
 
 AFTER_DEPLETION = (
     "Final wealth, CAGR and the other figures per unit go on after the money ran out. They "
@@ -116,10 +116,11 @@ def deciding_means(summary: ComparisonSummary) -> list[Measure[Score]]:
     if verdict.basis != "money":
         title = "Mean money-weighted return"
         return [Measure(title, lambda score: score.money_weighted_return, percent)]
+    mean = "Mean real" if is_in_real_money(summary["markets"].values()) else "Mean"
     found: list[Measure[Score]] = []
     if knows_unpaid(summary):
-        found.append(Measure("Mean unpaid", lambda score: score.unpaid, sum_of_money))
-    found.append(Measure("Mean final balance", lambda score: score.final_balance, sum_of_money))
+        found.append(Measure(f"{mean} unpaid", lambda score: score.unpaid, sum_of_money))
+    found.append(Measure(f"{mean} final balance", lambda score: score.final_balance, sum_of_money))
     return [one for one in found if any(map(one.read, verdict.scores.values()))]
 
 

@@ -143,9 +143,14 @@ def overlays_in(options: StoredOptions) -> list[str]:
     return list(_phrases(options, Heading.OVERLAYS).values())
 
 
+def has_slots(entries: Mapping[str, Identity]) -> bool:
+    """Whether the slots and the borrowing bear on any of these strategies."""
+    return any(entry.get("reads_slots", entry["multitask"]) for entry in entries.values())
+
+
 def slots_in(summary: Mapping[str, Any]) -> list[str]:
-    """Which slots a run has and what it borrows, if any of its strategies is a multitask one."""
-    if not any(entry["multitask"] for entry in summary["strategies"].values()):
+    """Which slots a run has and what it borrows, if any of its strategies uses them."""
+    if not has_slots(summary["strategies"]):
         return []
     markets = (summary.get("markets") or {"": summary}).values()
     found = []

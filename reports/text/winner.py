@@ -20,6 +20,7 @@ from mtportfolio.storage.verdict import (
     Basis,
     Verdict,
     basis_of,
+    is_in_real_money,
     judge,
     rivals_in,
     rows_of,
@@ -228,6 +229,8 @@ def _money_across(summary: ComparisonSummary, verdict: Verdict[str]) -> str:
         elif any(rows[label]["paid_out"] for rows in markets):
             result = f"lasted in {len(markets)} of {parts}, and {result}"
         said.append(f"{label} {result}.")
+    if is_in_real_money(summary["markets"].values()):
+        said.append(f"These sums are in the money of each {part_of(summary)}'s opening.")
     return sentences(*said)
 
 

@@ -28,6 +28,16 @@ def test_the_workbook_gives_total_returns_up_to_its_last_dividend():
     np.testing.assert_allclose(mtportfolio.load(f"{BOOK}#P").last_prices, 114)
 
 
+def test_the_indices_leave_out_no_failures_but_assets_beside_them_may():
+    def said(*sources):
+        return [
+            one.severity for one in mtportfolio.load(*sources).notices if one.code == "survivorship"
+        ]
+
+    assert said(BOOK) == ["info"]
+    assert said(BOOK, pd.DataFrame({"A": [50, 51, 49, 52, 53, 51]}, ENDS[:6])) == []
+
+
 def test_other_sheets_of_an_xls_file_keep_their_dates_and_percentages():
     market = mtportfolio.load(f"{BOOK}#sheet=Other")
     assert list(market.dates) == list(pd.to_datetime(["2024-01-02", "2024-01-03"]))

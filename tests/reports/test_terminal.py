@@ -179,3 +179,8 @@ def test_a_column_that_says_nothing_is_left_out(options, field, shown):
     assert (field.meaning in " ".join(repr(result).split())) == shown
     [headline] = tables_of(result._data(), "headline")
     assert (field.title in [column.title for column in headline.columns]) == shown
+
+
+@pytest.mark.parametrize(("strategy", "is_named"), [("ensemble", True), ("ucrp", False)])
+def test_the_heading_names_the_slots_of_any_strategy_that_uses_them(strategy, is_named):
+    assert ("slots auto" in repr(mtportfolio.backtest(prices(60), strategy))) == is_named

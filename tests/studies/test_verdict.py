@@ -8,7 +8,7 @@ from markets import GROUPS, dated, final, gapped, prices
 import mtportfolio
 from mtportfolio.reports.text.money import deciding_means
 from mtportfolio.reports.text.winner import winner, winner_across
-from mtportfolio.storage.verdict import Score, judge, rows_of
+from mtportfolio.storage.verdict import Score, judge, rows_of, verdict_of
 
 # A halves and then soars, B stands still, and C gains a little.
 TABLE = dated({"A": [1, 0.5, 0.5, 9], "B": [1, 1, 1, 1], "C": [1, 1.1, 1.1, 1.1]})
@@ -65,6 +65,33 @@ def test_spans_are_ranked_by_their_money():
     assert standings["late"]["mean_edge"] > 0
     assert [standings[label]["rank"] for label in MIXES] == [2, 1]
     assert "2000-07-31" in repr(comparison)  # 50 pays six times, and not a seventh.
+
+
+def two_years(**plan):
+    """A triples in the year in which prices double, and B gains 150% in the calm one after it."""
+    days = pd.date_range("1999-12-31", periods=25, freq="ME")
+    first, second = np.arange(25).clip(max=12) / 12, (np.arange(25) - 12).clip(min=0) / 12
+    table = pd.DataFrame({"A": 3**first, "B": 2.5**second}, days)
+    plan |= {"initial": 100, "inflation": pd.Series(100 * 2**first, days), "fee_bps": 0}
+    mixes = {"a": {"A": 1}, "b": {"B": 1}}
+    return mtportfolio.compare(table, mixes, benchmark="a", windows=1, study=False, **plan)
+
+
+@pytest.mark.doubtful_data
+def test_with_inflation_spans_are_ranked_by_real_money():
+    summary = two_years(flows="1/yearly").summary
+    scores = verdict_of(list(summary["markets"].values())).scores
+    assert scores["a"].final_balance == pytest.approx((302 / 2 + 101) / 2)
+    assert scores["b"].final_balance == pytest.approx((102 / 2 + 251) / 2)
+    assert summary["verdict"]["winners"] == ["b"]
+
+
+@pytest.mark.doubtful_data
+def test_with_inflation_what_is_unpaid_is_real_too():
+    summary = two_years(flows="-200/yearly").summary
+    scores = verdict_of(list(summary["markets"].values())).scores
+    assert scores["a"].unpaid == pytest.approx(((400 - 300) / 2 + 100) / 2)
+    assert scores["b"].unpaid == pytest.approx(((400 - 100) / 2 + 0) / 2)
 
 
 @pytest.mark.parametrize("run", [mtportfolio.backtest, mtportfolio.compare])
