@@ -24,7 +24,7 @@ from mtportfolio.engine.strategy import (
 from mtportfolio.errors import InputError, unknown
 from mtportfolio.notices import collecting
 from mtportfolio.options import OWN_FILE, TABLE_FILE, ReadingOptions
-from mtportfolio.options.trading import checked_schedule
+from mtportfolio.options.timing import checked_schedule
 from mtportfolio.strategies.adapters.copies import is_online
 from mtportfolio.strategies.adapters.index import THE_INDEX
 from mtportfolio.strategies.adapters.skfolio import from_optimiser, from_skfolio, is_optimiser

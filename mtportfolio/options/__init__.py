@@ -5,6 +5,7 @@ This package is imported for `--help`, so it uses the standard library alone.
 
 import re
 
+from mtportfolio.options.costs import MAX_AUM, MAX_FEE_BPS
 from mtportfolio.options.declare import (
     FROM_PYTHON,
     Heading,
@@ -18,13 +19,8 @@ from mtportfolio.options.ordering import OrderOptions
 from mtportfolio.options.reading import ReadingKeywords, ReadingOptions
 from mtportfolio.options.running import ReplayOptions, WorkerOptions
 from mtportfolio.options.simulating import PathOptions
-from mtportfolio.options.trading import (
-    MAX_AUM,
-    MAX_FEE_BPS,
-    MAX_LAG,
-    TradingKeywords,
-    TradingOptions,
-)
+from mtportfolio.options.timing import MAX_LAG
+from mtportfolio.options.trading import TradingKeywords, TradingOptions
 
 __all__ = [
     "FROM_PYTHON",

@@ -7,6 +7,7 @@ files and a row of the report. The field's annotation gives its type.
 import math
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime
 from enum import Enum
@@ -181,6 +182,14 @@ def check_number(
     limits = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
     noun = "whole number" if whole else "number"
     raise InputError(f"{name} must be a {noun} {limits}, not {value!r}.")
+
+
+def number_or_table(value: Any) -> Any:
+    """The value of an option that takes either, with a number or its text as a float."""
+    if isinstance(value, str | Real):
+        with suppress(ValueError):
+            return float(value)
+    return value
 
 
 def iso_date(name: str, value: object) -> str | None:

@@ -5,8 +5,9 @@ import re
 from typing import NamedTuple
 
 from mtportfolio.errors import InputError, as_typed
+from mtportfolio.options.costs import MAX_AUM
 from mtportfolio.options.declare import check_number, items_of
-from mtportfolio.options.trading import MAX_AUM, checked_schedule
+from mtportfolio.options.timing import checked_schedule
 
 MAX_YEARS = 1000
 _REGULAR = re.compile(

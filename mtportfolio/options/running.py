@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from mtportfolio.errors import InputError, as_typed
+from mtportfolio.options.costs import MAX_FEE_BPS
 from mtportfolio.options.declare import Heading, Options, option
-from mtportfolio.options.trading import MAX_FEE_BPS
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from mtportfolio.market.clock import Clock
 from mtportfolio.market.market import Market
 from mtportfolio.market.tasks import Tasks
 from mtportfolio.options import MAX_FEE_BPS, OPTIONS, TradingOptions, check_number
-from mtportfolio.options.trading import MAX_BORROW_FEE
+from mtportfolio.options.costs import MAX_BORROW_FEE
 from mtportfolio.prepare.membership import read_spells
 from mtportfolio.prepare.names import matched, require_all, say_unused
 from mtportfolio.view.rules import Rules

@@ -14,7 +14,7 @@ from mtportfolio.engine.schedules import SCHEDULE, own_schedule
 from mtportfolio.engine.strategy import ConfiguredStrategy, defaults
 from mtportfolio.errors import InputError, as_typed, listing, unknown
 from mtportfolio.options import Heading, TradingOptions, declared
-from mtportfolio.options.trading import checked_schedule
+from mtportfolio.options.timing import checked_schedule
 
 MAX_CELLS = 2_000_000
 # The options that a trader cannot choose. A grid may vary them, but selects nothing among them.
