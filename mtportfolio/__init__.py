@@ -18,19 +18,10 @@ __path__ = extend_path(__path__, __name__)
 __version__ = VERSION
 
 if TYPE_CHECKING:
-    from mtportfolio.api import (
-        backtest,
-        check,
-        compare,
-        inspect,
-        load,
-        open_journal,
-        open_run,
-        orders,
-        report,
-        simulate,
-        sweep,
-    )
+    from mtportfolio.api.live import open_journal, orders
+    from mtportfolio.api.markets import inspect, load
+    from mtportfolio.api.runs import backtest, check, compare, simulate, sweep
+    from mtportfolio.api.saved import open_run, report
     from mtportfolio.data_sources.download import download
     from mtportfolio.inspection import Inspection
     from mtportfolio.listings import catalogue
@@ -66,17 +57,26 @@ __all__ = [
     "simulate",
     "sweep",
 ]
-_HOMES = {  # Of the names that are not in `api`
-    "catalogue": "listings",
-    "download": "data_sources.download",
-    "experiment": "named_experiments",
+_NAMES_IN = {
+    "api.live": ("open_journal", "orders"),
+    "api.markets": ("inspect", "load"),
+    "api.runs": ("backtest", "check", "compare", "simulate", "sweep"),
+    "api.saved": ("open_run", "report"),
+    "data_sources.download": ("download",),
+    "inspection": ("Inspection",),
+    "listings": ("catalogue",),
+    "live.result": ("Journal", "Orders"),
+    "market.market": ("Market",),
+    "named_experiments": ("experiment",),
+    "results": ("Comparison", "Result", "Simulation", "Sweep"),
 }
 
 
 def __getattr__(name: str) -> Any:
     """Import pandas and numba only when they are used, so that `--help` is quick."""
-    if name in __all__:
-        return getattr(import_module(f"mtportfolio.{_HOMES.get(name, 'api')}"), name)
+    for module, names in _NAMES_IN.items():
+        if name in names:
+            return getattr(import_module(f"mtportfolio.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

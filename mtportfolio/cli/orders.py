@@ -89,7 +89,7 @@ def orders(sources: tuple[str, ...], **options: Any) -> None:
     if out is not None:
         empty_orders_file(out)  # First of all, so that no failure or kill leaves old trades in it.
 
-    from mtportfolio.api import draft_orders
+    from mtportfolio.api.live import draft_orders
     from mtportfolio.live.result import with_notices, withheld
 
     notices = _unpin_end(options)

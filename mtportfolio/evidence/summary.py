@@ -73,6 +73,14 @@ def tables_of(
     )
 
 
+def task_wealth_in(tables: RunTables) -> dict[str, float | None] | None:
+    """Each group's final wealth, for a strategy whose tables have the groups' growth."""
+    if tables.task_growth is None:
+        return None
+    logs = np.log(tables.task_growth.to_numpy()).sum(axis=0)
+    return dict(zip(tables.task_growth.columns, map(grown, logs), strict=True))
+
+
 def _largest_group(history: History, scenario: Scenario) -> Share | None:
     """The group with the largest share of the final wealth."""
     if scenario.tasks.turns or history.weights is None or history.is_signed:

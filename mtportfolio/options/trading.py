@@ -32,12 +32,12 @@ class TradingOptions(
 
 
 class TradingKeywords(
-    YardstickKeywords,
-    MoneyKeywords,
-    LimitKeywords,
-    TimingKeywords,
-    CostKeywords,
     StrategyKeywords,
+    CostKeywords,
+    TimingKeywords,
+    LimitKeywords,
+    MoneyKeywords,
+    YardstickKeywords,
     total=False,
 ):
     """The same options, as editors and type checkers see them. A table is a file or an object."""

@@ -110,9 +110,8 @@ def last_holidays(view: MarketView) -> tuple[int, ...]:
 def _check_payments(view: MarketView, texts: list[Any]) -> None:
     assert view.plan is not None
     assert view.flows is not None
-    periods = view.market.periods
     for text, flow in zip(texts, view.plan.regular, strict=True):
-        if not view.plan.counts(flow, view.clock, min(view.start, periods), periods).any():
+        if flow in view.flows.never_due:
             option = as_typed("--flows", text)
             notify("flows-outside", "caution", f"The run is too short for any flow of {option}.")
     if view.trading.opening_balance == 0 and not (view.flows.amounts > 0).any():

@@ -16,14 +16,13 @@ from mtportfolio.engine.metrics import Metrics, metrics_of
 from mtportfolio.engine.run import run_all
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, by_reporter
-from mtportfolio.errors import InputError
 from mtportfolio.evidence.balance import balance_of
 from mtportfolio.evidence.contributions import contributions, top_sources
 from mtportfolio.evidence.edges import add_evidence, sharing_gaps, sharing_pairs
 from mtportfolio.evidence.factors import add_factor_fits
 from mtportfolio.evidence.mandate import edge_splits, notify_of_limits
 from mtportfolio.evidence.signals import signal_entries
-from mtportfolio.evidence.summary import entry_of, run_header, tables_of
+from mtportfolio.evidence.summary import entry_of, run_header, tables_of, task_wealth_in
 from mtportfolio.evidence.trading import market_tables
 from mtportfolio.evidence.yardsticks import yardsticks
 from mtportfolio.market.market import INDEX, INFLATION, signal_names
@@ -88,8 +87,6 @@ class Backtest:
         runs: Sequence[History] | None = None,
         threads: int = _THREADS,
     ) -> None:
-        if not strategies:
-            raise InputError("No strategy was given. `mtportfolio list` shows them.")
         self.scenario = scenario
         self.strategies = list(strategies)
         self.benchmark = benchmark
@@ -189,8 +186,11 @@ class Backtest:
             label: replace(tables, contributions=self.contributions.get(label))
             for label, tables in self.run_tables.items()
         }
+        entries = {label: entry.copy() for label, entry in self.entries.items()}
+        for label, tables in run_tables.items():
+            entries[label]["task_wealth"] = task_wealth_in(tables)
         return Parts(
-            entries={label: entry.copy() for label, entry in self.entries.items()},
+            entries=entries,
             run_tables=run_tables,
             context=self.context,
             metrics={label: metrics_of(run, self.scenario) for label, run in self.runs.items()},

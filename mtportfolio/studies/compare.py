@@ -6,7 +6,6 @@ from itertools import product
 from pathlib import PurePath
 from typing import NamedTuple
 
-from mtportfolio.engine.overlays import with_overlaid_benchmark
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, listing
@@ -18,11 +17,11 @@ from mtportfolio.options import FROM_PYTHON, WorkerOptions
 from mtportfolio.prepare.lineup import with_benchmark
 from mtportfolio.storage.data import BacktestData, ComparisonData, jsonable
 from mtportfolio.storage.verdict import has_edge, is_contender, verdict_of
-from mtportfolio.strategies.adapters.index import with_index
 from mtportfolio.strategies.registry import choose_all, shipped
 from mtportfolio.studies.backtest import Backtest, Parts, assemble
 from mtportfolio.studies.cautions import notices_of
 from mtportfolio.studies.leaderboard import overall
+from mtportfolio.studies.rows import with_yardsticks
 from mtportfolio.util.parallel import run_jobs
 from mtportfolio.util.progress import progress
 
@@ -107,10 +106,7 @@ def compare(
     if strategies is None:
         with collecting() as notices:
             strategies = with_benchmark(_suitable(scenarios), benchmark)
-    if not strategies:
-        raise InputError("No strategy was given. `mtportfolio list` shows them.")
-    strategies = with_overlaid_benchmark(strategies, scenarios[0].view, scenarios[0].overlays)
-    strategies = with_index(strategies, scenarios[0])
+    strategies = with_yardsticks(strategies, scenarios[0])
     contest = _Contest(
         scenarios=[scenario.without_caches() for scenario in scenarios],
         strategies=list(strategies),

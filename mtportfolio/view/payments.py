@@ -24,16 +24,17 @@ class Payments(NamedTuple):
     amounts: Array  # Money
     shares: Array  # Fractions of the balance
     drawn: Array  # The part of `amounts` that is regular withdrawals
+    never_due: tuple[RegularFlow, ...] = ()  # The regular flows for which the run is too short
 
     def drawing(self, scale: float) -> "Payments":
         """The same with the regular withdrawals multiplied."""
         drawn = self.drawn * scale
-        return Payments(self.amounts - self.drawn + drawn, self.shares, drawn)
+        return self._replace(amounts=self.amounts - self.drawn + drawn, drawn=drawn)
 
     def rising(self, inflation: Array) -> "Payments":
         """The same with the amounts raised by this growth of prices in each period."""
         prices = np.append(1, inflation.cumprod())
-        return Payments(self.amounts * prices, self.shares, self.drawn * prices)
+        return self._replace(amounts=self.amounts * prices, drawn=self.drawn * prices)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +61,17 @@ class SavingsPlan:
         `inflation` has the growth of prices in each of the market's periods.
         """
         amounts, shares, drawn = np.zeros((3, stop - start + 1))
+        never_due = []
         for flow in self.regular:
             counts = self.counts(flow, clock, start, stop)
+            if not counts.any():
+                never_due.append(flow)
             if flow.is_share:
                 shares += (1 + flow.amount) ** counts - 1
             else:
                 amounts += flow.amount * counts
                 drawn += min(flow.amount, 0) * counts
-        due = Payments(amounts, shares, drawn).rising(inflation[start:stop])
+        due = Payments(amounts, shares, drawn, tuple(never_due)).rising(inflation[start:stop])
         if self.dated is not None:
             due.amounts[:] += self.dated[start : stop + 1]
         return due

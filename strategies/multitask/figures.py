@@ -6,7 +6,6 @@ import pandas as pd
 from mtportfolio.account.history import History
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.by_group import group_growth
-from mtportfolio.engine.metrics import grown
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import OwnTables
 from mtportfolio.learn.borrowing import weight_of
@@ -105,10 +104,6 @@ def _signal_slots(learning: Learning, scenario: Scenario) -> dict[str, SlotFigur
 def figures_of(history: History, scenario: Scenario) -> dict[str, object]:
     """The keys that a run adds to its entry in the summary."""
     figures: dict[str, object] = {}
-    task_growth = _task_growth(history, scenario)
-    if task_growth is not None:
-        logs = np.log(task_growth).sum(axis=0)
-        figures["task_wealth"] = dict(zip(scenario.tasks.groups, map(grown, logs), strict=True))
     learning = learning_of(history)
     if learning is None:
         return figures

@@ -196,8 +196,6 @@ def run_simulation(
     options: PathOptions,
 ) -> SimulationData:
     """Run the strategies and the benchmark from every start, and on resampled paths."""
-    if not strategies:
-        raise InputError("No strategy was given. `mtportfolio list` shows them.")
     everyone = list({one.label: one for one in (*strategies, benchmark)}.values())
     header = run_header(scenario, "simulate", notices_of(everyone, scenario))
     view = scenario.view

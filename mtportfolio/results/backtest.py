@@ -1,11 +1,7 @@
-"""The results that users hold: labelled pandas objects, a run folder and a report."""
+"""The result of a backtest, as labelled pandas objects."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,194 +11,28 @@ from mtportfolio.engine.metrics import HEADLINE
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.evidence.trading import market_tables
 from mtportfolio.evidence.yardsticks import YARDSTICKS
-from mtportfolio.notices import Notice, add_notices, collecting, notices_in, notify, pass_on
 from mtportfolio.options import (
-    DEFAULT_BENCHMARK,
-    DEFAULT_FOLDS,
-    DEFAULT_STRATEGIES,
     ReplayOptions,
     check_number,
 )
 from mtportfolio.reports import calendar_series, risk_series
-from mtportfolio.storage import store
-from mtportfolio.storage.config import RunConfig, as_command, as_toml
+from mtportfolio.results.run import Attachments, Run
 from mtportfolio.storage.data import (
     BacktestData,
-    ComparisonData,
     RunTables,
-    Saved,
-    SweepData,
     balances_of,
     closes_of,
     wealth_of,
 )
-from mtportfolio.storage.folder import choose, writing
-from mtportfolio.storage.simulation import GROWTH_METRICS, METRICS, SimulationData
-from mtportfolio.storage.sketch import Sketch
 from mtportfolio.storage.summaries import (
     MONEY_KEYS,
     PLAN_KEYS,
     FactorFit,
-    MarketInputs,
     is_in_money,
 )
 from mtportfolio.storage.trades import trades_of
 from mtportfolio.strategies.multitask.further_runs import slot_returns
 from mtportfolio.studies.backtest import Backtest
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
-
-Data = TypeVar("Data", BacktestData, ComparisonData, SweepData, SimulationData)
-_USUAL = {"benchmark": DEFAULT_BENCHMARK, "folds": DEFAULT_FOLDS}
-_LINEUPS = ("backtest", "simulate")  # The kinds of run that have the default strategies
-
-
-@dataclass(frozen=True)
-class Attachments:
-    """What goes with a result besides its figures.
-
-    Attributes:
-        config: The options that repeat the run.
-        fingerprint: What a config file says that the inputs' fingerprint is.
-        notices: Those that arose after the run itself.
-        files: Further files of its folder, by name.
-        once_saved: What to do when it has been saved.
-        sketch: Makes the sketch of its history that its config file holds.
-    """
-
-    config: RunConfig | None = None
-    fingerprint: object = None
-    notices: Sequence[Notice] = ()
-    files: Mapping[str, bytes] = field(default_factory=dict)
-    once_saved: Callable[[], None] | None = None
-    sketch: Callable[[], Sketch] | None = None
-
-
-class _Run(Generic[Data]):
-    """What every kind of result can do."""
-
-    def __init__(self, data: Data | None, attachments: Attachments | None = None) -> None:
-        self._made: Data | None = data
-        self._attachments = attachments or Attachments()
-
-    def _data(self, for_report: bool = False) -> Data:
-        """The run's data, whose summary has what the attachments add to it."""
-        assert self._made is not None
-        summary = self._made.summary
-        config = self._attachments.config
-        with collecting() as notices:
-            pass_on(self._attachments.notices)
-            _notify_of_change(self._made, self._attachments.fingerprint)
-        add_notices(summary, notices)
-        if config is not None:
-            strategies = list(DEFAULT_STRATEGIES) if summary["kind"] in _LINEUPS else []
-            usual = _USUAL | {"strategy": strategies}
-            summary["sources"] = config["sources"]
-            summary["command"] = as_command(summary["kind"], config, usual)
-        return self._made
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        """The contents of `summary.json`."""
-        return cast(dict[str, Any], self._data().summary)
-
-    @property
-    def notices(self) -> list[Notice]:
-        """What was assumed, dropped or looks wrong. Each is text with a `code` and a `severity`."""
-        return notices_in(self.summary)
-
-    def _reports(self) -> ModuleType:
-        """What makes this kind of result's page, charts and display. It is slow to import."""
-        from mtportfolio.reports import report
-
-        return report
-
-    def figures(self) -> dict[str, "Figure"]:
-        """The report's charts, by name."""
-        return dict(self._reports().figures(self._data(for_report=True)))
-
-    def plot(self, name: str | None = None) -> "Figure":
-        """A Plotly chart, which displays in a notebook. Elsewhere, call its `show()`.
-
-        Args:
-            name: One of the names in `figures()`, such as "drawdown". By default the chart is of
-                wealth, with payments of the balance, or for several markets of the edge in each.
-
-        Raises:
-            InputError: If this result has no chart of that name.
-        """
-        if name is None:
-            return self._reports().main_figure(self._data())
-        return self._reports().named_figure(self._data(for_report=True), name)
-
-    def save(self, folder: str | os.PathLike[str] | None = None, *, report: bool = True) -> Path:
-        """Write a run folder, by default a new one under `runs/`, and return its path.
-
-        Args:
-            folder: A new or empty folder, or one that holds an earlier run to replace.
-            report: Whether to make the further runs of the report, and write `report.html` and
-                the workbook of its tables, `tables.xlsx`.
-
-        Raises:
-            InputError: If the folder holds other files, or cannot be written. It stays as it was.
-        """
-        data = self._data(for_report=report)
-        attachments = self._attachments
-        path = choose(folder, data.summary["kind"])
-        with writing(path) as draft:
-            store.save(data, draft)
-            for name, content in attachments.files.items():
-                (draft / name).write_bytes(content)
-            if attachments.config is not None:
-                fingerprint = _one_or_all([market["fingerprint"] for market in _markets(data)])
-                history = None if attachments.sketch is None else attachments.sketch()
-                config = as_toml(attachments.config, fingerprint, history)
-                (draft / "config.toml").write_text(config, encoding="utf-8")
-            if report:
-                self._reports().page_of(data).write_into(draft)
-        if attachments.once_saved:
-            attachments.once_saved()
-        return path
-
-    def __repr__(self) -> str:
-        from mtportfolio.reports.terminal import format_result
-
-        return format_result(self.summary)
-
-    def _repr_html_(self) -> str:
-        has_capacity = self._data().summary["options"]["aum"] is not None
-        return str(self._reports().notebook_html(self._data(for_report=has_capacity)))
-
-
-def _markets(data: Saved | SimulationData) -> list[MarketInputs]:
-    if isinstance(data, ComparisonData):
-        return list(data.summary["markets"].values())
-    return [data.summary]
-
-
-def _one_or_all(fingerprints: list[str]) -> str | list[str]:
-    """The markets' fingerprints as a config file holds them."""
-    return fingerprints[0] if len(fingerprints) == 1 else fingerprints
-
-
-def _notify_of_change(data: Saved | SimulationData, expected: object) -> None:
-    """Say so if a config's fingerprint is not this run's. It may cover the market's data alone."""
-    if expected is None:
-        return
-    of_inputs = _one_or_all([market["fingerprint"] for market in _markets(data)])
-    of_data = _one_or_all([market["data_fingerprint"] for market in _markets(data)])
-    if expected not in (of_inputs, of_data):
-        text = (
-            "The inputs differ from those of the run which wrote the config: the prices, a side "
-            "table, the groups, or a strategy's file."
-        )
-        if data.summary["options"].get("flows"):
-            text += (
-                " Or only the payments differ: those of a config from before version 0.3.0 may "
-                "now fall on other closes, as the changelog says."
-            )
-        notify("data-changed", "serious", text)
 
 
 def _no_balance() -> InputError:
@@ -218,7 +48,7 @@ def _factor_row(fit: FactorFit) -> pd.Series:
     return pd.Series([value for _, value in figures], [name for name, _ in figures], float)
 
 
-class Result(_Run[BacktestData]):
+class Result(Run[BacktestData]):
     """What `backtest` gives. It prints as a table, and displays in a notebook.
 
     A method that takes `strategy` wants its label, and raises `InputError` for an unknown one. The
@@ -270,6 +100,13 @@ class Result(_Run[BacktestData]):
         if strategy not in self._entries:
             raise unknown("strategy", strategy, self._entries, "in this result")
         return strategy
+
+    def _with_assets(self, strategy: str | None) -> str:
+        """The label of a strategy that holds assets, as the index does not."""
+        label = self._label(strategy)
+        if self._entries[label].get("is_index"):
+            raise InputError("The index holds no assets. Name a strategy.")
+        return label
 
     def _tables_of(self, strategy: str | None) -> RunTables:
         return self._run_tables[self._label(strategy)]
@@ -392,9 +229,7 @@ class Result(_Run[BacktestData]):
         Raises:
             InputError: For the index, which holds nothing, or a run that was saved without them.
         """
-        label = self._label(strategy)
-        if self._entries[label].get("is_index"):
-            raise InputError("The index holds no assets. Name a strategy.")
+        label = self._with_assets(strategy)
         if isinstance(self._source, Backtest):
             return self._source.contributions[label].copy()
         table = self._run_tables[label].contributions
@@ -413,15 +248,12 @@ class Result(_Run[BacktestData]):
         Raises:
             InputError: For the index, which holds nothing, or a run that an earlier release saved.
         """
-        label = self._label(strategy)
-        entry = self._entries[label]
-        if entry.get("is_index"):
-            raise InputError("The index holds no assets. Name a strategy.")
+        label = self._with_assets(strategy)
         source = self._source
         market = market_tables(source.scenario) if isinstance(source, Backtest) else source.market
         if market is None:
             raise InputError("This run was saved without its trades. Run it again.")
-        stake = entry.get("opening_balance") or 1.0
+        stake = self._entries[label].get("opening_balance") or 1.0
         return trades_of(self._run_tables[label], market, self._opening, stake)
 
     def calendar_returns(self, frequency: Literal["yearly", "monthly"] = "yearly") -> pd.DataFrame:
@@ -560,99 +392,3 @@ class Result(_Run[BacktestData]):
         replay = ReplayOptions(capital=capital, fixed_fee=fixed_fee, slippage_bps=slippage_bps)
         tables = backtest.run_tables[label]
         return audit.to_vectorbt(backtest.scenario, tables, backtest.runs[label], replay)
-
-
-def _as_backtest(data: BacktestData) -> Result:
-    summary = data.summary.copy()
-    summary["kind"] = "backtest"
-    return Result(replace(data, summary=summary))
-
-
-class Comparison(_Run[ComparisonData]):
-    """What `compare` gives: a leaderboard over strategies and markets.
-
-    >>> import mtportfolio
-    >>> comparison = mtportfolio.compare(["djia", "msci"], "ucrp", study=False)
-    >>> list(comparison.results)
-    ['djia', 'msci']
-    """
-
-    @property
-    def leaderboard(self) -> pd.DataFrame:
-        """A row for each market and strategy, best first, as in `leaderboard.csv`."""
-        return pd.DataFrame(self._data().summary["leaderboard"]).set_index(["market", "strategy"])
-
-    @property
-    def results(self) -> dict[str, Result]:
-        """Each market's backtest."""
-        return {name: _as_backtest(data) for name, data in self._data().backtests.items()}
-
-
-class Sweep(_Run[SweepData]):
-    """What `sweep` gives: a grid of parameters, with its walk-forward selection.
-
-    >>> import mtportfolio
-    >>> swept = mtportfolio.sweep("djia", "mt-eg", {"b": [0, 1, 10]})
-    >>> len(swept.cells), swept.walk_forward.metrics.index[0]
-    (3, 'walk-forward')
-    """
-
-    @property
-    def cells(self) -> pd.DataFrame:
-        """A row for each cell. The best of them is hindsight, not a result."""
-        return self._data().cells.copy(deep=False)
-
-    @property
-    def walk_forward(self) -> Result:
-        """The selection made on the past, beside the best cell in hindsight and the benchmark."""
-        return _as_backtest(self._data().backtest)
-
-
-class Simulation(_Run[SimulationData]):
-    """What `simulate` gives: the same strategies over many paths.
-
-    >>> import mtportfolio
-    >>> simulation = mtportfolio.simulate("nyse-o", "ucrp", years=20, paths=100)
-    >>> len(simulation.paths), len(simulation.resampled_paths)
-    (30, 100)
-    """
-
-    def _reports(self) -> ModuleType:
-        from mtportfolio.reports import simulation
-
-        return simulation
-
-    @property
-    def paths(self) -> pd.DataFrame:
-        """A row for each strategy and historical path, as in `paths.csv`.
-
-        It is the backtest that has its `start` as `trade_from`, and its `end` as `end`.
-        """
-        data = self._data()
-        return data.of_strategies(data.historical)
-
-    @property
-    def resampled_paths(self) -> pd.DataFrame:
-        """A row for each resampled path of each strategy that looks at no past."""
-        data = self._data()
-        return data.of_strategies(data.resampled)
-
-    @property
-    def fan(self) -> pd.DataFrame:
-        """Percentiles of the balance, or else of the wealth, over the years of the paths."""
-        data = self._data()
-        return data.of_strategies(data.fan)
-
-    @property
-    def metrics(self) -> pd.DataFrame:
-        """A row for each strategy, with its figures over the historical paths.
-
-        Each has a twin that begins with `resampled_`. Where those are NaN, `not_resampled` has the
-        reason.
-        """
-        summary = self._data().summary
-        keys = METRICS if is_in_money(summary["options"]) else GROWTH_METRICS
-        table = pd.DataFrame.from_dict(summary["strategies"], orient="index")
-        figures = table[[*keys, *(f"resampled_{key}" for key in keys)]].astype(float)
-        words = table[["worst_start", "not_resampled", "hindsight"]]
-        return figures.join(words).rename_axis("strategy")

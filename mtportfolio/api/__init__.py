@@ -1,0 +1,1 @@
+"""The functions that users call. The commands are thin layers over them."""
