@@ -37,9 +37,10 @@ from mtportfolio.reports.text.answers import part_of
 from mtportfolio.reports.text.money import AFTER_DEPLETION
 from mtportfolio.reports.text.numbers import counted, numbered
 from mtportfolio.reports.text.phrases import market_title
-from mtportfolio.reports.view import MAX_SHOWN, View, is_hindsight
+from mtportfolio.reports.view import MAX_SHOWN, View, is_hindsight, leaders_in
 from mtportfolio.storage.data import BacktestData, ComparisonData, Saved, SweepData
 from mtportfolio.storage.summaries import MarketSummary
+from mtportfolio.storage.verdict import verdict_across
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -122,9 +123,9 @@ def _opening(panel: _Panel, on_page: bool = True) -> list[Block]:
     summary = panel.view.summary
     blocks: list[Block] = [verdict(panel.view)]
     if isinstance(panel.run, SweepData):
-        blocks += glossary([summary], caveat(panel.run.summary))
+        blocks += glossary([summary], leaders_in([panel.view]), caveat(panel.run.summary))
     else:
-        blocks += glossary([summary])
+        blocks += glossary([summary], leaders_in([panel.view]))
     return blocks + cautions(summary, summary["years"], on_page)
 
 
@@ -188,7 +189,9 @@ def _part(run: Saved) -> str:
 def _board(run: Saved, panels: dict[str, _Panel]) -> list[Block]:
     if not isinstance(run, ComparisonData):
         return []
-    return across_markets(run.summary, next(iter(panels.values())).view.looks)
+    return across_markets(
+        run.summary, [panel.view for panel in panels.values() if panel.run is run]
+    )
 
 
 def _boards_section(part: str, blocks: list[Block]) -> Section:
@@ -267,7 +270,7 @@ def main_figure(run: Saved) -> "Figure":
     first, *others = _panels([run], [""]).values()
     charts = []
     if others and isinstance(run, ComparisonData):
-        charts = edges_chart(run.summary, first.view.looks)
+        charts = edges_chart(run.summary, verdict_across(run.summary), first.view.looks)
     if not charts:
         charts = [(balance.balance_chart if first.view.has_payments else wealth_chart)(first.view)]
     return plotly_figure(charts[0])
@@ -279,7 +282,9 @@ def notebook_html(run: Saved) -> str:
     first, *others = _panels([run], [""]).values()
     view = first.view
     if others and isinstance(run, ComparisonData):
-        blocks = across_markets(run.summary, view.looks, on_page=False)
+        blocks = across_markets(
+            run.summary, [view, *(panel.view for panel in others)], on_page=False
+        )
         return display(_title(run), _facts(run), blocks)
     asked_for = [
         *balance.balance_table(view, "In money"),

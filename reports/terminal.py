@@ -40,7 +40,7 @@ from mtportfolio.storage.summaries import (
     StoredOptions,
     SweepSummary,
 )
-from mtportfolio.storage.verdict import basis_of, rows_of, verdict_of
+from mtportfolio.storage.verdict import Verdict, rows_of, verdict_across, verdict_of
 
 _MAX_LEARNERS = 3  # Of which it is said whether sharing helped
 _UNUSUAL = (fields.IF_DECIDED, fields.NO_LAG, fields.LARGEST_GROUP)
@@ -99,11 +99,14 @@ def _asked(question: str, answer: Answer | None, caution: str = "") -> str:
     return "" if answer is None else note(sentences(question, str(answer), caution))
 
 
-def _who_won(summary: MarketSummary) -> str:
+def _who_won(summary: MarketSummary, verdict: Verdict[str]) -> str:
     """The winner, whether its lead could be luck, and whether a hedged book beat cash."""
-    said = [_asked(WHO, winner(summary), momentum_caution(summary)), _asked(LUCK, luck(summary))]
-    place = 0 if is_about_cash(summary) else len(said)
-    said.insert(place, _asked(BEAT_CASH, against_cash(summary)))
+    said = [
+        _asked(WHO, winner(summary, verdict), momentum_caution(summary)),
+        _asked(LUCK, luck(summary, verdict)),
+    ]
+    place = 0 if is_about_cash(summary, verdict) else len(said)
+    said.insert(place, _asked(BEAT_CASH, against_cash(summary, verdict)))
     return "\n".join(filter(None, said))
 
 
@@ -111,43 +114,46 @@ def _sharing(found: Sequence[Answer]) -> str:
     return "\n".join(_asked(SHARING, answer) for answer in found[:_MAX_LEARNERS])
 
 
-def _after_table(summary: MarketSummary) -> list[str]:
-    return [_sharing(sharing(summary)), *extra_tables(summary)]
+def _after_table(summary: MarketSummary, verdict: Verdict[str]) -> list[str]:
+    return [_sharing(sharing(summary)), *extra_tables(summary, verdict)]
 
 
 def _backtest(summary: MarketSummary) -> list[str]:
+    verdict = verdict_of([summary])
     explained = fields.applicable(summary, _UNUSUAL, list(summary["strategies"]))
     meanings = fields.meanings([*explained, fields.sharpe(summary["options"])])
     per_unit = [
         strategy_table(summary, "Strategy", _BACKTEST),
         note(f"Wealth and fees are per unit staked. {meanings}"),
     ]
-    parts = [*per_unit, _who_won(summary), balance_table(summary)]
-    if basis_of(summary["options"]) != "growth":  # What decides comes first.
-        parts = [balance_table(summary), _who_won(summary), *per_unit]
-    return [f"{_heading(summary)}\n{_terms(summary)}", *parts, *_after_table(summary)]
+    parts = [*per_unit, _who_won(summary, verdict), balance_table(summary, verdict)]
+    if verdict.basis != "growth":  # What decides comes first.
+        parts = [balance_table(summary, verdict), _who_won(summary, verdict), *per_unit]
+    return [f"{_heading(summary)}\n{_terms(summary)}", *parts, *_after_table(summary, verdict)]
 
 
 def _market(market: MarketSummary) -> list[str]:
+    verdict = verdict_of([market])
     entries = market["strategies"]
     other_lag = fields.edge_at_other_lag(market)
     wanted = (fields.FINAL, fields.IF_DECIDED, *_EVIDENCE, *fields.BREAK_EVENS, other_lag)
     columns = fields.applicable(market, wanted, list(entries))
     rows = []
-    for label, rank in answers.ranking_in(market).items():
+    for label, rank in verdict.ranks(among=entries).items():
         name = marked(label, entries[label]["hindsight"])
         rows.append([whole(rank), name, *(column.text(market, label) for column in columns)])
     board = table(["#", "Strategy", *(column.title for column in columns)], rows, left=2)
     return [
         f"{_heading(market)}\n{board}",
-        _who_won(market),
-        balance_table(market),
-        *_after_table(market),
+        _who_won(market, verdict),
+        balance_table(market, verdict),
+        *_after_table(market, verdict),
     ]
 
 
-def _edges_by_market(summary: ComparisonSummary) -> str:
-    labels = [label for label in answers.ranking_across(summary) if label != summary["benchmark"]]
+def _edges_by_market(summary: ComparisonSummary, verdict: Verdict[str]) -> str:
+    ranks = verdict.ranks(among=summary["strategies"])
+    labels = [label for label in ranks if label != summary["benchmark"]]
     if not labels:
         return ""
     names = [marked(label, summary["strategies"][label]["hindsight"]) for label in labels]
@@ -158,10 +164,10 @@ def _edges_by_market(summary: ComparisonSummary) -> str:
     return table([f"Edge in each {answers.part_of(summary)}", *names], rows)
 
 
-def _money_by_market(summary: ComparisonSummary) -> str:
-    if basis_of(summary["options"]) == "growth":
+def _money_by_market(summary: ComparisonSummary, verdict: Verdict[str]) -> str:
+    if verdict.basis == "growth":
         return ""
-    labels = verdict_of(list(summary["markets"].values())).contenders
+    labels = verdict.contenders
     rows = [
         [name, *(ending(rows_of(market)[label]) for label in labels)]
         for name, market in summary["markets"].items()
@@ -170,11 +176,11 @@ def _money_by_market(summary: ComparisonSummary) -> str:
 
 
 def _all_markets(summary: ComparisonSummary) -> list[str]:
+    verdict = verdict_across(summary)
     columns = fields.ACROSS_MARKETS
-    verdict = verdict_of(list(summary["markets"].values()))
-    means = deciding_means(summary)
+    means = deciding_means(summary, verdict)
     rows = []
-    for label, rank in answers.ranking_across(summary).items():
+    for label, rank in verdict.ranks(among=summary["strategies"]).items():
         standing = summary["strategies"][label]
         name = marked(label, standing["hindsight"])
         money = [mean.written(verdict.scores[label]) for mean in means]
@@ -183,11 +189,11 @@ def _all_markets(summary: ComparisonSummary) -> list[str]:
     board = table(["#", "Strategy", *titles], rows, left=2)
     cautions = map(momentum_caution, summary["markets"].values())
     return [
-        _edges_by_market(summary),
-        _money_by_market(summary),
+        _edges_by_market(summary, verdict),
+        _money_by_market(summary, verdict),
         f"All {len(summary['markets'])} {answers.part_of(summary)}s\n{board}",
-        _asked(WHO, winner_across(summary), max(cautions)),
-        _asked(LUCK, luck_across(summary)),
+        _asked(WHO, winner_across(summary, verdict), max(cautions)),
+        _asked(LUCK, luck_across(summary, verdict)),
         _sharing(sharing_across(summary)),
     ]
 
@@ -210,6 +216,7 @@ def _compare(summary: ComparisonSummary) -> list[str]:
 
 
 def _sweep(summary: SweepSummary) -> list[str]:
+    verdict = verdict_of([summary])
     size = f"{counted(summary['cells'], 'cell')}, {summary['folds']} folds"
     best = parameters(summary["hindsight_best"]["cell"])
     held = [[choice["from"], parameters(choice["cell"])] for choice in summary["selections"]]
@@ -223,9 +230,9 @@ def _sweep(summary: SweepSummary) -> list[str]:
             f"in points. {_DEFLATED} {counted(summary['trials'], 'trial')}. "
             f"{fields.sharpe(summary['options']).meaning}"
         ),
-        _who_won(summary),
-        balance_table(summary),
-        *_after_table(summary),
+        _who_won(summary, verdict),
+        balance_table(summary, verdict),
+        *_after_table(summary, verdict),
     ]
 
 

@@ -91,7 +91,7 @@ class View:
     @cached_property
     def rivals(self) -> list[str]:
         """The contenders but for the benchmark, best first."""
-        return [label for label in self.contenders if label != self.benchmark]
+        return self.verdict.rivals(self.benchmark)
 
     @cached_property
     def portfolios(self) -> list[str]:
@@ -224,6 +224,11 @@ class View:
                 template = curve["hovertemplate"]
                 curve["hovertemplate"] = template.removeprefix("%{x}: ").split("<extra>")[0]
         return style.figure(curves, self.time_axis(), y, **more)
+
+
+def leaders_in(views: Iterable[View]) -> list[str]:
+    """The benchmark's best rival in each market that has one."""
+    return [view.rivals[0] for view in views if view.rivals]
 
 
 class WealthScale(NamedTuple):

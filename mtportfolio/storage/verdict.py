@@ -17,6 +17,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar, cast
 from mtportfolio.options.flows import pays_shares
 from mtportfolio.storage.simulation import SimulationSummary, simulated_rows
 from mtportfolio.storage.summaries import (
+    ComparisonSummary,
     DecidingFigure,
     Entry,
     Identity,
@@ -119,6 +120,10 @@ class Verdict(Generic[Row]):
         }
         order = sorted(printed.values(), reverse=True)
         return {row: order.index(printed[row]) + 1 if row in printed else None for row in rows}
+
+    def rivals(self, benchmark: Row) -> list[Row]:
+        """The contenders that somebody could have held in place of the benchmark, best first."""
+        return [row for row in self.contenders if row != benchmark]
 
     @property
     def winners(self) -> list[Row]:
@@ -227,9 +232,9 @@ def verdict_over_paths(summary: SimulationSummary) -> Verdict[str]:
     return judge(basis_of(summary["options"]), scores, contenders)
 
 
-def rivals_in(markets: Sequence[MarketSummary]) -> list[str]:
-    """The strategies that somebody could have held in place of the benchmark, best first."""
-    return [label for label in verdict_of(markets).contenders if label != markets[0]["benchmark"]]
+def verdict_across(summary: ComparisonSummary) -> Verdict[str]:
+    """The verdict on a comparison's rows over all its markets."""
+    return verdict_of(list(summary["markets"].values()))
 
 
 def stored(verdict: Verdict[str]) -> StoredVerdict:

@@ -14,7 +14,7 @@ from mtportfolio.storage.summaries import (
     Standing,
     is_in_money,
 )
-from mtportfolio.storage.verdict import stored, verdict_of
+from mtportfolio.storage.verdict import Verdict, stored, verdict_of
 
 _COLUMNS: Final = (
     "rank",
@@ -63,14 +63,15 @@ def _standing(entries: list[Entry], leads: list[int]) -> Standing:
     return cast(Standing, {**own, **standing})
 
 
-def _standings(markets: Markets) -> dict[str, Standing]:
+def _standings(
+    markets: Markets, verdicts: list[Verdict[str]], on_average: Verdict[str]
+) -> dict[str, Standing]:
     summaries = list(markets.values())
-    verdicts = [verdict_of([market]) for market in summaries]
     standings = {}
     for label in summaries[0]["strategies"]:
         leads = [verdict.lead(label, summaries[0]["benchmark"]) for verdict in verdicts]
         standings[label] = _standing([market["strategies"][label] for market in summaries], leads)
-    for label, rank in verdict_of(summaries).ranks(among=standings).items():
+    for label, rank in on_average.ranks(among=standings).items():
         standings[label]["rank"] = rank
     return standings
 
@@ -92,9 +93,9 @@ def _row(market: MarketSummary, label: str) -> dict[str, Any]:
     return row
 
 
-def _rows(market: MarketSummary) -> list[dict[str, Any]]:
+def _rows(market: MarketSummary, verdict: Verdict[str]) -> list[dict[str, Any]]:
     """The market's rows of the leaderboard, best first."""
-    return [_row(market, label) for label in verdict_of([market]).ranks(among=market["strategies"])]
+    return [_row(market, label) for label in verdict.ranks(among=market["strategies"])]
 
 
 def _merged_notices(markets: Markets) -> list[Notice]:
@@ -121,6 +122,8 @@ def overall(markets: Markets, windows: float | None) -> ComparisonSummary:
     """The summary of a comparison on these markets, which may be spans of so many years."""
     first = next(iter(markets.values()))
     notices = notice_keys(_merged_notices(markets))
+    verdicts = [verdict_of([market]) for market in markets.values()]
+    on_average = verdict_of(list(markets.values()))
     summary = ComparisonSummary(
         format=first["format"],
         kind=first["kind"],
@@ -130,10 +133,10 @@ def overall(markets: Markets, windows: float | None) -> ComparisonSummary:
         benchmark_hindsight=first["benchmark_hindsight"],
         notices=notices["notices"],
         notice_details=notices["notice_details"],
-        verdict=stored(verdict_of(list(markets.values()))),
+        verdict=stored(on_average),
         spa_p_value=_p_value(markets),
-        strategies=_standings(markets),
-        leaderboard=[row for market in markets.values() for row in _rows(market)],
+        strategies=_standings(markets, verdicts, on_average),
+        leaderboard=[row for rows in map(_rows, markets.values(), verdicts) for row in rows],
         markets=markets,
         windows=windows,
     )

@@ -27,7 +27,7 @@ def accounts(view: View) -> dict[str, Entry]:
     """The rows that have a balance, best first, in a run that is about money."""
     if not is_in_money(view.summary["options"]):
         return {}
-    return with_benchmark_row(view.summary)["strategies"]
+    return with_benchmark_row(view.summary, view.verdict)["strategies"]
 
 
 def emptied(view: View) -> list[str]:
@@ -68,7 +68,7 @@ def balance_table(view: View, title: str = "") -> list[Block]:
     labels = list(accounts(view))
     if not labels:
         return []
-    summary = with_benchmark_row(view.summary)
+    summary = with_benchmark_row(view.summary, view.verdict)
     note = meanings(applicable(summary, BALANCE, labels))
     if view.has_payments and len(labels) > 1:
         note += f" {rank_rule(summary)}"

@@ -77,7 +77,7 @@ def capacity_table(view: View) -> list[Block]:
     aum = view.summary["options"]["aum"]
     if aum is None:
         return []
-    edge = fields.EDGE_OVER_CASH if is_about_cash(view.summary) else fields.EDGE
+    edge = fields.EDGE_OVER_CASH if is_about_cash(view.summary, view.verdict) else fields.EDGE
     columns = (edge, fields.IMPACT, *fields.CAPACITIES)
     return strategy_table(view, "capacity", f"At this run's {money(aum)}", columns, view.portfolios)
 

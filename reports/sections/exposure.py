@@ -14,7 +14,7 @@ QUESTION = "What is left of the longs and shorts after costs?"
 
 def exposure_tables(view: View) -> list[Block]:
     """The parts of each signed strategy's gain, and its exposure."""
-    labels = signed_in(view.summary)
+    labels = signed_in(view.summary, view.verdict)
     if not labels:
         return []
     return [
@@ -65,7 +65,7 @@ def _charts(view: View, labels: list[str]) -> Row:
 
 def exposure(view: View) -> list[Block]:
     """The section on shorts and debt."""
-    labels = signed_in(view.summary)
+    labels = signed_in(view.summary, view.verdict)
     if not labels:
         return []
     return [*_what_is_left(view, labels[0]), *exposure_tables(view), _charts(view, labels)]

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from mtportfolio.reports.html.blocks import Block, Glossary
 from mtportfolio.reports.text.phrases import sentences
 from mtportfolio.storage.summaries import Entry, MarketSummary
-from mtportfolio.storage.verdict import rivals_in
 
 _METHODS = {"eg": "exponentiated gradient", "ogd": "online gradient descent"}
 _ENDS = {"it": "each task learns alone", "st": "all tasks learn as one"}
@@ -64,15 +63,15 @@ def _sides(entry: Entry) -> str:
 
 def glossary(
     summaries: Sequence[MarketSummary],
+    leaders: Iterable[str],
     more: Mapping[str, str] | None = None,
-    leaders: Iterable[str] = (),
 ) -> list[Block]:
     """The winners, the paper's strategies and the usual benchmarks, as far as the runs have them.
 
     Args:
         summaries: The markets of the runs.
+        leaders: The labels of the winners.
         more: Further names with their meanings, which come first.
-        leaders: Labels to explain besides each market's winner.
     """
     entries = {label: one for summary in summaries for label, one in summary["strategies"].items()}
     names = {entry["strategy"] for entry in entries.values()}
@@ -80,9 +79,8 @@ def glossary(
     kinds = dict.fromkeys(summary["turns"] or "group of assets" for summary in summaries)
     known = {**(more or {}), **known_names(names, f"each {' or '.join(kinds)}")}
 
-    winners = [label for summary in summaries for label in rivals_in([summary])[:1]]
     explained = {}
-    for label in list(dict.fromkeys([*leaders, *winners]))[:_MAX_WINNERS]:
+    for label in list(dict.fromkeys(leaders))[:_MAX_WINNERS]:
         entry = entries[label]
         if label.partition(":")[0] in known:
             continue

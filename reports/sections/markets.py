@@ -1,6 +1,6 @@
 """The strategies across several markets, or across the spans of `compare --windows`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -14,15 +14,19 @@ from mtportfolio.reports.sections import signals
 from mtportfolio.reports.sections.cautions import cautions
 from mtportfolio.reports.sections.glossary import glossary
 from mtportfolio.reports.text import answers, fields
-from mtportfolio.reports.text.answers import Gap, part_of, ranking_across
+from mtportfolio.reports.text.answers import Gap, part_of
 from mtportfolio.reports.text.luck import LUCK, luck_across
 from mtportfolio.reports.text.money import deciding_means, ending
 from mtportfolio.reports.text.numbers import interval, marked, points, whole
 from mtportfolio.reports.text.sharing import SHARING, sharing_across
 from mtportfolio.reports.text.winner import WHO, first_mt_eg, rank_rule, winner_across
-from mtportfolio.reports.view import benchmark_of, name_cell
+from mtportfolio.reports.view import View, benchmark_of, leaders_in, name_cell
 from mtportfolio.storage.summaries import ComparisonSummary
-from mtportfolio.storage.verdict import basis_of, rivals_in, rows_of, verdict_of
+from mtportfolio.storage.verdict import (
+    Verdict,
+    rows_of,
+    verdict_across,
+)
 
 _DRAWN = 4  # Strategies that the chart starts with
 _SPREAD = 0.6  # The part of a market's row over which their points are spread
@@ -38,18 +42,15 @@ def _edges(summary: ComparisonSummary, label: str) -> list[Gap]:
     return [answers.edge_of(market["strategies"][label]) for market in summary["markets"].values()]
 
 
-def _rivals(summary: ComparisonSummary) -> list[str]:
-    return rivals_in(list(summary["markets"].values()))
-
-
-def _leaderboard(summary: ComparisonSummary, looks: Mapping[str, Look]) -> Table:
+def _leaderboard(
+    summary: ComparisonSummary, verdict: Verdict[str], looks: Mapping[str, Look]
+) -> Table:
     """Markets are its last columns. Spans are many, and get a table of their own."""
     measures = fields.ACROSS_MARKETS
-    verdict = verdict_of(list(summary["markets"].values()))
-    means = deciding_means(summary)
+    means = deciding_means(summary, verdict)
     has_markets = not summary.get("windows")
     rows = []
-    for label, rank in ranking_across(summary).items():
+    for label, rank in verdict.ranks(among=summary["strategies"]).items():
         standing = summary["strategies"][label]
         row = [name_cell(label, standing["hindsight"], looks[label]), figure_cell(rank, whole)]
         row += [figure_cell(mean.read(verdict.scores[label]), mean.write) for mean in means]
@@ -71,11 +72,11 @@ def _leaderboard(summary: ComparisonSummary, looks: Mapping[str, Look]) -> Table
     return Table("markets", "", columns, rows, note)
 
 
-def _money(summary: ComparisonSummary) -> list[Block]:
+def _money(summary: ComparisonSummary, verdict: Verdict[str]) -> list[Block]:
     """With payments, what became of the money in each market."""
-    if basis_of(summary["options"]) == "growth":
+    if verdict.basis == "growth":
         return []
-    labels = verdict_of(list(summary["markets"].values())).contenders
+    labels = verdict.contenders
     rows = []
     for place, (name, market) in enumerate(summary["markets"].items()):
         entries = [rows_of(market)[label] for label in labels]
@@ -86,8 +87,9 @@ def _money(summary: ComparisonSummary) -> list[Block]:
     return [Table("final_balances", title, columns, rows)]
 
 
-def _by_span(summary: ComparisonSummary) -> list[Block]:
-    labels = [label for label in ranking_across(summary) if label != summary["benchmark"]]
+def _by_span(summary: ComparisonSummary, verdict: Verdict[str]) -> list[Block]:
+    ranks = verdict.ranks(among=summary["strategies"])
+    labels = [label for label in ranks if label != summary["benchmark"]]
     if not summary.get("windows") or not labels:
         return []
     names = [Cell(name, order=place) for place, name in enumerate(summary["markets"])]
@@ -127,12 +129,14 @@ def _points(summary: ComparisonSummary, label: str, look: Look, shift: float) ->
     }
 
 
-def edges_chart(summary: ComparisonSummary, looks: Mapping[str, Look]) -> list[Chart]:
+def edges_chart(
+    summary: ComparisonSummary, verdict: Verdict[str], looks: Mapping[str, Look]
+) -> list[Chart]:
     """The edge of each of the benchmark's rivals in each market, if it has any."""
-    rivals = _rivals(summary)
+    rivals = verdict.rivals(summary["benchmark"])
     if not rivals:
         return []
-    first = list(dict.fromkeys([*first_mt_eg(summary), *rivals]))[:_DRAWN]
+    first = list(dict.fromkeys([*first_mt_eg(summary, verdict), *rivals]))[:_DRAWN]
     shifts = {one: _SPREAD * ((place + 0.5) / len(first) - 0.5) for place, one in enumerate(first)}
     traces = []
     for rank, label in enumerate(rivals, 1):
@@ -147,14 +151,16 @@ def edges_chart(summary: ComparisonSummary, looks: Mapping[str, Look]) -> list[C
 
 
 def across_markets(
-    summary: ComparisonSummary, looks: Mapping[str, Look], on_page: bool = True
+    summary: ComparisonSummary, views: Sequence[View], on_page: bool = True
 ) -> list[Block]:
     """The first section of a comparison on more than one market or span."""
     if len(summary["markets"]) < 2:
         return []
-    rivals = _rivals(summary)
-    found = {WHO: winner_across(summary)}
-    if doubt := luck_across(summary):
+    looks = views[0].looks
+    verdict = verdict_across(summary)
+    rivals = verdict.rivals(summary["benchmark"])
+    found = {WHO: winner_across(summary, verdict)}
+    if doubt := luck_across(summary, verdict):
         found[LUCK] = doubt
     if shared := sharing_across(summary):
         found[SHARING] = shared[0]
@@ -163,10 +169,10 @@ def across_markets(
         found[signals.QUESTION] = tested
     return [
         Answers(found),
-        *glossary(markets, leaders=rivals[:1]),
+        *glossary(markets, [*rivals[:1], *leaders_in(views)]),
         *cautions(summary, min(market["years"] for market in markets), on_page),
-        _leaderboard(summary, looks),
-        *_money(summary),
-        *edges_chart(summary, looks),
-        *_by_span(summary),
+        _leaderboard(summary, verdict, looks),
+        *_money(summary, verdict),
+        *edges_chart(summary, verdict, looks),
+        *_by_span(summary, verdict),
     ]

@@ -10,7 +10,6 @@ from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.html.thinning import Floats
 from mtportfolio.reports.sections.balance import price_levels
 from mtportfolio.reports.text import fields
-from mtportfolio.reports.text.answers import ranking_in
 from mtportfolio.reports.text.leverage import OVER_CASH, is_about_cash
 from mtportfolio.reports.text.numbers import whole
 from mtportfolio.reports.text.phrases import sentences
@@ -28,7 +27,7 @@ def _all_hedged(view: View) -> bool:
 def _headline_fields(view: View) -> list[fields.Field]:
     edge = (fields.EDGE, fields.INTERVAL)
     edges: tuple[fields.Field, ...] = edge
-    if is_about_cash(view.summary):
+    if is_about_cash(view.summary, view.verdict):
         edges = OVER_CASH if _all_hedged(view) else (fields.EDGE_OVER_CASH, *edge)
     return [
         fields.FINAL,
@@ -44,7 +43,7 @@ def _headline_fields(view: View) -> list[fields.Field]:
 
 
 def _with_ranks(view: View, table: Table) -> Table:
-    ranking = ranking_in(view.summary)
+    ranking = view.verdict.ranks(among=view.entries)
     rows = [
         [name, figure_cell(ranking[label], whole), *figures]
         for label, (name, *figures) in zip(view.entries, table.rows, strict=True)

@@ -30,7 +30,7 @@ from mtportfolio.reports.text.numbers import (
 )
 from mtportfolio.reports.text.phrases import joined, sentences
 from mtportfolio.reports.text.winner import result_of
-from mtportfolio.reports.view import MAX_SHOWN, POINTS_ON_A_PAGE, View, wealth_scale
+from mtportfolio.reports.view import MAX_SHOWN, POINTS_ON_A_PAGE, View, leaders_in, wealth_scale
 from mtportfolio.storage.summaries import MarketSummary
 from mtportfolio.storage.verdict import (
     Basis,
@@ -422,7 +422,7 @@ def overlay(runs: Sequence[Run]) -> list[Block]:
     return [
         *_lead(runs),
         _likeness(runs, conditions),
-        *glossary(summaries),
+        *glossary(summaries, leaders_in(view for run in runs for view in run.views.values())),
         *shared_cautions(summaries),
         _table(views, results),
         _balances(views) if all(view.has_payments for view in views.values()) else _wealth(views),

@@ -45,14 +45,14 @@ def _sharing(view: View) -> Answer | None:
 def verdict(view: View) -> Answers:
     """The questions that this run can answer."""
     found = {
-        WHO: winner(view.summary),
+        WHO: winner(view.summary, view.verdict),
         balance.QUESTION: balance.answer(view),
-        LUCK: luck(view.summary),
-        BEAT_CASH: against_cash(view.summary),
+        LUCK: luck(view.summary, view.verdict),
+        BEAT_CASH: against_cash(view.summary, view.verdict),
         signals.QUESTION: signals.answer(view.summary),
         SHARING: _sharing(view),
         capacity.QUESTION: capacity.answer(view),
     }
-    if is_about_cash(view.summary):
+    if is_about_cash(view.summary, view.verdict):
         found = {BEAT_CASH: found[BEAT_CASH]} | found
     return Answers({question: answer for question, answer in found.items() if answer})

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from mtportfolio.reports.text.numbers import Number, counted, interval, points
 from mtportfolio.reports.text.phrases import joined
-from mtportfolio.storage.summaries import ComparisonSummary, Entry, MarketSummary
-from mtportfolio.storage.verdict import outcome, verdict_of
+from mtportfolio.storage.summaries import ComparisonSummary, Entry
+from mtportfolio.storage.verdict import outcome
 
 
 class Answer(NamedTuple):
@@ -65,16 +65,6 @@ def edge_over_cash(entry: Entry) -> Gap:
     size = entry["edge_over_cash"]
     low, high = entry["edge_over_cash_low"], entry["edge_over_cash_high"]
     return Gap(math.nan if size is None else size, low, high)
-
-
-def ranking_in(market: MarketSummary) -> dict[str, int | None]:
-    """Each strategy's rank in one market, best first. Some have none."""
-    return verdict_of([market]).ranks(among=market["strategies"])
-
-
-def ranking_across(summary: ComparisonSummary) -> dict[str, int | None]:
-    """The same over all the markets."""
-    return verdict_of(list(summary["markets"].values())).ranks(among=summary["strategies"])
 
 
 def part_of(summary: ComparisonSummary) -> str:

@@ -10,7 +10,7 @@ from mtportfolio.reports.text.money import AFTER_DEPLETION, BALANCE, with_benchm
 from mtportfolio.reports.text.numbers import counted, marked, money, points
 from mtportfolio.reports.text.signals import evidence_table
 from mtportfolio.storage.summaries import MarketSummary, is_in_money
-from mtportfolio.storage.verdict import rivals_in
+from mtportfolio.storage.verdict import Verdict
 
 
 def strategy_table(
@@ -38,19 +38,19 @@ def _explained_table(summary: MarketSummary, title: str, wanted: Sequence[Field]
     return _explained(strategy_table(summary, title, columns), fields.meanings(columns))
 
 
-def balance_table(summary: MarketSummary) -> str:
+def balance_table(summary: MarketSummary, verdict: Verdict[str]) -> str:
     """Each row's money, the benchmark's too. It is empty unless the run is about money."""
     if not is_in_money(summary["options"]):
         return ""
-    summary = with_benchmark_row(summary)
+    summary = with_benchmark_row(summary, verdict)
     drawn = _explained_table(summary, "In money", BALANCE)
     if any(entry["depleted"] is not None for entry in summary["strategies"].values()):
         return f"{drawn}\n{note(AFTER_DEPLETION)}"
     return drawn
 
 
-def _leverage(summary: MarketSummary) -> list[str]:
-    labels = leverage.signed_in(summary)
+def _leverage(summary: MarketSummary, verdict: Verdict[str]) -> list[str]:
+    labels = leverage.signed_in(summary, verdict)
     if not labels:
         return []
     parts = strategy_table(summary, "Gains and costs", leverage.PARTS, labels)
@@ -96,9 +96,10 @@ def _capacity(summary: MarketSummary) -> str:
     return _explained(strategy_table(summary, f"AUM {money(aum)}", columns, held), text)
 
 
-def _by_aum(summary: MarketSummary) -> str:
+def _by_aum(summary: MarketSummary, verdict: Verdict[str]) -> str:
     entries = summary["strategies"]
-    labels = [label for label in rivals_in([summary]) if "by_aum" in entries[label]]
+    rivals = verdict.rivals(summary["benchmark"])
+    labels = [label for label in rivals if "by_aum" in entries[label]]
     if not labels:
         return ""
     sizes = [money(rerun["aum"]) for rerun in entries[labels[0]]["by_aum"]]
@@ -110,10 +111,10 @@ def _by_aum(summary: MarketSummary) -> str:
     )
 
 
-def _split(summary: MarketSummary) -> str:
+def _split(summary: MarketSummary, verdict: Verdict[str]) -> str:
     options = summary["options"]
     limits_groups = options["group_limits"] or options["max_group_weight"]
-    rivals = rivals_in([summary])
+    rivals = verdict.rivals(summary["benchmark"])
     if rivals and (limits_groups or options["group_weights"] != "drift"):
         return strategy_table(summary, "Edge, points a year", fields.SPLIT, rivals)
     return ""
@@ -137,16 +138,16 @@ def _signals(summary: MarketSummary) -> str:
     )
 
 
-def extra_tables(summary: MarketSummary) -> list[str]:
+def extra_tables(summary: MarketSummary, verdict: Verdict[str]) -> list[str]:
     """The tables that this run's options call for. The others are empty."""
     return [
-        *_leverage(summary),
+        *_leverage(summary, verdict),
         _yardsticks(summary),
         _factors(summary),
         _capacity(summary),
-        _by_aum(summary),
+        _by_aum(summary, verdict),
         _explained_table(summary, "Limits", fields.limits(summary)),
-        _split(summary),
+        _split(summary, verdict),
         borrowing_note(summary),
         evidence_table(summary),
         _signals(summary),

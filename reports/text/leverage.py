@@ -19,7 +19,12 @@ from mtportfolio.reports.text.numbers import (
 )
 from mtportfolio.reports.text.phrases import sentences, written
 from mtportfolio.storage.summaries import Entry, MarketSummary, Rerun, StoredOptions
-from mtportfolio.storage.verdict import is_contender, is_hedged, outcome, rivals_in, verdict_of
+from mtportfolio.storage.verdict import (
+    Verdict,
+    is_contender,
+    is_hedged,
+    outcome,
+)
 
 BEAT_CASH = "Did it beat cash?"
 PARTS_MEANING = (
@@ -90,12 +95,12 @@ PARTS = (
 )
 
 
-def signed_in(summary: MarketSummary) -> list[str]:
+def signed_in(summary: MarketSummary, verdict: Verdict[str]) -> list[str]:
     """The strategies that were ever short or in debt, best first."""
     entries = summary["strategies"]
     if not any(entry.get("signed") for entry in entries.values()):
         return []
-    ranked = verdict_of([summary]).ranks(among=entries)
+    ranked = verdict.ranks(among=entries)
     return [label for label in ranked if entries[label].get("signed")]
 
 
@@ -122,9 +127,9 @@ def ruin_in(summary: MarketSummary) -> str:
     return sentences(*said)
 
 
-def is_about_cash(summary: MarketSummary) -> bool:
+def is_about_cash(summary: MarketSummary, verdict: Verdict[str]) -> bool:
     """Whether the benchmark's best rival is hedged, so that the question of cash comes first."""
-    rivals = rivals_in([summary])
+    rivals = verdict.rivals(summary["benchmark"])
     return bool(rivals) and is_hedged(summary["strategies"][rivals[0]])
 
 
@@ -158,10 +163,10 @@ def yardstick_of(summary: MarketSummary, label: str) -> Yardstick:
     )
 
 
-def against_cash(summary: MarketSummary) -> Answer | None:
+def against_cash(summary: MarketSummary, verdict: Verdict[str]) -> Answer | None:
     """Whether the best of the strategies with little net exposure did better than cash."""
     entries = summary["strategies"]
-    labels = [label for label in signed_in(summary) if is_contender(entries[label])]
+    labels = [label for label in signed_in(summary, verdict) if is_contender(entries[label])]
     labels = [label for label in labels if is_hedged(entries[label])]
     if not labels:
         return None

@@ -7,7 +7,7 @@ from mtportfolio.reports.text.leverage import is_about_cash
 from mtportfolio.reports.text.numbers import chance, counted
 from mtportfolio.reports.text.phrases import joined
 from mtportfolio.storage.summaries import ComparisonSummary, MarketSummary
-from mtportfolio.storage.verdict import Verdict, has_edge, outcome, rivals_in, verdict_of
+from mtportfolio.storage.verdict import Verdict, has_edge, outcome
 
 LUCK = "Could it be luck?"
 _SIGNIFICANCE = 0.05  # A p-value below this is more than luck.
@@ -68,12 +68,13 @@ def _after_selection(summary: MarketSummary, rivals: list[str], said: str) -> An
     return Answer("Possibly.", said)
 
 
-def luck(summary: MarketSummary) -> Answer | None:
+def luck(summary: MarketSummary, verdict: Verdict[str]) -> Answer | None:
     """Whether the leader's gap to the benchmark is within noise."""
-    rivals = rivals_in([summary])
-    if not rivals or is_about_cash(summary):  # The answer on cash has its own word on luck.
+    rivals = verdict.rivals(summary["benchmark"])
+    if not rivals or is_about_cash(
+        summary, verdict
+    ):  # The answer on cash has its own word on luck.
         return None
-    verdict = verdict_of([summary])
     best = rivals[0]
     entry = summary["strategies"][best]
     if entry.get("ruined") is not None:
@@ -99,14 +100,13 @@ def luck(summary: MarketSummary) -> Answer | None:
     return _after_selection(summary, rivals, said)
 
 
-def luck_across(summary: ComparisonSummary) -> Answer | None:
+def luck_across(summary: ComparisonSummary, verdict: Verdict[str]) -> Answer | None:
     """Luck over several markets. The short answer is about the leader's own leads."""
     markets = summary["markets"]
-    rivals = rivals_in(list(markets.values()))
+    rivals = verdict.rivals(summary["benchmark"])
     if not rivals:
         return None
     best = rivals[0]
-    verdict = verdict_of(list(markets.values()))
     said = f"On average, {best} did not grow faster than the benchmark."
     if answer := _untestable(verdict, best, summary["benchmark"], said):
         return answer

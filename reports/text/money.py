@@ -3,7 +3,7 @@
 from mtportfolio.reports.text.fields import Field, Measure
 from mtportfolio.reports.text.numbers import MISSING, Number, percent, sum_of_money
 from mtportfolio.storage.summaries import ComparisonSummary, Entry, MarketSummary
-from mtportfolio.storage.verdict import Score, is_in_real_money, rows_of, verdict_of
+from mtportfolio.storage.verdict import Score, Verdict, is_in_real_money, rows_of
 
 AFTER_DEPLETION = (
     "Final wealth, CAGR and the other figures per unit go on after the money ran out. They "
@@ -53,10 +53,10 @@ def fate(entry: Entry) -> str:
     return said
 
 
-def with_benchmark_row(summary: MarketSummary) -> MarketSummary:
+def with_benchmark_row(summary: MarketSummary, verdict: Verdict[str]) -> MarketSummary:
     """The summary with its rows in the order of the verdict, the benchmark's among them."""
     rows = rows_of(summary)
-    with_money = [label for label in verdict_of([summary]).scores if "final_balance" in rows[label]]
+    with_money = [label for label in verdict.scores if "final_balance" in rows[label]]
     return {**summary, "strategies": {label: rows[label] for label in with_money}}
 
 
@@ -108,9 +108,8 @@ def knows_unpaid(summary: ComparisonSummary) -> bool:
     return all("unpaid" in entry for market in markets for entry in rows_of(market).values())
 
 
-def deciding_means(summary: ComparisonSummary) -> list[Measure[Score]]:
+def deciding_means(summary: ComparisonSummary, verdict: Verdict[str]) -> list[Measure[Score]]:
     """The columns of the means in money that rank rows over several markets, if money does."""
-    verdict = verdict_of(list(summary["markets"].values()))
     if verdict.basis == "growth":
         return []
     if verdict.basis != "money":

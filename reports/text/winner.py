@@ -22,9 +22,7 @@ from mtportfolio.storage.verdict import (
     basis_of,
     is_in_real_money,
     judge,
-    rivals_in,
     rows_of,
-    verdict_of,
     verdict_over_paths,
 )
 
@@ -163,10 +161,9 @@ def _index(summary: MarketSummary, verdict: Verdict[str], best: str) -> str:
     return ""
 
 
-def winner(summary: MarketSummary) -> Answer:
+def winner(summary: MarketSummary, verdict: Verdict[str]) -> Answer:
     """Who won in one market."""
-    verdict = verdict_of([summary])
-    rivals = rivals_in([summary])
+    rivals = verdict.rivals(summary["benchmark"])
     listed = [label for label in verdict.contenders if label in summary["strategies"]]
     if not listed:
         return Answer("Nobody.", "Nobody could have held any of these, so none won.")
@@ -181,20 +178,20 @@ def winner(summary: MarketSummary) -> Answer:
     short = _short(summary, verdict, rivals)
     if all(rows_of(summary)[label].get("unpaid") for label in verdict.contenders):
         short = f"{short.removesuffix('.')}, but every account ran out."
-    unlike = _UNLIKE if is_about_cash(summary) else ""
+    unlike = _UNLIKE if is_about_cash(summary, verdict) else ""
     return Answer(short, sentences(result, *others, ruin_in(summary), unlike))
 
 
-def first_mt_eg(summary: ComparisonSummary) -> list[str]:
+def first_mt_eg(summary: ComparisonSummary, verdict: Verdict[str]) -> list[str]:
     """The best of a comparison's MT-EGs, if it has any."""
     standings = summary["strategies"]
-    rivals = rivals_in(list(summary["markets"].values()))
+    rivals = verdict.rivals(summary["benchmark"])
     return [label for label in rivals if standings[label]["strategy"] == "mt-eg"][:1]
 
 
-def _growth_across(summary: ComparisonSummary, best: str) -> str:
+def _growth_across(summary: ComparisonSummary, verdict: Verdict[str], best: str) -> str:
     said = []
-    for label in dict.fromkeys([best, *first_mt_eg(summary)]):
+    for label in dict.fromkeys([best, *first_mt_eg(summary, verdict)]):
         if summary["strategies"][label]["mean_edge"] is None:
             said.append(f"{label} has no mean edge, as it or the benchmark was ruined.")
             continue
@@ -234,16 +231,14 @@ def _money_across(summary: ComparisonSummary, verdict: Verdict[str]) -> str:
     return sentences(*said)
 
 
-def winner_across(summary: ComparisonSummary) -> Answer:
+def winner_across(summary: ComparisonSummary, verdict: Verdict[str]) -> Answer:
     """Who won over several markets or spans."""
-    markets = list(summary["markets"].values())
-    verdict = verdict_of(markets)
-    rivals = rivals_in(markets)
+    rivals = verdict.rivals(summary["benchmark"])
     if not rivals:
         return Answer("Nobody.", "Only the benchmark could have been held, so none won.")
     short = _short(summary, verdict, rivals, where=", on average")
     if verdict.basis == "growth":
-        return Answer(short, _growth_across(summary, rivals[0]))
+        return Answer(short, _growth_across(summary, verdict, rivals[0]))
     return Answer(short, _money_across(summary, verdict))
 
 
@@ -267,7 +262,7 @@ def winner_over_paths(summary: SimulationSummary) -> Answer | None:
     """Who won over a simulation's paths, if there was a contest."""
     verdict = verdict_over_paths(summary)
     benchmark = summary["benchmark"]
-    rivals = [label for label in verdict.contenders if label != benchmark]
+    rivals = verdict.rivals(benchmark)
     if not rivals or benchmark not in verdict.scores:
         return None
     said = [f"{label} {_mean_result(verdict, label, benchmark)}" for label in rivals[:2]]

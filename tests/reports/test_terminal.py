@@ -16,6 +16,7 @@ from mtportfolio.reports.text import fields, luck
 from mtportfolio.reports.text.console import table
 from mtportfolio.reports.text.numbers import interval, money
 from mtportfolio.reports.text.sharing import sharing
+from mtportfolio.storage.verdict import verdict_across
 
 
 def printed(kind):
@@ -130,7 +131,8 @@ def luck_across(low=0.01, **tests):
     shared = {"benchmark": "ucrp", "options": {"flows": None}, "notices": [], "years": 1}
     shared["strategies"] = {"eg": leader, "ucrp": {"hindsight": False, "log_wealth": 0}}
     markets = {name: shared | {"spa_p_value": p} for name, p in tests.items()}
-    return luck.luck_across(shared | {"spa_p_value": 0.003, "markets": markets})
+    summary = shared | {"spa_p_value": 0.003, "markets": markets}
+    return luck.luck_across(summary, verdict_across(summary))
 
 
 def test_luck_counts_the_markets_that_pass_after_allowing_for_their_number():

@@ -8,7 +8,7 @@ from markets import GROUPS, dated, final, gapped, prices
 import mtportfolio
 from mtportfolio.reports.text.money import deciding_means
 from mtportfolio.reports.text.winner import winner, winner_across
-from mtportfolio.storage.verdict import Score, judge, rows_of, verdict_of
+from mtportfolio.storage.verdict import Score, judge, rows_of, verdict_across, verdict_of
 
 # A halves and then soars, B stands still, and C gains a little.
 TABLE = dated({"A": [1, 0.5, 0.5, 9], "B": [1, 1, 1, 1], "C": [1, 1.1, 1.1, 1.1]})
@@ -143,7 +143,7 @@ def test_the_index_takes_deposits_into_an_empty_account():
 def test_nobody_is_named_the_winner_without_the_benchmarks_money():
     summary = pension([-105], "C").summary
     del summary["benchmark_figures"]["final_balance"]  # As earlier releases saved it
-    assert "steady" not in winner(summary).short
+    assert "steady" not in winner(summary, verdict_of([summary])).short
 
 
 def test_a_sweep_and_orders_say_what_they_borrow():
@@ -160,11 +160,11 @@ def test_an_account_that_runs_out_again_gives_both_dates():
     first, _, last = TABLE.index[1:].strftime("%Y-%m-%d")
     for entry in (result.summary["strategies"]["steady"], result.summary["benchmark_figures"]):
         assert (entry["depleted"], entry["last_depleted"]) == (first, last)
-    assert last in winner(result.summary).reasons
-    assert "ran out" in winner(result.summary).short
+    assert last in winner(result.summary, verdict_of([result.summary])).reasons
+    assert "ran out" in winner(result.summary, verdict_of([result.summary])).short
     once = pension([-105, 10], benchmark="C").summary
     assert "last_depleted" not in once["strategies"]["steady"]
-    assert "ran out" not in winner(once).short
+    assert "ran out" not in winner(once, verdict_of([once])).short
 
 
 def test_a_leaderboard_shows_the_money_that_ranks_it(scratch):
@@ -180,9 +180,9 @@ def test_no_mean_unpaid_is_shown_for_a_release_that_did_not_save_it():
     table = pd.DataFrame({"A": 1.0, "B": 1.01 ** np.arange(49)}, months)
     plan = {"initial": 100, "flows": "-5/monthly", "windows": 2}
     summary = mtportfolio.compare(table, MIXES, **plan).summary
-    assert deciding_means(summary)
+    assert deciding_means(summary, verdict_across(summary))
     for market in summary["markets"].values():
         for entry in rows_of(market).values():
             entry.pop("unpaid", None)
-    assert not deciding_means(summary)
-    assert "unpaid" not in winner_across(summary).reasons
+    assert not deciding_means(summary, verdict_across(summary))
+    assert "unpaid" not in winner_across(summary, verdict_across(summary)).reasons
