@@ -4,14 +4,19 @@ import os
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.options import check_number
 from mtportfolio.reports.experiments import StoredExperiment, format_summary, page_of
+from mtportfolio.reports.html.page import plotly_figure
 from mtportfolio.storage.folder import choose, write_json, writing
 from mtportfolio.util.frames import from_polars
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 _SYNTHETIC = ("regret-vs-sigma", "regret-vs-tasks", "calibration")
 _NAMES = (*_SYNTHETIC, "nyse", "regression")
@@ -26,6 +31,11 @@ class Experiment:
     """
 
     summary: StoredExperiment
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's charts, by name."""
+        charts = page_of(self.summary).charts()
+        return {name: plotly_figure(chart) for name, chart in charts.items()}
 
     def save(self, folder: str | os.PathLike[str] | None = None) -> Path:
         """Write `summary.json` and `report.html`, by default under `runs/`, and return the folder.
@@ -66,7 +76,7 @@ def experiment(
             "regret-vs-tasks", N is the most tasks that are tried.
 
     Returns:
-        An object with the `summary` and `save(folder)`, which prints as its tables and findings.
+        An object with the `summary`, `figures()` and `save(folder)`, which prints as its findings.
 
     Raises:
         InputError: If the name is unknown, or the file is lacking, unwanted or cannot be read.

@@ -111,7 +111,10 @@ def _who_won(summary: MarketSummary, verdict: Verdict[str]) -> str:
 
 
 def _sharing(found: Sequence[Answer]) -> str:
-    return "\n".join(_asked(SHARING, answer) for answer in found[:_MAX_LEARNERS])
+    lines = [_asked(SHARING, answer) for answer in found[:_MAX_LEARNERS]]
+    if len(found) > _MAX_LEARNERS:
+        lines.append(note(f"The report answers that for all {len(found)} learners that share."))
+    return "\n".join(lines)
 
 
 def _after_table(summary: MarketSummary, verdict: Verdict[str]) -> list[str]:

@@ -246,7 +246,8 @@ class Account:
         _run(*self.parts, weights, rows, self.period, stop)
         if self.margin is not None:
             first = max(self.period, self.terms.start)
-            refuse_unpriced_debt(self.view, self.margin, self.log, first, stop)
+            lived = slice(self.terms.start, stop)
+            refuse_unpriced_debt(self.view, self.margin, self.log, lived, first)
         self.period = stop
 
     def reopened(self, start: int, payments: Payments | None, rehearses: bool) -> "Account":

@@ -18,6 +18,8 @@ from mtportfolio.errors import InputError, as_typed
 from mtportfolio.view.arrays import ABSENT, FROZEN, MarketArrays
 from mtportfolio.view.view import MarketView
 
+_LONGEST_BILL = 1.1  # Years: a yearly rebalance, with some room for holidays
+
 
 class Margin(NamedTuple):
     """The terms as kernels read them, and the costs in each period."""
@@ -60,16 +62,39 @@ def margin_of(view: MarketView) -> Margin | None:
     )
 
 
-def refuse_unpriced_debt(view: MarketView, margin: Margin, log: Log, first: int, stop: int) -> None:
-    """Stop if the account owed cash in these periods, unless the user has said what cash earns.
+def _is_loan(view: MarketView, margin: Margin, log: Log, periods: slice) -> Array:
+    """Whether each period's debt is more than the fees that have run up since the last rebalance.
 
-    A target may borrow, and so may fees, a skipped trade, or longs that lose the short which paid
-    for them. Nothing is scored in the padding, so only an order can borrow there.
+    Those are a bill that the next rebalance pays. They become a loan if it takes over a year.
+    """
+    debt = margin.debt[periods]
+    growth = log.growth[periods] / (1 - log.cost[periods]) + log.holding_cost[periods]
+    bills = debt + margin.borrow[periods] + margin.interest[periods]
+    carried = np.append(0.0, bills[:-1] / growth[:-1])
+
+    elapsed = view.spans[periods].cumsum()
+    last_clear = np.maximum.accumulate(np.where(debt > SLACK, 0.0, elapsed))
+    return np.asarray((debt > carried + SLACK) | (elapsed - last_clear > _LONGEST_BILL))
+
+
+def refuse_unpriced_debt(
+    view: MarketView, margin: Margin, log: Log, lived: slice, first: int
+) -> None:
+    """Stop if the account has had a loan, unless the user has said what cash earns.
+
+    A target may borrow, and so may a skipped trade, or longs that lose the short which paid for
+    them. Nothing is scored in the padding, so only an order can borrow there.
+
+    Args:
+        lived: The periods from the account's opening until now.
+        first: The first of them that has not been looked at.
     """
     trading = view.trading
     if trading.cash_rate is not None or trading.risk_free is not None or view.is_paper:
         return
-    periods = first + np.flatnonzero(margin.debt[first:stop] > SLACK)
+    if not (margin.debt[first : lived.stop] > SLACK).any():
+        return
+    periods = lived.start + np.flatnonzero(_is_loan(view, margin, log, lived))
     periods = periods[(periods < view.market.periods) | (log.events[periods] & REBALANCE != 0)]
     if len(periods) == 0:
         return

@@ -17,6 +17,7 @@ from mtportfolio.reports.html.tables import (
     strategy_table,
 )
 from mtportfolio.reports.html.thinning import outline, spaced, within
+from mtportfolio.reports.text.borrowed import borrowers
 from mtportfolio.reports.text.fields import FINAL, Field
 from mtportfolio.reports.text.numbers import Number, fixed, wealth, whole
 from mtportfolio.reports.text.phrases import sentences
@@ -88,6 +89,8 @@ def _gaps(view: View) -> list[Block]:
         rows.append([view.cell(pair["strategy"]), against, gap_cell(gap), interval_cell(gap, gaps)])
     columns = [STRATEGY, Column("Against", numeric=False), Column("Gap"), INTERVAL]
     note = "The gap is in points of growth a year. It is bold where its interval leaves out zero."
+    if borrowers(view.summary):
+        note += " A learner with no sharing borrows nothing, so a gap to it includes borrowing."
     title = "Sharing against none, and against full sharing"
     return [Table("sharing", title, columns, rows, note)]
 
@@ -198,6 +201,8 @@ def _along_b(view: View, label: str) -> list[Block]:
     y = style.axis("Final wealth per unit staked", autorangeoptions={"include": room})
     spec = style.figure([path, own], x | _sigma_ticks("<br>"), y)
     note = "The dot is this run, at its mean σ. The best fixed b is known only with hindsight."
+    if entry.get("borrowed"):
+        note += " A fixed b also limits what is borrowed, which can put the dot off the line."
     return [Chart("by_sigma", f"Final wealth of {label} along b", spec, note)]
 
 

@@ -1,5 +1,6 @@
 """What was borrowed from other markets, in sentences for the terminal and for pages."""
 
+from mtportfolio.data_sources.history import HISTORY
 from mtportfolio.reports.text.console import note
 from mtportfolio.reports.text.numbers import percent, points, tenths
 from mtportfolio.storage.summaries import BorrowedSource, MarketSummary
@@ -27,7 +28,8 @@ def _lesson(label: str, name: str, source: BorrowedSource) -> str:
         return f"{name} had no evidence from before the end of this market."
     slots = source["slots"]
     favourite = _favourite(source)
-    said = f"The {tenths(source['years'])} years of {name} favour “{favourite}”"
+    named = f"{name} (Fama and French's 49 US industries)" if name == HISTORY else name
+    said = f"The {tenths(source['years'])} years of {named} favour “{favourite}”"
     if favourite != reference_of(source):
         there = points(slots[favourite]["borrowed"])
         here = points(slots[favourite]["own"])
@@ -60,7 +62,7 @@ def momentum_caution(summary: MarketSummary) -> str:
             return caution
     # A sweep keeps no figures of what its cells borrowed.
     is_sweep = summary.get("kind") == "sweep" and any(one["multitask"] for one in entries.values())
-    return caution if is_sweep and "history" in summary["options"]["learn_from"] else ""
+    return caution if is_sweep and HISTORY in summary["options"]["learn_from"] else ""
 
 
 def borrowing_note(summary: MarketSummary) -> str:

@@ -106,7 +106,10 @@ def sharing(summary: MarketSummary) -> list[Answer]:
     found = []
     for label, gaps in _by_learner(summary).items():
         parts = [gap_of(gap).against(end_of(gap)) for gap in gaps]
-        found.append(_judged(gaps, _helped(gap_of(gaps[0])), f"{label} {', and '.join(parts)}."))
+        short = _helped(gap_of(gaps[0]))
+        if gap_of(gaps[0]).clear_sign > 0 > gap_of(gaps[-1]).clear_sign:
+            short = "Yes, but full sharing did better."
+        found.append(_judged(gaps, short, f"{label} {', and '.join(parts)}."))
     return found
 
 

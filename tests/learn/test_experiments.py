@@ -272,3 +272,12 @@ def test_a_table_in_order_is_one_run_in_which_no_row_sees_a_later_one(tmp_path):
     np.testing.assert_allclose(losses(changed.summary)[:, :90], losses(summary)[:, :90])
     assert (losses(changed.summary)[:, -1] != losses(summary)[:, -1]).all()
     assert "nan" not in str(changed)
+
+
+def test_an_experiments_charts_draw_its_figures():
+    found = mtportfolio.experiment("regret-vs-tasks", tasks=4, turns=30)
+    charts = found.summary["charts"]
+    for figure, chart in zip(found.figures().values(), charts, strict=True):
+        curves = {trace.name: trace.y for trace in figure.data if trace.fill is None}
+        first = chart["series"][0]
+        assert curves[first["name"]] == pytest.approx(first["mean"], rel=1e-6)

@@ -192,8 +192,7 @@ def test_longs_that_lose_the_short_which_paid_for_them_need_a_rate_of_cash(missi
 @pytest.mark.parametrize(
     ("strategy", "options", "borrows"),
     [
-        ("fixed-mix:A=1.3,B=-0.3", {"rebalance": "weekly"}, True),  # To pay its fees
-        ("fixed-mix:A=1.3,B=-0.3", {"min_trade": 0.01}, True),
+        ("fixed-mix:A=1.3,B=-0.299", {}, True),
         ("fixed-mix:A=1.3,B=-0.3", {}, False),
         ("fixed-mix:A=1.3,B=-0.3", {"rebalance": 9, "borrow_fee": 0, "margin_spread": 0}, False),
         ("momentum:long=1.3,short=0.3,days=20,skip=0,refit=1", {}, False),
@@ -210,6 +209,17 @@ def test_any_debt_needs_a_rate_of_cash_and_rounding_is_none(strategy, options, b
             mtportfolio.backtest(table, strategy, **options)
     else:
         assert mtportfolio.backtest(table, strategy, **options).wealth.equals(stated.wealth)
+
+
+@pytest.mark.parametrize("extra", [{}, {"annual_fee": 0.01}, {"initial": 100, "flows": "5/21"}])
+def test_fees_are_no_loan_until_they_have_waited_over_a_year(extra):
+    table = prices(600, volatility=0.005)
+    mix = "fixed-mix:A=1.3,B=-0.3"
+    options = LEVERED | extra | {"borrow_fee": 0.03}
+    yearly = mtportfolio.backtest(table, mix, rebalance="yearly", **options)
+    assert yearly.weights().sum(axis=1).max() > 1.005
+    with pytest.raises(mtportfolio.InputError, match=r"cash.rate"):
+        mtportfolio.backtest(table, mix, rebalance=500, **options)
 
 
 def test_an_account_that_cannot_pay_for_its_margin_call_is_ruined():
