@@ -81,7 +81,8 @@ class StrategyOptions(Options):
     signal_speed: float = option(
         0.05,
         "FRACTION",
-        "The part of the way to its target that a signal's slot trades in a day.",
+        "The part of the way to its target that a signal's slot trades at each rebalance of daily "
+        "prices. Raise it for a slower schedule.",
         heading=Heading.STRATEGIES,
         high=1,
         label="Speed of the signals' slots",

@@ -77,6 +77,17 @@ def test_sharing_helped_only_beyond_noise_and_like_for_like(changes, short):
     assert sharing(summary)[0].short == short
 
 
+def test_a_clear_loss_to_full_sharing_qualifies_a_yes():
+    gap = {"strategy": "mt-eg", "against": "it-eg", "end": "alone", "like_for_like": True}
+    gap |= {"gap": 0.02, "gap_low": 0.01, "gap_high": 0.03}
+    loss = gap | {"end": "pooled", "gap": -0.02, "gap_low": -0.03, "gap_high": -0.01}
+
+    def short(*gaps):
+        return sharing({"strategies": {"mt-eg": {"strategy": "mt-eg"}}, "sharing": gaps})[0].short
+
+    assert short(gap, loss | {"gap_high": 0.01}) == short(gap) != short(gap, loss)
+
+
 def test_a_mandate_prints_its_tables():
     data, text = run("mandate"), printed("mandate")
     entry = data.summary["strategies"]["mt-eg"]
