@@ -1,13 +1,16 @@
 """The result of a backtest, as labelled pandas objects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from mtportfolio.checks import audit
+from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.metrics import HEADLINE
+from mtportfolio.engine.scenario import Scenario
+from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.evidence.trading import market_tables
 from mtportfolio.evidence.yardsticks import YARDSTICKS
@@ -31,7 +34,7 @@ from mtportfolio.storage.summaries import (
     is_in_money,
 )
 from mtportfolio.storage.trades import trades_of
-from mtportfolio.strategies.multitask.further_runs import slot_returns
+from mtportfolio.strategies.multitask.further_runs import slot_returns, slot_weights
 from mtportfolio.studies.backtest import Backtest
 
 
@@ -317,13 +320,21 @@ class Result(Run[BacktestData]):
         raise InputError("Only a multitask strategy with something to learn has slots.")
 
     def slot_weights(self, strategy: str | None = None) -> pd.DataFrame:
-        """A multitask strategy's weights in each period, with a column for each (task, slot)."""
-        return pd.DataFrame(self._run_tables[self._with_slots(strategy)].slot_weights)
+        """A multitask strategy's weights in each period, with a column for each (task, slot).
+
+        A saved run keeps at most a million of them, from evenly spaced periods.
+        """
+        label = self._with_slots(strategy)
+        kept = pd.DataFrame(self._run_tables[label].slot_weights)
+        backtest = self._source
+        if isinstance(backtest, Backtest) and len(kept) < backtest.scenario.market.periods:
+            return self._by_slot(backtest, label, slot_weights)
+        return kept
 
     def slot_returns(self, strategy: str | None = None) -> pd.DataFrame:
-        """Each slot's simple return after its costs, with the columns of `slot_weights`.
+        """Each slot's simple return after its costs, shaped as `slot_weights` is.
 
-        It has every period. A slot is NaN while its task is idle, or its one asset is not listed.
+        A slot is NaN while its task is idle, or its one asset is not listed.
 
         Raises:
             InputError: If the strategy has no slots, or `backtest` did not just give this result.
@@ -335,11 +346,17 @@ class Result(Run[BacktestData]):
                 "Slots' returns are not saved, so only a result that `backtest` has just given has "
                 "them. Run it again: a saved run's `config.toml` lists its options."
             )
+        return self._by_slot(backtest, label, slot_returns)
+
+    def _by_slot(
+        self, backtest: Backtest, label: str, run: Callable[[ConfiguredStrategy, Scenario], Array]
+    ) -> pd.DataFrame:
+        """Run a learner again for a figure by period, task and slot, and label it."""
         configured = next(one for one in backtest.strategies if one.label == label)
-        returns = slot_returns(configured, backtest.scenario)
+        values = run(configured, backtest.scenario)
         periods = backtest.scenario.market.relatives.index
-        columns = self.slot_weights(label).columns
-        return pd.DataFrame(returns.reshape(len(periods), -1), periods, columns)
+        columns = pd.DataFrame(self._run_tables[label].slot_weights).columns
+        return pd.DataFrame(values.reshape(len(periods), -1), periods, columns)
 
     def slot_table(self, strategy: str | None = None) -> pd.DataFrame:
         """Each (task, slot)'s mean and last weight, and its annual log growth over hold."""

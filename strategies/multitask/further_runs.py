@@ -83,11 +83,21 @@ def _streams(scenario: Scenario) -> list[_Stream]:
     return [_Stream(periods=np.ones(periods, bool), account=account) for account in accounts]
 
 
-def slot_returns(configured: ConfiguredStrategy, scenario: Scenario) -> Array:
-    """A learner's simple returns by period, task and slot, with NaN where it was shown none."""
+def _whole_record(configured: ConfiguredStrategy, scenario: Scenario) -> Learning:
     [history] = run_all(scenario, [configured], RecordLevel.EVERYTHING)
     learning = learning_of(history)
     assert learning is not None
+    return learning
+
+
+def slot_weights(configured: ConfiguredStrategy, scenario: Scenario) -> Array:
+    """A learner's weights by period, task and slot, with no period left out."""
+    return _whole_record(configured, scenario).weights[: scenario.market.periods]
+
+
+def slot_returns(configured: ConfiguredStrategy, scenario: Scenario) -> Array:
+    """A learner's simple returns by period, task and slot, with NaN where it was shown none."""
+    learning = _whole_record(configured, scenario)
     periods = scenario.market.periods
     arrays = paper_accounts(scenario.view).periods(scenario.first)
     by_task = []

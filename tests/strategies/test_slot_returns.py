@@ -52,6 +52,15 @@ def test_a_replay_has_the_strategys_weights(strategy, settings, lag, options):
     np.testing.assert_allclose(replayed(returns, lag, **settings), weights, atol=1e-9)
 
 
+def test_a_run_that_saves_only_some_weights_still_gives_them_all(monkeypatch, scratch):
+    monkeypatch.setattr("mtportfolio.strategies.multitask.batch._MAX_SLOT_WEIGHTS", 2000)
+    result = mtportfolio.backtest(PRICES, "mt-eg:b=3", tasks=TASKS, slots="styles")
+    weights = result.slot_weights()
+    np.testing.assert_allclose(replayed(result.slot_returns(), 1, b=3), weights, atol=1e-9)
+    saved = mtportfolio.open_run(result.save("run", report=False)).slot_weights()
+    np.testing.assert_allclose(saved, weights[::3], atol=1e-6)
+
+
 def test_a_slot_of_one_asset_has_its_returns_once_it_is_listed():
     prices = PRICES.assign(A=PRICES["A"][40:])
     options = {"tasks": TASKS, "slots": "position", "trade_from": DAYS[20]}
