@@ -13,7 +13,6 @@ from mtportfolio.cli.headings import HeadedCommand
 from mtportfolio.errors import InputError, as_typed, quoted
 from mtportfolio.notices import Notice
 from mtportfolio.options import (
-    DEFAULT_STRATEGY,
     OrderOptions,
     ReadingOptions,
     TradingOptions,
@@ -84,7 +83,7 @@ def orders(sources: tuple[str, ...], **options: Any) -> None:
     """
     from mtportfolio.storage.orders import check_orders_file, empty_orders_file, write_orders_file
 
-    strategy, *others = options["strategy"] or [DEFAULT_STRATEGY]
+    strategy, *others = shared.each_strategy(options)
     out = _file_for_orders(options["out"], [*sources, strategy, *options.values()])
     if out is not None:
         empty_orders_file(out)  # First of all, so that no failure or kill leaves old trades in it.

@@ -11,7 +11,6 @@ from mtportfolio.options import (
     DEFAULT_FOLDS,
     DEFAULT_SOURCE,
     DEFAULT_STRATEGIES,
-    DEFAULT_STRATEGY,
     PathOptions,
     ReplayOptions,
     WorkerOptions,
@@ -97,7 +96,7 @@ def sweep(sources: tuple[str, ...], **options: Any) -> None:
 
     The same command takes up an interrupted sweep where it stopped.
     """
-    strategy, *others = options["strategy"] or [DEFAULT_STRATEGY]
+    strategy, *others = shared.each_strategy(options)
     if others:
         raise InputError(
             f"A sweep varies one strategy. Give {as_typed('-s')} once, or use "

@@ -22,6 +22,7 @@ from mtportfolio.notices import (
 )
 from mtportfolio.options import (
     DEFAULT_BENCHMARK,
+    DEFAULT_STRATEGY,
     Heading,
     ReadingOptions,
     TradingOptions,
@@ -116,11 +117,20 @@ def _use_config(context: click.Context, _: click.Parameter, path: str | None) ->
         config["grid"] = [_grid_axis(key, axis) for key, axis in config["grid"].items()]
     context.meta["config"] = path
     context.meta["fingerprint"] = config.get("fingerprint")
+    context.meta["labelled"] = _labelled(config.get("strategy"))
     context.default_map = {
         str(parameter.name): _as_default(parameter, config[str(parameter.name)], path)
         for parameter in context.command.params
         if parameter.name in config
     }
+
+
+def _labelled(given: object) -> dict[str, Any]:
+    """A config file's table from labels to strategies, if it has one. A mix is no such table."""
+    if not isinstance(given, dict):
+        return {}
+    is_mix = all(isinstance(value, int | float) for value in given.values())
+    return {} if is_mix else given
 
 
 def _config_keys(context: click.Context) -> set[str]:
@@ -200,11 +210,28 @@ def strategy_option(text: str) -> Decorator:
 
 
 def strategies(options: Options) -> Any:
-    """The strategies that were given, as Python takes them. A config file may hold one table."""
+    """The strategies that were given, as Python takes them.
+
+    A config file may hold one table of them, and `-s` may then pick some by their labels.
+    """
     given = options["strategy"]
     if len(given) == 1 and isinstance(given[0], dict):
         return given[0]
-    return given
+    labelled = click.get_current_context().meta.get("labelled", {})
+    if not labelled or not all(isinstance(one, str) for one in given):
+        return given
+
+    from mtportfolio.strategies.registry import is_strategy_name
+
+    return {one: one if is_strategy_name(one) else labelled.get(one, one) for one in given}
+
+
+def each_strategy(options: Options) -> list[Any]:
+    """The same without labels, for a command that takes one strategy. There is at least one."""
+    given = strategies(options)
+    if isinstance(given, dict):
+        return list(_labelled(given).values()) or [given]
+    return list(given) or [DEFAULT_STRATEGY]
 
 
 def say(text: str) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.errors import as_typed, listing
+from mtportfolio.market.market import SIGNAL, signal_names
 from mtportfolio.notices import Severity, notify
 from mtportfolio.view.arrays import ABSENT, FROZEN, TRADABLE
 
@@ -17,6 +18,7 @@ def notify_of_scenario(scenario: Scenario) -> None:
     """Give the notices that hold for every strategy."""
     _notify_of_gaps(scenario)
     _notify_of_lag(scenario)
+    _notify_of_late_signals(scenario)
     _notify_of_size(scenario)
 
 
@@ -76,6 +78,28 @@ def _notify_of_lag(scenario: Scenario) -> None:
         "returns, so the results say little about them. Lower the lag, or use more data."
     )
     notify("long-lag", "serious", text)
+
+
+def _notify_of_late_signals(scenario: Scenario) -> None:
+    """Name each signal whose new values mostly miss a rebalance by no more than the lag."""
+    view = scenario.view
+    rebalances = np.flatnonzero(view.scheduled)
+    for name in signal_names(view.market):
+        values = view.market.panels[SIGNAL + name]
+        is_new = (values[1:] != values[:-1]) & ~np.isnan(values[1:])
+        closes = 1 + np.flatnonzero(is_new.any(axis=1))
+        closes = closes[view.first_knowing(closes) <= rebalances[-1]]
+        without_lag = rebalances[rebalances.searchsorted(closes)]
+        with_lag = rebalances[rebalances.searchsorted(view.first_knowing(closes))]
+        is_missed = with_lag - without_lag > 2 * view.trading.lag
+        if is_missed.sum() > len(closes) / 2:
+            wait = np.median((with_lag - closes)[is_missed])
+            text = (
+                f"New values of the signal {name} just miss a rebalance because of the lag, and "
+                f"wait about {wait:.0f} periods for the next. If they were known sooner, date them "
+                f"so. Otherwise a more frequent {as_typed('--rebalance')} trades them sooner."
+            )
+            notify("signal-waits", "caution", text)
 
 
 def _notify_of_size(scenario: Scenario) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mtportfolio.reports.html.blocks import Bar, Block, Cell, Column, Table
 from mtportfolio.reports.html.cells import figure_cell, sheet_format
 from mtportfolio.reports.text import fields
-from mtportfolio.reports.text.answers import Gap, edge_of
+from mtportfolio.reports.text.answers import Gap
 from mtportfolio.reports.text.fields import Crossing, EdgeInterval, Field, NamedShare
 from mtportfolio.reports.text.numbers import MISSING, interval, points
 from mtportfolio.reports.view import View
@@ -64,7 +64,7 @@ def cell_of(view: View, field: Field, label: str) -> Cell:
         cell = figure_cell(field.read(entry), field.write)
         return cell._replace(text=view.ended(label), order=entry["log_wealth"])
     if isinstance(field, EdgeInterval):
-        return interval_cell(edge_of(entry), [edge_of(one) for one in view.entries.values()])
+        return interval_cell(field.gap(entry), [field.gap(one) for one in view.entries.values()])
     if isinstance(field, NamedShare):
         return _share_cell(view, field, label)
     text = field.text(view.summary, label)

@@ -62,8 +62,8 @@ def edge_of(entry: Entry) -> Gap:
 
 def edge_over_cash(entry: Entry) -> Gap:
     """A signed strategy's gap to cash, likewise."""
-    size = entry["edge_over_cash"]
-    low, high = entry["edge_over_cash_low"], entry["edge_over_cash_high"]
+    size = entry.get("edge_over_cash")
+    low, high = entry.get("edge_over_cash_low"), entry.get("edge_over_cash_high")
     return Gap(math.nan if size is None else size, low, high)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from mtportfolio.errors import as_typed
+from mtportfolio.reports.text.answers import Gap, edge_of, edge_over_cash
 from mtportfolio.reports.text.numbers import (
     MISSING,
     Number,
@@ -64,12 +65,15 @@ class _Edge(Field):
         return super().text(summary, label)
 
 
+@dataclass(frozen=True, kw_only=True)
 class EdgeInterval(Field):
-    """The interval around the edge."""
+    """The interval around an edge, which `gap` finds in an entry."""
+
+    gap: Callable[[Entry], Gap]
 
     def text(self, summary: MarketSummary, label: str) -> str:
-        entry = summary["strategies"][label]
-        return interval(entry.get("edge_low"), entry.get("edge_high"))
+        gap = self.gap(summary["strategies"][label])
+        return interval(gap.low, gap.high)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -253,6 +257,10 @@ INTERVAL = EdgeInterval(
     lambda entry: entry.get("edge_low"),
     points,
     "Its interval comes from a block bootstrap, for each strategy on its own.",
+    gap=edge_of,
+)
+INTERVAL_OVER_CASH = EdgeInterval(
+    "95% interval", lambda entry: entry.get("edge_over_cash_low"), points, gap=edge_over_cash
 )
 DEFLATED = Field(
     "Deflated Sharpe over benchmark",

@@ -11,7 +11,6 @@ from mtportfolio.reports.text.numbers import (
     MISSING,
     Number,
     fixed,
-    interval,
     marked,
     per_unit,
     percent,
@@ -32,12 +31,6 @@ PARTS_MEANING = (
     "Cash is what it earned, or what a debt paid at the same rate. The margin spread is paid on "
     "longs beyond the account's own value, even where shorts brought in the cash."
 )
-
-
-class _CashInterval(Field):
-    def text(self, summary: MarketSummary, label: str) -> str:
-        entry = summary["strategies"][label]
-        return interval(entry.get("edge_over_cash_low"), entry.get("edge_over_cash_high"))
 
 
 class _Ruined(Field):
@@ -64,10 +57,7 @@ def _left(entry: Entry) -> Number:
     return None if final is None else final - 1
 
 
-OVER_CASH = (
-    fields.EDGE_OVER_CASH,
-    _CashInterval("95% interval", lambda entry: entry.get("edge_over_cash_low")),
-)
+OVER_CASH = (fields.EDGE_OVER_CASH, fields.INTERVAL_OVER_CASH)
 EXPOSURE = (
     Field(
         "Gross",
@@ -86,7 +76,7 @@ PARTS = (
     Field("Longs", lambda entry: entry.get("long_gain"), per_unit),
     Field("Shorts", lambda entry: entry.get("short_gain"), per_unit),
     Field("Cash", lambda entry: entry.get("cash_gain"), per_unit),
-    Field("Fees", _fees, per_unit),
+    Field("Flat fees", _fees, per_unit),
     Field("Impact", lambda entry: _negated(entry.get("impact_paid")), per_unit),
     Field("Borrow fees", lambda entry: _negated(entry.get("borrow_paid")), per_unit),
     Field("Margin spread", lambda entry: _negated(entry.get("interest_paid")), per_unit),

@@ -246,3 +246,21 @@ def test_a_typed_flag_undoes_a_configs(files):
     Path("run.toml").write_text('sources = "prices.csv"\ncash = true\n')
     assert summary_of("backtest", "--config", "run.toml")["options"]["cash"] is True
     assert summary_of("backtest", "--config", "run.toml", "--no-cash")["options"]["cash"] is False
+
+
+def test_a_config_with_labels_serves_every_command(files):
+    Path("run.toml").write_text(
+        'sources = ["prices.csv"]\n[strategy]\nmix = {A = 0.7, B = 0.3}\nslow = "eg:eta=0.01"\n'
+    )
+    picked = summary_of("backtest", "--config", "run.toml", "-s", "slow", "-s", "ucrp")
+    assert list(picked["strategies"]) == ["slow", "ucrp"]
+    assert picked["strategies"]["slow"]["parameters"]["eta"] == 0.01
+
+    def weights(*words):
+        done = cli("orders", "--config", "run.toml", "--end", "2021-04-01", "--json", *words)
+        return json.loads(done.stdout)["weights"]
+
+    assert weights()["A"] == pytest.approx(0.7)
+    assert weights("-s", "slow") == weights("-s", "eg:eta=0.01")
+    swept = summary_of("sweep", "--config", "run.toml", "-s", "slow", "--grid", "fee_bps=0,10")
+    assert swept["cells"] == 2

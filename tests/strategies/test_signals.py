@@ -61,6 +61,23 @@ def test_a_signal_is_not_known_before_its_date():
     assert np.abs(one - other).max(axis=1).gt(1e-12).argmax() == 31
 
 
+@pytest.mark.parametrize(
+    ("last", "options", "waits"),
+    [
+        (1, {"rebalance": "monthly"}, True),
+        (1, {"rebalance": "monthly", "lag": 0}, False),
+        (1, {}, False),
+        (2, {"rebalance": "monthly"}, False),
+        (2, {"rebalance": "monthly", "lag": 2}, True),
+    ],
+)
+def test_a_signal_that_just_misses_each_rebalance_is_named(last, options, waits):
+    table = prices(150)
+    signal = prices(150, seed=1).groupby(table.index.month).nth(-last)
+    result = mtportfolio.backtest(table, "ranked", signals={"s": signal}, **options)
+    assert ("signal-waits" in {notice.code for notice in result.notices}) == waits
+
+
 def test_ranked_holds_the_assets_that_the_known_signal_scores_highest():
     signal = NOISE.iloc[3::7].copy()
     signal["A"] = np.nan

@@ -245,3 +245,11 @@ def test_a_withdrawal_that_a_halted_short_cannot_share_brings_on_a_margin_call()
     # The short is now 250% of what is left, so the gross limit has room for 100% more.
     assert result.weights().iloc[3].tolist() == pytest.approx([1, -2.5])
     assert result.metrics["margin_calls"].iloc[0] == 1
+
+
+def test_the_workbook_has_both_ends_of_the_interval_over_cash(tmp_path):
+    result = mtportfolio.backtest(prices(volatility=0.01), "fixed-mix:A=1,B=-1", **LEVERED)
+    [entry] = result.summary["strategies"].values()
+    sheet = pd.read_excel(result.save(tmp_path / "run") / "tables.xlsx", "Exposure")
+    ends = sheet.loc[0, ["95% interval, low", "95% interval, high"]].tolist()
+    assert ends == pytest.approx([entry["edge_over_cash_low"], entry["edge_over_cash_high"]])
