@@ -32,6 +32,7 @@ from mtportfolio.storage.journal import Event, EventKind, Review
 from mtportfolio.storage.orders import legs_of
 
 _MOST_ROWS = 30  # Of a table on the page
+_FEW_DAYS = np.timedelta64(10, "D")  # Plotly would mark the hours of a shorter axis.
 _LEAST = 0.005  # Less money is written as zero.
 
 
@@ -92,9 +93,9 @@ _EVENTS: dict[EventKind, tuple[str, str]] = {  # The title, and the words around
 _METHOD = (
     "The backtest starts with the account's first value, follows the latest strategy on the latest "
     "prices, and has no flows. The journal knows holdings and closing prices, and not your "
-    "broker's fills. Cash that trades at the close do not explain is costs and income if it is "
-    "within about 1% of the account, and otherwise a flow. A smaller flow counts as one if it was "
-    "stated as a deposit or a withdrawal."
+    "broker's fills. New cash is income if dividends that the prices show, interest or the fills "
+    "of trades can explain it. Otherwise it counts as paid in, unless that day's orders were given "
+    "the true deposit, which may be 0. Cash that goes is a cost up to about 1% of the account."
 )
 
 
@@ -112,6 +113,9 @@ def _paid_in(review: Review) -> Answer:
     sums = [f"It held {fixed(review['opening_value'])} on {review['start']}."]
     if review["paid_in"]:
         sums.append(f"{fixed(review['paid_in'])} was paid in since.")
+    if unstated := review["paid_in_unstated"]:
+        part = "That" if review["paid_in"] - unstated < _LEAST else f"Of that, {fixed(unstated)}"
+        sums.append(f"{part} was not stated: it is new cash that nothing else explains.")
     if review["taken_out"]:
         sums.append(f"{fixed(review['taken_out'])} was taken out.")
     if not (review["paid_in"] or review["taken_out"]):
@@ -170,7 +174,10 @@ def _chart(name: str, title: str, curves: Mapping[str, tuple[pd.Series, style.Lo
         days = values.index.to_numpy("datetime64[D]")
         lines.append(style.line(label, days, values.to_numpy(np.float64), look, ",.2f"))
     y_axis = style.axis("Money", tickformat=",~f")
-    return Chart(name, title, style.figure(lines, style.axis(type="date"), y_axis))
+    x_axis = style.axis(type="date", hoverformat="%Y-%m-%d")
+    if days[-1] - days[0] < _FEW_DAYS:
+        x_axis |= {"tickvals": days.astype(str).tolist(), "tickformat": "%b %-d"}
+    return Chart(name, title, style.figure(lines, x_axis, y_axis))
 
 
 def _parts_ever(days: pd.DataFrame) -> list[str]:

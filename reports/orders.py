@@ -1,6 +1,6 @@
 """Orders as plain text for a terminal, and as tables for a notebook."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from mtportfolio.notices import notices_in
 from mtportfolio.reports.text.console import note, table
@@ -8,6 +8,7 @@ from mtportfolio.reports.text.numbers import MISSING, amount, percent
 from mtportfolio.storage.orders import Exposure, OrdersSummary, sales_first
 
 _MOST_ROWS = 1000  # Of one table. Nobody reads more, and they are slow to lay out.
+_ALLOCATION = {"now": "Now", "target": "Target", "backtest": "Backtest", "after": "After trades"}
 
 
 class _Listing(NamedTuple):
@@ -30,8 +31,12 @@ def _title(summary: OrdersSummary) -> str:
         return f"{start} do not trade at {close}. These weights come from inputs that are in doubt."
     if summary["due"] and summary.get("trades") == []:
         return f"{start} these are the weights at {close}, to hold for {summary['for']}."
-    if summary["due"] or summary.get("trades"):
+    if summary.get("trades"):
+        return f"{start} make these trades at {close}, to hold for {summary['for']}."
+    if summary["due"]:
         return f"{start} trade into these weights at {close}, to hold for {summary['for']}."
+    if "trades" in summary:
+        return f"{start} no rebalance is due at {close}."
     return (
         f"{start} no rebalance is due at {close}. The backtest holds these weights for "
         f"{summary['for']}."
@@ -44,6 +49,17 @@ def _weights(summary: OrdersSummary) -> _Listing:
     if summary["cash_weight"] != 0:
         rows.append(["(cash)", f"{summary['cash_weight']:.2%}"])
     return _Listing(["Asset", "Weight"], rows, left=1)
+
+
+def _allocation(summary: OrdersSummary) -> _Listing:
+    """The account's weights beside those that it follows, the largest of those first."""
+    columns = dict(cast(dict[str, dict[str, float]], summary["allocation"]))
+    followed = columns.get("target") or columns["backtest"]
+    assets = sorted(followed, key=lambda asset: (-followed[asset], -columns["now"][asset]))
+    weights = [(asset, [column[asset] for column in columns.values()]) for asset in assets]
+    weights.append(("(cash)", [round(1 - sum(one.values()), 12) for one in columns.values()]))
+    rows = [[name, *(f"{one:z.2%}" for one in row)] for name, row in weights if any(row)]
+    return _Listing(["Asset", *(_ALLOCATION[key] for key in columns)], rows, left=1)
 
 
 def _trades(summary: OrdersSummary) -> _Listing:
@@ -91,7 +107,7 @@ def _outcome(summary: OrdersSummary) -> str:
 
 def _parts(summary: OrdersSummary) -> list[_Listing | str]:
     """The tables and sentences that follow the title."""
-    listings = [_weights(summary)]
+    listings = [_allocation(summary) if "allocation" in summary else _weights(summary)]
     if summary.get("trades"):
         listings.append(_trades(summary))
     if "before" in summary:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mtportfolio.account.books import SLACK
 from mtportfolio.errors import InputError, as_typed, listing
 from mtportfolio.live.holdings import Holdings
+from mtportfolio.live.income import DIVIDEND_DELAY, Income, income_after
 from mtportfolio.live.journal import Recent, statement_of
 from mtportfolio.live.reconcile import Reconciliation, reconcile, set_aside_after
 from mtportfolio.live.splits import split_since
@@ -54,9 +55,9 @@ def books_of(holdings: Holdings, recent: Recent, view: MarketView, asked: OrderO
     """Bring the journal up to today's holdings."""
     same_day = recent.same_day
     stated = asked.deposit
-    if stated is None and same_day is not None:
+    if stated is None and same_day is not None and same_day.get("deposit_stated"):
         stated = same_day["deposit"]
-    statement = statement_of(holdings, recent, view, stated or 0.0)
+    statement = statement_of(holdings, recent, view, stated)
     fee_bps = view.trading.fee_bps
 
     found = None
@@ -91,9 +92,25 @@ def books_of(holdings: Holdings, recent: Recent, view: MarketView, asked: OrderO
 
 
 def _unspent_deposit(found: Reconciliation) -> float:
-    """The money that has been paid in, less what the user has bought with it already."""
-    paid_in = found.deposit + max(found.unstated_flow(), 0.0)
+    """The new money to invest, less what the user has bought with it already.
+
+    A small sum that was not stated may be a dividend, so it is no reason to trade.
+    """
+    paid_in = found.deposit + found.large_inflow
     return max(paid_in - max(found.unlisted, 0.0), 0.0)
+
+
+def unstated_deposit(books: Books, recent: Recent) -> float:
+    """The money that the journal's report will count as paid in today, beyond what was stated."""
+    found = books.reconciliation
+    if found is None or recent.previous is None:
+        return 0.0
+    today = (recent.previous, books.statement, found, False)
+    if Income().unstated_flow(*today) <= 0:
+        return 0.0  # Earlier days could only explain more, so they need not be read.
+    # A dividend of the later half may have been paid, and those of the earlier half show whether.
+    entries = recent.entries_within(2 * DIVIDEND_DELAY)
+    return income_after(entries).unstated_flow(*today)
 
 
 def _are_alike(one: Statement, other: Statement) -> bool:

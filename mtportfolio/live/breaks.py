@@ -58,7 +58,7 @@ def _odd_holdings(found: Reconciliation) -> str | None:
     if {position.unlisted > 0 for position in vanished} == {True, False}:
         # A sale would have paid for a cover, so the cash cannot show whether they were made.
         return f"{_counts(vanished)}. Are rows missing, or did you close longs and shorts?"
-    if vanished and found.unstated_flow() > 0:  # A deposit could hide that no sale was made.
+    if vanished and found.large_inflow:  # A deposit could hide that no sale was made.
         return (
             f"{_counts(vanished)}, and the cash that came in does not match that. Is a row "
             f"missing? If you sold and also paid in, give {as_typed('--deposit')}."

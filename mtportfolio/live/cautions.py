@@ -15,6 +15,7 @@ from mtportfolio.live.signed import is_signed
 from mtportfolio.live.trades import Plan
 from mtportfolio.notices import notify
 from mtportfolio.options import OrderOptions
+from mtportfolio.storage.journal import Statement
 
 # These explain today's trades or offer others, so they would mislead when trades are withheld.
 ABOUT_TRADES = frozenset(
@@ -117,8 +118,12 @@ def notify_of_plan(decision: Decision, holdings: Holdings, plan: Plan, asked: Or
 
 
 def _off_schedule(holdings: Holdings, plan: Plan, asked: OrderOptions) -> str:
-    if asked.buy_only:
+    if asked.buy_only and plan.trades.any():
         return "but the cash is invested towards the target."
+    if asked.buy_only:
+        return "and there is too little spare cash to buy anything that is under its target."
+    if asked.force and not plan.trades.any():
+        return "and the account is as near to the target as it can trade."
     if asked.force:
         return f"but {as_typed('--force')} was given, so the account trades to the target."
     if plan.aim.rebalanced and holdings.is_new:
@@ -155,12 +160,17 @@ def _notify_if_far(decision: Decision, holdings: Holdings) -> None:
     notify("far-from-weights", "serious", text)
 
 
-def notify_of_unstated_deposit(found: Reconciliation) -> None:
-    """Say so if new cash is taken for a deposit, since it may be a slip in the holdings."""
-    money = found.unstated_flow()
-    if money > 0:
-        text = f"There is {money:,.2f} more cash than expected, which is taken for a deposit."
-        notify("deposit-found", "caution", text)
+def notify_of_unstated_deposit(money: float, found: Reconciliation, statement: Statement) -> None:
+    """Say so if new cash is taken for a deposit, since it may be income or a slip."""
+    if money <= 0:
+        return
+    text = f"{money:,.2f} of new cash is taken for a deposit, as nothing else explains it."
+    if not found.large_inflow:
+        whole = f"{found.deposit + money:.2f}"
+        text += f" To invest it now, give {as_typed('--deposit', placeholder=whole)}."
+    if not (statement.get("deposit_stated") or found.large_inflow):
+        text += f" If it is a dividend or interest, give {as_typed('--deposit', 0)}."
+    notify("deposit-found", "caution", text)
 
 
 def notify_of_missed_trades(found: Reconciliation, missed_closes: list[str]) -> None:

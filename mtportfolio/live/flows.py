@@ -1,39 +1,6 @@
-"""Telling a real account's deposits and withdrawals from its income, and how long they lie idle."""
-
-from datetime import date, timedelta
+"""How long a real account's deposits and withdrawals lie idle."""
 
 from mtportfolio.storage.journal import Entry
-
-_PAYMENT_DELAY = timedelta(days=90)  # Few dividends are paid later after their ex-dividend date.
-
-
-class DividendsDue:
-    """The dividends that the prices have shown, and that have not come in as cash."""
-
-    def __init__(self) -> None:
-        self._by_ex_date: dict[date, float] = {}
-
-    def add(self, day: str, money: float) -> None:
-        """Note those of a new day, and forget those that are too old to be paid."""
-        today = date.fromisoformat(day)
-        self._by_ex_date[today] = money
-        self._by_ex_date = {
-            ex_date: due
-            for ex_date, due in self._by_ex_date.items()
-            if due > 0 and today - ex_date <= _PAYMENT_DELAY
-        }
-
-    def receive(self, money: float) -> None:
-        """Count some income as the payment of the oldest."""
-        for ex_date, due in self._by_ex_date.items():
-            paid = min(due, money)
-            self._by_ex_date[ex_date] = due - paid
-            money -= paid
-
-    @property
-    def total(self) -> float:
-        """The money that is still to come."""
-        return sum(self._by_ex_date.values())
 
 
 class IdleFlows:

@@ -1,6 +1,7 @@
 """Keeping a journal: reading its recent entries, and making today's."""
 
-from datetime import date
+from bisect import bisect_right
+from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -60,6 +61,13 @@ class Recent(NamedTuple):
         """The entries of earlier days whose orders are for a close after today's."""
         return [entry for entry in self.earlier if entry["filled_from"] > self.today]
 
+    def entries_within(self, span: timedelta) -> list[Entry]:
+        """The entries of earlier days, from the last that is at least so long ago."""
+        since = str(date.fromisoformat(self.today) - span)
+        days = [day for day in stored.days_in(self.folder) if day < self.today]
+        first = max(bisect_right(days, since) - 1, 0)
+        return [stored.read_entry(self.folder, day) for day in days[first:]]
+
     def path_of(self, entry: Entry) -> Path:
         """An entry's file."""
         return stored.entry_path(self.folder, entry["day"])
@@ -115,7 +123,9 @@ def recent_entries(folder: Path, latest: Entry | None, view: MarketView) -> Rece
     )
 
 
-def statement_of(holdings: Holdings, recent: Recent, view: MarketView, deposit: float) -> Statement:
+def statement_of(
+    holdings: Holdings, recent: Recent, view: MarketView, deposit: float | None
+) -> Statement:
     """Today's holdings and prices, with the earlier prices that explain what has happened."""
     days = set()
     for entry in recent.earlier:
@@ -131,7 +141,8 @@ def statement_of(holdings: Holdings, recent: Recent, view: MarketView, deposit: 
         shares=_by_asset(holdings.shares, view),
         cash=holdings.cash,
         prices=_by_asset(holdings.prices, view),
-        deposit=deposit,
+        deposit=deposit or 0.0,
+        deposit_stated=deposit is not None,
         earlier_prices=earlier_prices,
     )
 
@@ -166,9 +177,9 @@ def _backtest_wealth(decision: Decision, begins: int, opening: int) -> Array:
 
 
 def _backtest_carry(decision: Decision, first: int) -> float:
-    """What a signed backtest's cash earned from period `first` on, less its costs of holding."""
+    """What the backtest's cash earned from period `first` on, less its costs of holding."""
     history = decision.backtest
-    if history.weights is None or not history.is_signed:
+    if history.weights is None:
         return 0.0
     periods = np.s_[first : decision.view.market.periods]
     earned = history.weights[periods, -1] * (decision.view.cash[periods] - 1)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mtportfolio.account.limits import has_limits
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.schedules import own_schedule
@@ -17,7 +18,7 @@ from mtportfolio.engine.strategy import ConfiguredStrategy
 from mtportfolio.errors import InputError, as_typed
 from mtportfolio.live import cautions, doubts, journal
 from mtportfolio.live.aim import before_deposit
-from mtportfolio.live.books import Books, Payments, books_of
+from mtportfolio.live.books import Books, Payments, books_of, unstated_deposit
 from mtportfolio.live.decision import Decision, decide
 from mtportfolio.live.holdings import Holdings, holdings_of
 from mtportfolio.live.journal import Recent
@@ -33,7 +34,7 @@ from mtportfolio.options.ordering import FUTURE_PRICES, STALE_PRICES
 from mtportfolio.prepare.assemble import prepare
 from mtportfolio.prepare.lineup import line_up
 from mtportfolio.storage.data import FORMAT
-from mtportfolio.storage.orders import Exposure, OrdersSummary, Trade
+from mtportfolio.storage.orders import Allocation, Exposure, OrdersSummary, Trade
 from mtportfolio.strategies.adapters.tables import ignores_lag
 from mtportfolio.strategies.registry import Spec
 from mtportfolio.studies.cautions import notices_of
@@ -114,7 +115,8 @@ def _outcome(
     books = books_of(holdings, recent, scenario.view, asked)
     outcome = _with_trades(scenario, configured, asked, books.holdings, books.payments)
     if books.reconciliation is not None:
-        cautions.notify_of_unstated_deposit(books.reconciliation)
+        money = unstated_deposit(books, recent)
+        cautions.notify_of_unstated_deposit(money, books.reconciliation, books.statement)
         if outcome.plan is not None and not (outcome.decision.due or outcome.plan.aim.rebalanced):
             missed = journal.missed_closes(recent, outcome.decision)
             cautions.notify_of_missed_trades(books.reconciliation, missed)
@@ -180,10 +182,35 @@ def _with_trades(
     spent = float(trades["value"].sum()) + summary["fees"] + payments.withdrawal
     least = -np.inf if is_signed(decision, holdings) else min(whole.cash, 0.0)
     summary["cash_after"] = max(whole.cash - spent, least)
+    summary["allocation"] = _allocation(decision, holdings, plan, summary["cash_after"], configured)
     if is_signed(decision, holdings):
         summary["before"] = _exposure(trades["held"] * trades["price"], summary["cash_before"])
         summary["after"] = _exposure(trades["after"] * trades["price"], summary["cash_after"])
     return _Outcome(Orders(weights, trades, summary), decision, plan)
+
+
+def _allocation(
+    decision: Decision,
+    holdings: Holdings,
+    plan: Plan,
+    cash_after: float,
+    configured: ConfiguredStrategy,
+) -> Allocation:
+    def named(weights: Array) -> dict[str, float]:
+        return dict(_named(weights, decision.view, configured).to_dict())
+
+    found = Allocation(now=named(holdings.weights))
+    if plan.target is not None:
+        found["target"] = named(plan.target)
+    else:
+        # Only a rebalance shows what the limits would make of the strategy's target.
+        if decision.target is not None and not has_limits(decision.view.trading):
+            found["target"] = named(decision.target)
+        found["backtest"] = named(decision.after)
+    after = holdings._replace(shares=holdings.shares + plan.trades, cash=cash_after)
+    if plan.trades.any() and after.value > 0:
+        found["after"] = named(after.weights)
+    return found
 
 
 def _exposure(positions: pd.Series, cash: float) -> Exposure:

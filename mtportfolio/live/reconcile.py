@@ -6,7 +6,7 @@ other trades at the later statement's. What is then left over in cash is *unexpl
 
     unexplained = change in cash + cost of all trades - stated deposit + withdrawal that has left
 
-A little of it is costs and income, and more is a flow. `breaks.py` says when it is a doubt.
+`income.py` splits that into costs, income and flows. `breaks.py` says when it is a doubt.
 """
 
 import math
@@ -19,6 +19,7 @@ from mtportfolio.live.splits import split_in_prices, split_since
 from mtportfolio.storage.journal import Entry, Statement
 
 _SMALL_CASH = 0.01  # Of an account. Commissions, interest and most dividends are less.
+_GOOD_FILL = 0.005  # Of a trade: how much better than either close its price may have been
 _SAME_SHARES = 1e-4  # Of an order: a difference that a broker's rounding explains
 _REINVESTED = 0.02  # Of a holding: the most new shares that are taken for a reinvested dividend
 # Of a withdrawal, or of the shares that a restated price implies: a miss that is still a match.
@@ -84,6 +85,11 @@ class Position(NamedTuple):
         return (self.shares - min(max(self.shares, fewest), most)) * self.price
 
     @property
+    def is_ex_dividend(self) -> bool:
+        """Whether its earlier price has been lowered, as a dividend lowers it."""
+        return self.unapplied_split == 1 and self.restated * self.held < 0
+
+    @property
     def as_listed(self) -> bool:
         """Whether the shares are the expected ones, but for what a broker does by itself."""
         extra = self.shares - self.expected
@@ -128,11 +134,22 @@ class Reconciliation(NamedTuple):
         """The unexplained cash that fills away from the close could account for."""
         return math.fsum(position.slippage for position in self.positions)
 
-    def unstated_flow(self, dividends_due: float = 0.0, dividends_owed: float = 0.0) -> float:
-        """The unexplained cash, if there is too much of it to be costs and income."""
-        small = _SMALL_CASH * self.value + self.slippage
-        is_income = -small - dividends_owed <= self.unexplained <= small + dividends_due
-        return 0.0 if is_income else self.unexplained
+    @property
+    def saved_on_fills(self) -> float:
+        """The most that the trades which were made could have cost less than was assumed."""
+        made = [one for one in self.positions if one.shares != one.held]
+        traded = math.fsum(abs(one.shares - one.held) * one.price for one in made)
+        return self.slippage + math.fsum(one.fees for one in made) + _GOOD_FILL * traded
+
+    @property
+    def small(self) -> float:
+        """The most unexplained cash that could be costs and income, with no other evidence."""
+        return _SMALL_CASH * self.value + self.slippage
+
+    @property
+    def large_inflow(self) -> float:
+        """The unexplained cash, if more than a small sum has come in."""
+        return self.unexplained if self.unexplained > self.small else 0.0
 
 
 def value_of(statement: Statement) -> float:

@@ -119,6 +119,8 @@ def withheld(summary: OrdersSummary) -> OrdersSummary:
         summary["withdrawn"] = 0.0
         summary["set_aside"] = 0.0
         summary["cash_after"] = summary["cash_before"]
+        summary["allocation"] = summary["allocation"].copy()
+        summary["allocation"].pop("after", None)
     if "before" in summary:
         summary["after"] = summary["before"]
     return summary

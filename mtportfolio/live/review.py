@@ -5,9 +5,9 @@ and has no flows. From one entry to the next, the gap between them grows as the 
 by what the account gained beyond that. This gain is split exactly, in this order:
 
     flows             The money paid in or taken out, less its cash drag
-    costs and income  Small unexplained cash, the fall of a price by its dividend, and the fees that
-                      the backtest does not pay, or not yet, less a signed backtest's own interest
-                      and costs of holding
+    costs and income  The unexplained cash that is no flow, the fall of a price by its dividend,
+                      and the fees that the backtest does not pay, or not yet, less the backtest's
+                      own interest and costs of holding
     revised prices    Any other restatement of the account's prices or of the backtest's return
     strategy changes  That restatement of the backtest's return, if the terms have changed since
     the rest          The tracking difference, which goes to the part that `tracking.Phase` names
@@ -20,7 +20,8 @@ from pathlib import Path
 
 from mtportfolio.errors import InputError, as_typed, listing
 from mtportfolio.live.attribution import Attribution
-from mtportfolio.live.flows import DividendsDue, IdleFlows
+from mtportfolio.live.flows import IdleFlows
+from mtportfolio.live.income import Income, history_changed
 from mtportfolio.live.reconcile import (
     Position,
     Reconciliation,
@@ -31,7 +32,6 @@ from mtportfolio.live.reconcile import (
 from mtportfolio.live.splits import ratio_text
 from mtportfolio.live.terms import changes
 from mtportfolio.live.tracking import Phase, after_orders, first_phase, traded_by
-from mtportfolio.options.ordering import DATA_CHANGED
 from mtportfolio.storage import journal as stored
 from mtportfolio.storage.journal import Entry, Event, EventKind, ListedTrade, Review, ReviewedDay
 from mtportfolio.version import VERSION
@@ -39,7 +39,7 @@ from mtportfolio.version import VERSION
 _WORTH_A_MENTION = 0.0005  # Of an account. Smaller costs, income and revisions are not events.
 _NAMED = 5  # Assets that one event names
 # A statement has one sum of cash, so nothing tells a flow that was not stated from a commission.
-_INFERRED = "Found from the cash, so it includes that day's costs and income"
+_INFERRED = "Found from the cash, so it may include that day's costs and income"
 
 
 class _Reviewer:
@@ -53,8 +53,8 @@ class _Reviewer:
         self._asked_for = {self._close_of(entry["filled_from"]) for entry in entries}
         self.attribution = Attribution(value_of(first))
         self._switches = self._changes_of_terms()
-        self._dividends = DividendsDue()
-        self._dividends_owed = DividendsDue()  # On short positions
+        self._income = Income()
+        self.unstated_deposits = 0.0
         self._idle = IdleFlows()
         self._prepaid_fees = 0.0  # Those of the last close, which the backtest shows a day later
 
@@ -81,7 +81,7 @@ class _Reviewer:
             flow=flow,
             restated=restated,
             missed=missed,
-            history_changed=_history_changed(entry),
+            history_changed=history_changed(entry),
         )
 
     def _next_day(self, earlier: Entry, later: Entry, found: Reconciliation) -> ReviewedDay:
@@ -202,15 +202,11 @@ class _Reviewer:
                     later["day"], "split", abs(position.held) * position.price, detail
                 )
             # A dividend lowers all the earlier prices alike, and so leaves the history as it was.
-            is_rescaled = position.unapplied_split == 1 and not _history_changed(later)
-            has_fallen = position.restated * position.held < 0
-            (dividends if is_rescaled and has_fallen else revised).append(position)
+            is_dividend = position.is_ex_dividend and not history_changed(later)
+            (dividends if is_dividend else revised).append(position)
 
         fall = sum(position.restated for position in dividends)
         self._book("costs_and_income", fall, later, "dividend", _most_restated(dividends))
-        owed = sum(position.restated for position in dividends if position.held < 0)
-        self._dividends.add(later["day"], owed - fall)
-        self._dividends_owed.add(later["day"], owed)
         revision = sum(position.restated for position in revised)
         detail = f"the price of {_most_restated(revised)}"
         self._book("revised_prices", revision, later, "revision", detail)
@@ -226,11 +222,10 @@ class _Reviewer:
     def _book_cash(self, earlier: Entry, later: Entry, found: Reconciliation) -> float:
         """Book the flows and the unexplained cash, and return the net flow."""
         self._book_cash_drag(earlier, later, found)
-        unstated = found.unstated_flow(self._dividends.total, self._dividends_owed.total)
+        unstated = self._income.unstated_flow(earlier, later, found, history_changed(later))
         income = found.unexplained - unstated
         self._book("costs_and_income", income, later, "income" if income > 0 else "costs")
-        self._dividends.receive(max(income, 0.0))
-        self._dividends_owed.receive(max(-income, 0.0))
+        self.unstated_deposits += max(unstated, 0.0)
 
         paid_in = found.deposit + max(unstated, 0.0)
         taken_out = found.taken_out + max(-unstated, 0.0)
@@ -268,10 +263,6 @@ class _Reviewer:
             self._prepaid_fees = fees
         if shared <= {later["day"]}:
             self.attribution.book("costs_and_income", -fees)
-
-
-def _history_changed(entry: Entry) -> bool:
-    return any(notice["code"] == DATA_CHANGED for notice in entry["notices"])
 
 
 def _names(positions: Sequence[Position]) -> str:
@@ -320,6 +311,7 @@ def review(folder: Path) -> Review:
         backtest=last["backtest"],
         net_flows=paid_in - taken_out,
         paid_in=paid_in,
+        paid_in_unstated=reviewer.unstated_deposits,
         taken_out=taken_out,
         gain=last["account"] - reviewed[0]["account"] - paid_in + taken_out,
         set_aside=set_aside_after(entries),

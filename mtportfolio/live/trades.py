@@ -28,6 +28,7 @@ class Plan(NamedTuple):
     """The trades of a real account, in the order of the view's assets."""
 
     aim: Aim
+    target: Array | None  # In a rebalance, the weights within the limits, even if nothing is sold
     trades: Array  # In shares, and negative for a sale
     fees: Array
 
@@ -52,7 +53,8 @@ def plan_of(decision: Decision, holdings: Holdings, asked: OrderOptions, deposit
     available = holdings.cash - quotes.spent(-sellable) + frozen_shorts
     _check_withdrawal(withdrawal, available, holdings, asked)
 
-    if withdrawal > 0 and available - withdrawal <= _EMPTIED * holdings.value:
+    takes_all = withdrawal > 0 and available - withdrawal <= _EMPTIED * holdings.value
+    if takes_all:
         ideal = -sellable
         aim = _where_they_lead(ideal, holdings, quotes, withdrawal)
     elif on_margin:
@@ -61,10 +63,11 @@ def plan_of(decision: Decision, holdings: Holdings, asked: OrderOptions, deposit
     else:
         aim = aim_of(decision, account, holdings, asked, deposit)
         ideal = _shares_to_reach(aim, holdings, status)
-        if asked.buy_only:
-            ideal = _purchases_only(ideal, aim, account, holdings, quotes, withdrawal)
-            bought = _where_they_lead(ideal, holdings, quotes, withdrawal)
-            aim = aim._replace(weights=bought.weights, value=bought.value)
+    target = aim.weights if aim.rebalanced else None
+    if asked.buy_only and not takes_all:
+        ideal = _purchases_only(ideal, aim, account, holdings, quotes, withdrawal)
+        bought = _where_they_lead(ideal, holdings, quotes, withdrawal)
+        aim = aim._replace(weights=bought.weights, value=bought.value)
 
     if asked.fractional and on_margin:
         trades = signed_in_fractions(ideal, holdings)
@@ -80,7 +83,7 @@ def plan_of(decision: Decision, holdings: Holdings, asked: OrderOptions, deposit
         trades = in_lots(ideal, allowed, lots, quotes, holdings.cash - withdrawal)
         _check_raised(withdrawal, holdings.cash - quotes.spent(trades), holdings)
         _notify_of_rounding(np.abs(trades - ideal), holdings, decision.view.assets, asked)
-    return Plan(aim=aim, trades=trades, fees=quotes.fees(trades))
+    return Plan(aim=aim, target=target, trades=trades, fees=quotes.fees(trades))
 
 
 def _quotes(account: Account, prices: Array) -> Quotes:

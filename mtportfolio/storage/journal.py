@@ -45,6 +45,7 @@ class Statement(TypedDict):
     cash: float
     prices: dict[str, float]
     deposit: float  # The money that the user said was paid in since the previous entry
+    deposit_stated: NotRequired[bool]  # Whether they said so, if only that it was 0
     # Prices at the previous entry's close, and at each at which an open order was listed or due.
     # They follow from today's prices and returns, so allow for dividends, splits and revisions.
     earlier_prices: dict[str, dict[str, float]]
@@ -80,7 +81,7 @@ class Entry(Statement, Terms):
     buy_only: bool
     misplaced: float  # The share of the account that the trades leave unlike the backtest's
     backtest_growth: float  # Since the previous entry, on this day's data
-    # If it is signed, the part of that which was interest, less what its holdings cost to keep
+    # The part of that which was interest, less what its holdings cost to keep
     backtest_carry: NotRequired[float]
     backtest_traded: list[str]  # The closes since the previous entry at which it traded
     unsold: list[str] | None  # Holdings that have no price, and that the backtest has had to sell
@@ -164,6 +165,7 @@ class Review(TypedDict):
     backtest: float
     net_flows: float
     paid_in: float
+    paid_in_unstated: float  # The part of that which was found from the cash
     taken_out: float
     gain: float  # The last value, less the first and the net flows
     set_aside: float

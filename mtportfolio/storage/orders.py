@@ -36,6 +36,15 @@ class Exposure(TypedDict):
     shorts: float
 
 
+class Allocation(TypedDict):
+    """A real account's weights by asset, beside those that it follows. The rest is cash."""
+
+    now: dict[str, float]  # With pending orders, and without money that an earlier day set aside
+    target: NotRequired[dict[str, float]]
+    backtest: NotRequired[dict[str, float]]  # If the account does not rebalance
+    after: NotRequired[dict[str, float]]  # If there are trades
+
+
 _HeldFor = TypedDict("_HeldFor", {"for": str})
 
 
@@ -61,6 +70,7 @@ class OrdersSummary(NoticeKeys, _HeldFor):
     withheld: bool
     # With holdings
     trades: NotRequired[list[Trade]]
+    allocation: NotRequired[Allocation]
     fees: NotRequired[float]
     withdrawn: NotRequired[float]
     set_aside: NotRequired[float]

@@ -346,6 +346,110 @@ def test_a_deposit_by_hand(scratch):
     assert journal.gap["flows"] == pytest.approx(1120)  # It was never invested.
 
 
+FLAT = dated({"A": [100.0] * 30, "B": [100.0] * 30})
+SAVER = {"journal": "journal", "rebalance": "yearly"}
+
+
+def saver(day, cash, table=FLAT, shares=(2400, 1600), **options):
+    holdings = {"A": shares[0], "B": shares[1], "cash": cash}
+    end = table.index[day]
+    return mtportfolio.orders(table, MIX, holdings=holdings, end=end, **SAVER, **options)
+
+
+def finds_deposit(orders):
+    return "deposit-found" in [notice.code for notice in orders.notices]
+
+
+def paid_in_and_gain():
+    summary = mtportfolio.open_journal("journal").summary
+    return pytest.approx((summary["paid_in"], summary["gain"]), abs=1e-6)
+
+
+@pytest.mark.parametrize(("day", "deposit"), [(3, 1500), (3, 25), (25, 100)])
+def test_a_small_deposit_that_was_not_stated_is_no_gain(scratch, day, deposit):
+    saver(2, 50)
+    found = saver(day, 50 + deposit)
+    assert finds_deposit(found)
+    assert found.summary["trades"] == []
+    assert paid_in_and_gain() == (deposit, 0)
+    assert mtportfolio.open_journal("journal").summary["paid_in_unstated"] == deposit
+
+
+def test_a_small_deposit_that_was_spent_at_once_is_no_gain(scratch):
+    saver(2, 0, fee_bps=0)
+    assert finds_deposit(saver(3, 0, shares=(2415, 1600), fee_bps=0))
+    assert paid_in_and_gain() == (1500, 0)
+
+
+def test_a_stated_deposit_makes_the_rest_income_unless_it_is_large(scratch):
+    saver(2, 0)
+    assert not finds_deposit(saver(3, 1500, deposit=0))
+    assert not finds_deposit(saver(3, 1500))  # A second run keeps what was stated.
+    assert paid_in_and_gain() == (0, 1500)
+    saver(3, 1500, deposit=1000)
+    assert paid_in_and_gain() == (1000, 500)
+    assert finds_deposit(saver(3, 50_000, deposit=0))
+    assert paid_in_and_gain() == (50_000, 0)
+
+
+@pytest.mark.parametrize("deposit", [0, 1500])
+def test_a_dividend_that_the_prices_showed_is_income_once(scratch, deposit):
+    adjusted = FLAT.assign(A=99.5)  # A pays 0.50 a share.
+    saver(2, 0)
+    for day in (3, 4, 5):
+        saver(day, 0, adjusted)
+    assert finds_deposit(saver(12, 1200 + deposit, adjusted)) == bool(deposit)
+    assert paid_in_and_gain() == (deposit, 0)
+    assert finds_deposit(saver(13, 2400 + deposit, adjusted))
+    assert paid_in_and_gain() == (deposit + 1200, 0)
+
+
+def test_interest_that_is_paid_monthly_is_income(scratch):
+    for day in (2, 10, 23):
+        saver(day, 10_000)
+    assert not finds_deposit(saver(24, 10_030))
+    assert paid_in_and_gain() == (0, 30)
+
+
+def test_a_fee_that_the_broker_did_not_charge_is_no_deposit(scratch):
+    saver(2, 0, shares=(2000, 2000), force=True)
+    assert not finds_deposit(saver(3, 100, shares=(2399, 1600)))
+    assert paid_in_and_gain() == (0, 0)
+
+
+@pytest.mark.parametrize("fee", [0, 0.01])
+def test_a_brokers_interest_is_set_against_that_of_the_backtest(scratch, fee):
+    options = SAVER | {"cash_rate": 0.04, "annual_fee": fee, "lag": 0, "fee_bps": 0}
+    options["cash"] = True
+    days = FLAT.index[2::5]
+    for day in days:
+        years = (day - days[0]).days / 365.25
+        charged = 1e5 * fee * years
+        holdings = {"A": 500, "cash": 50_000 * 1.04**years - charged}
+        mtportfolio.orders(
+            FLAT, "fixed-mix:A=0.5", holdings=holdings, end=day, trade_from=days[0], **options
+        )
+    gap = mtportfolio.open_journal("journal").gap
+    assert gap["costs_and_income"] == pytest.approx(-charged, abs=0.2)
+    assert gap.drop("costs_and_income").abs().max() < 0.2
+
+
+def test_the_weights_now_stand_beside_the_target_and_those_after_the_trades(scratch):
+    def allocation(cash, **options):
+        found = saver(2, cash, shares=(70, 20), fee_bps=0, **options)
+        figures = {key: list(one.values()) for key, one in found.summary["allocation"].items()}
+        [row] = [line for line in repr(found).splitlines() if line.startswith("B ")]
+        assert row.split()[1:] == [f"{weights[1]:.2%}" for weights in figures.values()]
+        return {key: pytest.approx(weights) for key, weights in figures.items()}
+
+    target = [0.6, 0.4]
+    bought = {"now": [0.7, 0.2], "target": target, "after": [0.7, 0.3]}
+    assert allocation(1000, buy_only=True) == bought
+    assert allocation(0, buy_only=True) == {"now": [7 / 9, 2 / 9], "target": target}
+    assert allocation(1000) == {"now": [0.7, 0.2], "target": target, "backtest": target}
+    assert allocation(1000, force=True, max_weight=0.55)["target"] == [0.55, 0.45]
+
+
 def test_a_revised_price_by_hand(scratch):
     def wrong_for_a_day(k, seen):
         return seen.replace(12, 11) if k == 4 else seen
