@@ -38,7 +38,7 @@ TESTS = {
     "tomli-w": ["test_dependencies.py"],
     "vectorbt": ["test_dependencies.py"],
     "xlrd": ["data_sources/test_shiller.py"],
-    "xlsxwriter": ["test_dependencies.py"],
+    "xlsxturbo": ["test_dependencies.py"],
     "yfinance": ["data_sources/test_yahoo.py", "data_sources/test_yahoo_faults.py"],
 }
 
