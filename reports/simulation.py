@@ -36,7 +36,7 @@ from mtportfolio.reports.sections.glossary import known_names
 from mtportfolio.reports.sections.inputs import how_to_repeat, trading_terms
 from mtportfolio.reports.text import numbers, phrases
 from mtportfolio.reports.text import simulation as words
-from mtportfolio.reports.text.fields import meanings
+from mtportfolio.reports.text.fields import GROWTH_OF_ONE, meanings
 from mtportfolio.reports.text.numbers import counted, marked
 from mtportfolio.reports.text.plans import NOMINAL, REAL
 from mtportfolio.reports.view import name_cell, wealth_axis
@@ -188,16 +188,20 @@ def _fan(view: _View, kind: str, label: str, is_real: bool) -> list[Block]:
     note = "The percentiles are found for each date separately, so no one path follows a line."
 
     table = fan[list(PERCENTILES)].rename(columns=_FAN_TITLES)
-    table.index = pd.Index([f"{year:.4g}" for year in years], name="Year")
+    table.index = pd.Index(years, name="Year")
     write = numbers.sum_of_money if in_money else numbers.wealth
     writers: Mapping[str, Writer] = dict.fromkeys(table, write)
     whole = frame_table("fan", "", table, writers)
+    every_row = [
+        [Cell(f"{year:.4g}", year), *cells]
+        for year, (_, *cells) in zip(years.tolist(), whole.rows, strict=True)
+    ]
     step = next(one for one in _YEARS_APART if years[-1] <= one * _FAN_ROWS)
     is_shown = (years % step == 0) | (years == years[-1])
-    rows = list(compress(whole.rows, is_shown))
+    rows = list(compress(every_row, is_shown))
     return [
         Chart("fan", f"{title} with {view.name(label)}", spec, note),
-        Table("fan", "", whole.columns, rows, all_rows=lambda: whole.rows),
+        Table("fan", "", whole.columns, rows, all_rows=lambda: every_row),
     ]
 
 
@@ -267,21 +271,24 @@ def _start_table(view: _View, label: str, measure: str) -> Table:
     # The benchmark has no edge, and a ruin leaves none.
     if measure == "edge" and (paths["edge"].isna().any() or not paths["edge"].any()):
         measure = "final_wealth"
-    table = paths[names].rename(columns={name: _PATH_COLUMNS[name][0] for name in names})
+    titles = {name: _PATH_COLUMNS[name][0] for name in names}
+    if "final_balance" in titles:
+        titles["final_wealth"] = GROWTH_OF_ONE
+    table = paths[names].rename(columns=titles)
     table.index = pd.Index(_starts(paths).astype(str), name="Start")
-    writers = dict(_PATH_COLUMNS.values())
+    writers = {title: _PATH_COLUMNS[name][1] for name, title in titles.items()}
     worst = table.iloc[np.argsort(paths[measure].to_numpy(), kind="stable")[:_WORST_SHOWN]]
     shown = frame_table("starts", "", worst, writers)
     is_cut = len(worst) < len(table)
     notes = [f"Edge is annual log growth over {view.summary['benchmark']}, in points."]
     if view.summary["options"]["flows"]:
         notes.append(
-            "It, final wealth and drawdown are per unit staked and before inflation, and go on "
+            "It, the growth of 1 and the drawdown leave out payments and inflation, and go on "
             "after the money ran out."
         )
     if is_cut:
         notes.append("The workbook has every start.")
-    order = _PATH_COLUMNS[measure][0].lower()
+    order = titles[measure].lower()
     return Table(
         "starts",
         f"The worst starts, by {order}" if is_cut else f"The starts, from the lowest {order}",

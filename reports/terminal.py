@@ -28,6 +28,7 @@ from mtportfolio.reports.text.phrases import (
     parameters,
     schedule,
     sentences,
+    size,
     slots_in,
 )
 from mtportfolio.reports.text.plans import plan_terms
@@ -87,10 +88,8 @@ def _terms(summary: RunSummary) -> str:
 
 def _heading(summary: MarketSummary) -> str:
     dates = f"{summary['start']} to {summary['end']}" if summary["start"] else "undated"
-    assets = counted(len(summary["assets"]), "asset")
-    tasks = counted(len(summary["tasks"]), "task")
     return note(
-        f"{summary['market']}: {assets}, {tasks}, {summary['periods']:,} periods ({dates}), "
+        f"{summary['market']}: {size(summary)}, {summary['periods']:,} periods ({dates}), "
         f"{summary['periods_per_year']:.4g} a year."
     )
 
@@ -220,11 +219,11 @@ def _compare(summary: ComparisonSummary) -> list[str]:
 
 def _sweep(summary: SweepSummary) -> list[str]:
     verdict = verdict_of([summary])
-    size = f"{counted(summary['cells'], 'cell')}, {summary['folds']} folds"
+    grid = f"{counted(summary['cells'], 'cell')}, {summary['folds']} folds"
     best = parameters(summary["hindsight_best"]["cell"])
     held = [[choice["from"], parameters(choice["cell"])] for choice in summary["selections"]]
     return [
-        "\n".join([note(f"{summary['strategy']}: {size}."), _heading(summary), _terms(summary)]),
+        "\n".join([note(f"{summary['strategy']}: {grid}."), _heading(summary), _terms(summary)]),
         strategy_table(summary, "After the first fold", (fields.FINAL, fields.CAGR, *_EVIDENCE)),
         table(["From", "Walk-forward held"], held, left=2),
         note(

@@ -13,17 +13,18 @@ from mtportfolio.reports.html.tables import strategy_table
 from mtportfolio.reports.html.thinning import Floats, within
 from mtportfolio.reports.text import fields
 from mtportfolio.reports.text.numbers import counted, per_unit, points, sum_of_money
-from mtportfolio.reports.text.phrases import joined, sentences
+from mtportfolio.reports.text.phrases import has_groups, joined, sentences
 from mtportfolio.reports.view import View
 from mtportfolio.storage.summaries import is_in_money
 
 _ROWS = 6_000  # In all the tables of assets on a page
 _NAMED = 3  # Assets at each end, in a sentence
 _CASH = "(cash)"
+_ROUNDING = 1e-7  # Weights that sum to 1 leave a trace of cash, which earns and costs less.
 _NOTE = (
-    "Gain is what a holding earned, and cost what trading or borrowing it took. Without “in "
-    "money”, each is per unit first staked, and the net figures add up to the final wealth "
-    "less 1."
+    "Gain is what a holding earned. Cost is what trading or borrowing it took, and its share of "
+    "any annual fee. Without “in money”, each is per unit first staked, and the net figures add "
+    "up to the final wealth less 1."
 )
 _MONEY_NOTE = (
     "In money they add up to the account's gain after costs. That depends on when the money came, "
@@ -91,7 +92,7 @@ def _table(
     """On the page it leaves out what never earned or cost anything, as cash seldom does."""
     columns = [Column(noun.title(), numeric=False), *map(Column, headings)]
     note = sentences(_NOTE, _MONEY_NOTE if "Net, in money" in headings else "")
-    held = [gain for gain in gains if any(gain.figures)] or gains[:1]
+    held = [gain for gain in gains if max(map(abs, gain.figures)) > _ROUNDING] or gains[:1]
     if len(held) > most or len(held) < len(gains) - 1:
         note += f" The CSV and the workbook have every {noun}."
     rows = _rows(headings, _abridged(held, noun, most))
@@ -103,7 +104,7 @@ def _extremes(name: str, assets: Sequence[_Gain], write: Writer) -> Text:
 
     def named(gains: Sequence[_Gain]) -> list[str]:
         written = [(gain.name, write(gain.figures[0])) for gain in gains[:_NAMED]]
-        return [f"{asset} ({text})" for asset, text in written if text != write(0)]
+        return [f"{asset} ({text})" for asset, text in written if text.strip("-0.")]
 
     best = named([gain for gain in assets if gain.figures[0] > 0])
     worst = named([gain for gain in reversed(assets) if gain.figures[0] < 0])
@@ -138,7 +139,7 @@ def _contributions(view: View, label: str) -> list[Block]:
         _extremes(name, assets, _writer(headings[0])),
         _table("contributions", f"Gains of {name}, by asset", headings, assets, "asset", most),
     ]
-    if len(view.summary["tasks"]) > 1 and not view.summary["turns"]:
+    if has_groups(view.summary):
         title = f"Gains of {name}, by group"
         groups = _by_group(view, gains)
         blocks.append(_table("group_contributions", title, headings, groups, "group", most))
@@ -148,7 +149,7 @@ def _contributions(view: View, label: str) -> list[Block]:
 def _edge_split(view: View) -> list[Block]:
     """The edge within and between groups, and how much of the gain one asset or group gave."""
     split = fields.applicable(view.summary, fields.SPLIT, view.rivals)
-    if not split:
+    if not (split and has_groups(view.summary)):
         title = "The largest sources of gain"
         return strategy_table(view, "attribution", title, fields.TOP_GAINS, view.portfolios)
     best = view.rivals[0]

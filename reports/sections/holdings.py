@@ -14,7 +14,7 @@ from mtportfolio.reports.html.thinning import Floats, means, spaced, stretches, 
 from mtportfolio.reports.sections.month_ends import month_ends
 from mtportfolio.reports.sections.years import YEAR
 from mtportfolio.reports.text.numbers import MISSING, counted, fine_percent, percent
-from mtportfolio.reports.text.phrases import sentences
+from mtportfolio.reports.text.phrases import has_groups, sentences
 from mtportfolio.reports.view import View
 from mtportfolio.storage.data import RunTables
 
@@ -84,10 +84,6 @@ def _map(view: View, name: str, title: str, weights: _Weights, noun: str, most: 
     return Chart(name, title, spec, note)
 
 
-def _has_groups(view: View) -> bool:
-    return len(view.summary["tasks"]) > 1 and not view.summary["turns"]
-
-
 def _tasks_shown(view: View) -> list[str]:
     tasks = list(view.summary["tasks"])
     room = _TASK_VIEWS * view.share / max(1, len(view.learners))
@@ -134,7 +130,7 @@ def _by_task(view: View, tables: RunTables, held: _Weights) -> list[Block]:
             charts.append(
                 _map(view, "slot_weights", f"{task}, by slot", own, "slot", _MAX_TASK_ROWS)
             )
-        if _has_groups(view):
+        if has_groups(view.summary):
             values = groups[task].values
             with np.errstate(invalid="ignore"):
                 own = groups[task]._replace(values=values / values.sum(axis=1, keepdims=True))
@@ -219,7 +215,7 @@ def _strategy(view: View, label: str, columns: int) -> list[Block]:
     assets = _map(view, "weights", f"{view.name(label)}, by asset", whole, "asset", _MAX_ROWS)
     blocks: list[Block] = [Row([assets, *_next(view, label)], lopsided=True)]
     blocks += [_year_ends(view, label), month_ends(view, label)]
-    if _has_groups(view):
+    if has_groups(view.summary):
         sums = [group.values.sum(axis=1) for group in _by_group(view, held).values()]
         groups = _Weights(np.column_stack(sums), list(view.summary["tasks"]), held.edges)
         title = f"{view.name(label)}, by group"

@@ -52,8 +52,7 @@ def trading_terms(summary: RunSummary) -> list[str]:
 
 def terms(summary: MarketSummary) -> list[str]:
     """The market and the conditions of a run, for the head of its page."""
-    size = f"{counted(len(summary['assets']), 'asset')}, {counted(len(summary['tasks']), 'task')}"
-    return [size, phrases.span(summary), *trading_terms(summary)]
+    return [phrases.size(summary), phrases.span(summary), *trading_terms(summary)]
 
 
 def _tasks(summary: MarketSummary) -> str:
@@ -86,7 +85,7 @@ def _facts(view: View) -> Facts:
         [
             ("Market", f"{summary['market']}, {counted(len(summary['assets']), 'asset')}"),
             ("Span", f"{phrases.span(summary)}; {summary['periods_per_year']:.4g} periods a year"),
-            ("Tasks", _tasks(summary)),
+            *([("Tasks", _tasks(summary))] if phrases.has_tasks(summary) else []),
             *_learning(view),
             ("Fee", f"{options['fee_bps']:g} bp of each purchase and sale, the first included"),
             ("Lag", f"{lag}. It is the periods between the last price seen and the trade"),
@@ -105,7 +104,9 @@ def _facts(view: View) -> Facts:
 
 
 def _folded(view: View) -> list[Block]:
-    groups = {"All": view.summary["assets"]} if view.summary["turns"] else view.summary["tasks"]
+    summary = view.summary
+    is_grouped = phrases.has_tasks(summary) and not summary["turns"]
+    groups = summary["tasks"] if is_grouped else {"All": summary["assets"]}
     assets = [(name, listing(own, _MAX_NAMES)) for name, own in groups.items()]
     blocks: list[Block] = [Facts(assets, "The assets")]
     parameters = [

@@ -182,6 +182,7 @@ def _final_wealth(entry: Entry) -> Number:
     return entry["final_wealth"] if entry.get("ruined") is None else 0.0
 
 
+GROWTH_OF_ONE = "Growth of 1"  # The heading of final wealth, where it stands beside a sum of money
 FINAL = Field("Final wealth", _final_wealth, wealth)
 NO_LAG = _NoLag(
     "No lag (idealised)",
@@ -440,7 +441,7 @@ AUDIT = (
 WHOLE_SHARES = (
     Field("Capital", lambda entry: entry.get("with_capital", {}).get("capital"), amount),
     Field("Final value", lambda entry: entry.get("with_capital", {}).get("final_value"), amount),
-    Field("Final wealth", lambda entry: entry.get("with_capital", {}).get("final_wealth"), wealth),
+    Field(GROWTH_OF_ONE, lambda entry: entry.get("with_capital", {}).get("final_wealth"), wealth),
     Field("Orders", lambda entry: entry.get("with_capital", {}).get("orders"), whole),
     Field("Fees", lambda entry: entry.get("with_capital", {}).get("fees"), amount),
 )

@@ -78,12 +78,6 @@ UNPAID = Field(
     "Unpaid is the withdrawals for which there was no money.",
 )
 BALANCE = (
-    Field("Opening balance", lambda entry: entry.get("opening_balance"), sum_of_money),
-    Field("Paid in", lambda entry: entry.get("paid_in") or None, sum_of_money),
-    Field("Paid out", lambda entry: entry.get("paid_out") or None, sum_of_money),
-    UNPAID,
-    Field("Gain", gain_of, sum_of_money, "Gain is what the investments earned after costs."),
-    Field("Annual fee paid", lambda entry: entry.get("annual_fee_in_money") or None, sum_of_money),
     FINAL_BALANCE,
     Field(
         "Real final balance",
@@ -91,6 +85,12 @@ BALANCE = (
         sum_of_money,
         "A real balance is in the money of the opening.",
     ),
+    Field("Opening balance", lambda entry: entry.get("opening_balance"), sum_of_money),
+    Field("Paid in", lambda entry: entry.get("paid_in") or None, sum_of_money),
+    Field("Paid out", lambda entry: entry.get("paid_out") or None, sum_of_money),
+    UNPAID,
+    Field("Gain", gain_of, sum_of_money, "Gain is what the investments earned after costs."),
+    Field("Annual fee paid", lambda entry: entry.get("annual_fee_in_money") or None, sum_of_money),
     Field(
         "Money-weighted return",
         lambda entry: entry.get("money_weighted_return"),

@@ -35,11 +35,32 @@ def is_lagged(entry: Identity) -> bool:
     return entry.get("lagged") is not False
 
 
+def has_tasks(summary: MarketSummary) -> bool:
+    """Whether the tasks mean anything: the user chose them, or a strategy or a limit uses them."""
+    options = summary["options"]
+    if not is_arbitrary(options["tasks"]) or "group_limits" in limits_in(options):
+        return True
+    entries = summary["strategies"]
+    if has_slots(entries) or any(entry["multitask"] for entry in entries.values()):
+        return True
+    # A fixed mix may give a weight to a group.
+    return any(name in summary["tasks"] for one in entries.values() for name in one["parameters"])
+
+
+def has_groups(summary: MarketSummary) -> bool:
+    """Whether there are several groups of assets that are worth showing."""
+    return has_tasks(summary) and len(summary["tasks"]) > 1 and not summary["turns"]
+
+
+def size(summary: MarketSummary) -> str:
+    """Such as "36 assets, 6 tasks"."""
+    assets = counted(len(summary["assets"]), "asset")
+    return f"{assets}, {counted(len(summary['tasks']), 'task')}" if has_tasks(summary) else assets
+
+
 def has_real_groups(summary: MarketSummary) -> bool:
     """Whether there are several groups of assets, and they were not made from names alone."""
-    if summary["turns"] or len(summary["tasks"]) < 2:
-        return False
-    return not is_arbitrary(summary["options"]["tasks"])
+    return has_groups(summary) and not is_arbitrary(summary["options"]["tasks"])
 
 
 def lag(options: StoredOptions, entries: Mapping[str, Identity]) -> str:

@@ -170,7 +170,9 @@ def _lasted(summary: SimulationSummary, name: str, row: Simulated) -> Answer:
         reasons += f", and on {rate_of_success(twin)} of resampled paths"
     if row["least_years_lasted"] is not None:
         soonest = tenths(row["least_years_lasted"])
-        reasons += f". One start ran out after {soonest} years, and none sooner"
+        failures = round((1 - share) * summary["paths"]["historical"])
+        first = "" if failures == 1 else "the soonest "
+        reasons += f". It ran out from {counted(failures, 'start')}, {first}after {soonest} years"
     return Answer(f"From {rate_of_success(share)} of starts.", f"{reasons}.")
 
 

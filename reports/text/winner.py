@@ -30,6 +30,7 @@ WHO = "Who won?"
 _NO_MONEY = "This run was saved without the benchmark's money, so run it again."
 _UNLIKE = "That says little of a book with so little net exposure."
 _MAX_NAMED = 3  # Strategies that tied
+_MAX_OVER_PATHS = 4  # Strategies whose means are given
 _SIDES = {1: "ahead of", 0: "level with", -1: "behind"}
 _RANK_RULES: dict[Basis, str] = {
     "growth": "Ranks follow the edge as it is printed, and equal edges share a rank.",
@@ -258,6 +259,16 @@ def _mean_result(verdict: Verdict[str], label: str, benchmark: str) -> str:
     return f"ended at {sum_of_money(score.final_balance)}"
 
 
+def _unpaid_in_failures(summary: SimulationSummary, verdict: Verdict[str], label: str) -> str:
+    """What a row left unpaid on the paths on which it ran out, which is far above its mean."""
+    row = simulated_rows(summary)[label]
+    lasted = row["success_rate" if summary["paths"]["historical"] else "resampled_success_rate"]
+    unpaid = verdict.scores[label].unpaid
+    if not (lasted and unpaid) or lasted == 1:
+        return ""
+    return f"Where it ran out, {label} left {sum_of_money(unpaid / (1 - lasted))} on average."
+
+
 def winner_over_paths(summary: SimulationSummary) -> Answer | None:
     """Who won over a simulation's paths, if there was a contest."""
     verdict = verdict_over_paths(summary)
@@ -265,7 +276,8 @@ def winner_over_paths(summary: SimulationSummary) -> Answer | None:
     rivals = verdict.rivals(benchmark)
     if not rivals or benchmark not in verdict.scores:
         return None
-    said = [f"{label} {_mean_result(verdict, label, benchmark)}" for label in rivals[:2]]
+    named = rivals[:_MAX_OVER_PATHS]
+    said = [f"{label} {_mean_result(verdict, label, benchmark)}" for label in named]
     has_ruin = verdict.scores[rivals[0]].ruined or verdict.scores[benchmark].ruined
     if verdict.basis == "growth" and not has_ruin:
         said[0] += f" over {_benchmark(summary)}"
@@ -277,6 +289,11 @@ def winner_over_paths(summary: SimulationSummary) -> Answer | None:
     if verdict.basis != "growth" and summary["options"].get("inflation") is not None:
         mean += " in the opening's money" if verdict.basis == "money" else " before inflation"
     reasons = f"{mean}, {joined(said)}."
+    if verdict.decided_by == "unpaid":
+        zeros = "Those means count 0 for each path that lasted."
+        reasons = sentences(reasons, zeros, _unpaid_in_failures(summary, verdict, rivals[0]))
+    if len(rivals) > len(named):
+        reasons += f" The table has {counted(len(rivals) - len(named), 'other')}."
     share = simulated_rows(summary)[rivals[0]]["share_won"]
     if share is not None and verdict.lead(rivals[0], benchmark) * (share - 0.5) < 0:
         often = rate_of_success(share) if share > 0.5 else f"only {rate_of_success(share)}"

@@ -92,7 +92,7 @@ def test_comparisons_and_sweeps_have_them_too():
 
 def test_a_losing_run_shows_its_best_and_worst_assets_and_its_groups():
     falling = prices(60, 60).mul(np.exp(-0.005 * np.arange(61)), axis=0)
-    result = mtportfolio.backtest(falling, "ucrp")
+    result = mtportfolio.backtest(falling, "it-eg")
     expected = net(result.contributions()).sort_values()
     shown = rows_of(result._data(), "contributions")
     assert expected.sum() < 0
