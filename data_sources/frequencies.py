@@ -1,7 +1,7 @@
 """Finding assets of a lower frequency than their market's, and putting all on their dates."""
 
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mtportfolio.data_sources.align import closing_dates
 from mtportfolio.errors import InputError, as_typed, listing
-from mtportfolio.market.market import VOLUME, Market, from_prices, price_levels
+from mtportfolio.market.market import FX, VOLUME, Market, from_prices, price_levels
 from mtportfolio.notices import notify
 
 Closes: TypeAlias = NDArray[np.intp]  # Rows of `Market.priced`
@@ -19,6 +19,19 @@ _SHORTEST_LIFE = 12  # Rows. The gaps of a shorter one may be suspensions.
 _FEWEST_STEPS = 3  # Rows to a price. The nearest frequencies are a month and a quarter.
 _LEEWAY = 0.25  # By which holidays and the calendar change a step, as a share of the usual one
 _MOSTLY = 0.9
+# A shorter spell of regular steps may be halts, or thin trading that is regular by chance.
+_SPELL_STEPS = 6
+_SPELL_ROWS = 60
+_LARGE_PART = 0.1  # Of an asset's life
+_BOTH_WAYS = 0.1  # The least share of falls among the moves of a price that is not like cash
+_ROUNDING = 1e-9
+
+
+class SlowSpell(NamedTuple):
+    """A large part of an asset's life, or all of it, with a lower frequency than the market's."""
+
+    closes: Closes  # Those with a new price
+    is_whole_life: bool
 
 
 def seldom_priced(market: Market) -> dict[str, Closes]:
@@ -46,6 +59,63 @@ def has_lower_frequency(closes: Closes) -> bool:
     usual = usual_step(closes)
     is_alike = np.abs(np.diff(closes) - usual) <= max(1, _LEEWAY * usual)
     return usual >= _FEWEST_STEPS and bool(is_alike.mean() >= _MOSTLY)
+
+
+def _any_by_block(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether each column has a flag in each block of rows. Any spell holds a whole block."""
+    size = _SPELL_ROWS // 2
+    blocks = len(flags) // size
+    return np.asarray(flags[: blocks * size].reshape(blocks, size, flags.shape[1]).any(axis=1))
+
+
+def _often_stale(market: Market) -> dict[str, Closes]:
+    """The closes with a new price, of each asset that goes long without two in a row.
+
+    Cash that is paid its interest now and then is left out, as it has no risk to understate.
+    """
+    growth = market.relatives.to_numpy()
+    if FX in market.panels:
+        rates = market.panels[FX]
+        growth = growth * rates[:-1] / rates[1:]
+    falls = growth < 1 - _ROUNDING
+    moves = falls | (growth > 1 + _ROUNDING)
+    is_sparse = _any_by_block(moves[:-1]) & ~_any_by_block(moves[:-1] & moves[1:])
+    return {
+        market.assets[j]: np.flatnonzero(moves[:, j]) + 1
+        for j in np.flatnonzero(is_sparse.any(axis=0))
+        if falls[:, j].sum() >= _BOTH_WAYS * moves[:, j].sum()
+    }
+
+
+def _slow_spell(closes: Closes) -> SlowSpell | None:
+    """The part of an asset's life in which these closes have a lower frequency, if it is large."""
+    breaks = np.flatnonzero(np.diff(closes) == 1) + 1
+    starts = np.r_[0, breaks]
+    stops = np.r_[breaks, len(closes)]
+    rows = closes[stops - 1] - closes[starts]
+    is_long = (stops - starts > _SPELL_STEPS) & (rows >= _SPELL_ROWS)
+    runs = [closes[starts[k] : stops[k]] for k in np.flatnonzero(is_long)]
+    # The steps into and out of a spell may be of any length.
+    slow = [run for run in runs if has_lower_frequency(run[1:-1])]
+    if not slow:
+        return None
+    if sum(run[-1] - run[0] for run in slow) < _LARGE_PART * (closes[-1] - closes[0]):
+        return None
+    if has_lower_frequency(closes):
+        return SlowSpell(closes, is_whole_life=True)
+    return SlowSpell(np.concatenate(slow), is_whole_life=False)
+
+
+def slow_spells(market: Market) -> dict[str, SlowSpell]:
+    """The assets of a lower frequency, whether their other rows are blank or repeat a price."""
+    spells = {}
+    for asset, closes in _often_stale(market).items():
+        if spell := _slow_spell(closes):
+            spells[asset] = spell
+    for asset, closes in seldom_priced(market).items():
+        if has_lower_frequency(closes):
+            spells[asset] = SlowSpell(closes, is_whole_life=True)
+    return spells
 
 
 def _shared_closes(slow: dict[str, Closes]) -> Closes:
@@ -77,8 +147,8 @@ def at_lowest_frequency(market: Market) -> Market:
     """
     option = as_typed("--lowest-frequency", True)
     every_date = closing_dates(market, option)
-    sparse = seldom_priced(market)
-    slow = {asset: closes for asset, closes in sparse.items() if has_lower_frequency(closes)}
+    spells = slow_spells(market)
+    slow = {asset: spell.closes for asset, spell in spells.items() if spell.is_whole_life}
     if not slow:
         notify("unused-option", "caution", f"No effect from {option}: no asset has a lower one.")
         return market

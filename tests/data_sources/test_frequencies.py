@@ -70,3 +70,47 @@ def test_a_months_volume_is_that_of_its_days(scratch):
 def test_two_lower_frequencies_are_refused():
     with pytest.raises(InputError, match="B and C"):
         mtportfolio.load(DAILY[["A"]], WEEKLY[["B"]], MONTHLY[["C"]], lowest_frequency=True)
+
+
+def slowed(rule, during, fill):
+    """The daily prices, where C has only each week's or month's last one during some rows."""
+    is_stale = np.zeros(len(DAYS), bool)
+    is_stale[during] = DAYS.to_period(rule).duplicated(keep="last")[during]
+    table = DAILY.assign(C=DAILY["C"].mask(is_stale))
+    return table.ffill() if fill else table
+
+
+@pytest.mark.parametrize("fill", [False, True])
+@pytest.mark.parametrize("during", [np.s_[:300], np.s_[200:400], np.s_[400:]], ids=str)
+@pytest.mark.parametrize("rule", ["W", "M"])
+def test_a_lower_frequency_in_a_large_part_of_a_life_stops_the_run(rule, during, fill):
+    with pytest.raises(InputError, match=r"C has .* from 202.* to 202.*start"):
+        mtportfolio.backtest(slowed(rule, during, fill), "ucrp")
+
+
+def test_the_dates_after_a_slow_spell_give_the_daily_result():
+    found = mtportfolio.backtest(slowed("W", np.s_[:300], False), "ucrp", start="2021-04-01")
+    expected = DAILY["2021-04-01":].pct_change().mean(axis=1).std()
+    assert found.returns["ucrp"].std() == pytest.approx(expected, rel=0.01)
+
+
+def test_weekly_prices_that_are_filled_forward_are_still_weekly():
+    filled = slowed("W", np.s_[:], fill=True)
+    with pytest.raises(InputError, match="--lowest-frequency"):
+        mtportfolio.backtest(filled, "ucrp")
+    returns = mtportfolio.load(filled, lowest_frequency=True).returns
+    np.testing.assert_allclose(returns, DAILY.resample("W").last().pct_change()[2:])
+
+
+def test_a_daily_exchange_rate_does_not_hide_weekly_prices():
+    money = {"currency": "USD", "currencies": {"B": "USD", "C": "EUR"}}
+    fx = (DAILY["A"] / 100).to_frame("EURUSD")
+    with pytest.raises(InputError, match="C has"):
+        mtportfolio.backtest(slowed("W", np.s_[:], True)[["B", "C"]], "ucrp", fx=fx, **money)
+
+
+def test_halts_and_monthly_interest_are_no_lower_frequency():
+    table = slowed("W", np.s_[100:140], fill=False)
+    table.iloc[np.r_[50:55, 200:290, 400:403], 1] = np.nan
+    table["Savings"] = 100 * 1.003 ** (12 * (DAYS.year - 2020) + DAYS.month)
+    assert mtportfolio.backtest(table, "ucrp").summary["periods"] == len(DAYS) - 1

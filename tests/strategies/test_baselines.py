@@ -134,12 +134,13 @@ def test_cap_weights_are_honest_and_say_when_their_table_is_late():
 
 def stale(table, kind):
     table, rows = table.copy(), np.arange(len(table))
-    still = {"dead": rows > 300, "weekly": rows % 5 > 0, "suspended": (rows > 280) & (rows < 400)}
+    is_traded = np.isin(rows % 20, [0, 2, 10, 13])
+    still = {"dead": rows > 300, "thin": ~is_traded, "suspended": (rows > 280) & (rows < 400)}
     table["A"] = table["A"].mask(still[kind]).ffill()
     return table
 
 
-@pytest.mark.parametrize("kind", ["dead", "weekly", "suspended"])
+@pytest.mark.parametrize("kind", ["dead", "thin", "suspended"])
 @pytest.mark.parametrize("name", ["inverse-volatility", "min-variance", "risk-parity", "momentum"])
 def test_a_stale_price_is_not_favoured(name, kind):
     # All the assets are alike, and fall, so that standing still would look both safe and strong.
