@@ -10,7 +10,7 @@ from mtportfolio.account.costs import costs_of, has_costs
 from mtportfolio.account.history import History, Money, RecordLevel, Settlements
 from mtportfolio.account.limits import Limits, limits_of, limits_set, without_limits
 from mtportfolio.account.margin import Margin, margin_of, refuse_unpriced_debt
-from mtportfolio.account.phases import BUILDING, INVESTED, NEW, WORKING
+from mtportfolio.account.phases import INVESTED, NEW
 from mtportfolio.account.step import Trade, open_books, step, trade_at_close
 from mtportfolio.account.targets import (
     NO_ORDER,
@@ -153,10 +153,8 @@ class Account:
 
     @property
     def heading_for(self) -> Array:
-        """The standing target while a trade to it is going on, and otherwise the holdings."""
-        if self.books.state["phase"][0] in (BUILDING, WORKING):
-            return self.books.target
-        return self.books.held
+        """The weights of a long-only account once what the volume has held back is traded."""
+        return np.asarray(np.maximum(self.held + self.books.remainder, 0.0))
 
     # A backtest
 
@@ -204,6 +202,7 @@ class Account:
             cost=log.cost,
             impact=log.impact,
             holding_cost=log.holding_cost,
+            unfilled=log.unfilled,
             events=log.events,
         )
         if self.margin is not None:
@@ -283,6 +282,9 @@ class Account:
         other = copy(self)
         books = other.books = Books(*(array.copy() for array in self.books))
         books.held[:] = held
+        # What is unfinished leads to the same weights, however much of it was really filled.
+        behind = np.where(books.remainder != 0, self.held - held, 0.0)[:-1]
+        books.remainder[:] += np.append(behind, -behind.sum())
         if self.value > 0:
             books.owed[:] *= value / self.value
         books.state["value"] = value

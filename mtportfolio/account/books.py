@@ -4,7 +4,8 @@ Every row of weights has an entry for each column of the view, with the cash las
 the weights go through these stages:
 
     held       What the account has, with any flow still in its cash.
-    pro rata   The same with the flow spread over the holdings. Limits measure trades from here.
+    pro rata   The same with the flow spread over the holdings, and the remainder of an earlier
+               trade made. Limits measure trades from here.
     wanted     The standing target as far as it can be bought today, or else the pro rata weights.
     aim        The wanted weights, brought within the limits on weights.
     goal       As far towards the aim as the other limits allow. The ledger trades to this.
@@ -64,10 +65,13 @@ class Books(NamedTuple):
     held: Array  # The weights that it holds
     target: Array  # The standing target, as `standing.py` describes it
     blocked: Array  # Whether each asset could not be traded to that target
+    remainder: Array  # The changes in weights that the volume has held back
     owed: Array  # Each asset's part of the flows that came while it had no price, in money
     claims: Array  # suspensions: what each provisional sale brought in, per unit staked
     pro_rata: Array  # Work space
     wanted: Array  # Work space
+    aim: Array  # Work space
+    status: Array  # Work space
 
 
 class Log(NamedTuple):
@@ -78,6 +82,7 @@ class Log(NamedTuple):
     cost: Array
     impact: Array
     holding_cost: Array
+    unfilled: Array
     events: Array
     weights: Array  # periods × columns, or no rows
     flows: Array
@@ -88,7 +93,7 @@ class Log(NamedTuple):
 
 def new_books(width: int, suspensions: int) -> Books:
     """The books of an account that is all in cash, and has had no order."""
-    held, target, owed, pro_rata, wanted = np.zeros((5, width))
+    held, target, remainder, owed, pro_rata, wanted, aim = np.zeros((7, width))
     held[-1] = 1
     state = np.zeros(1, STATE)
     state["kind"] = NO_TARGET
@@ -97,10 +102,13 @@ def new_books(width: int, suspensions: int) -> Books:
         held=held,
         target=target,
         blocked=np.zeros(width, bool),
+        remainder=remainder,
         owed=owed,
         claims=np.zeros(suspensions),
         pro_rata=pro_rata,
         wanted=wanted,
+        aim=aim,
+        status=np.zeros(width, np.int8),
     )
 
 
@@ -113,6 +121,7 @@ def new_log(periods: int, width: int, suspensions: int, with_weights: bool) -> L
         cost=cost,
         impact=impact,
         holding_cost=holding_cost,
+        unfilled=np.zeros(periods),
         events=np.zeros(periods, np.uint16),
         weights=np.empty((periods if with_weights else 0, width)),
         flows=flows,

@@ -17,3 +17,4 @@ MAX_LEVERAGE = 1 << 11
 
 MARGIN_CALL = 1 << 12  # Its gross exposure was too high, and was scaled down.
 RUINED = 1 << 13  # It lost all that it had, in the period that followed.
+FINISHING = 1 << 14  # It only went on with an earlier trade, as `finishing.py` describes.

@@ -61,6 +61,7 @@ class History:
         borrow: The fees on short positions in the same unit, if leverage is allowed.
         interest: The spread on debt, likewise.
         unpaid: In a period of ruin, the share of every gain, loss and cost that the lenders bore.
+        unfilled: The share of the book that waits for volume during each period.
         events: The bits of `account.events`.
         money: The balance, if there are flows.
         settlements: Those of suspended assets, if there were any.
@@ -79,6 +80,7 @@ class History:
     borrow: Array | None = None
     interest: Array | None = None
     unpaid: Array | None = None
+    unfilled: Array | None = None
     events: Array | None = None
     money: Money | None = None
     settlements: Settlements | None = None
@@ -97,6 +99,10 @@ class History:
         if self.borrow is None or self.weights is None:
             return False
         return bool(self.weights.min() < -SLACK)
+
+    def mean_unfilled(self, stop: int) -> float:
+        """The share of the book that waited for volume, on average before period `stop`."""
+        return 0.0 if self.unfilled is None else float(self.unfilled[:stop].mean())
 
     def ruined_in(self, stop: int | None = None) -> int | None:
         """The period in which the account lost everything, if it did before period `stop`."""
@@ -132,7 +138,7 @@ class History:
             return self
         later = replace(self, arrays=self.arrays.periods(first))
         costs = ("cost", "impact", "holding_cost", "borrow", "interest", "unpaid")
-        for name in ("growth", "turnover", "weights", "events", *costs):
+        for name in ("growth", "turnover", "weights", "unfilled", "events", *costs):
             rows = getattr(self, name)
             if rows is not None:
                 setattr(later, name, rows[first:])

@@ -49,6 +49,7 @@ class Limits(NamedTuple):
     held: Array  # The holdings, per unit of what is left after costs
     pro_rata: Array  # The pro rata weights, in the same unit
     aim: Array  # The target, within the weight limits
+    planned: Array  # The goal before the volume cut it
     goal: Array  # The weights to trade to
     large_only: Array  # The goal without its small trades
     filled: Array  # The holdings after a trade to the goal
@@ -73,11 +74,19 @@ def without_limits(view: MarketView) -> MarketView:
     return view.with_terms(view.rules.without_limits(), **dict.fromkeys(names))
 
 
+def with_limits_lifted(view: MarketView) -> MarketView:
+    """The view without any limit. Gross exposure may go as far as it can without a margin call."""
+    free = without_limits(view).with_terms(max_participation=None)
+    if view.trading.max_leverage is None:
+        return free
+    return free.with_terms(max_leverage=(1 - SLACK) / view.trading.maintenance_margin)
+
+
 def limits_of(view: MarketView) -> Limits:
     """The view's limits, for one account."""
     trading = view.trading
     width = len(view.arrays.columns)
-    held, pro_rata, aim, goal, large_only, filled = np.zeros((6, width))
+    held, pro_rata, aim, planned, goal, large_only, filled = np.zeros((7, width))
     return Limits(
         weights=weight_limits_of(view),
         band=trading.band or 0.0,
@@ -88,6 +97,7 @@ def limits_of(view: MarketView) -> Limits:
         held=held,
         pro_rata=pro_rata,
         aim=aim,
+        planned=planned,
         goal=goal,
         large_only=large_only,
         filled=filled,

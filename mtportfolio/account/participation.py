@@ -7,8 +7,10 @@ import numpy as np
 from mtportfolio.account.books import SLACK
 from mtportfolio.account.events import BREACH, MAX_PARTICIPATION
 from mtportfolio.compiler.jit import Array, inner_kernel
-from mtportfolio.view.arrays import ABSENT, TRADABLE
+from mtportfolio.view.arrays import ABSENT, FROZEN
 from mtportfolio.view.view import MarketView
+
+MOST_UNFILLED = 0.1  # With more of its book waiting on average, an account is not its strategy.
 
 
 def largest_trades(view: MarketView) -> Array:
@@ -17,6 +19,18 @@ def largest_trades(view: MarketView) -> Array:
     if share is None:
         return np.empty((0, len(view.arrays.columns)))
     return view.laid_out(view.liquidity.volume, view.arrays)[:-1] * share
+
+
+@inner_kernel
+def room_for(status: int, largest: float, value: float) -> float:
+    """The largest change in an asset's weight. The remainder of a frozen one has to wait."""
+    return 0.0 if status == FROZEN else largest / value
+
+
+@inner_kernel
+def is_too_large(status: int, change: float, room: float) -> bool:
+    """Whether a change in a weight must be cut to its room."""
+    return status != ABSENT and abs(change) > (SLACK if status == FROZEN else room)
 
 
 @inner_kernel
@@ -30,8 +44,8 @@ def keep_to_volume(held: Array, status: Array, largest: Array, value: float, goa
     invested = 0.0
     bought = 0.0
     for j in range(cash):
-        room = largest[j] / value
-        if status[j] == TRADABLE and abs(goal[j] - held[j]) > room:
+        room = room_for(status[j], largest[j], value)
+        if is_too_large(status[j], goal[j] - held[j], room):
             goal[j] = held[j] + math.copysign(room, goal[j] - held[j])
             events |= MAX_PARTICIPATION
         elif status[j] == ABSENT and held[j] > room + SLACK:

@@ -12,13 +12,14 @@ import numpy as np
 
 from mtportfolio.account import events as event
 from mtportfolio.account.books import Books
+from mtportfolio.account.finishing import leave_finished, note_remainder
 from mtportfolio.account.ledger import trade
 from mtportfolio.account.limits import Limits, plan_trade
 from mtportfolio.account.participation import keep_to_volume
 from mtportfolio.account.phases import in_first_purchase
 from mtportfolio.account.projection import is_outside
 from mtportfolio.account.turnover import turnover_between
-from mtportfolio.compiler.jit import Array, inner_kernel
+from mtportfolio.compiler.jit import Array, compact_kernel, inner_kernel
 from mtportfolio.view.arrays import FROZEN, TRADABLE, MarketArrays, any_frozen, copy_row
 
 _MAX_PLANS = 8  # Each round shrinks the error by about the rate of the costs.
@@ -33,27 +34,26 @@ class Fill(NamedTuple):
     turnover: float
     impact: float
     events: int
-    rebalanced: bool  # Whether it was a rebalance, and not only what had to be traded
+    rebalanced: bool  # Whether it went towards the target, beyond what had to be traded
 
 
-@inner_kernel
-def _unlimited_goal(wanted: Array, held: Array, status: Array, goal: Array) -> None:
-    """The wanted weights, scaled to fill what the frozen positions leave."""
+@compact_kernel
+def unlimited_goal(wanted: Array, held: Array, status: Array, goal: Array) -> None:
+    """The wanted weights, scaled to fill what the frozen positions leave. `goal` may be them."""
     free = 1.0
     total = 0.0
     for j in range(len(goal)):
-        goal[j] = 0.0
         if status[j] == FROZEN:
-            goal[j] = held[j]
             free -= held[j]
         elif status[j] == TRADABLE:
             total += wanted[j]
+    for j in range(len(goal)):
+        if status[j] == TRADABLE and total != 0:
+            goal[j] = wanted[j] * max(free, 0.0) / total
+        else:
+            goal[j] = held[j] if status[j] == FROZEN else 0.0
     if total == 0:
         goal[len(goal) - 1] = max(free, 0.0)
-        return
-    for j in range(len(goal)):
-        if status[j] == TRADABLE:
-            goal[j] = wanted[j] * max(free, 0.0) / total
 
 
 @inner_kernel
@@ -72,10 +72,8 @@ def _measure(books: Books, limits: Limits, kept: float) -> None:
 
 
 @inner_kernel
-def _plan(
-    books: Books, limits: Limits, status: Array, t: int, rebalancing: bool, kept: float
-) -> int:
-    """Write `limits.goal`, and return the events.
+def _plan(books: Books, limits: Limits, status: Array, rebalancing: bool, kept: float) -> int:
+    """Write `limits.goal` as it is before the volume cuts it, and return the events.
 
     Limits measure the trade from the pro rata weights, so they never hold a flow back. The volume
     is the exception, and limits all that is really traded.
@@ -87,10 +85,7 @@ def _plan(
         first = in_first_purchase(state.phase)
         events = plan_trade(limits, books.wanted, limits.pro_rata, status, allowance, first)
     else:
-        _unlimited_goal(books.wanted, limits.pro_rata, status, limits.goal)
-    if len(limits.largest_trades):
-        largest = limits.largest_trades[t]
-        events |= keep_to_volume(limits.held, status, largest, state.value * kept, limits.goal)
+        unlimited_goal(books.wanted, limits.pro_rata, status, limits.goal)
     return events
 
 
@@ -115,21 +110,28 @@ def plans_depend_on_costs(books: Books, limits: Limits, status: Array) -> bool:
 
 @inner_kernel
 def plan_and_trade(
-    books: Books, arrays: MarketArrays, limits: Limits, t: int, rebalancing: bool
+    books: Books, arrays: MarketArrays, limits: Limits, t: int, rebalancing: bool, finishing: bool
 ) -> tuple[Fill, float]:
     """Trade to the wanted weights, as far as the limits allow.
 
     Return the fill, and the turnover that counts against the budget.
     """
     status = arrays.status[t]
-    size = math.sqrt(books.state[0].value)
-    circular = plans_depend_on_costs(books, limits, status)
+    movable = leave_finished(books, status, books.status) if finishing else status
+    value = books.state[0].value
+    size = math.sqrt(value)
+    circular = plans_depend_on_costs(books, limits, movable)
     cost = traded = impact = assumed = 0.0
     events = 0
     for _ in range(_MAX_PLANS):
         assumed = cost
         _measure(books, limits, 1 - assumed)
-        events = _plan(books, limits, status, t, rebalancing, 1 - assumed)
+        events = _plan(books, limits, movable, rebalancing, 1 - assumed)
+        copy_row(limits.goal, limits.planned)
+        if len(limits.largest_trades):
+            largest = limits.largest_trades[t]
+            left = value * (1 - assumed)
+            events |= keep_to_volume(limits.held, status, largest, left, limits.goal)
         copy_row(status, limits.status)
         if circular:
             _freeze_untouched(limits)
@@ -140,8 +142,10 @@ def plan_and_trade(
         if not circular or abs(cost - assumed) < SAME_COST:
             break
     copy_row(limits.filled, books.held)
+    if len(limits.largest_trades):
+        note_remainder(books, limits.planned, limits.goal)
 
-    if rebalancing and is_outside(limits.weights, books.held):
+    if rebalancing and not finishing and is_outside(limits.weights, books.held):
         events |= event.BREACH
-    charged = turnover_between(limits.pro_rata, limits.goal) * (1 - assumed)
+    charged = turnover_between(limits.pro_rata, limits.planned) * (1 - assumed)
     return Fill(cost, traded, impact, events, rebalancing), charged

@@ -1,82 +1,117 @@
 """The trade itself: from the standing target, through the limits, to the ledger.
 
-A rebalance `is_due` if there is an order, or an earlier one can go on. Otherwise the account trades
-only what it must: a forced sale, or a flow in proportion to its holdings.
+What is `Due` at a close is a whole rebalance, or the end of an earlier one. Otherwise the account
+trades only what it must: a forced sale, or a flow in proportion to its holdings.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from mtportfolio.account import events as event
 from mtportfolio.account.books import SLACK, Books, Terms
+from mtportfolio.account.finishing import leave_finished, want_unblocked
 from mtportfolio.account.ledger import trade
 from mtportfolio.account.limits import Limits, within_band
-from mtportfolio.account.phases import BUILDING, NEW, holds_assets, is_cut_short, phase_after_trade
-from mtportfolio.account.planning import Fill, plan_and_trade
-from mtportfolio.account.projection import is_outside
-from mtportfolio.account.standing import keep_unspent_flow, note_blocked, note_idle_proceeds
+from mtportfolio.account.phases import BUILDING, NEW, holds_assets, phase_after_trade
+from mtportfolio.account.planning import Fill, plan_and_trade, unlimited_goal
+from mtportfolio.account.projection import is_outside, nearest
+from mtportfolio.account.standing import note_blocked, note_idle_proceeds
 from mtportfolio.account.targets import STATED
 from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.view.arrays import ABSENT, FROZEN, MarketArrays, copy_row
 
 
+class Due(NamedTuple):
+    """What is to be traded at a close, besides forced sales and flows."""
+
+    starts: bool  # A new rebalance, with a new allowance of turnover
+    whole: bool  # Every asset goes to the target: at such a rebalance, or at the opening.
+    unblocked: bool  # Only the assets that could not be traded do.
+    remainder: bool  # The pro rata weights include what the volume held back.
+
+
 @inner_kernel
-def trade_freely(books: Books, terms: Terms, arrays: MarketArrays, t: int, is_due: bool) -> Fill:
+def trade_freely(books: Books, terms: Terms, arrays: MarketArrays, t: int, due: Due) -> Fill:
     """The trade of an account without limits."""
     status = arrays.status[t]
     wanted = books.wanted
     events = 0
-    if not is_due:
-        _want_holdings(books, status)
-    elif terms.has_gaps and books.state[0].kind == STATED:
-        events = _want_target(books, status)
-    else:
+    if due.whole and not (terms.has_gaps and books.state[0].kind == STATED):
         wanted = books.target  # There is nothing to change in it, so it is not copied.
         events = event.REBALANCE
+    elif due.whole or due.unblocked:
+        events = _want_target(books, status)
+    if due.unblocked:
+        unlimited_goal(wanted, books.pro_rata, status, books.aim)
+    if not due.whole:
+        _want_holdings(books, status)
+    if due.unblocked:
+        want_unblocked(books, status, books.aim)
+        status = leave_finished(books, status, books.status)
+        events |= event.FINISHING
     cost, traded, impact = trade(books.held, wanted, status, arrays.fee, arrays.costs, t, 0, 1.0)
-    return Fill(cost, traded, impact, events, is_due)
+    return Fill(cost, traded, impact, events, due.whole or due.unblocked)
 
 
 @inner_kernel
 def trade_within_limits(
-    books: Books, arrays: MarketArrays, limits: Limits, t: int, is_due: bool, starts: bool
+    books: Books, arrays: MarketArrays, limits: Limits, t: int, due: Due
 ) -> Fill:
-    """The same under a mandate. A rebalance that `starts` here gets a new allowance of turnover."""
+    """The same under a mandate."""
     status = arrays.status[t]
     events = 0
-    waits = False
-    if is_due:
+    rebalancing = due.whole or due.unblocked
+    if rebalancing:
         events = _want_target(books, status)
-        set_allowance(books, limits, starts)
-        waits = band_applies(books, limits) and within_band(
-            limits, books.wanted, books.pro_rata, status
-        )
-    if waits or not is_due:
+        set_allowance(books, limits, due)
+    if due.unblocked:
+        nearest(limits.weights, books.wanted, books.pro_rata, status, books.aim)
+        _want_holdings(books, status)
+        want_unblocked(books, status, books.aim)
+    waits = (
+        rebalancing
+        and band_applies(books, limits)
+        and within_band(limits, books.wanted, books.pro_rata, status)
+    )
+    if waits or not rebalancing:
         _want_holdings(books, status)
 
     # Inside the band, the account still trades what it must to get back within its weight limits.
-    rebalancing = is_due
     if waits:
         events |= event.BAND
-        rebalancing = is_outside(limits.weights, books.pro_rata)
+        rebalancing = due.whole and is_outside(limits.weights, books.pro_rata)
 
-    fill, charged = plan_and_trade(books, arrays, limits, t, rebalancing)
+    finishing = is_finishing(due, rebalancing)
+    if finishing:
+        events |= event.REBALANCE | event.FINISHING
+        # This shares out the money of a forced sale, before what stays as it is gets frozen.
+        unlimited_goal(books.wanted, books.pro_rata, status, books.wanted)
+    fill, charged = plan_and_trade(books, arrays, limits, t, rebalancing, finishing)
     if rebalancing:
         charge_budget(books, charged)
-    return Fill(fill.cost, fill.turnover, fill.impact, events | fill.events, rebalancing)
+    events |= fill.events
+    return Fill(fill.cost, fill.turnover, fill.impact, events, rebalancing or due.remainder)
 
 
 @inner_kernel
-def note_outcome(books: Books, terms: Terms, status: Array, was_due: bool, fill: Fill) -> None:
+def is_finishing(due: Due, rebalancing: bool) -> bool:
+    """Whether the trade only goes on with an earlier one. A band may have put off what was due."""
+    return due.unblocked or (due.remainder and not rebalancing)
+
+
+@inner_kernel
+def note_outcome(books: Books, terms: Terms, status: Array, due: Due, fill: Fill) -> None:
     """Note what the trade has left undone, and move to the next phase."""
     state = books.state[0]
     cut_short = fill.events & event.MAX_PARTICIPATION != 0
-    if was_due:
+    if due.whole:
         state.limited_by = fill.events
-    elif cut_short:
-        keep_unspent_flow(books)
-    if terms.has_gaps and was_due:
-        note_blocked(books, status)
-    elif terms.has_gaps:
+    elif due.unblocked:
+        state.limited_by |= fill.events
+    if terms.has_gaps and (due.whole or due.unblocked):
+        note_blocked(books, status, due.whole)
+    elif terms.has_gaps and not cut_short:
         note_idle_proceeds(books, status)
     state.phase = phase_after_trade(books, fill.rebalanced, cut_short)
 
@@ -119,21 +154,19 @@ def _want_holdings(books: Books, status: Array) -> None:
 
 
 @inner_kernel
-def set_allowance(books: Books, limits: Limits, starts: bool) -> None:
+def set_allowance(books: Books, limits: Limits, due: Due) -> None:
     """A new rebalance may spend the budget since the last. One that goes on has what is left."""
     state = books.state[0]
-    if starts:
+    if due.starts:
         state.allowance_years = state.idle_years
 
-    # While a first purchase takes days, selling its winners would be a rebalance that is not due:
-    # either the band has not been tested, or the schedule has not come. Stated weights are the
-    # exception to the second, since the user asked to arrive at exactly those.
-    is_off_schedule = not starts and state.kind != STATED
-    if state.phase == BUILDING and (limits.band > 0 or is_off_schedule):
+    # The first purchase only buys, if it is made off the schedule or takes days under a band.
+    is_off_schedule = not due.starts and state.kind != STATED
+    if due.whole and state.phase == BUILDING and (limits.band > 0 or is_off_schedule):
         state.allowance = 0.0
     elif limits.max_turnover == np.inf:
         state.allowance = np.inf
-    elif starts:
+    elif due.starts:
         state.allowance = limits.max_turnover * state.idle_years
 
 
@@ -149,8 +182,9 @@ def charge_budget(books: Books, charged: float) -> None:
 
 @inner_kernel
 def band_applies(books: Books, limits: Limits) -> bool:
-    """Whether a band may put a rebalance off. It never stops a first purchase or a trade begun."""
+    """Whether a band may put a rebalance off. It never stops a first purchase."""
     phase = books.state[0].phase
-    if limits.band == 0 or is_cut_short(phase):
+    if limits.band == 0:
         return False
-    return phase != NEW or holds_assets(books.pro_rata)  # A real account may have some already.
+    # A real account may have some assets already.
+    return (phase != NEW and phase != BUILDING) or holds_assets(books.pro_rata)

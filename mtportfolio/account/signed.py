@@ -8,15 +8,18 @@ import math
 
 from mtportfolio.account import events as event
 from mtportfolio.account.books import SLACK, Books
+from mtportfolio.account.finishing import leave_finished, note_remainder
 from mtportfolio.account.ledger import trade
 from mtportfolio.account.limits import Limits
 from mtportfolio.account.margin import Margin, gross_exposure, is_margin_called
 from mtportfolio.account.phases import in_first_purchase
 from mtportfolio.account.planning import SAME_COST, UNTOUCHED, Fill, plans_depend_on_costs
 from mtportfolio.account.projection import is_outside
-from mtportfolio.account.rebalance import band_applies, charge_budget, set_allowance
+from mtportfolio.account.rebalance import Due, band_applies, charge_budget, is_finishing, set_allowance
 from mtportfolio.account.signed_limits import (
     balance_with_cash,
+    keep_from_borrowing,
+    keep_from_levering,
     keep_signed_to_volume,
     keep_to_leverage,
     keep_to_tradable,
@@ -26,10 +29,11 @@ from mtportfolio.account.signed_limits import (
 from mtportfolio.account.targets import STATED
 from mtportfolio.account.turnover import turnover_between
 from mtportfolio.compiler.jit import Array, compact_kernel
-from mtportfolio.view.arrays import ABSENT, TRADABLE, MarketArrays, copy_row
+from mtportfolio.view.arrays import ABSENT, TRADABLE, MarketArrays, clear_row, copy_row
 
 _MAX_PLANS = 40  # Each round shrinks the error by about the rate of the costs times the leverage.
 _BREACHED = 1e-6
+_ROOM_WORTH_FILLING = 0.01  # Less would take a tiny trade in every asset, so it waits.
 
 
 @compact_kernel
@@ -39,29 +43,59 @@ def trade_signed(
     limits: Limits,
     margin: Margin,
     t: int,
-    is_due: bool,
-    starts: bool,
+    due: Due,
     is_called: bool,
 ) -> Fill:
     """Trade as `trade_within_limits` does. A margin call comes before every limit."""
     status = arrays.status[t]
     events = 0
     balance_with_cash(books.pro_rata)
-    waits = False
-    if is_due:
+    rebalancing = due.whole or due.unblocked
+    if rebalancing:
         events |= _want_target(books, status)
-        set_allowance(books, limits, starts)
-        waits = band_applies(books, limits) and _is_within_band(books, limits, margin, status)
-    if waits or not is_due:
+        set_allowance(books, limits, due)
+    if due.unblocked:
+        _want_unblocked(books, limits, margin, status)
+    most = margin.max_leverage if due.whole else math.inf
+    waits = (
+        rebalancing and band_applies(books, limits) and _is_within_band(books, limits, most, status)
+    )
+    if waits or not rebalancing:
         keep_to_tradable(books.pro_rata, books.pro_rata, status, books.wanted)
 
-    rebalancing = is_due
     if waits:
         events |= event.BAND
-        rebalancing = _is_outside(limits, margin, books.pro_rata)
+        rebalancing = due.whole and _is_outside(limits, margin, books.pro_rata)
 
-    fill = _plan_and_trade(books, arrays, limits, margin, t, rebalancing, is_called)
-    return Fill(fill.cost, fill.turnover, fill.impact, events | fill.events, rebalancing)
+    finishing = is_finishing(due, rebalancing)
+    if finishing:
+        events |= event.REBALANCE | event.FINISHING
+    fill = _plan_and_trade(books, arrays, limits, margin, t, rebalancing, finishing, is_called)
+    events |= fill.events
+    return Fill(fill.cost, fill.turnover, fill.impact, events, rebalancing or due.remainder)
+
+
+@compact_kernel
+def _want_unblocked(books: Books, limits: Limits, margin: Margin, status: Array) -> None:
+    """Of the wanted target, keep only the assets that could not be traded. The cash funds them.
+
+    If those took the others' room under the gross limit, the others get what they now give up.
+    """
+    aim = books.aim
+    held = books.pro_rata
+    nearest_signed(limits.weights, margin.max_leverage, books.wanted, held, status, aim)
+    freed = others = lacking = 0.0
+    for j in range(len(status) - 1):
+        if status[j] == TRADABLE and books.blocked[j]:
+            freed += abs(held[j]) - abs(aim[j])
+        elif status[j] == TRADABLE:
+            others += abs(aim[j])
+            lacking += abs(aim[j]) - abs(held[j])
+    room = min(freed, lacking) if books.state[0].limited_by & event.MAX_LEVERAGE else 0.0
+    part = room / others if room > _ROOM_WORTH_FILLING else 0.0
+    for j in range(len(status)):
+        books.wanted[j] = aim[j] if books.blocked[j] else held[j] + part * aim[j]
+    keep_to_tradable(books.wanted, books.pro_rata, status, books.wanted)
 
 
 @compact_kernel
@@ -83,9 +117,9 @@ def _want_target(books: Books, status: Array) -> int:
 
 
 @compact_kernel
-def _is_within_band(books: Books, limits: Limits, margin: Margin, status: Array) -> bool:
+def _is_within_band(books: Books, limits: Limits, max_leverage: float, status: Array) -> bool:
     held = books.pro_rata
-    nearest_signed(limits.weights, margin.max_leverage, books.wanted, held, status, limits.aim)
+    nearest_signed(limits.weights, max_leverage, books.wanted, held, status, limits.aim)
     furthest = 0.0
     for j in range(len(held)):
         furthest = max(furthest, abs(limits.aim[j] - held[j]))
@@ -106,6 +140,7 @@ def _plan(
     status: Array,
     t: int,
     rebalancing: bool,
+    finishing: bool,
     kept: float,
 ) -> int:
     """Write `limits.goal`, per unit of what the costs leave, and return the events."""
@@ -117,15 +152,23 @@ def _plan(
 
     most = margin.max_leverage
     events = 0
+    movable = leave_finished(books, status, books.status) if finishing else status
     if rebalancing:
         first = in_first_purchase(state.phase)
         allowance = state.allowance / kept
-        events = plan_signed_trade(limits, most, books.wanted, status, allowance, first)
+        gross = math.inf if finishing else most
+        events = plan_signed_trade(limits, gross, books.wanted, movable, allowance, first)
     else:
         # A flow is spread at the weights that are held. Otherwise the cash pays the costs.
         has_flow = turnover_between(books.held, books.pro_rata) > 0
         wanted = books.pro_rata if has_flow else limits.pro_rata
-        keep_to_tradable(wanted, limits.held, status, limits.goal)
+        keep_to_tradable(wanted, limits.pro_rata, movable, limits.goal)
+    if finishing:
+        keep_from_levering(limits.held, most, limits.goal)
+        if books.target[len(status) - 1] >= -SLACK:
+            least_cash = min(books.pro_rata[len(status) - 1], 0.0)
+            keep_from_borrowing(limits.held, status, least_cash, limits.goal)
+    copy_row(limits.goal, limits.planned)
     if len(limits.largest_trades):
         largest = limits.largest_trades[t]
         value = state.value * kept
@@ -151,12 +194,13 @@ def _plan_and_trade(
     margin: Margin,
     t: int,
     rebalancing: bool,
+    finishing: bool,
     is_called: bool,
 ) -> Fill:
     """Plan for an assumed cost until the ledger agrees, as `planning.py` describes."""
     status = arrays.status[t]
     value = books.state[0].value
-    circular = not rebalancing or plans_depend_on_costs(books, limits, status)
+    circular = finishing or not rebalancing or plans_depend_on_costs(books, limits, status)
     for j in range(len(status)):
         limits.status[j] = TRADABLE  # The goal has allowed for what is not.
 
@@ -164,8 +208,8 @@ def _plan_and_trade(
     events = 0
     for _ in range(_MAX_PLANS):
         kept = 1 - cost
-        events = _plan(books, limits, margin, status, t, rebalancing, kept)
-        charged = turnover_between(limits.pro_rata, limits.goal) * kept
+        events = _plan(books, limits, margin, status, t, rebalancing, finishing, kept)
+        charged = turnover_between(limits.pro_rata, limits.planned) * kept
         # A withdrawal can bring on a call, if the positions cannot shrink with it.
         if is_called or is_margin_called(margin, limits.goal, status):
             events |= event.MARGIN_CALL
@@ -189,7 +233,12 @@ def _plan_and_trade(
         is_untouched = circular and abs(limits.goal[j] - limits.held[j]) < UNTOUCHED
         books.held[j] = books.held[j] / (1 - cost) if is_untouched else limits.filled[j]
     balance_with_cash(books.held)
+    if events & event.MARGIN_CALL:
+        clear_row(books.remainder)
+    else:
+        note_remainder(books, limits.planned, limits.goal)
     if rebalancing:
         charge_budget(books, charged)
+    if rebalancing and not finishing:
         events |= event.BREACH if _is_outside(limits, margin, books.held) else 0
     return Fill(cost, traded, impact, events, rebalancing)

@@ -13,6 +13,7 @@ from mtportfolio.account.books import SLACK
 from mtportfolio.account.limits import Limits
 from mtportfolio.account.margin import frozen_exposure, gross_exposure
 from mtportfolio.account.min_trade import skip_small_trades
+from mtportfolio.account.participation import is_too_large, room_for
 from mtportfolio.account.projection import WeightLimits, share_out
 from mtportfolio.account.turnover import affordable_part, turnover_between
 from mtportfolio.compiler.jit import Array, compact_kernel
@@ -215,6 +216,33 @@ def _cut_growing_positions(held: Array, excess: float, goal: Array) -> None:
 
 
 @compact_kernel
+def keep_from_levering(held: Array, max_leverage: float, goal: Array) -> None:
+    """Let positions grow only as far as the gross limit has room. Drift beyond it may stay."""
+    excess = gross_exposure(goal) - max(max_leverage, gross_exposure(held))
+    if excess > 0:
+        _cut_growing_positions(held, excess, goal)
+        balance_with_cash(goal)
+
+
+@compact_kernel
+def keep_from_borrowing(held: Array, status: Array, least_cash: float, goal: Array) -> None:
+    """Keep this much cash, by buying less of the longs, and then by selling them in proportion."""
+    cash = len(goal) - 1
+    for sells in (False, True):
+        total = 0.0
+        for j in range(cash):
+            if status[j] == TRADABLE:
+                total += max(goal[j] - (0.0 if sells else max(held[j], 0.0)), 0.0)
+        cut = min(max(least_cash - goal[cash], 0.0) / max(total, SLACK), 1.0)
+        for j in range(cash):
+            if status[j] == TRADABLE:
+                goal[j] -= cut * max(goal[j] - (0.0 if sells else max(held[j], 0.0)), 0.0)
+        balance_with_cash(goal)
+        if cut < 1:
+            return
+
+
+@compact_kernel
 def keep_signed_to_volume(
     held: Array, status: Array, largest: Array, value: float, max_leverage: float, goal: Array
 ) -> int:
@@ -228,9 +256,9 @@ def keep_signed_to_volume(
     planned = 0.0  # The change in net exposure
     possible = 0.0
     for j in range(len(goal) - 1):
-        room = largest[j] / value
+        room = room_for(status[j], largest[j], value)
         planned += goal[j] - held[j]
-        if status[j] == TRADABLE and abs(goal[j] - held[j]) > room:
+        if is_too_large(status[j], goal[j] - held[j], room):
             goal[j] = held[j] + math.copysign(room, goal[j] - held[j])
             events |= event.MAX_PARTICIPATION
         elif status[j] == ABSENT and abs(held[j]) > room + SLACK:

@@ -3,17 +3,16 @@
 Whatever keeps the account from it says when the trade goes on, without a new order:
 
     An asset had no price or no volume.   `blocked`      At the first close at which it has.
-    The volume was too small.             the phase      At the next close.
+    The volume was too small.             `remainder`    At the next close.
     The budget or the band held it back.  `limited_by`   At the next scheduled rebalance.
 
-If money that was to be spread over the holdings is left over, those holdings become the target.
+The first two are finished as `finishing.py` says. If a forced sale's money has only frozen holdings
+to go to, those holdings become the target.
 """
-
-import numpy as np
 
 from mtportfolio.account import events as event
 from mtportfolio.account.books import SLACK, Books
-from mtportfolio.account.phases import is_cut_short, phase_after_order
+from mtportfolio.account.phases import phase_after_order
 from mtportfolio.account.targets import REPLICA, STATED
 from mtportfolio.compiler.jit import Array, compact_kernel, inner_kernel
 from mtportfolio.view.arrays import ABSENT, FROZEN, TRADABLE, any_frozen, copy_row
@@ -35,30 +34,24 @@ def is_deferred(books: Books) -> bool:
 
 
 @inner_kernel
-def can_go_on(books: Books, status: Array, has_gaps: bool) -> bool:
-    """Whether the last trade can get further at this close, whatever the schedule."""
-    goes_on = is_cut_short(books.state[0].phase)
-    if has_gaps:
-        for j in range(len(status)):
-            goes_on |= books.blocked[j] & (status[j] == TRADABLE)
-    return goes_on
-
-
-@compact_kernel
-def keep_unspent_flow(books: Books) -> None:
-    """Let a flow that the volume cut short go on in proportion to the holdings."""
-    if not is_deferred(books):
-        copy_row(books.wanted, books.target)
-        books.state[0].allowance = np.inf  # The budget never holds a flow back.
+def is_unblocked(books: Books, status: Array) -> bool:
+    """Whether an asset that could not be traded to the target can be at this close."""
+    found = False
+    for j in range(len(status)):
+        found |= books.blocked[j] & (status[j] == TRADABLE)
+    return found
 
 
 @inner_kernel
-def note_blocked(books: Books, status: Array) -> None:
-    """After a rebalance, note the assets that are off their target as they could not be traded."""
+def note_blocked(books: Books, status: Array, is_whole: bool) -> None:
+    """Note the assets that are off their target as they could not be traded.
+
+    Only a whole rebalance adds to them.
+    """
     kind = books.state[0].kind
     for j in range(len(status)):
-        books.blocked[j] = False
-    if kind == REPLICA or not (kind == STATED or any_frozen(status)):
+        books.blocked[j] &= (not is_whole) & (status[j] != TRADABLE)
+    if not is_whole or kind == REPLICA or not (kind == STATED or any_frozen(status)):
         return
     total = 0.0
     for j in range(len(status)):

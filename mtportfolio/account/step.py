@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from mtportfolio.account import events as event
 from mtportfolio.account.books import Books, Log, Terms
+from mtportfolio.account.finishing import add_remainder, drift_remainder, unfilled_share
 from mtportfolio.account.flows import accept_flow, flow_due, forget_owed, move_money
 from mtportfolio.account.holding import carry_signed, pay_annual_fee
 from mtportfolio.account.ledger import drift
 from mtportfolio.account.limits import Limits
 from mtportfolio.account.margin import Margin, cannot_meet_call, is_margin_called, note_signs
-from mtportfolio.account.phases import NEW, phase_at_opening
-from mtportfolio.account.rebalance import note_outcome, trade_freely, trade_within_limits
+from mtportfolio.account.phases import BUILDING, NEW, holds_assets, is_cut_short, phase_at_opening
+from mtportfolio.account.rebalance import Due, note_outcome, trade_freely, trade_within_limits
 from mtportfolio.account.signed import trade_signed
-from mtportfolio.account.standing import can_go_on, is_deferred, take_order
+from mtportfolio.account.standing import is_deferred, is_unblocked, take_order
 from mtportfolio.account.suspensions import finance_sales, note_sales, settle_sales
 from mtportfolio.account.targets import NO_TARGET
 from mtportfolio.compiler.jit import Array, cached_kernel, compact_kernel, inner_kernel
@@ -68,7 +69,11 @@ def step(
     log.impact[t] = trade.impact
     log.flows[t] = trade.paid_in
     log.events[t] = trade.events
+    if limits is not None and is_cut_short(books.state[0].phase):
+        log.unfilled[t] = unfilled_share(books)
     _hold(books, terms, arrays, margin, log, t)
+    if limits is not None and is_cut_short(books.state[0].phase):
+        drift_remainder(books, arrays.relatives[t], _growth_of_weights(books, terms, log, t))
 
 
 @cached_kernel
@@ -97,7 +102,14 @@ def trade_at_close(
 
     # An order starts a rebalance, and so does the schedule if the last one was deferred.
     starts = ordered or (arrays.scheduled[t] and is_deferred(books))
-    is_due = starts or can_go_on(books, status, terms.has_gaps)
+    whole = starts or (state.phase == BUILDING and not holds_assets(books.held))
+    unblocked = not whole and terms.has_gaps and is_unblocked(books, status)
+    # A rebalance replaces the remainder, unless a band may put that rebalance off.
+    has_remainder = False
+    if limits is not None and is_cut_short(state.phase):
+        has_remainder = not whole or (limits.band > 0 and holds_assets(books.held))
+    due = Due(starts, whole, unblocked, has_remainder)
+    is_due = whole or unblocked or has_remainder
 
     is_called = False
     if margin is not None:
@@ -105,20 +117,22 @@ def trade_at_close(
         is_called = is_margin_called(margin, books.held, status)
 
     flow, paid_in, events = accept_flow(books, terms, arrays, t, flow)
-    money_moves = move_money(books, margin, status, flow, is_due)
+    money_moves = move_money(books, margin, status, flow, whole)
     if not (is_due or money_moves or is_called or (terms.has_gaps and _must_sell(books, status))):
         return Trade(0.0, 0.0, 0.0, paid_in, events)
 
-    needs_pro_rata = not is_due or limits is not None
+    needs_pro_rata = not whole or limits is not None
     if needs_pro_rata and not money_moves:
         copy_row(books.held, books.pro_rata)
+    if limits is not None and has_remainder:
+        add_remainder(books, limits.weights.caps)
     if limits is None:
-        fill = trade_freely(books, terms, arrays, t, is_due)
+        fill = trade_freely(books, terms, arrays, t, due)
     elif margin is not None and state.is_signed:
-        fill = trade_signed(books, arrays, limits, margin, t, is_due, starts, is_called)
+        fill = trade_signed(books, arrays, limits, margin, t, due, is_called)
     else:
-        fill = trade_within_limits(books, arrays, limits, t, is_due, starts)
-    note_outcome(books, terms, status, is_due, fill)
+        fill = trade_within_limits(books, arrays, limits, t, due)
+    note_outcome(books, terms, status, due, fill)
 
     share = state.value / (state.value - flow) if flow < 0 else 1.0
     state.value *= 1 - fill.cost
@@ -133,6 +147,7 @@ def open_books(books: Books, terms: Terms) -> None:
     clear_row(books.held)
     books.held[len(books.held) - 1] = 1.0
     clear_row(books.claims)
+    clear_row(books.remainder)
     forget_owed(books)
     state.phase = phase_at_opening(books)
     state.funded = terms.stake > 0
@@ -186,6 +201,14 @@ def _hold(
         log.closing[t] = invested * growth
     state.wealth = min(max(state.wealth * growth, _SMALLEST_TOTAL), _LARGEST_TOTAL)
     state.idle_years += terms.spans[t]
+
+
+@compact_kernel
+def _growth_of_weights(books: Books, terms: Terms, log: Log, t: int) -> float:
+    """What the weights were divided by in period t: its growth, but for what is paid pro rata."""
+    state = books.state[0]
+    growth: float = log.growth[t] / (1 - log.cost[t]) / terms.kept[t]
+    return growth * state.value / (state.value + state.settled)
 
 
 @compact_kernel

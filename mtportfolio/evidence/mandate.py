@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from mtportfolio.account.events import BREACH, MAX_LEVERAGE, REBALANCE, STRANDED
+from mtportfolio.account.events import BAND, BREACH, FINISHING, MAX_LEVERAGE, REBALANCE, STRANDED
 from mtportfolio.account.history import History
 from mtportfolio.account.limits import limits_set
 from mtportfolio.engine.by_group import holdings_by_group
@@ -32,15 +32,17 @@ def mandate_findings(history: History, scenario: Scenario, passive: bool) -> Fin
         limits = [limit for limit in limits if limit.event != MAX_LEVERAGE]
     if limits and history.events is not None and history.impact is not None:
         events = history.events[:periods]
+        # A close that only goes on with an earlier trade is not another rebalance.
+        rebalances = events[events & (FINISHING | BAND) != FINISHING]
 
         def count(bit: int) -> int:
-            return int(np.count_nonzero(events & bit))
+            return int(np.count_nonzero(rebalances & bit))
 
         figures["limits"] = Limits(
             rebalances=count(REBALANCE),
             bound={limit.key: count(limit.event) for limit in limits},
             left_in_cash=count(STRANDED),
-            breaches=count(BREACH),
+            breaches=int(np.count_nonzero(events & BREACH)),
         )
     return figures
 

@@ -23,7 +23,7 @@ def reasons_of(history: History, scheduled: Array) -> Array:
     periods = np.arange(len(events))
     flows = np.zeros(len(events)) if history.money is None else history.money.flows
     settled = np.zeros(0) if history.settlements is None else history.settlements.periods
-    rebalanced = events & (event.REBALANCE | event.BAND) == event.REBALANCE
+    rebalanced = events & (event.REBALANCE | event.BAND | event.FINISHING) == event.REBALANCE
     first_that_applies = {
         "ruin": periods - 1 == history.ruined_in(),
         "margin call": events & event.MARGIN_CALL != 0,
@@ -31,6 +31,7 @@ def reasons_of(history: History, scheduled: Array) -> Array:
         "rebalance": rebalanced & (events & event.DEPLETED == 0),
         "deposit": flows > 0,
         "withdrawal": flows < 0,
+        "unfinished trade": events & event.FINISHING != 0,
         "limit": events & _OF_WEIGHTS != 0,
         "settlement": np.isin(periods - 1, settled),
     }

@@ -18,6 +18,7 @@ REASONS = (
     "left membership",
     "margin call",
     "ruin",
+    "unfinished trade",
 )
 _ROUNDING = 1e-12  # Of the account
 

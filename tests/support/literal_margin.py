@@ -32,6 +32,20 @@ def within_limits(target, room, cap):
     return longs - shorts
 
 
+def finished(held, wanted, free, most, least_cash):
+    """The weights after an unfinished trade, which neither levers up nor starts to borrow."""
+    growth = np.maximum(np.abs(wanted) - np.abs(held), 0)
+    excess = np.abs(wanted).sum() - max(most, np.abs(held).sum())
+    if excess > 0:
+        wanted = wanted - np.sign(wanted) * growth * min(excess / growth.sum(), 1)
+    for kept in (np.maximum(held, 0), 0):
+        spare = np.maximum(wanted - kept, 0) * free
+        lacking = least_cash - (1 - wanted.sum())
+        if lacking > 0 and spare.any():
+            wanted = wanted - spare * min(lacking / spare.sum(), 1)
+    return wanted
+
+
 def account(prices, targets, options):
     """A row for each period, in money, and the money traded in each asset at its opening close.
 
@@ -52,6 +66,7 @@ def account(prices, targets, options):
     shares, cash, price = np.zeros(table.shape[1]), options["initial"], marks[first]
     target, waiting, claims, rows, trades = None, np.zeros(len(price), bool), {}, [], []
     sold_on = {}
+    was_scaled = False
     for t in range(first, len(table) - 1):
         day = prices.index[t]
         gone = missing >= DELIST_AFTER
@@ -67,8 +82,9 @@ def account(prices, targets, options):
             claims[j] = (shares[j] / before, price[j])  # The shares for each unit of the account
             sold_on[j] = day
 
-        is_due = day in targets.index or (waiting & free).any()
-        if day in targets.index:
+        is_due = day in targets.index
+        thawed = waiting & free
+        if is_due:
             target = targets.loc[day].to_numpy()
         is_called = np.abs(held).sum() > before / options["maintenance_margin"] and held[free].any()
         rates = 0.0
@@ -80,6 +96,20 @@ def account(prices, targets, options):
             room = most - np.abs(held[frozen]).sum() / left
             if is_due:
                 wanted = left * within_limits(target * free, room, options.get("max_weight"))
+            elif thawed.any():
+                cap = options.get("max_weight")
+                spread = np.where(frozen, held / worth, held / before)
+                aim = within_limits(target * free, most - np.abs(spread[frozen]).sum(), cap)
+                gaps = np.abs(aim) - np.abs(spread)
+                others = free & ~thawed
+                freed = min(-gaps[thawed].sum(), gaps[others].sum())
+                part = freed / np.abs(aim[others]).sum() if was_scaled and freed > 0.01 else 0
+                wanted = np.where(thawed, aim, spread + part * aim) * free
+                moves = np.abs(wanted - held / worth) > 1e-12
+                wanted = np.where(moves, within_limits(wanted * moves, np.inf, cap), held / left)
+                wanted = np.where(frozen, held / left, wanted)
+                least_cash = min(1 - spread.sum(), 0) if target.sum() <= 1 + 1e-9 else -np.inf
+                wanted = left * free * finished(held / left, wanted, free, most, least_cash)
             else:
                 wanted = held * free * (left / before if flow else 1.0)
             if is_called:
@@ -100,6 +130,10 @@ def account(prices, targets, options):
         if is_due:
             is_off = np.abs(positions / invested - target) > 1e-9
             waiting = (frozen & is_off) | (gone & (target != 0))
+            asked = np.abs(target[free]).sum() + np.abs(held[frozen]).sum() / invested
+            was_scaled = asked > most + 1e-9
+        else:
+            waiting = waiting & ~free
 
         years = (prices.index[t + 1] - day).days / 365.25
         borrow = years * lending @ np.maximum(-positions, 0)
