@@ -10,8 +10,6 @@ from mtportfolio.compiler.jit import Array, inner_kernel
 from mtportfolio.view.arrays import ABSENT, FROZEN
 from mtportfolio.view.view import MarketView
 
-MOST_UNFILLED = 0.1  # With more of its book waiting on average, an account is not its strategy.
-
 
 def largest_trades(view: MarketView) -> Array:
     """The most money that may be traded in each column before each period, or no rows."""

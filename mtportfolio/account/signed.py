@@ -15,7 +15,13 @@ from mtportfolio.account.margin import Margin, gross_exposure, is_margin_called
 from mtportfolio.account.phases import in_first_purchase
 from mtportfolio.account.planning import SAME_COST, UNTOUCHED, Fill, plans_depend_on_costs
 from mtportfolio.account.projection import is_outside
-from mtportfolio.account.rebalance import Due, band_applies, charge_budget, is_finishing, set_allowance
+from mtportfolio.account.rebalance import (
+    Due,
+    band_applies,
+    charge_budget,
+    is_finishing,
+    set_allowance,
+)
 from mtportfolio.account.signed_limits import (
     balance_with_cash,
     keep_from_borrowing,
@@ -165,8 +171,9 @@ def _plan(
         keep_to_tradable(wanted, limits.pro_rata, movable, limits.goal)
     if finishing:
         keep_from_levering(limits.held, most, limits.goal)
-        if books.target[len(status) - 1] >= -SLACK:
-            least_cash = min(books.pro_rata[len(status) - 1], 0.0)
+        cash = len(status) - 1
+        if books.target[cash] >= -SLACK:
+            least_cash = min(max(books.pro_rata[cash], books.held[cash]), 0.0)  # Fees may be owed.
             keep_from_borrowing(limits.held, status, least_cash, limits.goal)
     copy_row(limits.goal, limits.planned)
     if len(limits.largest_trades):

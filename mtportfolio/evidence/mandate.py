@@ -1,18 +1,21 @@
 """What a mandate did to a run: the impact paid, the limits that bound, and where the edge arose."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from mtportfolio.account.events import BAND, BREACH, FINISHING, MAX_LEVERAGE, REBALANCE, STRANDED
 from mtportfolio.account.history import History
 from mtportfolio.account.limits import limits_set
+from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.by_group import holdings_by_group
 from mtportfolio.engine.scenario import Scenario
-from mtportfolio.errors import listing
+from mtportfolio.errors import as_typed, listing
 from mtportfolio.notices import notify
-from mtportfolio.storage.summaries import Entry, Findings, Limits
+from mtportfolio.storage.summaries import MOST_UNFILLED, Entry, Findings, Limits
+from mtportfolio.view.arrays import TRADABLE
 
 _MAX_NAMED = 8  # Strategies in one notice
 
@@ -33,7 +36,8 @@ def mandate_findings(history: History, scenario: Scenario, passive: bool) -> Fin
     if limits and history.events is not None and history.impact is not None:
         events = history.events[:periods]
         # A close that only goes on with an earlier trade is not another rebalance.
-        rebalances = events[events & (FINISHING | BAND) != FINISHING]
+        goes_on = events & (FINISHING | BAND) == FINISHING
+        rebalances = events[(events & REBALANCE != 0) & ~goes_on]
 
         def count(bit: int) -> int:
             return int(np.count_nonzero(rebalances & bit))
@@ -70,6 +74,58 @@ def notify_of_limits(entries: dict[str, Entry]) -> None:
             f"{breached}."
         )
         notify("breach", "caution", text)
+
+
+def _trades_over_volume(history: History, weights: Array, scenario: Scenario) -> int:
+    """How many trades were larger than the asset's mean volume in a day, forced sales aside."""
+    logs = np.log(history.growth)
+    invested = (scenario.trading.aum or 0.0) * np.exp(logs.cumsum() - logs) * (1 - history.cost)
+    if history.money is not None:
+        invested = history.money.invested
+    columns = np.argsort(scenario.arrays.columns[:-1])
+    kept = scenario.view.kept[scenario.first :]
+    volume = scenario.liquidity.volume
+    count = 0
+    for t in np.flatnonzero(history.traded[: scenario.market.periods]):
+        trades = weights[t] * invested[t]
+        if t > 0:
+            relatives = scenario.arrays.relatives[t - 1, columns]
+            trades -= weights[t - 1] * invested[t - 1] * relatives * kept[t - 1]
+        is_chosen = scenario.arrays.status[t, columns] == TRADABLE
+        count += int(np.count_nonzero(is_chosen & (np.abs(trades) > volume[t])))
+    return count
+
+
+def notify_of_volume(
+    runs: Mapping[str, History], weights: Mapping[str, pd.DataFrame], scenario: Scenario
+) -> None:
+    """Say where an account was too large for the volume: in its trades, or under a cap its book."""
+    cap = as_typed("--max-participation")
+    if scenario.trading.max_participation is not None:
+        shares = {label: run.mean_unfilled(scenario.market.periods) for label, run in runs.items()}
+        over = [
+            f"{label} ({share:.0%})" for label, share in shares.items() if share > MOST_UNFILLED
+        ]
+        if over:
+            text = (
+                f"Under {cap}, much of the book was waiting for volume on an average day, so the "
+                f"figures are not those of the strategy's own weights: {listing(over, _MAX_NAMED)}."
+            )
+            notify("unfilled", "caution", text)
+    elif scenario.trading.minds_volume:
+        with np.errstate(over="ignore", invalid="ignore"):
+            counts = {
+                label: _trades_over_volume(run, weights[label].to_numpy(), scenario)
+                for label, run in runs.items()
+            }
+        over = [f"{label} ({count:,})" for label, count in counts.items() if count]
+        if over:
+            text = (
+                "Some trades were larger than a whole day's mean volume, where the square-root law "
+                f"of impact is not known to hold: {listing(over, _MAX_NAMED)}. {cap} spreads such "
+                "trades over days."
+            )
+            notify("over-volume", "caution", text)
 
 
 def edge_splits(runs: Sequence[History], benchmark: History, scenario: Scenario) -> list[Findings]:

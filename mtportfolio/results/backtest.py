@@ -244,9 +244,9 @@ class Result(Run[BacktestData]):
         """Every trade, with the `date` of its close, its `asset`, `value`, `cost` and `reason`.
 
         A sale's value is negative. Values and costs are in money if the run has an opening balance,
-        and otherwise per unit staked. The reason is "first purchase", "rebalance", "limit",
-        "deposit", "withdrawal", "reinvestment", "settlement", "delisted", "left membership",
-        "margin call" or "ruin".
+        and otherwise per unit staked. The reason is "first purchase", "rebalance",
+        "unfinished trade", "limit", "deposit", "withdrawal", "reinvestment", "settlement",
+        "delisted", "left membership", "margin call" or "ruin".
 
         Raises:
             InputError: For the index, which holds nothing, or a run that an earlier release saved.

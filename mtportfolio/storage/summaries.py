@@ -19,6 +19,13 @@ class Share(TypedDict):
     share: float
 
 
+# With more of its book waiting for volume on average, an account does not hold its strategy.
+MOST_UNFILLED = 0.1
+
+# What ends a capacity: the edge is gone, or the strategy's or the benchmark's book is unfilled.
+CapacityEnd = Literal["edge", "volume", "benchmark volume"]
+
+
 class Rerun(TypedDict):
     """A strategy's result on other terms."""
 
@@ -28,6 +35,7 @@ class Rerun(TypedDict):
     final_wealth: Number
     edge: Number
     edge_over_cash: NotRequired[Number]  # If leverage is allowed
+    unfilled: NotRequired[float]  # The mean share of the book that waited for volume, under a cap
 
 
 class AtSigma(TypedDict):
@@ -239,6 +247,8 @@ class Findings(TypedDict, total=False):
     by_aum: list[Rerun]
     impact_paid: Number
     capacity: Number
+    capacity_ended_by: CapacityEnd
+    capacity_over_cash_ended_by: CapacityEnd
     limits: Limits
     top_asset: Share | None
     top_group: Share | None

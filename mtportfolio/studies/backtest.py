@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from mtportfolio.account.history import History, RecordLevel
-from mtportfolio.account.limits import has_limits
 from mtportfolio.checks.table_timing import if_decided
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.metrics import Metrics, metrics_of
 from mtportfolio.engine.run import run_all
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, by_reporter
+from mtportfolio.errors import InputError
 from mtportfolio.evidence.balance import balance_of
 from mtportfolio.evidence.contributions import contributions, top_sources
 from mtportfolio.evidence.edges import add_evidence, sharing_gaps, sharing_pairs
 from mtportfolio.evidence.factors import add_factor_fits
-from mtportfolio.evidence.mandate import edge_splits, notify_of_limits
+from mtportfolio.evidence.mandate import edge_splits, notify_of_limits, notify_of_volume
 from mtportfolio.evidence.signals import signal_entries
 from mtportfolio.evidence.summary import entry_of, run_header, tables_of, task_wealth_in
 from mtportfolio.evidence.trading import market_tables
@@ -53,7 +53,7 @@ from mtportfolio.storage.verdict import (
 )
 from mtportfolio.strategies.adapters.tables import ignores_lag
 from mtportfolio.studies.cautions import account_notices, is_large, notices_of
-from mtportfolio.studies.sensitivity import Ending, Sensitivity
+from mtportfolio.studies.sensitivity import Capacity, Ending, Sensitivity
 from mtportfolio.studies.steps import stages_of, steps_between
 from mtportfolio.util.parallel import run_together
 
@@ -63,7 +63,11 @@ _THREADS = 4  # Each further run that is under way may hold a copy of the market
 _Crossing = Literal[
     "break_even_fee_bps", "capacity", "break_even_fee_over_cash_bps", "capacity_over_cash"
 ]
-_Search = Callable[[ConfiguredStrategy], float | None]
+_Search = Callable[[ConfiguredStrategy], Capacity | float | None]
+_ENDED_BY: dict[_Crossing, Literal["capacity_ended_by", "capacity_over_cash_ended_by"]] = {
+    "capacity": "capacity_ended_by",
+    "capacity_over_cash": "capacity_over_cash_ended_by",
+}
 
 
 class Parts(NamedTuple):
@@ -276,12 +280,23 @@ class Backtest:
             entry = self.entries[one.label]
             entry["other_lag"] = rerun
             for key in searches[one.label]:
-                entry[key] = found.get((one.label, key))
-        if has_limits(trading):
-            self._add_cost_of_limits([one for one in strategies if not one.strategy.passive])
+                crossing = found.get((one.label, key))
+                if isinstance(crossing, Capacity):
+                    crossing, entry[_ENDED_BY[key]] = crossing
+                entry[key] = crossing
+        self._add_cost_of_limits([one for one in strategies if self._has_limits_to_lift(one)])
+
+    def _has_limits_to_lift(self, configured: ConfiguredStrategy) -> bool:
+        """Every run with shorts has a limit on leverage, so that counts only if it bound."""
+        bound = self.entries[configured.label].get("limits", {}).get("bound", {})
+        return any(count > 0 or key != "max_leverage" for key, count in bound.items())
 
     def _add_cost_of_limits(self, strategies: Sequence[ConfiguredStrategy]) -> None:
-        free = self.sensitivity.endings(strategies, self.sensitivity.own._replace(limited=False))
+        terms = self.sensitivity.own._replace(limited=False)
+        try:
+            free = self.sensitivity.endings(strategies, terms)
+        except InputError:
+            return  # Without its limits an account would borrow, and no rate has been given.
         for configured, without in zip(strategies, free, strict=True):
             entry = self.entries[configured.label]
             own = Ending(entry["log_wealth"], is_ruined=entry.get("ruined") is not None)
@@ -327,7 +342,11 @@ class Backtest:
 
     def account_notices(self) -> list[Notice]:
         """What a reader should know about how the accounts fared."""
-        return account_notices(self.runs, self.scenario)
+        with collecting() as notices:
+            if self.scenario.trading.aum is not None:
+                weights = {label: tables.weights for label, tables in self.run_tables.items()}
+                notify_of_volume(self.runs, weights, self.scenario)
+        return [*account_notices(self.runs, self.scenario), *notices]
 
     def _leader(self) -> list[ConfiguredStrategy]:
         rivals = [

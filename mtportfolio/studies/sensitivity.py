@@ -8,13 +8,13 @@ import numpy as np
 
 from mtportfolio.account.account import has_mandate, replay
 from mtportfolio.account.history import History, RecordLevel
-from mtportfolio.account.limits import without_limits
+from mtportfolio.account.limits import with_limits_lifted
 from mtportfolio.engine.metrics import grown, sized
 from mtportfolio.engine.run import run_all, view_for
 from mtportfolio.engine.scenario import Scenario
 from mtportfolio.engine.strategy import ConfiguredStrategy, Trader
 from mtportfolio.options import MAX_AUM
-from mtportfolio.storage.summaries import Findings, Rerun
+from mtportfolio.storage.summaries import MOST_UNFILLED, CapacityEnd, Findings, Rerun
 from mtportfolio.studies.cautions import is_large
 
 FEES = (0.0, 5.0, 10.0, 25.0, 50.0)
@@ -43,6 +43,7 @@ class Ending(NamedTuple):
 
     log_wealth: float
     is_ruined: bool = False
+    unfilled: float = 0.0  # The mean share of its book that waited for volume
 
     @property
     def wealth(self) -> float:
@@ -53,6 +54,13 @@ class Ending(NamedTuple):
         """Annual log growth over another run."""
         gap = (self.log_wealth - other.log_wealth) / years
         return sized(gap, self.is_ruined or other.is_ruined)
+
+
+class Capacity(NamedTuple):
+    """The most money that a strategy could run, if there is a most, and what ends it there."""
+
+    aum: float | None
+    ended_by: CapacityEnd
 
 
 def _crossing(edge: Callable[[float], float], own: float, ladder: Sequence[float]) -> float | None:
@@ -111,7 +119,8 @@ class Sensitivity:
     def _ending(self, history: History) -> Ending:
         periods = self.scenario.market.periods
         log_wealth = float(np.log(history.growth[:periods]).sum())
-        return Ending(log_wealth, is_ruined=history.ruined_in(periods) is not None)
+        is_ruined = history.ruined_in(periods) is not None
+        return Ending(log_wealth, is_ruined, history.mean_unfilled(periods))
 
     def _on(self, terms: Conditions) -> Scenario:
         rules = self.scenario.rules.with_fees_raised(terms.fee_bps - self.own.fee_bps)
@@ -119,7 +128,7 @@ class Sensitivity:
         if terms.aum != self.own.aum:
             options |= {"aum": terms.aum, "initial": None}
         other = self.scenario.with_terms(rules, **options)
-        return other if terms.limited else other.with_view(without_limits(other.view))
+        return other if terms.limited else other.with_view(with_limits_lifted(other.view))
 
     def _repriced(
         self, configured: ConfiguredStrategy, terms: Conditions, other: Scenario
@@ -176,6 +185,8 @@ class Sensitivity:
                 rerun["edge_over_cash"] = ending.edge_over(self._cash, years)
             if terms.aum is not None:
                 rerun["aum"] = terms.aum
+            if self.scenario.trading.max_participation is not None:
+                rerun["unfilled"] = ending.unfilled
             reruns.append(rerun)
         return reruns
 
@@ -219,12 +230,35 @@ class Sensitivity:
             lambda fee: self._lead(configured, over_cash, fee_bps=fee), self.own.fee_bps, ladder
         )
 
-    def capacity(self, configured: ConfiguredStrategy, over_cash: bool = False) -> float | None:
-        """The AUM nearest the run's own at which the edge is gone. Impact is linear in its root."""
-        sizes = {math.sqrt(size): size for size in self._sizes((0.0, *SIZES, 1e3, 1e4, 1e6))}
-        root = _crossing(
-            lambda root: self._lead(configured, over_cash, aum=sizes.get(root, root**2)),
-            math.sqrt(self.own.aum or 1),
-            list(sizes),
-        )
+    def _last_size(self, margin: Callable[[float], float], most: float | None) -> float | None:
+        """The AUM nearest the run's own, up to `most`, at which a margin is gone.
+
+        The search is over its root, in which impact is linear.
+        """
+        most = MAX_AUM if most is None else most
+        own = min(self.own.aum or 1, most)
+        ladder = {min(size, most) for size in self._sizes((0.0, *SIZES, 1e3, 1e4, 1e6))}
+        sizes = {math.sqrt(size): size for size in sorted(ladder)}
+        root = _crossing(lambda root: margin(sizes.get(root, root**2)), math.sqrt(own), list(sizes))
         return None if root is None else root**2
+
+    def capacity(self, configured: ConfiguredStrategy, over_cash: bool = False) -> Capacity:
+        """The AUM at which the edge is gone, or beyond which a book cannot be got in place.
+
+        An edge there would be that of other holdings than the strategy's, or the benchmark's.
+        """
+        books = [configured] if over_cash else [configured, self.benchmark]
+
+        def unfilled(aum: float) -> list[float]:
+            return [one.unfilled for one in self.endings(books, self.own._replace(aum=aum))]
+
+        fillable = None
+        if self.scenario.trading.max_participation is not None:
+            fillable = self._last_size(lambda aum: MOST_UNFILLED - max(unfilled(aum)), None)
+        if fillable is not None:
+            fillable = max(fillable, 1.0)
+        aum = self._last_size(lambda aum: self._lead(configured, over_cash, aum=aum), fillable)
+        if aum is not None or fillable is None:
+            return Capacity(aum, "edge")
+        shares = unfilled(fillable)
+        return Capacity(fillable, "volume" if shares[0] == max(shares) else "benchmark volume")

@@ -8,9 +8,10 @@ from mtportfolio.reports.html.cells import figure_cell
 from mtportfolio.reports.html.tables import STRATEGY, strategy_table
 from mtportfolio.reports.text import fields
 from mtportfolio.reports.text.answers import Answer
+from mtportfolio.reports.text.capacity import UNFILLED, ends_of_capacity
 from mtportfolio.reports.text.leverage import Yardstick, is_about_cash, yardstick_of
-from mtportfolio.reports.text.numbers import money, points
-from mtportfolio.reports.text.phrases import sentences
+from mtportfolio.reports.text.numbers import money, percent, points
+from mtportfolio.reports.text.phrases import limits_in, sentences
 from mtportfolio.reports.view import View
 from mtportfolio.storage.summaries import Rerun
 
@@ -34,6 +35,8 @@ def answer(view: View) -> Answer | None:
     own = f"This run starts with {money(view.summary['options']['aum'])}."
     if found == 0:
         reasons = f"{best} had no edge over {over.name} at this size or any below it. {own}"
+        if "max_participation" in limits_in(view.summary["options"]):
+            reasons += " Sizes at which a book cannot be got in place do not count."
         return Answer("No size pays.", reasons)
     edge = f"{best}'s edge over {over.name}"
     doubt = "The edge itself could be luck." if over.gap.clear_sign <= 0 else ""
@@ -41,7 +44,13 @@ def answer(view: View) -> Answer | None:
         reasons = sentences(f"{edge} lasted at every size tried.", doubt, own)
         return Answer("No limit was found.", reasons)
     size = money(float(f"{found:.2g}"))
-    return Answer(f"Up to {size}.", sentences(f"At about that size {edge} is gone.", doubt, own))
+    end = {
+        "edge": f"At about that size {edge} is gone.",
+        "volume": f"Beyond that, {best} cannot get its book in place: {UNFILLED}.",
+        "benchmark volume": f"Beyond that, no edge can be measured, as {over.name} cannot get its "
+        f"book in place: {UNFILLED}.",
+    }
+    return Answer(f"Up to {size}.", sentences(end[over.capacity_ended_by], doubt, own))
 
 
 def _sizes(ladders: dict[str, list[Rerun]]) -> list[float]:
@@ -72,6 +81,21 @@ def _by_size(view: View, ladders: dict[str, list[Rerun]], over: Yardstick) -> Ta
     return Table("edge_by_aum", "Edge at each AUM, points a year", columns, rows, note)
 
 
+def _unfilled(view: View, ladders: dict[str, list[Rerun]]) -> list[Block]:
+    """How much of each book waited for volume at each size, under a limit on participation."""
+    if "unfilled" not in next(iter(ladders.values()))[0]:
+        return []
+    rows = [
+        [view.cell(label), *(figure_cell(rerun["unfilled"], percent) for rerun in reruns)]
+        for label, reruns in ladders.items()
+    ]
+    note = f"An edge is not the strategy's own, and a book is beyond its capacity, if {UNFILLED}."
+    columns = [STRATEGY, *(Column(money(size)) for size in _sizes(ladders))]
+    return [
+        Table("unfilled_by_aum", "Share of the book that waits for volume", columns, rows, note)
+    ]
+
+
 def capacity_table(view: View) -> list[Block]:
     """Each strategy's impact and capacity, under an AUM."""
     aum = view.summary["options"]["aum"]
@@ -90,6 +114,8 @@ def capacity(view: View) -> list[Block]:
     opening: list[Block] = [Text(_MODEL, "note")]
     if said := answer(view):
         opening.insert(0, Text(str(said), "lead"))
+    if ends := ends_of_capacity(view.summary, view.portfolios):
+        opening.append(Text(ends, "note"))
     entries = view.entries
     ladders = {
         label: entries[label]["by_aum"] for label in view.rivals if "by_aum" in entries[label]
@@ -98,4 +124,4 @@ def capacity(view: View) -> list[Block]:
         return [*opening, *capacity_table(view)]
     over = yardstick_of(view.summary, next(iter(ladders)))
     side_by_side = Row([_chart(view, ladders, aum, over), *capacity_table(view)])
-    return [*opening, side_by_side, _by_size(view, ladders, over)]
+    return [*opening, side_by_side, _by_size(view, ladders, over), *_unfilled(view, ladders)]

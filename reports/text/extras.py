@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mtportfolio.reports.text import factors, fields, leverage
 from mtportfolio.reports.text.borrowed import borrowing_note
+from mtportfolio.reports.text.capacity import ends_of_capacity
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.fields import Field
 from mtportfolio.reports.text.money import AFTER_DEPLETION, BALANCE, with_benchmark_row
@@ -88,7 +89,7 @@ def _capacity(summary: MarketSummary) -> str:
     entries = summary["strategies"]
     held = [label for label, entry in entries.items() if not entry.get("is_index")]
     columns = fields.applicable(summary, (fields.IMPACT, *fields.CAPACITIES), held)
-    text = fields.meanings(columns)
+    text = f"{fields.meanings(columns)} {ends_of_capacity(summary, held)}".rstrip()
     rivals = [label for label in held if label != summary["benchmark"]]
     doubtful = [label for label in rivals if _has_doubtful_capacity(summary, label)]
     if doubtful:
@@ -105,10 +106,10 @@ def _by_aum(summary: MarketSummary, verdict: Verdict[str]) -> str:
     sizes = [money(rerun["aum"]) for rerun in entries[labels[0]]["by_aum"]]
     over = leverage.yardstick_of(summary, labels[0])
     rows = [[label, *map(points, map(over.edge_in, entries[label]["by_aum"]))] for label in labels]
-    return _explained(
-        table(["Edge at an AUM of", *sizes], rows),
-        f"Edge is annual log growth over {over.name}, in points.",
-    )
+    note = f"Edge is annual log growth over {over.name}, in points."
+    if ends_of_capacity(summary, labels):
+        note += " Where a book cannot be got in place, it is not the strategy's own edge."
+    return _explained(table(["Edge at an AUM of", *sizes], rows), note)
 
 
 def _split(summary: MarketSummary, verdict: Verdict[str]) -> str:

@@ -410,8 +410,7 @@ def limits(summary: MarketSummary) -> list[Field]:
             "Wealth without",
             lambda entry: entry.get("limits", {}).get("wealth_without"),
             wealth,
-            "Wealth without is from a run with no limits on weights, turnover or the smallest "
-            "trade.",
+            "Wealth without is from a run with none of these limits.",
         ),
         Field(
             "Effect on growth",

@@ -17,7 +17,7 @@ from mtportfolio.reports.text.numbers import (
     whole,
 )
 from mtportfolio.reports.text.phrases import sentences, written
-from mtportfolio.storage.summaries import Entry, MarketSummary, Rerun, StoredOptions
+from mtportfolio.storage.summaries import CapacityEnd, Entry, MarketSummary, Rerun, StoredOptions
 from mtportfolio.storage.verdict import (
     Verdict,
     is_contender,
@@ -130,6 +130,7 @@ class Yardstick(NamedTuple):
     gap: Gap
     break_even: Crossing
     capacity: Crossing
+    capacity_ended_by: CapacityEnd
     edge_in: Callable[[Rerun], Number]
 
 
@@ -142,6 +143,7 @@ def yardstick_of(summary: MarketSummary, label: str) -> Yardstick:
             gap=edge_over_cash(entry),
             break_even=fields.BREAK_EVEN_OVER_CASH,
             capacity=fields.CAPACITY_OVER_CASH,
+            capacity_ended_by=entry.get("capacity_over_cash_ended_by", "edge"),
             edge_in=lambda rerun: rerun.get("edge_over_cash"),
         )
     return Yardstick(
@@ -149,6 +151,7 @@ def yardstick_of(summary: MarketSummary, label: str) -> Yardstick:
         gap=edge_of(entry),
         break_even=fields.BREAK_EVEN,
         capacity=fields.CAPACITY,
+        capacity_ended_by=entry.get("capacity_ended_by", "edge"),
         edge_in=lambda rerun: rerun["edge"],
     )
 

@@ -108,7 +108,8 @@ def account(prices, targets, options):
                 moves = np.abs(wanted - held / worth) > 1e-12
                 wanted = np.where(moves, within_limits(wanted * moves, np.inf, cap), held / left)
                 wanted = np.where(frozen, held / left, wanted)
-                least_cash = min(1 - spread.sum(), 0) if target.sum() <= 1 + 1e-9 else -np.inf
+                owed = min(spread.sum(), held.sum() / worth) - 1
+                least_cash = -max(owed, 0) if target.sum() <= 1 + 1e-9 else -np.inf
                 wanted = left * free * finished(held / left, wanted, free, most, least_cash)
             else:
                 wanted = held * free * (left / before if flow else 1.0)
