@@ -21,7 +21,8 @@ _MAX_NAME = 31
 _NOT_IN_NAME = re.compile(r"[\[\]:*?/\\'_-]")
 _MAX_WIDTH = 50  # Of a column, in letters
 _HEADING: ColumnFormat = {"bold": True, "wrap_text": True, "border_bottom": True}
-_OF_MONEY = ("Balance", "Contributions", "Money by year")  # A saver's workbook opens on these.
+# A saver's workbook opens on these.
+_OF_MONEY = ("Balance", "Contributions", "Money by year", "Money by asset")
 _UNITS = (
     "Numbers are at full precision. Percentages and points are fractions: 0.05 is 5% or 5 points."
 )

@@ -1,7 +1,10 @@
 """Every trade of a run, worked out from the tables that its folder holds."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mtportfolio.storage.data import MarketTables, RunTables, closes_of
 
@@ -23,10 +26,16 @@ REASONS = (
 _ROUNDING = 1e-12  # Of the account
 
 
-def trades_of(
-    tables: RunTables, market: MarketTables, opening: pd.Timestamp | str | None, stake: float
-) -> pd.DataFrame:
-    """A row for each purchase or sale, in the money of an account that opened with `stake`."""
+class Positions(NamedTuple):
+    """An account in money, with a row for each period."""
+
+    invested: NDArray[np.float64]  # Its value after the trade before the period
+    held: NDArray[np.float64]  # The part of that in each asset
+    closing: NDArray[np.float64]  # What those come to at the close, before its flow and its trades
+
+
+def positions_of(tables: RunTables, market: MarketTables, stake: float) -> Positions:
+    """The money in each asset, in an account that opened with `stake`."""
     periods = tables.periods
     if "invested" in periods:
         invested = periods["invested"].to_numpy()
@@ -34,15 +43,27 @@ def trades_of(
         logs = np.log(periods["growth"].to_numpy())
         invested = stake * np.exp(logs.cumsum() - logs) * (1 - periods["cost"].to_numpy())
     held = tables.weights.to_numpy() * invested[:, None]
-    carried = np.zeros(held.shape)
-    carried[1:] = (held * market.relatives.fillna(1).to_numpy())[:-1]
+    closing = held * market.relatives.fillna(1).to_numpy()
     if "kept" in periods:
-        carried[1:] *= periods["kept"].to_numpy()[:-1, None]
+        closing *= periods["kept"].to_numpy()[:, None]
+    if market.exits is not None:
+        places = (market.exits["period"].to_numpy() - 1, market.exits["asset"].to_numpy())
+        closing[places] *= np.where(closing[places] > 0, market.exits["recovered"], 1.0)
+    return Positions(invested, held, closing)
+
+
+def trades_of(
+    tables: RunTables, market: MarketTables, opening: pd.Timestamp | str | None, stake: float
+) -> pd.DataFrame:
+    """A row for each purchase or sale, in the money of an account that opened with `stake`."""
+    periods = tables.periods
+    invested, held, closing = positions_of(tables, market, stake)
+    carried = np.zeros(held.shape)
+    carried[1:] = closing[:-1]
 
     reasons = np.repeat(periods["reason"].to_numpy(np.int8)[:, None], held.shape[1], axis=1)
     if market.exits is not None:
         places = (market.exits["period"].to_numpy(), market.exits["asset"].to_numpy())
-        carried[places] *= np.where(carried[places] > 0, market.exits["recovered"], 1.0)
         forced = np.where(market.exits["delisted"], "delisted", "left membership")
         reasons[places] = pd.Index(REASONS).get_indexer(forced)
 

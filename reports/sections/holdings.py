@@ -214,7 +214,7 @@ def _strategy(view: View, label: str, columns: int) -> list[Block]:
         whole = _Weights(np.column_stack([held.values, cash]), [*held.names, _CASH], held.edges)
     assets = _map(view, "weights", f"{view.name(label)}, by asset", whole, "asset", _MAX_ROWS)
     blocks: list[Block] = [Row([assets, *_next(view, label)], lopsided=True)]
-    blocks += [_year_ends(view, label), month_ends(view, label)]
+    blocks += [_year_ends(view, label), *month_ends(view, label)]
     if has_groups(view.summary):
         sums = [group.values.sum(axis=1) for group in _by_group(view, held).values()]
         groups = _Weights(np.column_stack(sums), list(view.summary["tasks"]), held.edges)

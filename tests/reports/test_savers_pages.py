@@ -34,6 +34,19 @@ def test_groups_are_shown_only_if_they_were_chosen_or_used(strategy, options, ha
         assert not {"group", "groups", "group-1", "tasks"} & set(words(data).lower().split())
 
 
+@pytest.mark.parametrize("flows", ["100/monthly", None])
+def test_the_workbook_has_the_money_in_each_asset(tmp_path, flows):
+    days = pd.date_range("2020-12-31", periods=4, freq="ME")
+    table = pd.DataFrame({"B": 10.0, "A": [10.0, 11, 11, 12.1]}, days)
+    plan = {"initial": 1000, "flows": flows, "fee_bps": 0, "lag": 0, "cash": True}
+    result = mtportfolio.backtest(table, {"A": 0.6, "B": 0.3}, **plan)
+    sheet = pd.read_excel(result.save(tmp_path) / "tables.xlsx", "Money by asset")
+    paid = 100 if flows else 0
+    first, second = sheet[["A", "B", "(cash)", "(paid in or out)", "(balance)"]].to_numpy()[:2]
+    assert first == pytest.approx([660, 300, 100, paid, 1060 + paid])
+    assert second[:3] == pytest.approx((1060 + paid) * np.array([0.6, 0.3, 0.1]))
+
+
 def test_a_loss_that_is_written_as_zero_is_not_named():
     gains = [_Gain("A", [120.0]), _Gain("(cash)", [-1e-12])]
     assert numbers_in(_extremes("mix", gains, sum_of_money).text) == [120]

@@ -107,6 +107,7 @@ def test_the_workbook_has_a_sheet_for_each_table(kind, tmp_path):
     names = {block.name for block, _ in blocks_in(page.sections) if isinstance(block, Table)}
     sheets = openpyxl.load_workbook(tmp_path / "tables.xlsx", read_only=True).sheetnames
     sheets = [re.sub(r" \d of \d$", "", sheet) for sheet in sheets]
+    names |= {"money_by_asset"} if kind == "pension" else set()
     assert {sheet.lower().replace(" ", "_") for sheet in sheets} == names | {"weights", "about"}
     if kind != "hostile":  # One of its assets is named as a date.
         assert dates_as_text(tmp_path / "tables.xlsx") == []
