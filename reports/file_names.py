@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
@@ -24,9 +25,9 @@ _FOLDER = r"[^\s/\\'\"=,:#@(<]+[/\\]+"
 _START = r"(?<![^\s'\"=,:#@(])"  # Of a word, or of a value within one
 # The folders of a path that starts from a root or ends in a file's name. 60/40 is neither.
 _FOLDERS = re.compile(
-    rf"{_START}(?:{_ROOT}(?:{_FOLDER})+|(?:{_FOLDER})+(?=[^\s/\\]*{_EXTENSION}\b))"
+    rf"{_START}(?:{_ROOT}(?:{_FOLDER})+|(?:{_FOLDER})+(?=[^\s/\\=]*{_EXTENSION}\b))"
 )
-# What may stand around a path: a signal's name or `yahoo:@`, and hints or a strategy's name
+# What may stand around a path: a parameter's name or `yahoo:@`, and hints or a strategy's name
 _TYPED = re.compile(rf"(?:[^/\\]*[=@])?(.*?{_EXTENSION}(?=[#:]|$)|[^#]*)", re.DOTALL)
 _SURELY_A_PATH = re.compile(rf"{_ROOT}{_FOLDER}.*|.*{_EXTENSION}", re.DOTALL)
 # A compared market that has its folder's name before its own, and perhaps a span after it
@@ -77,16 +78,22 @@ def _given_paths(value: Any, key: str) -> Iterator[str]:
         value = {one.name: getattr(value, one.name) for one in fields(value)}
     if isinstance(value, Mapping):
         for name, part in value.items():
-            if not str(name).startswith("notice"):
-                yield from _given_paths([name, part], key if key in _MAY_BE_FOLDERS else name)
+            if str(name).startswith("notice"):
+                continue
+            yield from _given_paths(name, key="")  # A label may be a file, but B/P is no folder.
+            is_source = key in _MAY_BE_FOLDERS and isinstance(part, str)
+            yield from _given_paths(part, "sources" if is_source else name)
     elif isinstance(value, list | tuple):
         for part in value:
             yield from _given_paths(part, key)
+    elif _has_slash(value) and key == "command":
+        for before, word in pairwise(["", *shlex.split(value)]):
+            yield from _given_paths(word, "signals" if before == "--signal" else "")
     elif _has_slash(value):
-        for word in shlex.split(value) if key == "command" else [value]:
-            path = _TYPED.findall(word)[0]
-            if _has_slash(path) and (key in _MAY_BE_FOLDERS or _SURELY_A_PATH.fullmatch(path)):
-                yield path
+        source = value.partition("=")[2] if key == "signals" else value
+        path = _TYPED.findall(source)[0]
+        if _has_slash(path) and (key in _MAY_BE_FOLDERS or _SURELY_A_PATH.fullmatch(path)):
+            yield path
 
 
 def _names(paths: Iterable[str]) -> dict[str, str]:

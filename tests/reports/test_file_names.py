@@ -2,6 +2,7 @@
 
 import zipfile
 
+import pandas as pd
 import pytest
 from markets import cli, prices
 
@@ -62,3 +63,22 @@ def test_markets_of_one_name_are_known_by_their_assets(scratch, more):
         assert not any(file.parent.name in page for file in files)
         assert "prices (A, B and 2 more) #2" in page
     assert "on prices (XA and XB)" in (scratch / "one/report.html").read_text("utf-8")
+
+
+def test_signals_and_groups_keep_the_slashes_in_their_names(scratch):
+    table = prices(160, 6)
+    table.to_csv("prices.csv")
+    (scratch / "my secret").mkdir()
+    table.to_csv("my secret/book.csv")
+    (1 / table).to_csv("my secret/earnings.csv")
+    groups = pd.DataFrame({"asset": table.columns, "group": ["Oil/Gas", "Water/Gas"] * 3})
+    groups.to_csv("groups.csv", index=False)
+    words = ["--signal", "B/P=my secret/book.csv", "--signal", "E/P=my secret/earnings.csv"]
+    words += ["--tasks", "groups.csv", "-s", "ranked:signal=B/P", "--out", "run"]
+    assert cli("backtest", "prices.csv", *words).exit_code == 0
+    sheets = pd.read_excel("run/tables.xlsx", sheet_name=None)
+    assert list(sheets["Signals"]["Signal"]) == ["B/P", "E/P"]
+    assert list(sheets["Ic by group"]["Group"]) == ["Oil/Gas", "Water/Gas"]
+    page = (scratch / "run/report.html").read_text(encoding="utf-8")
+    assert "B/P=book.csv" in page
+    assert "secret" not in page[: page.index("<script>")]
