@@ -295,6 +295,13 @@ class Account:
             books.state["phase"] = NEW
         return other
 
+    def take_back_finishing(self, earlier: "Account") -> None:
+        """Have the trades still to finish that it had at an earlier close, at the same prices."""
+        self.books.held[:] = earlier.books.held
+        self.books.blocked[:] = earlier.books.blocked
+        self.books.remainder[:] = earlier.books.remainder
+        self.books.state["phase"] = earlier.books.state["phase"]
+
     def trade(self, order: Order | None, flow: float = 0.0) -> Trade:
         """Trade at the present close, and stay there. Nothing is recorded."""
         weights, kind = order or (self.books.target, NO_TARGET)

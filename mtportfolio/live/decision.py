@@ -85,8 +85,8 @@ class _ShowingRealHoldings(Account):
         return super().known_holdings()
 
 
-def _rebalanced_unforeseen(view: MarketView, events: Array) -> bool:
-    """Whether a price has just returned, and the backtest has rebalanced with it since.
+def _unforeseen_rebalances(view: MarketView, events: Array) -> Array:
+    """If a price has just returned, the events of the backtest's trades to its target since.
 
     Under a lag, the orders for those closes were listed while the asset could not be traded. So a
     real account has that trade still to make.
@@ -94,7 +94,7 @@ def _rebalanced_unforeseen(view: MarketView, events: Array) -> bool:
     priced = view.market.priced
     has_returned = (priced[-1] & ~priced[-2]).any()
     already_listed = events[view.market.periods : view.length - 1]
-    return bool(has_returned and (already_listed & event.REBALANCE).any())
+    return np.asarray(already_listed[has_returned & (already_listed & event.REBALANCE != 0)])
 
 
 def decide(scenario: Scenario, configured: ConfiguredStrategy, held: Array | None) -> Decision:
@@ -111,6 +111,8 @@ def decide(scenario: Scenario, configured: ConfiguredStrategy, held: Array | Non
     [targets] = targets_of(view, [configured], RecordLevel.WEIGHTS, overlays, open_account)
 
     account = Account(view, targets.kind, RecordLevel.WEIGHTS)
+    account.follow(targets, stop=view.market.periods)
+    at_last_price = account.at_close()
     account.follow(targets, stop=view.length - 1)
     arriving = account.at_close()
     account.follow(targets)
@@ -133,8 +135,15 @@ def decide(scenario: Scenario, configured: ConfiguredStrategy, held: Array | Non
         # Such a strategy states no target. It is followed by copying what its backtest holds.
         standing = Order(after, REPLICA)
         ordered = rebalances = scheduled
-    if held is not None and _rebalanced_unforeseen(view, account.log.events):
-        ordered = rebalances = True
+    elif targets.kind == REPLICA and events & event.FINISHING:
+        standing = Order(account.heading_for, REPLICA)
+    unforeseen = _unforeseen_rebalances(view, account.log.events)
+    if held is not None and len(unforeseen):
+        rebalances = True
+        if (unforeseen & event.FINISHING).all():
+            arriving.take_back_finishing(at_last_price)
+        else:
+            ordered = True
     is_asked = scheduled and not isinstance(configured.strategy, WeightsStrategy)
     return Decision(
         view=view,

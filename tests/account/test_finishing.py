@@ -175,3 +175,15 @@ def test_trades_larger_than_a_days_volume_are_counted():
     assert count > 9
     assert f"ucrp ({count})" in said(result, "over-volume")
     assert not said(mtportfolio.backtest(table, "ucrp", **options | {"aum": 100}), "over-volume")
+
+
+def test_lagged_orders_finish_only_the_asset_whose_price_has_returned():
+    table = dated(
+        {"A": [10.0] * 8 + [12], "B": [10.0] * 8 + [8], "C": [10.0] * 4 + [nan] * 4 + [10]}
+    )
+    rows = pd.DataFrame([[0.4, 0.4, 0], [0.4, 0.4, 0.2]], table.index[[0, 4]], table.columns)
+    holdings = {"A": 40, "B": 40, "cash": 200}
+    orders = mtportfolio.orders(
+        table, rows, holdings=holdings, fee_bps=0, cash=True, end=table.index[-1]
+    )
+    assert orders.trades["value"][lambda values: values != 0].to_dict() == {"C": 200}
