@@ -155,7 +155,10 @@ class KernelLower(lowering.Lower):
         signature = self.fndesc.calltypes[expr]
         if op is operator.pow and self.typeof(expr.rhs.name) == types.literal(2):
             base = self._cast(expr.lhs, resty)
-            return self._operate(operator.mul, resty(resty, resty), (base, base))
+            # numba finds the code of a product only once it has typed one of such numbers.
+            typing = self.context.typing_context
+            product = typing.resolve_function_type(operator.mul, (resty, resty), {})
+            return self._operate(operator.mul, product, (base, base))
         if op is operator.pow or not isinstance(signature.args[0], types.Number):
             return super().lower_binop(resty, expr, op)
         left, right = signature.args
