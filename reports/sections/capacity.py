@@ -8,8 +8,8 @@ from mtportfolio.reports.html.cells import figure_cell
 from mtportfolio.reports.html.tables import STRATEGY, strategy_table
 from mtportfolio.reports.text import fields
 from mtportfolio.reports.text.answers import Answer
-from mtportfolio.reports.text.capacity import UNFILLED, ends_of_capacity
-from mtportfolio.reports.text.leverage import Yardstick, is_about_cash, yardstick_of
+from mtportfolio.reports.text.capacity import UNFILLED, edges_by_size, ends_of_capacity, over_what
+from mtportfolio.reports.text.leverage import is_about_cash, yardstick_of
 from mtportfolio.reports.text.numbers import money, percent, points
 from mtportfolio.reports.text.phrases import limits_in, sentences
 from mtportfolio.reports.view import View
@@ -57,26 +57,27 @@ def _sizes(ladders: dict[str, list[Rerun]]) -> list[float]:
     return [rerun["aum"] for rerun in next(iter(ladders.values()))]
 
 
-def _chart(view: View, ladders: dict[str, list[Rerun]], aum: float, over: Yardstick) -> Chart:
+def _chart(view: View, ladders: dict[str, list[Rerun]], aum: float) -> Chart:
     sizes = _sizes(ladders)
     curves = []
-    for label, reruns in ladders.items():
-        edges = 100 * np.array(list(map(over.edge_in, reruns)), float)
+    for label in ladders:
+        edges = 100 * np.array(edges_by_size(view.summary, label), float)
         curves.append(view.line(label, sizes, edges, "+.1f", mode="lines+markers"))
     ticks = [money(size).replace(" ", "<br>") for size in sizes]
     x = style.axis("AUM", type="log", showgrid=False, tickangle=0, tickvals=sizes, ticktext=ticks)
     y = style.axis("Edge, points a year", rangemode="tozero", zerolinecolor=style.MUTED)
     spec = style.figure(curves, x, y, shapes=[style.rule(aum, upright=True)])
-    note = f"Each dot is the edge over {over.name} of a whole run. The upright line is this run."
+    over = over_what(view.summary, list(ladders))
+    note = f"Each dot is a whole run's edge {over}. The upright line is this run."
     return Chart("by_aum", "Edge against AUM", spec, note)
 
 
-def _by_size(view: View, ladders: dict[str, list[Rerun]], over: Yardstick) -> Table:
-    rows = [
-        [view.cell(label), *(figure_cell(over.edge_in(rerun), points) for rerun in reruns)]
-        for label, reruns in ladders.items()
-    ]
-    note = f"Edge is annual log growth over {over.name}."
+def _by_size(view: View, ladders: dict[str, list[Rerun]]) -> Table:
+    rows = []
+    for label in ladders:
+        edges = edges_by_size(view.summary, label)
+        rows.append([view.cell(label), *(figure_cell(edge, points) for edge in edges)])
+    note = f"Edge is annual log growth {over_what(view.summary, list(ladders))}."
     columns = [STRATEGY, *(Column(money(size)) for size in _sizes(ladders))]
     return Table("edge_by_aum", "Edge at each AUM, points a year", columns, rows, note)
 
@@ -122,6 +123,5 @@ def capacity(view: View) -> list[Block]:
     }
     if not ladders:
         return [*opening, *capacity_table(view)]
-    over = yardstick_of(view.summary, next(iter(ladders)))
-    side_by_side = Row([_chart(view, ladders, aum, over), *capacity_table(view)])
-    return [*opening, side_by_side, _by_size(view, ladders, over), *_unfilled(view, ladders)]
+    side_by_side = Row([_chart(view, ladders, aum), *capacity_table(view)])
+    return [*opening, side_by_side, _by_size(view, ladders), *_unfilled(view, ladders)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mtportfolio.reports.text import factors, fields, leverage
 from mtportfolio.reports.text.borrowed import borrowing_note
-from mtportfolio.reports.text.capacity import ends_of_capacity
+from mtportfolio.reports.text.capacity import edges_by_size, ends_of_capacity, over_what
 from mtportfolio.reports.text.console import note, table
 from mtportfolio.reports.text.fields import Field
 from mtportfolio.reports.text.money import AFTER_DEPLETION, BALANCE, with_benchmark_row
@@ -104,9 +104,8 @@ def _by_aum(summary: MarketSummary, verdict: Verdict[str]) -> str:
     if not labels:
         return ""
     sizes = [money(rerun["aum"]) for rerun in entries[labels[0]]["by_aum"]]
-    over = leverage.yardstick_of(summary, labels[0])
-    rows = [[label, *map(points, map(over.edge_in, entries[label]["by_aum"]))] for label in labels]
-    note = f"Edge is annual log growth over {over.name}, in points."
+    rows = [[label, *map(points, edges_by_size(summary, label))] for label in labels]
+    note = f"Edge is annual log growth {over_what(summary, labels)}, in points."
     if ends_of_capacity(summary, labels):
         note += " Where a book cannot be got in place, it is not the strategy's own edge."
     return _explained(table(["Edge at an AUM of", *sizes], rows), note)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from markets import GROUPS, cli, dated, prices, said
+from markets import GROUPS, cli, dated, prices, said, volumes
 from report_runs import words
 
 import mtportfolio
@@ -253,3 +253,14 @@ def test_the_workbook_has_both_ends_of_the_interval_over_cash(tmp_path):
     sheet = pd.read_excel(result.save(tmp_path / "run") / "tables.xlsx", "Exposure")
     ends = sheet.loc[0, ["95% interval, low", "95% interval, high"]].tolist()
     assert ends == pytest.approx([entry["edge_over_cash_low"], entry["edge_over_cash_high"]])
+
+
+def test_each_book_has_its_own_yardstick_at_every_size(tmp_path):
+    table = prices(volatility=0.01) * np.exp(0.005 * np.arange(81))[:, None]
+    books = {"long": "ucrp", "neutral": "fixed-mix:A=0.5,B=-0.5"}
+    result = mtportfolio.backtest(table, books, aum=1e5, volume=volumes(table), **LEVERED)
+    workbook = pd.read_excel(result.save(tmp_path / "run") / "tables.xlsx", None, index_col=0)
+    [shown] = [sheet["100,000"] for sheet in workbook.values() if "100,000" in sheet]
+    entries = result.summary["strategies"]
+    assert shown["long"] == pytest.approx(entries["long"]["edge"])
+    assert shown["neutral"] == pytest.approx(entries["neutral"]["edge_over_cash"])
