@@ -6,8 +6,8 @@ import numpy as np
 
 from mtportfolio.account.books import SLACK
 from mtportfolio.account.events import BREACH, MAX_PARTICIPATION
-from mtportfolio.compiler.jit import Array, inner_kernel
-from mtportfolio.view.arrays import ABSENT, FROZEN
+from mtportfolio.compiler.jit import Array, compact_kernel, inner_kernel
+from mtportfolio.view.arrays import ABSENT, FROZEN, TRADABLE
 from mtportfolio.view.view import MarketView
 
 
@@ -31,11 +31,28 @@ def is_too_large(status: int, change: float, room: float) -> bool:
     return status != ABSENT and abs(change) > (SLACK if status == FROZEN else room)
 
 
+@compact_kernel
+def _sell_more(
+    held: Array, status: Array, largest: Array, value: float, needed: float, goal: Array
+) -> bool:
+    """Raise this much more from the assets that have room for it. Return whether they have."""
+    spare = 0.0
+    for j in range(len(held) - 1):
+        if status[j] == TRADABLE:
+            spare += goal[j] - max(held[j] - largest[j] / value, 0.0)
+    part = min(needed / max(spare, SLACK), 1.0)
+    for j in range(len(held) - 1):
+        if status[j] == TRADABLE:
+            goal[j] -= part * (goal[j] - max(held[j] - largest[j] / value, 0.0))
+    return needed <= spare + SLACK
+
+
 @inner_kernel
 def keep_to_volume(held: Array, status: Array, largest: Array, value: float, goal: Array) -> int:
     """Cut each trade in `goal` to the largest allowed, and return the events.
 
-    Money that cannot be spent waits in cash, and purchases that cannot be funded shrink.
+    Money that cannot be spent waits in cash, and purchases that cannot be funded shrink. A
+    withdrawal cannot wait, so the assets with room stand in for those without.
     """
     cash = len(held) - 1
     events = 0
@@ -58,7 +75,9 @@ def keep_to_volume(held: Array, status: Array, largest: Array, value: float, goa
         cut = min(shortfall / bought, 1.0)
         for j in range(cash):
             goal[j] -= cut * max(goal[j] - held[j], 0.0)
-    if shortfall > bought + SLACK and held[cash] < 0:
-        events |= BREACH  # Nor can a withdrawal.
+    unfunded = shortfall - bought
+    if unfunded > SLACK and held[cash] < 0:
+        is_raised = _sell_more(held, status, largest, value, unfunded, goal)
+        events |= 0 if is_raised else BREACH
     goal[cash] = max(-shortfall, 0.0)
     return events

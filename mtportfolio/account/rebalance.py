@@ -13,12 +13,18 @@ from mtportfolio.account.books import SLACK, Books, Terms
 from mtportfolio.account.finishing import leave_finished, want_unblocked
 from mtportfolio.account.ledger import trade
 from mtportfolio.account.limits import Limits, within_band
-from mtportfolio.account.phases import BUILDING, NEW, holds_assets, phase_after_trade
+from mtportfolio.account.phases import (
+    BUILDING,
+    NEW,
+    holds_assets,
+    in_first_purchase,
+    phase_after_trade,
+)
 from mtportfolio.account.planning import Fill, plan_and_trade, unlimited_goal
 from mtportfolio.account.projection import is_outside, nearest
 from mtportfolio.account.standing import note_blocked, note_idle_proceeds
 from mtportfolio.account.targets import STATED
-from mtportfolio.compiler.jit import Array, inner_kernel
+from mtportfolio.compiler.jit import Array, compact_kernel, inner_kernel
 from mtportfolio.view.arrays import ABSENT, FROZEN, MarketArrays, copy_row
 
 
@@ -153,6 +159,20 @@ def _want_holdings(books: Books, status: Array) -> None:
             wanted[j] = 0.0
 
 
+@compact_kernel
+def _unspent(books: Books, due: Due) -> float:
+    """The turnover of the remainder that a rebalance replaces.
+
+    The budget has paid for that already, or does not count it, as it is the rest of a flow or of a
+    forced sale. The rest of a first purchase is bought besides.
+    """
+    turnover = 0.0
+    if not (due.remainder or in_first_purchase(books.state[0].phase)):
+        for j in range(len(books.remainder) - 1):
+            turnover += abs(books.remainder[j])
+    return turnover
+
+
 @inner_kernel
 def set_allowance(books: Books, limits: Limits, due: Due) -> None:
     """A new rebalance may spend the budget since the last. One that goes on has what is left."""
@@ -167,7 +187,7 @@ def set_allowance(books: Books, limits: Limits, due: Due) -> None:
     elif limits.max_turnover == np.inf:
         state.allowance = np.inf
     elif due.starts:
-        state.allowance = limits.max_turnover * state.idle_years
+        state.allowance = limits.max_turnover * state.idle_years + _unspent(books, due)
 
 
 @inner_kernel

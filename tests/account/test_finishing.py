@@ -187,3 +187,23 @@ def test_lagged_orders_finish_only_the_asset_whose_price_has_returned():
         table, rows, holdings=holdings, fee_bps=0, cash=True, end=table.index[-1]
     )
     assert orders.trades["value"][lambda values: values != 0].to_dict() == {"C": 200}
+
+
+def test_a_withdrawal_keeps_to_the_volume_and_leaves_no_cash_behind():
+    table = dated({"A": [1.0] * 40, "B": [1.0] * 40})
+    options = capped(table, [50, 1e5]) | {"fee_bps": 0, "rebalance": "yearly"}
+    flows = pd.Series([-300.0], table.index[[32]])
+    found = traded(mtportfolio.backtest(table, "ucrp", flows=flows, **options))
+    # B stands in for the 100 that A cannot raise, and gets it back as A is sold.
+    np.testing.assert_allclose(found[table.index[32] :], [[-50, -250], [-50, 50], [-50, 50]])
+
+
+@pytest.mark.parametrize("rebalance", ["every", 5])
+@pytest.mark.parametrize("mix", [{"A": 0.5, "B": 0.5}, {"A": 0.75, "B": 0.5, "C": -0.25}])
+def test_a_turnover_budget_does_not_hold_back_the_rest_of_a_deposit(mix, rebalance):
+    table = dated({name: [1.0] * 60 for name in mix})
+    options = capped(table, 100, aum=100) | {"fee_bps": 0, "rebalance": rebalance}
+    options |= {"max_leverage": 2, "borrow_fee": 0, "margin_spread": 0, "max_turnover": 0.01}
+    flows = pd.Series([2000.0], table.index[[25]])
+    weights = mtportfolio.backtest(table, mix, flows=flows, **options).weights()
+    assert weights.iloc[-1].to_dict() == pytest.approx(mix)
