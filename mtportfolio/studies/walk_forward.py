@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mtportfolio.account.account import replay
+from mtportfolio.account.events import FINISHING, REBALANCE
 from mtportfolio.account.history import History, RecordLevel
+from mtportfolio.account.limits import LIMITS
 from mtportfolio.account.targets import REPLICA, at_periods, with_cash
 from mtportfolio.compiler.jit import Array
 from mtportfolio.engine.metrics import HEADLINE, metrics_of
@@ -32,6 +36,8 @@ from mtportfolio.studies.sweep_grid import CONDITIONS, SweepGrid
 
 WALK_FORWARD = "walk-forward"
 BEST = "best cell (hindsight)"
+_PURPOSE = np.uint16(REBALANCE | FINISHING)  # The events that say what a trade was for
+_BOUND = np.uint16(sum(limit.event for limit in LIMITS))  # Those that say which limit changed it
 
 
 def _at_own_conditions(
@@ -64,6 +70,7 @@ def _copying(window: Scenario, spells: Iterable[tuple[int, History]], first: int
     view = window.view
     weights = np.zeros((view.length, len(view.market.assets)))
     ordered = np.zeros(view.length, bool)
+    copied_events = np.full(view.length, REBALANCE, np.uint16)
     for since, history in spells:
         if not ordered.any() and history.ruined_in(since) is not None:
             raise InputError(
@@ -73,8 +80,15 @@ def _copying(window: Scenario, spells: Iterable[tuple[int, History]], first: int
         weights[first + since :] = history.asset_weights(len(view.market.assets))[since:]
         ordered[first + since :] = history.traded[since:]
         ordered[first + since] = True
+        if history.events is not None:
+            copied_events[first + since :] = history.events[since:] & (_PURPOSE | _BOUND)
+        copied_events[first + since] = REBALANCE
     targets = at_periods(with_cash(view, weights), ordered, REPLICA)
-    return replay(view, targets, RecordLevel.WEIGHTS).since(window.first)
+    copy = replay(view, targets, RecordLevel.WEIGHTS)
+    if copy.events is not None:
+        # Each copied trade is a new order, but it has the purpose and the limits of the run's own.
+        copy.events[ordered] = copy.events[ordered] & ~_PURPOSE | copied_events[ordered]
+    return copy.since(window.first)
 
 
 def _selection_terms(window: Scenario, configured: ConfiguredStrategy, grid: SweepGrid) -> Scenario:
@@ -103,7 +117,9 @@ def _window_runs(
 
     start = chosen[0][0]
     window = _selection_terms(scenario.trading_from(start), configured, grid)
-    spells = ((since, run_cell(number)) for since, number in chosen)
+    # A cell that is chosen again is simply kept, so that no extra order goes out.
+    switches = [next(spell) for _, spell in groupby(chosen, key=itemgetter(1))]
+    spells = ((since, run_cell(number)) for since, number in switches)
     whole = run_cell(best)
     selection = _copying(window, spells, scenario.first)
     return selection, _copying(window, [(start, whole)], scenario.first), whole

@@ -207,3 +207,15 @@ def test_a_turnover_budget_does_not_hold_back_the_rest_of_a_deposit(mix, rebalan
     flows = pd.Series([2000.0], table.index[[25]])
     weights = mtportfolio.backtest(table, mix, flows=flows, **options).weights()
     assert weights.iloc[-1].to_dict() == pytest.approx(mix)
+
+
+@pytest.mark.parametrize("budget", [None, 0.5])
+def test_a_sweep_copies_unfinished_trades_as_such(budget):
+    table = prices(300)
+    options = capped(table, 3) | {"rebalance": "monthly", "max_turnover": budget}
+    swept = mtportfolio.sweep(table, "eg", {"eta": [0.5]}, **options).walk_forward
+    assert swept.wealth["walk-forward"].tolist() == swept.wealth["best cell (hindsight)"].tolist()
+    months = swept.wealth.index.to_period("M").nunique()
+    limits = swept.summary["strategies"]["walk-forward"]["limits"]
+    assert months / 2 < limits["bound"]["max_participation"] <= limits["rebalances"] <= months
+    assert swept.trades()["date"].nunique() > 2 * months
