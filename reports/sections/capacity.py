@@ -62,7 +62,7 @@ def _chart(view: View, ladders: dict[str, list[Rerun]], aum: float) -> Chart:
     curves = []
     for label in ladders:
         edges = 100 * np.array(edges_by_size(view.summary, label), float)
-        curves.append(view.line(label, sizes, edges, "+.1f", mode="lines+markers"))
+        curves.append(view.line(label, sizes, edges, ".1f", mode="lines+markers"))
     ticks = [money(size).replace(" ", "<br>") for size in sizes]
     x = style.axis("AUM", type="log", showgrid=False, tickangle=0, tickvals=sizes, ticktext=ticks)
     y = style.axis("Edge, points a year", rangemode="tozero", zerolinecolor=style.MUTED)

@@ -93,10 +93,10 @@ def _map(by_task: dict[str, _Slots], names: Sequence[str]) -> Chart:
     trace = style.signed_map(
         100 * np.array(growth, float), names, "Points a year", "+~g", least=0.1
     )
-    trace["texttemplate"] = "%{z:+.1f}"
+    trace["texttemplate"] = "%{z:.1f}"
     trace["textfont"] = {"size": 11}
     trace["meta"] = {"cell_width": 44, "margin": 150}
-    trace["hovertemplate"] = "%{customdata}<br>%{x}: %{z:+.1f}<extra></extra>"
+    trace["hovertemplate"] = "%{customdata}<br>%{x}: %{z:.1f}<extra></extra>"
     x = style.names_axis(by_task, ticklabeloverflow="allow")
     y = style.names_axis(names, autorange="reversed")
     spec = style.figure([trace], x, y, height=max(170, 60 + 28 * len(names)))

@@ -24,6 +24,10 @@ UNDRAWN = """() => [...document.querySelectorAll('.plot')]
     .filter(plot => plot.offsetParent)
     .filter(plot => !plot.querySelector('.js-line[d*=L], .point, .hm image'))
     .map(plot => plot.parentElement.dataset.name)"""
+# Plotly writes every digit where it cannot read a format, as it cannot "+.1f" before version 7.
+UNROUNDED = r"""() => [...document.querySelectorAll('.plot text')]
+    .map(label => label.textContent)
+    .filter(text => /\.\d{10}/.test(text))"""
 CELLS = """table => [...table.tBodies[0].rows].flatMap(row => [...row.cells].slice(1).map(cell => [
     row.querySelector('span').textContent,
     table.tHead.rows[0].cells[cell.cellIndex].textContent,
@@ -109,6 +113,7 @@ def settle(page):
     page.wait_for_selector("body[aria-busy=false]")
     assert page.locator(".js-plotly-plot").count() > 0
     assert page.evaluate(UNDRAWN) == []
+    assert page.evaluate(UNROUNDED) == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
