@@ -33,6 +33,7 @@ class Margin(NamedTuple):
     interest: Array  # periods: the spread on debt, in the same unit
     debt: Array  # periods: the cash that is owed, in the same unit
     unpaid: Array  # periods: the share of a ruinous loss that the account could not bear
+    room: Array  # periods: the further longs that would pay no spread, per unit staked
     financed: Array  # suspensions: whether each was settled with what holding it would have cost
     late_borrow: Array  # suspensions: the part of `borrow` that each settlement paid
     late_cash: Array  # suspensions: the interest on cash that each one made up, or took back
@@ -44,7 +45,7 @@ def margin_of(view: MarketView) -> Margin | None:
     if trading.max_leverage is None:
         return None
     fees = view.rules.borrow_fees_of(view.assets, trading.borrow_fee)
-    borrow, interest, debt, unpaid = np.zeros((4, view.length))
+    borrow, interest, debt, unpaid, room = np.zeros((5, view.length))
     suspensions = len(view.suspensions.sold)
     return Margin(
         max_leverage=math.inf if view.is_paper else trading.max_leverage,
@@ -56,6 +57,7 @@ def margin_of(view: MarketView) -> Margin | None:
         interest=interest,
         debt=debt,
         unpaid=unpaid,
+        room=room,
         financed=np.zeros(suspensions, bool),
         late_borrow=np.zeros(suspensions),
         late_cash=np.zeros(suspensions),

@@ -18,7 +18,7 @@ from mtportfolio.account.phases import BUILDING, NEW, holds_assets, is_cut_short
 from mtportfolio.account.rebalance import Due, note_outcome, trade_freely, trade_within_limits
 from mtportfolio.account.signed import trade_signed
 from mtportfolio.account.standing import is_deferred, is_unblocked, take_order
-from mtportfolio.account.suspensions import finance_sales, note_sales, settle_sales
+from mtportfolio.account.suspensions import finance_sales, note_room, note_sales, settle_sales
 from mtportfolio.account.targets import NO_TARGET
 from mtportfolio.compiler.jit import Array, cached_kernel, compact_kernel, inner_kernel
 from mtportfolio.market.market import MIN_RELATIVE
@@ -180,6 +180,8 @@ def _hold(
 
     invested = state.value
     state.wealth *= 1 - log.cost[t]
+    if margin is not None and terms.has_gaps:
+        note_room(books, margin, t)
     if margin is not None and state.is_signed:
         growth = _carry_on_margin(books, terms, arrays, margin, log, t)
         if growth <= MIN_RELATIVE or (

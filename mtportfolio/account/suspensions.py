@@ -14,7 +14,8 @@ every holding. So a payment changes no time-weighted figure.
 
 A signed account then also pays for the time between, in which it really still had the position. A
 short pays its borrow fee on its last price, and gets the interest on the cash that closed it. What
-a long brought in was a loan, and pays the rate of cash and the spread.
+a long brought in pays back the rate of cash. It pays the spread too, as far as it would have taken
+the longs beyond the account's own value.
 """
 
 import numpy as np
@@ -82,6 +83,31 @@ def settle_sales(
 
 
 @compact_kernel
+def note_room(books: Books, margin: Margin, t: int) -> None:
+    """Record how far the longs of period t are below the account's own value."""
+    longs = 0.0
+    for j in range(len(books.held) - 1):
+        longs += max(books.held[j], 0.0)
+    margin.room[t] = max(1 - longs, 0.0) * books.state[0].wealth
+
+
+@compact_kernel
+def _years_on_loan(claim: float, terms: Terms, margin: Margin, sold: int, t: int) -> float:
+    """For how long a suspended long was beyond the account's own value, on average over its parts.
+
+    It uses up the room that it finds, so that no later settlement has the same.
+    """
+    years = 0.0
+    for period in range(t, sold - 1, -1):
+        if period < t:
+            claim /= terms.kept[period]  # The annual fee has shrunk it since.
+        within = min(claim, margin.room[period])
+        margin.room[period] -= within
+        years += terms.spans[period] * (1 - within / claim)
+    return years
+
+
+@compact_kernel
 def finance_sales(
     books: Books, terms: Terms, arrays: MarketArrays, margin: Margin, t: int
 ) -> float:
@@ -102,7 +128,10 @@ def finance_sales(
             cash_growth *= arrays.relatives[period, cash]
         position = books.claims[k] / books.state[0].wealth
         borrow = years * margin.borrow_fees[suspensions.columns[k]] * max(-position, 0.0)
-        spread = years * margin.spread * max(position, 0.0)
+        spread = 0.0
+        if position > 0:
+            on_loan = _years_on_loan(books.claims[k], terms, margin, suspensions.sold[k], t)
+            spread = on_loan * margin.spread * position
         margin.financed[k] = True
         margin.late_borrow[k] = borrow
         margin.late_cash[k] = -position * (cash_growth - 1)

@@ -112,16 +112,21 @@ def _settlements(scenario: Scenario, history: History) -> list[_Settled]:
     for period, asset, financed in zip(made.periods, made.assets, made.financed, strict=True):
         last_held = np.flatnonzero(quoted[: period + 1, asset] != ABSENT)[-1]
         found.append(_Settled(int(asset), int(last_held), int(period) + 1, bool(financed)))
-    return found
+    return sorted(found, key=lambda settled: settled.row)
 
 
-def _financing(scenario: Scenario, asset: int, position: float, gap: slice) -> float:
-    """What a position of this worth costs over the periods between its sale and its settlement."""
+def _financing(scenario: Scenario, asset: int, position: float, gap: slice, lent: Array) -> float:
+    """What a position of this worth costs over the periods between its sale and its settlement.
+
+    `lent` is the share of a long that was beyond the account's own value in each of them.
+    """
     trading = scenario.trading
-    fees = scenario.rules.borrow_fees_of(scenario.market.assets, trading.borrow_fee)
-    rate = trading.margin_spread if position > 0 else fees[asset]
+    years = scenario.spans[gap]
     interest = position * (scenario.cash[gap].prod() - 1)
-    return float(interest + abs(position) * rate * scenario.spans[gap].sum())
+    if position > 0:
+        return float(interest + position * trading.margin_spread * (years @ lent))
+    fees = scenario.rules.borrow_fees_of(scenario.market.assets, trading.borrow_fee)
+    return float(interest - position * fees[asset] * years.sum())
 
 
 def _outside_money(scenario: Scenario, history: History, trades: _Trades) -> Array:
@@ -134,6 +139,8 @@ def _outside_money(scenario: Scenario, history: History, trades: _Trades) -> Arr
     money = trades.flows.copy()
     logs = np.log(history.growth)
     unit_price = np.exp(logs.cumsum() - logs) * (1 - history.cost)
+    longs = np.maximum(trades.weights[:, : len(scenario.market.assets)], 0).sum(axis=1)
+    room = np.maximum(1 - longs, 0) * unit_price[: len(longs)]
     for asset, last_held, row, is_financed in _settlements(scenario, history):
         worth = trades.weights[last_held, asset] * unit_price[last_held]
         shares_in_a_unit = worth / prices[last_held, asset]
@@ -144,7 +151,13 @@ def _outside_money(scenario: Scenario, history: History, trades: _Trades) -> Arr
         sold_at = prices[last_held + 1, asset] * kept
         money[row] += shares * (prices[row, asset] - sold_at)
         if is_financed:
-            money[row] -= _financing(scenario, asset, shares * sold_at, gap)
+            years_before = scenario.spans[gap].cumsum() - scenario.spans[gap]
+            kept_before = (1 - scenario.trading.annual_fee) ** years_before
+            claims = shares_in_a_unit * prices[last_held + 1, asset] * kept_before
+            within = np.clip(claims, 0, room[gap])
+            room[gap] -= within
+            lent = 1 - np.divide(within, claims, out=np.zeros(len(claims)), where=claims > 0)
+            money[row] -= _financing(scenario, asset, shares * sold_at, gap, lent)
     if scenario.trading.max_leverage is not None:
         money[1:] -= _borrowing_costs(scenario, trades)
     ruined = history.ruined_in(scenario.market.periods)

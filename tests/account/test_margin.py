@@ -107,20 +107,33 @@ def test_a_short_earns_the_fall_and_pays_its_fee():
     assert result.returns["own"].iloc[0] == pytest.approx(first, abs=1e-15)
 
 
+def test_two_suspended_longs_share_the_room_that_pays_no_spread():
+    days = pd.date_range("2024-01-01", periods=104)
+    table = pd.DataFrame(100.0, days, list("ABC"))
+    table.iloc[2:100, 1] = table.iloc[20:60, 2] = np.nan
+    rates = {"borrow_fee": 0, "margin_spread": 0.1, "cash_rate": 0, "max_leverage": 3}
+    orders = {"A": 0.6, "B": 0.3, "C": 0.3}
+    sold = once(orders, table[:-1], delist_after=5, audit=True, **rates).summary["strategies"][
+        "own"
+    ]
+    assert sold["interest_paid"] == pytest.approx(102 * DAY * 0.1 * 0.2, rel=0.02)
+    assert sold["audit"]["difference"] < 1e-9
+
+
 @pytest.mark.parametrize("returns_at", [100, 140])
-@pytest.mark.parametrize("weight", [-0.5, 0.5])
-def test_a_suspended_position_pays_for_all_the_time_that_it_was_held(weight, returns_at):
+@pytest.mark.parametrize(("other", "weight"), [(1.5, -0.5), (1.5, 0.5), (0.8, 0.5), (-0.3, 0.5)])
+def test_a_suspended_position_pays_for_all_the_time_that_it_was_held(other, weight, returns_at):
     days = pd.date_range("2024-01-01", periods=104)
     table = pd.DataFrame(
         {"A": 100.0, "B": [100, 100, *[np.nan] * 100, returns_at, returns_at]}, days
     )
     rates = {"borrow_fee": 0.2, "margin_spread": 0.1, "cash_rate": 0.05, "max_leverage": 3}
-    orders = {"A": 1.5, "B": weight}
+    orders = {"A": other, "B": weight}
     sold = once(orders, table[:-1], delist_after=5, audit=True, **rates)
     held = once(orders, table[:-1], delist_after=500, **rates)
     assert "delisted" in sold.trades()["reason"].tolist()
     own, literal = (one.summary["strategies"]["own"] for one in (sold, held))
-    assert own["borrow_paid"] == pytest.approx(102 * DAY * 0.2 * max(-weight, 0))
+    assert own["borrow_paid"] == pytest.approx(102 * DAY * 0.2 * max(-weight, -other, 0))
     assert own["audit"]["difference"] < 1e-9
     # They differ only by the interest on fees that were paid later.
     for key in ("final_wealth", "interest_paid", "cash_gain", "long_gain", "short_gain"):

@@ -65,7 +65,7 @@ def account(prices, targets, options):
         missing = np.where(np.isnan(table[t]), missing + 1, 0)
     shares, cash, price = np.zeros(table.shape[1]), options["initial"], marks[first]
     target, waiting, claims, rows, trades = None, np.zeros(len(price), bool), {}, [], []
-    sold_on = {}
+    sold_on, days_out, room = {}, {}, {}
     was_scaled = False
     for t in range(first, len(table) - 1):
         day = prices.index[t]
@@ -80,7 +80,7 @@ def account(prices, targets, options):
         worth = before + flow
         for j in np.flatnonzero(missing == DELIST_AFTER):
             claims[j] = (shares[j] / before, price[j])  # The shares for each unit of the account
-            sold_on[j] = day
+            sold_on[j], days_out[j] = day, []
 
         is_due = day in targets.index
         thawed = waiting & free
@@ -141,6 +141,9 @@ def account(prices, targets, options):
         debt = max(np.maximum(positions, 0).sum() - invested, 0)
         interest = years * options["margin_spread"] * debt
         cash = cash * (1 + options["cash_rate"]) ** years - borrow - interest
+        room[t] = max(invested - np.maximum(positions, 0).sum(), 0)
+        for j, (count, sold_at) in claims.items():
+            days_out[j].append((t, years, count * invested * sold_at))
         missing = np.where(np.isnan(table[t + 1]), missing + 1, 0)
         is_cut = (missing == DELIST_AFTER) & (shares > 0)
         price = marks[t + 1] * np.where(is_cut, 1 - options["delist_haircut"], 1)
@@ -149,7 +152,11 @@ def account(prices, targets, options):
             gap = (prices.index[t + 1] - sold_on[j]).days / 365.25
             proceeds = count * invested * sold_at
             late_fee = gap * lending[j] * max(-proceeds, 0)
-            late_spread = gap * options["margin_spread"] * max(proceeds, 0)
+            late_spread = 0.0
+            for earlier, span, money in days_out[j] if proceeds > 0 else []:
+                lent = max(money - room[earlier], 0)
+                room[earlier] -= money - lent
+                late_spread += span * options["margin_spread"] * proceeds * lent / money
             cash += count * invested * price[j] - proceeds * (1 + options["cash_rate"]) ** gap
             cash -= late_fee + late_spread
             borrow, interest = borrow + late_fee, interest + late_spread
