@@ -116,7 +116,8 @@ def test_two_suspended_longs_share_the_room_that_pays_no_spread():
     sold = once(orders, table[:-1], delist_after=5, audit=True, **rates).summary["strategies"][
         "own"
     ]
-    assert sold["interest_paid"] == pytest.approx(102 * DAY * 0.1 * 0.2, rel=0.02)
+    # The longs are 120% until C is settled, after 60 days, and it is not bought again.
+    assert sold["interest_paid"] == pytest.approx(60 * DAY * 0.1 * 0.2, rel=0.005)
     assert sold["audit"]["difference"] < 1e-9
 
 
