@@ -11,7 +11,6 @@ import pandas as pd
 from mtportfolio.errors import InputError, as_typed, unknown
 from mtportfolio.options import check_number
 from mtportfolio.reports.experiments import StoredExperiment, format_summary, page_of
-from mtportfolio.reports.html.page import plotly_figure
 from mtportfolio.storage.folder import choose, write_json, writing
 from mtportfolio.util.frames import from_polars
 
@@ -34,8 +33,7 @@ class Experiment:
 
     def figures(self) -> dict[str, "Figure"]:
         """The report's charts, by name."""
-        charts = page_of(self.summary).charts()
-        return {name: plotly_figure(chart) for name, chart in charts.items()}
+        return page_of(self.summary).figures()
 
     def save(self, folder: str | os.PathLike[str] | None = None) -> Path:
         """Write `summary.json` and `report.html`, by default under `runs/`, and return the folder.

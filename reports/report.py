@@ -254,7 +254,7 @@ def render(runs: Sequence[Saved], folders: Sequence[str] | None = None) -> str:
 
 def figures(run: Saved) -> dict[str, "Figure"]:
     """Each chart of the run's page, by a name such as `wealth` or `weights/mt-eg`."""
-    return {name: plotly_figure(chart) for name, chart in _page(run).charts().items()}
+    return _page(run).figures()
 
 
 def named_figure(run: Saved, name: str) -> "Figure":

@@ -415,7 +415,7 @@ def notebook_html(data: SimulationData) -> str:
 
 def figures(data: SimulationData) -> dict[str, "Figure"]:
     """Each chart of the page, by a name such as `fan/Historical/ucrp`."""
-    return {name: plotly_figure(chart) for name, chart in page_of(data).charts().items()}
+    return page_of(data).figures()
 
 
 def named_figure(data: SimulationData, name: str) -> "Figure":

@@ -6,7 +6,6 @@ import os
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from numbers import Real
 from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
@@ -23,7 +22,7 @@ from mtportfolio.engine.strategy import (
 )
 from mtportfolio.errors import InputError, unknown
 from mtportfolio.notices import collecting
-from mtportfolio.options import OWN_FILE, TABLE_FILE, ReadingOptions
+from mtportfolio.options import OWN_FILE, TABLE_FILE, ReadingOptions, is_mix
 from mtportfolio.options.timing import checked_schedule
 from mtportfolio.strategies.adapters.copies import is_online
 from mtportfolio.strategies.adapters.index import THE_INDEX
@@ -99,12 +98,8 @@ def is_strategy_name(text: str) -> bool:
 
 
 def _is_mix(spec: object) -> bool:
-    """Whether this gives a number for each of some names, as {"SPY": 0.6, "AGG": 0.4} does."""
-    if isinstance(spec, pd.Series):
-        spec = spec.to_dict()
-    if not isinstance(spec, Mapping) or not spec:
-        return False
-    return all(isinstance(weight, Real) for weight in spec.values())
+    """From Python, a mix may be a Series too."""
+    return is_mix(spec.to_dict() if isinstance(spec, pd.Series) else spec)
 
 
 def _mix(weights: Any, label: str | None) -> ConfiguredStrategy:

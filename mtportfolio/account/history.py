@@ -100,6 +100,12 @@ class History:
             return False
         return bool(self.weights.min() < -SLACK)
 
+    def invested(self, periods: slice) -> Array:
+        """The value after the trade before each of these periods, per unit staked at the first."""
+        logs = np.log(self.growth[periods])
+        with np.errstate(over="ignore"):
+            return np.asarray(np.exp(logs.cumsum() - logs) * (1 - self.cost[periods]))
+
     def mean_unfilled(self, stop: int) -> float:
         """The share of the book that waited for volume, on average before period `stop`."""
         return 0.0 if self.unfilled is None else float(self.unfilled[:stop].mean())

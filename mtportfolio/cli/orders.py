@@ -83,14 +83,15 @@ def orders(sources: tuple[str, ...], **options: Any) -> None:
     """
     from mtportfolio.storage.orders import check_orders_file, empty_orders_file, write_orders_file
 
-    strategy, *others = shared.each_strategy(options)
-    out = _file_for_orders(options["out"], [*sources, strategy, *options.values()])
+    strategies = [*options["strategy"], *shared.labelled_strategies().values()]
+    out = _file_for_orders(options["out"], [*sources, *strategies, *options.values()])
     if out is not None:
         empty_orders_file(out)  # First of all, so that no failure or kill leaves old trades in it.
 
     from mtportfolio.api.live import draft_orders
     from mtportfolio.live.result import with_notices, withheld
 
+    strategy, *others = shared.each_strategy(options)
     notices = _unpin_end(options)
     if others:
         text = f"These orders are for the first strategy alone, {strategy}."

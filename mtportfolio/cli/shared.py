@@ -28,6 +28,7 @@ from mtportfolio.options import (
     TradingOptions,
     declared,
     flag,
+    is_mix,
 )
 from mtportfolio.storage.config import read
 from mtportfolio.util.progress import progress
@@ -127,10 +128,7 @@ def _use_config(context: click.Context, _: click.Parameter, path: str | None) ->
 
 def _labelled(given: object) -> dict[str, Any]:
     """A config file's table from labels to strategies, if it has one. A mix is no such table."""
-    if not isinstance(given, dict):
-        return {}
-    is_mix = all(isinstance(value, int | float) for value in given.values())
-    return {} if is_mix else given
+    return given if isinstance(given, dict) and not is_mix(given) else {}
 
 
 def _config_keys(context: click.Context) -> set[str]:
@@ -209,6 +207,11 @@ def strategy_option(text: str) -> Decorator:
     )
 
 
+def labelled_strategies() -> dict[str, Any]:
+    """The config file's strategies by their labels, if it gives them any."""
+    return dict(click.get_current_context().meta.get("labelled", {}))
+
+
 def strategies(options: Options) -> Any:
     """The strategies that were given, as Python takes them.
 
@@ -217,7 +220,7 @@ def strategies(options: Options) -> Any:
     given = options["strategy"]
     if len(given) == 1 and isinstance(given[0], dict):
         return given[0]
-    labelled = click.get_current_context().meta.get("labelled", {})
+    labelled = labelled_strategies()
     if not labelled or not all(isinstance(one, str) for one in given):
         return given
 

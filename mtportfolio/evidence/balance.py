@@ -194,10 +194,7 @@ def annual_fee_paid(history: History, scenario: Scenario) -> Findings:
         return Findings()
     periods = scenario.market.periods
     charged = np.zeros(periods) if history.holding_cost is None else history.holding_cost[:periods]
-    logs = np.log(history.growth[:periods])
-    with np.errstate(over="ignore"):
-        invested = np.exp(logs.cumsum() - logs) * (1 - history.cost[:periods])
-    per_unit = float(invested @ charged)
+    per_unit = float(history.invested(np.s_[:periods]) @ charged)
     stake = scenario.trading.opening_balance
     money = None if stake is None else stake * per_unit
     if history.money is not None:

@@ -25,10 +25,7 @@ def leverage_findings(history: History, scenario: Scenario) -> Findings:
     if history.borrow is None or history.interest is None or history.events is None:
         return Findings()
     periods = scenario.market.periods
-    logs = np.log(history.growth[:periods])
-    with np.errstate(over="ignore"):
-        invested = np.exp(logs.cumsum() - logs) * (1 - history.cost[:periods])
-    invested *= borne_share(history, periods)
+    invested = history.invested(np.s_[:periods]) * borne_share(history, periods)
     ruined = history.ruined_in(scenario.market.periods)
     figures = Findings(
         borrow_paid=invested @ history.borrow[:periods],

@@ -78,8 +78,7 @@ def notify_of_limits(entries: dict[str, Entry]) -> None:
 
 def _trades_over_volume(history: History, weights: Array, scenario: Scenario) -> int:
     """How many trades were larger than the asset's mean volume in a day, forced sales aside."""
-    logs = np.log(history.growth)
-    invested = (scenario.trading.aum or 0.0) * np.exp(logs.cumsum() - logs) * (1 - history.cost)
+    invested = (scenario.trading.aum or 0.0) * history.invested(np.s_[:])
     if history.money is not None:
         invested = history.money.invested
     columns = np.argsort(scenario.arrays.columns[:-1])

@@ -185,9 +185,7 @@ def _backtest_carry(decision: Decision, first: int) -> float:
     earned = history.weights[periods, -1] * (decision.view.cash[periods] - 1)
     costs = (history.borrow, history.interest, history.holding_cost)
     paid = sum(cost[periods] for cost in costs if cost is not None)
-    growth = history.growth[periods]
-    invested = growth.cumprod() / growth * (1 - history.cost[periods])
-    return float(invested @ (earned - paid))
+    return float(history.invested(periods) @ (earned - paid))
 
 
 def _unforeseen(view: MarketView, traded: Array) -> list[str]:

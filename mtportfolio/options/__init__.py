@@ -4,6 +4,8 @@ This package is imported for `--help`, so it uses the standard library alone.
 """
 
 import re
+from collections.abc import Mapping
+from numbers import Real
 
 from mtportfolio.options.costs import MAX_AUM, MAX_FEE_BPS
 from mtportfolio.options.declare import (
@@ -39,6 +41,7 @@ __all__ = [
     "WorkerOptions",
     "check_number",
     "declared",
+    "is_mix",
     "iso_date",
     "plain",
 ]
@@ -68,3 +71,10 @@ OPTIONS = {
 def flag(name: str) -> str:
     """The command-line spelling of a keyword."""
     return OPTIONS[name].flag if name in OPTIONS else "--" + name.replace("_", "-")
+
+
+def is_mix(spec: object) -> bool:
+    """Whether this gives a number for each of some names, as {"SPY": 0.6, "AGG": 0.4} does."""
+    if not isinstance(spec, Mapping) or not spec:
+        return False
+    return all(isinstance(weight, Real) for weight in spec.values())

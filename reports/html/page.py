@@ -99,6 +99,10 @@ class Page(NamedTuple):
                 charts["/".join([chart.name, *choices.values()])] = chart
         return charts
 
+    def figures(self) -> dict[str, "Figure"]:
+        """The same as Plotly figures."""
+        return {name: plotly_figure(chart) for name, chart in self.charts().items()}
+
 
 def plotly_figure(chart: Chart) -> "Figure":
     """A chart on its own, with the title that a page would give it."""

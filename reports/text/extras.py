@@ -105,10 +105,10 @@ def _by_aum(summary: MarketSummary, verdict: Verdict[str]) -> str:
         return ""
     sizes = [money(rerun["aum"]) for rerun in entries[labels[0]]["by_aum"]]
     rows = [[label, *map(points, edges_by_size(summary, label))] for label in labels]
-    note = f"Edge is annual log growth {over_what(summary, labels)}, in points."
+    meaning = f"Edge is annual log growth {over_what(summary, labels)}, in points."
     if ends_of_capacity(summary, labels):
-        note += " Where a book cannot be got in place, it is not the strategy's own edge."
-    return _explained(table(["Edge at an AUM of", *sizes], rows), note)
+        meaning += " Where a book cannot be got in place, it is not the strategy's own edge."
+    return _explained(table(["Edge at an AUM of", *sizes], rows), meaning)
 
 
 def _split(summary: MarketSummary, verdict: Verdict[str]) -> str:

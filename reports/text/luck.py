@@ -71,9 +71,8 @@ def _after_selection(summary: MarketSummary, rivals: list[str], said: str) -> An
 def luck(summary: MarketSummary, verdict: Verdict[str]) -> Answer | None:
     """Whether the leader's gap to the benchmark is within noise."""
     rivals = verdict.rivals(summary["benchmark"])
-    if not rivals or is_about_cash(
-        summary, verdict
-    ):  # The answer on cash has its own word on luck.
+    # The answer on cash has its own word on luck.
+    if not rivals or is_about_cash(summary, verdict):
         return None
     best = rivals[0]
     entry = summary["strategies"][best]
